@@ -1,0 +1,1 @@
+"""A release gate for patches that nobody should take on trust."""

@@ -1,0 +1,1 @@
+"""Layers, Debian packages and patch series, as jobs."""

@@ -1,0 +1,1 @@
+"""Is this backport really the upstream security fix?"""

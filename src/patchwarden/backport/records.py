@@ -1,0 +1,154 @@
+"""The decision as it is stored in `semantic-validation.json`. It holds no source text."""
+
+from enum import StrEnum
+from typing import Literal
+
+from msgspec import Struct
+
+from patchwarden.verdict import Exit, Gate, Status, exit_code
+
+SCHEMA_VERSION = 1
+
+BuildStatus = Literal["passed", "failed", "not_run", "stale"]
+TestPolicy = Literal["required", "optional"]
+
+
+class PathClass(StrEnum):
+    RUNTIME = "runtime"
+    TEST = "test"
+    DOCS = "docs"
+    BUILD = "build"
+    UNCERTAIN = "uncertain"
+
+
+class HunkKind(StrEnum):
+    SAME = "same"
+    ADAPTED = "adapted"
+    ALTERED = "altered"
+    MISPLACED = "misplaced"
+    MISSING = "missing"
+    EXTRA = "extra"
+    """A change of the candidate's own."""
+
+
+class Finding(Struct, frozen=True):
+    """One thing that a rule found. `status` is the best status that it leaves possible."""
+
+    status: Status
+    code: str
+    message: str
+    path: str | None = None
+    function: str | None = None
+    line: int | None = None
+
+    def __str__(self) -> str:
+        place = f"{self.path}:{self.line}" if self.line else self.path
+        if self.function:
+            place = f"{place} in {self.function}"
+        return f"{place}: {self.message}" if place else self.message
+
+
+class Lines(Struct, frozen=True):
+    """Where a change is: first line (from 1) and count, in the blobs before and after it."""
+
+    old_blob: str | None
+    old_start: int
+    old_count: int
+    new_blob: str | None
+    new_start: int
+    new_count: int
+
+
+class Hunk(Struct, frozen=True, kw_only=True):
+    """What became of one upstream hunk, or one change of the candidate's own."""
+
+    kind: HunkKind
+    status: Status
+    code: str
+    message: str
+    path_class: PathClass
+    path: str
+    function: str | None = None
+    line: int | None = None
+    upstream_path: str | None = None
+    upstream: Lines | None = None
+    backport: Lines | None = None
+
+
+class ReproducerResult(Struct, frozen=True, kw_only=True):
+    """A registered runner's result on the candidate's git tree `tree`.
+
+    `passed`: it failed on the baseline and passed on the candidate, the same way twice.
+    `failed`: it fails on the candidate. With neither, it proves nothing.
+    """
+
+    name: str
+    tree: str
+    passed: bool
+    failed: bool
+    reason: str
+    limitations: tuple[str, ...] = ()
+
+
+class DiffSize(Struct, frozen=True):
+    exact_fingerprint: str
+    normalized_fingerprint: str
+    lines_added: int
+    lines_removed: int
+    bytes_examined: int
+
+
+class Validation(Struct, frozen=True, kw_only=True):
+    """The verdict on one backport. `findings` is worst first; the first decides."""
+
+    schema_version: int
+    status: Status
+    reason_code: str
+    reason: str
+    workflow_status: Literal["completed", "failed"]
+    security_gate: Gate
+    gate_met: bool
+    build_status: BuildStatus
+    cve: str | None = None
+    manifest_sha256: str | None = None
+    baseline_commit: str | None = None
+    candidate_commit: str | None = None
+    candidate_tree: str | None = None
+    reference_commits: tuple[str, ...] = ()
+    reference_claimed: bool = False
+    reference_paths: tuple[str, ...] = ()
+    generated_paths: tuple[str, ...] = ()
+    path_map: dict[str, str] = {}
+    missing_runtime_paths: tuple[str, ...] = ()
+    missing_test_paths: tuple[str, ...] = ()
+    missing_symbols: tuple[str, ...] = ()
+    prerequisite_issues: tuple[str, ...] = ()
+    exact_match: bool = False
+    normalized_match: bool = False
+    reproducer: ReproducerResult | None = None
+    findings: tuple[Finding, ...] = ()
+    hunks: tuple[Hunk, ...] = ()
+    review_items: tuple[str, ...] = ()
+    limitations: tuple[str, ...] = ()
+    diff_metrics: dict[str, DiffSize] = {}
+
+    @property
+    def exit_code(self) -> Exit:
+        return exit_code(self.status, self.security_gate)
+
+
+class ExcerptLine(Struct, frozen=True):
+    """A line of a diff: its sign, its number, raw text, and the spans of text that differ."""
+
+    sign: Literal[" ", "-", "+"]
+    number: int
+    text: str
+    marks: tuple[tuple[int, int], ...] = ()
+
+
+class Excerpt(Struct, frozen=True):
+    """A hunk's source, for a person to read. It is never stored with the decision."""
+
+    hunk: Hunk
+    upstream: tuple[ExcerptLine, ...]
+    backport: tuple[ExcerptLine, ...]

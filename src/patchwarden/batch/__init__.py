@@ -1,0 +1,1 @@
+"""Many jobs, on a process pool or on Celery workers."""

@@ -1,0 +1,1 @@
+"""Both checks on small bundled examples."""

@@ -1,0 +1,1 @@
+"""`check`: one backport, from the paths and names that a user gives to a verdict."""

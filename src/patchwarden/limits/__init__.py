@@ -1,0 +1,1 @@
+"""Every size and time limit, one module an area. Input past a limit never passes."""

@@ -1,0 +1,1 @@
+"""Sandbox providers and evaluator images."""

@@ -1,0 +1,1 @@
+"""The run loop, its archive and the reproducer registry."""
