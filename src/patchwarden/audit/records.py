@@ -1,0 +1,88 @@
+"""What an audit found. Every record here converts to and from plain JSON."""
+
+from msgspec import Struct
+
+from patchwarden.backport.records import Excerpt, Finding, TestPolicy, Validation
+from patchwarden.verdict import Exit, Status, combined_exit, exit_code
+
+SCHEMA_VERSION = 1
+
+
+class Note(Struct, frozen=True):
+    """Something worth knowing that changes no status, such as an upstream follow-up."""
+
+    code: str
+    message: str
+    commit: str | None = None
+
+
+class Waiver(Struct, frozen=True, kw_only=True, forbid_unknown_fields=True, omit_defaults=True):
+    """A named reviewer's acceptance of one patch, for as long as its digest stays the same."""
+
+    path: str | None = None
+    sha256: str
+    reviewer: str
+    reason: str
+    expires: str | None = None
+
+
+class Row(Struct, frozen=True, kw_only=True):
+    """One CVE patch, or one recipe that could not be read.
+
+    `findings` is worst first and the first decides. It holds the audit's own findings beside
+    those of `validation`, which is None for a patch that was never compared with upstream.
+    A waiver leaves the status as it is and takes the row out of the exit code.
+    """
+
+    path: str
+    cves: tuple[str, ...]
+    status: Status
+    reason_code: str
+    reason: str
+    recipe: str
+    sha256: str | None = None
+    waiver: Waiver | None = None
+    upstream: str | None = None
+    release: str | None = None
+    reference_commits: tuple[str, ...] = ()
+    reference_claimed: bool = False
+    judged_with: tuple[str, ...] = ()
+    findings: tuple[Finding, ...] = ()
+    notes: tuple[Note, ...] = ()
+    validation: Validation | None = None
+    excerpts: tuple[Excerpt, ...] = ()
+
+    @property
+    def exit_code(self) -> Exit:
+        return Exit.MET if self.waiver else exit_code(self.status)
+
+
+class MissingClone(Struct, frozen=True):
+    """A repository to clone or update, and the patches that wait for it.
+
+    `url` is read from those patches' headers, so it is foreign text; None if they give none.
+    """
+
+    url: str | None
+    recipes: tuple[str, ...]
+    patches: int
+
+
+class Audit(Struct, frozen=True, kw_only=True):
+    """A whole audit. `patches` is worst first; `summary` counts its rows by status."""
+
+    schema_version: int = SCHEMA_VERSION
+    path: str
+    kind: str
+    tests: TestPolicy = "required"
+    since: str | None = None
+    summary: dict[str, int] = {}
+    waived: int = 0
+    patches: tuple[Row, ...] = ()
+    clones_to_get: tuple[MissingClone, ...] = ()
+    notes: tuple[Note, ...] = ()
+    limitations: tuple[str, ...] = ()
+
+    @property
+    def exit_code(self) -> Exit:
+        return combined_exit(row.exit_code for row in self.patches)
