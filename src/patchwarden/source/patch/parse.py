@@ -1,0 +1,80 @@
+"""Read a patch file, a run of diffs or a mailbox."""
+
+import codecs
+import re
+from contextlib import suppress
+from dataclasses import replace
+from pathlib import Path
+
+from patchwarden.errors import InputError
+from patchwarden.files import decode_text, read_bytes
+from patchwarden.limits.patch import PATCH_BYTES, PATCH_LINES
+from patchwarden.source.patch.cursor import Cursor
+from patchwarden.source.patch.mailbox import prose, split_messages
+from patchwarden.source.patch.records import FileDiff, Patch
+from patchwarden.source.patch.scan import Scan
+
+_UTF16_MARKS = (codecs.BOM_UTF16_LE, codecs.BOM_UTF16_BE)
+_FIRST_DIFF = re.compile(rb"(?m)^(?:diff -|@@ -|\+\+\+ )")
+_PLAIN_MODE = 0o100644
+
+
+def read_patch(path: Path) -> Patch:
+    return parse_patch(read_bytes(path, limit=PATCH_BYTES, what="the patch"), name=str(path))
+
+
+def parse_patch(data: bytes, *, name: str) -> Patch:
+    """Parse `data`, which messages call `name`. Raises InputError unless it holds a whole diff."""
+    scan = _scan(data.removeprefix(codecs.BOM_UTF8), name)
+    if not scan.diffs and data.startswith(_UTF16_MARKS):
+        # Only now: bytes that GNU patch would apply must not hide behind a UTF-16 mark.
+        scan = _scan(decode_text(data, what=name).encode(), name)
+    if not scan.diffs:
+        raise InputError(
+            f"{name} holds no diff; give the plain output of git format-patch or diff -u, "
+            "neither compressed nor encoded for mail",
+            code="empty_patch",
+        )
+    if data.startswith(codecs.BOM_UTF8) and scan.in_diff[0]:
+        scan.diffs[0] = _behind_mark(scan.diffs[0], scan.cursor.lines[0], name)
+    messages = split_messages(name, scan.cursor.lines, scan.in_diff, scan.diffs)
+    return Patch(name=name, messages=messages, warnings=tuple(scan.warnings))
+
+
+def header_text(data: bytes) -> str:
+    """A patch's prose; if the patch does not parse, the text before its first diff."""
+    with suppress(InputError):
+        return parse_patch(data, name="").header
+    data = data[:PATCH_BYTES]
+    if data.startswith(_UTF16_MARKS):
+        with suppress(InputError):
+            data = decode_text(data, what="").encode()
+    first = _FIRST_DIFF.search(data)
+    return prose([data[: first.start()] if first else data])
+
+
+def _scan(data: bytes, name: str) -> Scan:
+    if len(data) > PATCH_BYTES or data.count(b"\n") > PATCH_LINES:
+        raise InputError(
+            f"{name} is past the limit of {PATCH_BYTES:,} bytes or {PATCH_LINES:,} lines; split it",
+            code="limit_exceeded",
+        )
+    scan = Scan(Cursor(data, name))
+    scan.run()
+    return scan
+
+
+def _behind_mark(diff: FileDiff, first_line: bytes, name: str) -> FileDiff:
+    """A byte order mark hides the first line from GNU patch, so nothing may hang on that line."""
+    if first_line.lstrip(b" \tX").startswith((b"--- ", b"*** ")):
+        hidden, others = diff.old.names[:1], diff.old.names[1:]
+        names = hidden + diff.fallback_names
+        return replace(diff, old=replace(diff.old, names=others), fallback_names=names)
+    changes_mode = diff.new.mode not in (0, diff.old.mode or _PLAIN_MODE)
+    if diff.is_rename or diff.is_copy or changes_mode or not (diff.hunks or diff.is_binary):
+        raise InputError(
+            f"{name} starts with a byte order mark, which hides its first line from GNU patch; "
+            "save it without one",
+            code="malformed_patch",
+        )
+    return diff
