@@ -1,0 +1,39 @@
+"""Limits on one backport. Evidence past a limit gives `not_evaluated`."""
+
+from patchwarden.limits.source import KIB, MIB
+
+CHANGED_PATHS = 4_000
+"""Paths that the reference changes, and paths that the candidate changes."""
+
+REFERENCE_COMMITS = 256
+"""Commits of the fix, prerequisites included."""
+
+FILE_BYTES = 16 * MIB
+"""One version of a changed text file."""
+
+SOURCE_BYTES = 128 * MIB
+"""All versions of all changed files together."""
+
+DISTINCT_TOKENS = 1_000_000
+"""Different words and literals in those files."""
+
+SPLICED_TOKEN_BYTES = 64 * KIB
+"""A token continued over lines with backslashes; past this its file is compared exactly."""
+
+SEARCH_BYTES = 1024 * MIB
+"""Text read in one search of a tree for a symbol or a moved file."""
+
+METADATA_BYTES = 32 * MIB
+"""A `cve-metadata.json`, which may describe thousands of CVEs."""
+
+METADATA_ITEMS = 4_000
+"""One list or map in an entry."""
+
+METADATA_TEXT = 1_024
+"""One path, symbol or anchor, in characters."""
+
+MANIFEST_BYTES = 16 * MIB
+CAPTURE_BYTES = 2 * SOURCE_BYTES
+
+REPORTED_ITEMS = 2_000
+"""Hunks, and findings, kept in a decision; the worst are kept, and all count for the status."""

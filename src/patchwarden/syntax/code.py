@@ -1,0 +1,105 @@
+"""One version of a file, as tokens, statements and named scopes."""
+
+import re
+from bisect import bisect_right
+from collections.abc import Callable, Iterator
+from functools import cached_property
+from itertools import accumulate
+from typing import NamedTuple
+
+from patchwarden.syntax.languages import Language
+from patchwarden.syntax.lexicon import DIRECTIVE, Lexicon
+
+_LINE_UNITS = re.compile(r"[^\n]*\n|[^\n]+")
+_BRACE_UNITS = re.compile(
+    rf"{DIRECTIVE}[^\n]*\n?|[^;:{{}}\n{DIRECTIVE}]*[;:{{}}\n]|[^{DIRECTIVE}]+"
+)
+
+
+class Scope(NamedTuple):
+    """A function, class or table, from the first token of its header to past its last."""
+
+    start: int
+    end: int
+    name: str
+    is_function: bool
+
+
+class Code:
+    """`text` has one character a token (see `lexicon`); every position is an index into it.
+
+    With `exact`, white space and comments are tokens too, so equal text means equal bytes.
+    """
+
+    def __init__(
+        self,
+        lexicon: Lexicon,
+        language: Language,
+        lines: list[str],
+        find_scopes: Callable[["Code"], list[Scope]],
+        *,
+        exact: bool = False,
+    ) -> None:
+        self.lexicon, self.language, self.exact = lexicon, language, exact
+        self.text = "".join(lines)
+        self._lines, self._find_scopes = lines, find_scopes
+
+    @cached_property
+    def line_starts(self) -> list[int]:
+        return [0, *accumulate(map(len, self._lines))]
+
+    def line_of(self, position: int) -> int:
+        """The line, from 1, of the token at `position`."""
+        return bisect_right(self.line_starts, max(0, min(position, len(self.text) - 1)))
+
+    def split(self, text: str) -> list[str]:
+        """Cut tokens into units: statements, block heads, labels and directives."""
+        by_line = self.exact or self.language in (Language.PYTHON, Language.SHELL)
+        return (_LINE_UNITS if by_line else _BRACE_UNITS).findall(text)
+
+    @cached_property
+    def units(self) -> list[str]:
+        return self.split(self.text)
+
+    @cached_property
+    def unit_starts(self) -> list[int]:
+        """Each unit's position, then the end of the text."""
+        return [0, *accumulate(map(len, self.units))]
+
+    @cached_property
+    def scopes(self) -> list[Scope]:
+        """In order of their starts, outer before inner."""
+        return sorted(self._find_scopes(self), key=lambda scope: (scope.start, -scope.end))
+
+    @cached_property
+    def scopes_by_name(self) -> dict[str, list[Scope]]:
+        named: dict[str, list[Scope]] = {}
+        for scope in self.scopes:
+            named.setdefault(scope.name, []).append(scope)
+        return named
+
+    @cached_property
+    def _parents(self) -> list[int]:
+        parents: list[int] = []
+        for index, scope in enumerate(self.scopes):
+            parent = index - 1
+            while parent >= 0 and self.scopes[parent].end <= scope.start:
+                parent = parents[parent]
+            parents.append(parent)
+        return parents
+
+    def scopes_around(self, start: int, end: int) -> Iterator[Scope]:
+        """The scopes that hold a span, innermost first. A scope's edge is outside it."""
+        index = bisect_right(self.scopes, start, key=lambda scope: scope.start) - 1
+        while index >= 0:
+            scope = self.scopes[index]
+            if scope.start < end <= scope.end and start < scope.end:
+                yield scope
+            index = self._parents[index]
+
+    def scope_at(self, start: int, end: int) -> Scope | None:
+        return next(self.scopes_around(start, end), None)
+
+    def name_at(self, start: int, end: int) -> str | None:
+        scope = self.scope_at(start, end)
+        return scope.name if scope else None

@@ -1,0 +1,55 @@
+"""Tokens as single characters, so that a file is a string and `find`, `==` and `re` work on it.
+
+An ASCII token of one character stands for itself. Every other token gets the next free
+character. Source is decoded as Latin-1, so no byte is lost.
+"""
+
+import re
+
+from patchwarden.errors import LimitExceeded
+from patchwarden.limits.backport import DISTINCT_TOKENS
+
+END = "\n"
+"""A line end that the language does not ignore."""
+
+DIRECTIVE = "\x01"
+"""The `#` that opens a preprocessor line."""
+
+_FIRST = 0x100
+_WORD = re.compile(r"[A-Za-z_$\x80-\xff][\w$\x80-\xff]*", re.A)
+
+
+class Unreadable(Exception):
+    """The lexer cannot be sure what is comment and what is code; compare the file exactly."""
+
+
+class Lexicon(dict[str, str]):
+    """Maps a token's spelling to its character."""
+
+    def __init__(self) -> None:
+        super().__init__({chr(code): chr(code) for code in (9, 10, *range(32, 127))})
+        self._spellings: list[str] = []
+
+    def __missing__(self, spelling: str) -> str:
+        if len(self._spellings) >= DISTINCT_TOKENS:
+            raise LimitExceeded(f"the changed files have over {DISTINCT_TOKENS:,} distinct tokens")
+        token = self[spelling] = chr(_FIRST + len(self._spellings))
+        self._spellings.append(spelling)
+        return token
+
+    def tokens(self, spellings: str) -> str:
+        """The tokens for spellings that are separated by spaces."""
+        return "".join(map(self.__getitem__, spellings.split()))
+
+    def spell(self, token: str) -> str:
+        if not token or ord(token) < _FIRST:
+            return "#" if token == DIRECTIVE else token
+        return self._spellings[ord(token) - _FIRST]
+
+    def is_word(self, token: str) -> bool:
+        """An identifier or a keyword."""
+        return bool(_WORD.fullmatch(self.spell(token)))
+
+    def show(self, tokens: str) -> str:
+        """A name for people to read."""
+        return "".join(map(self.spell, tokens)).encode("latin-1").decode("utf-8", "replace")

@@ -1,0 +1,85 @@
+"""Python tokens, one physical line at a time. A statement starts with its indentation."""
+
+import re
+from typing import NamedTuple
+
+from patchwarden.syntax.lexicon import END, Lexicon, Unreadable
+
+INDENT = "\x02"
+"""An indentation token is spelt as this, followed by the white space."""
+
+_TOKEN = re.compile(
+    r"""(?P<comment>#)|(?P<prefix>[rRbBuUfFtT]{0,2})(?P<quote>'''|\"\"\"|'|")"""
+    r"|[A-Za-z_\x80-\xff][\w\x80-\xff]*+|\.?\d(?:[eE][+-]|[\w.])*+"
+    r"|\.\.\.|->|(?:\*\*|//|<<|>>|[-+*/%&|^@<>=!:])=?|[^ \t\f]",
+    re.A,
+)
+_STRING_BODY = {
+    quote: re.compile(rf"(?:[^\\{quote[0]}]++|\\.?|(?!{quote}){quote[0]})*+({quote})?")
+    for quote in ("'", '"', "'''", '"""')
+}
+# From Python 3.12 a field may hold its string's own quote. Such a string would end too early
+# here and leave a field open, so every field must be seen to close.
+_IN_FIELD = r"""[^{}'"]++|'[^']*+'|"[^"]*+\""""
+_CLOSED_FIELDS = re.compile(
+    rf"(?:[^{{]++|\{{\{{|\{{(?:{_IN_FIELD}|\{{(?:{_IN_FIELD})*+\}})*+\}})*+"
+)
+_CODING = re.compile(r"[ \t\f]*#.*?coding[:=][ \t]*([-\w.]+)")
+_PLAIN_CODINGS = re.compile(r"(?i)utf[-_]?8.*|(us-)?ascii|latin[-_]?\d+|iso[-_]?8859.*|cp125\d")
+
+
+class State(NamedTuple):
+    depth: int = 0
+    continued: bool = False
+    quote: str = ""
+    formatted: bool = False
+
+
+START = State()
+
+
+def step(lexicon: Lexicon, state: State, line: str) -> tuple[str, State]:
+    depth, continued, quote, formatted = state
+    tokens, at = [], 0
+    if not continued:
+        statement = line.lstrip(" \t\f")
+        if not statement or statement[0] == "#":
+            return "", state
+        tokens.append(lexicon[INDENT + line[: -len(statement)]])
+    opening, backslash = '"', False
+    while True:
+        if quote:
+            body = _STRING_BODY[quote].match(line, at)
+            assert body
+            if formatted and not _CLOSED_FIELDS.fullmatch(body[0].removesuffix(body[1] or "")):
+                raise Unreadable
+            tokens.append(lexicon[opening + body[0]])
+            if not body[1]:
+                if len(quote) == 1 and not line.endswith("\\"):
+                    raise Unreadable
+                return "".join(tokens), State(depth, True, quote, formatted)
+            at, quote = body.end(), ""
+        match = _TOKEN.search(line, at)
+        if not match or match["comment"]:
+            break
+        at = match.end()
+        if match["quote"]:
+            opening, quote = match[0], match["quote"]
+            formatted = bool({"f", "t"} & set(match["prefix"].lower()))
+        elif match[0] == "\\" and at == len(line):
+            backslash = True
+        else:
+            depth += (match[0] in "([{") - (match[0] in ")]}")
+            tokens.append(lexicon[match[0]])
+    if depth > 0 or backslash:
+        return "".join(tokens), State(depth, True)
+    return "".join(tokens) + END, START
+
+
+def acting_comment(lexicon: Lexicon, number: int, line: str) -> str:
+    """The tokens of a `#!` or encoding comment on line 1 or 2."""
+    coding = _CODING.match(line)
+    if coding and not _PLAIN_CODINGS.fullmatch(coding[1]):
+        raise Unreadable  # in UTF-7 and the like, a comment can spell a line end
+    acts = coding or (number == 1 and line.startswith("#!"))
+    return lexicon[line] + END if acts else ""

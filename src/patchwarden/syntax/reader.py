@@ -1,0 +1,132 @@
+"""Turns bytes into `Code`. Tokens can be compared only between files of one `Reader`."""
+
+import re
+import threading
+from collections import OrderedDict
+from functools import partial
+
+from patchwarden.syntax import c_lexer, c_scopes, python_lexer, python_scopes
+from patchwarden.syntax.code import Code, Scope
+from patchwarden.syntax.languages import Language
+from patchwarden.syntax.lexicon import END, Lexicon, Unreadable
+from patchwarden.syntax.line_lexer import LineLexer
+
+_EXACT_TOKEN = re.compile(r"[\w\x80-\xff]+|[ \t]+|.", re.A | re.S)
+_CACHED_SOURCE_BYTES = 6 << 20
+_MEMO_WEIGHT = 48 << 20
+_LEXICON_SIZE = 120_000
+_BYTE_ORDER_MARK = "\xef\xbb\xbf"
+
+_local = threading.local()
+
+
+def shared_reader() -> "Reader":
+    """This thread's reader, for one comparison. Sharing it changes speed, never a result."""
+    reader: Reader | None = getattr(_local, "reader", None)
+    if reader is None or len(reader.lexicon) > _LEXICON_SIZE:
+        if reader:
+            reader.forget_lines()
+        reader = _local.reader = Reader()
+    return reader
+
+
+class Reader:
+    def __init__(self) -> None:
+        self.lexicon = Lexicon()
+        self._c = LineLexer(c_lexer.START, partial(c_lexer.step, self.lexicon))
+        self._python = LineLexer(python_lexer.START, partial(python_lexer.step, self.lexicon))
+        self._exact = LineLexer(None, partial(_exact_step, self.lexicon))
+        self._cache: OrderedDict[tuple[bytes, Language, bool], Code] = OrderedDict()
+        self._cached_bytes = 0
+
+    def read(self, data: bytes, language: Language, *, exact: bool = False) -> Code:
+        """The file's code; exact if asked, or if its syntax is unknown or cannot be followed."""
+        key = (data, language, exact)
+        if key in self._cache:
+            self._cache.move_to_end(key)
+            return self._cache[key]
+        if self._c.weight + self._python.weight + self._exact.weight > _MEMO_WEIGHT:
+            self.forget_lines()
+        source = data.decode("latin-1")
+        try:
+            if exact or language == Language.UNKNOWN:
+                raise Unreadable
+            code = self._tokens(source, language)
+        except Unreadable:
+            code = self._exactly(source, language)
+        self._cache[key] = code
+        self._cached_bytes += len(data)
+        while self._cached_bytes > _CACHED_SOURCE_BYTES:
+            self._cached_bytes -= len(self._cache.popitem(last=False)[0][0])
+        return code
+
+    def read_alike(self, versions: list[bytes], language: Language) -> list[Code]:
+        """Versions of one file, all read exactly if one has to be."""
+        codes = [self.read(data, language) for data in versions]
+        if len({code.exact for code in codes}) > 1:
+            return [self.read(data, language, exact=True) for data in versions]
+        return codes
+
+    def forget_lines(self) -> None:
+        for lexer in (self._c, self._python, self._exact):
+            lexer.forget()
+
+    def _tokens(self, source: str, language: Language) -> Code:
+        if language != Language.SHELL:
+            source = source.removeprefix(_BYTE_ORDER_MARK)
+            if "\r" in source and "\r" in (source := source.replace("\r\n", "\n")):
+                raise Unreadable  # a lone CR ends a comment for some tools and not for others
+        if language == Language.C:
+            lines, closed = self._c.run([*source.split("\n"), ""])
+            if not closed:
+                raise Unreadable
+            return Code(self.lexicon, language, lines, c_scopes.find_scopes)
+        if language == Language.PYTHON:
+            return self._python_tokens(source.split("\n"))
+        from patchwarden.syntax.parsed import Parse
+
+        lines, scopes = Parse(language, source).tokens(self.lexicon)
+        return Code(self.lexicon, language, lines, lambda _: scopes)
+
+    def _python_tokens(self, source: list[str]) -> Code:
+        lines, closed = self._python.run(source)
+        if not closed:
+            raise Unreadable
+        for index, line in enumerate(source[:2]):
+            lines[index] += python_lexer.acting_comment(self.lexicon, index + 1, line)
+        return Code(self.lexicon, Language.PYTHON, lines, python_scopes.find_scopes)
+
+    def _exactly(self, source: str, language: Language) -> Code:
+        lines, _ = self._exact.run(source.split("\n"))
+        lines[-1] = lines[-1][:-1]
+        return Code(self.lexicon, language, lines, _scopes_by_margin, exact=True)
+
+
+def _exact_step(lexicon: Lexicon, _: None, line: str) -> tuple[str, None]:
+    return "".join(map(lexicon.__getitem__, _EXACT_TOKEN.findall(line))) + END, None
+
+
+def _scopes_by_margin(code: Code) -> list[Scope]:
+    """With no syntax to go by: a line that has a word, and the deeper lines below it."""
+    lexicon, scopes = code.lexicon, []
+    opened: list[tuple[int, int, int]] = []
+
+    def close(margin: int, index: int) -> None:
+        while opened and opened[-1][0] >= margin:
+            _, head, body = opened.pop()
+            if index > body:
+                name = lexicon.show(code.units[head][:60]).strip()
+                word = re.search(r"[\w.:-]+(?= ?\()|(?<=\b(?:sub|def) )\w+|^[\w.-]+(?=:)", name)
+                if word and word[0] not in ("if", "for", "while", "switch", "elsif", "unless"):
+                    span = code.unit_starts[head], code.unit_starts[index]
+                    scopes.append(Scope(*span, word[0], False))
+
+    for index, unit in enumerate(code.units):
+        first = lexicon.spell(unit[0])
+        margin = len(first.expandtabs()) if first[0] in " \t" else 0
+        word = lexicon.spell(unit[bool(margin) : bool(margin) + 1])
+        if word[:1].isalpha() or word[:1] == "_":
+            close(margin, index)
+            opened.append((margin, index, index + 1))
+    close(0, len(code.units))
+    return scopes

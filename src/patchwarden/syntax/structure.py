@@ -1,0 +1,152 @@
+"""Questions about the shape of a run of tokens."""
+
+import re
+from bisect import bisect_right
+from collections.abc import Iterator
+from weakref import WeakKeyDictionary
+
+from patchwarden.syntax.code import Code
+from patchwarden.syntax.languages import Language
+from patchwarden.syntax.lexicon import DIRECTIVE
+from patchwarden.syntax.python_scopes import indentation
+
+_DIRECTIVE_LINE = re.compile(rf"{DIRECTIVE}[^\n]+")
+_BRACKET = re.compile(r"[{}()\[\]]")
+_NEVER = ("if 0", "if ( 0 )", "if false", "elif 0")
+_ALWAYS = ("if 1", "if ( 1 )", "if true")
+_JUMPS = "return goto break continue throw raise delete else do case default yield await defer go"
+_IMPORTS = "import from use using"
+
+_conditions: WeakKeyDictionary[Code, tuple[list[int], list[tuple[str, ...]]]] = WeakKeyDictionary()
+
+
+def is_balanced(code: Code, text: str) -> bool:
+    """Whether `text` closes every bracket and `#if` that it opens, and no other."""
+    depth = 0
+    for bracket in _BRACKET.findall(text):
+        depth += 1 if bracket in "{([" else -1
+        if depth < 0:
+            return False
+    opening, inner = code.lexicon.tokens("if ifdef ifndef"), code.lexicon.tokens("else elif endif")
+    conditions = 0
+    for line in _DIRECTIVE_LINE.findall(text):
+        if line[1] in inner and not conditions:
+            return False
+        conditions += (line[1] in opening) - (line[1] == inner[-1])
+    return depth == conditions == 0
+
+
+def conditions_at(code: Code, position: int) -> tuple[str, ...]:
+    """The `#if` branches that a position is in, outermost first."""
+    starts, stacks = _condition_table(code)
+    return stacks[bisect_right(starts, position) - 1]
+
+
+def is_dead(code: Code, position: int) -> bool:
+    """Whether a position is under `#if 0`, or in the `#else` of `#if 1`."""
+    if not (branches := conditions_at(code, position)):
+        return False
+    never = [DIRECTIVE + code.lexicon.tokens(words) for words in _NEVER]
+    always = [DIRECTIVE + code.lexicon.tokens(words) for words in _ALWAYS]
+    both = code.lexicon["&&"]
+    for branch in branches:
+        *earlier, last = branch.split("\n")
+        if last.partition(both)[0] in never or any(line in always for line in earlier):
+            return True
+    return False
+
+
+def live_occurrences(code: Code, tokens: str) -> Iterator[int]:
+    position = code.text.find(tokens) if tokens else -1
+    while position >= 0:
+        if not is_dead(code, position):
+            yield position
+        position = code.text.find(tokens, position + 1)
+
+
+def only_declares(code: Code, start: int, end: int) -> bool:
+    """Whether a span runs nothing: imports, macros, whole functions and plain declarations."""
+    if code.exact or not is_balanced(code, code.text[start:end]):
+        return False
+    rest, done = [], start
+    first = bisect_right(code.scopes, start - 1, key=lambda scope: scope.start)
+    for index in range(first, len(code.scopes)):
+        scope = code.scopes[index]
+        if scope.start >= end:
+            break
+        if scope.start >= done and scope.end <= end:
+            rest.append(code.text[done : scope.start])
+            done = scope.end
+    rest.append(code.text[done:end])
+    around = code.scope_at(start, end)
+    in_function = bool(around and around.is_function)
+    units = (unit for text in rest for unit in code.split(text))
+    return all(_is_declaration(code, unit, in_function) for unit in units)
+
+
+def is_import(code: Code, unit: str) -> bool:
+    lexicon = code.lexicon
+    if unit.startswith(DIRECTIVE):
+        return unit[1:2] == lexicon["include"]
+    head = unit[1:2] if code.language == Language.PYTHON else unit[:1]
+    if code.language == Language.GO and len(unit) <= 3:  # a line of an import block
+        return lexicon.spell(unit[-2:-1]).startswith('"')
+    return (bool(head) and head in lexicon.tokens(_IMPORTS)) or lexicon["require"] + "(" in unit
+
+
+def depth_of(code: Code, unit: str) -> int:
+    """A Python statement's indentation; 0 where brackets give the structure."""
+    return indentation(code.lexicon, unit) if code.language == Language.PYTHON else 0
+
+
+def _is_declaration(code: Code, unit: str, in_function: bool) -> bool:
+    lexicon = code.lexicon
+    if unit in (";", "\n") or is_import(code, unit):
+        return True
+    if unit.startswith(DIRECTIVE):
+        return unit[1:2] != lexicon["undef"] and unit[1:2] != lexicon["pragma"]
+    if code.language not in (Language.C, Language.JAVA, Language.RUST):
+        return False
+    if not in_function:
+        return True
+    declared, _, value = unit.removesuffix(";").partition("=")
+    words = [token for token in declared if lexicon.is_word(token)]
+    is_constant = all(not lexicon.is_word(t) or lexicon.spell(t).isupper() for t in value)
+    return (
+        unit.endswith(";")
+        and len(words) >= 2
+        and declared[0] == words[0]
+        and words[0] not in lexicon.tokens(_JUMPS)
+        and (declared[1] in "*&" or declared[1] == words[1])
+        and all(token in words or token in "*&,[]" or _is_number(code, token) for token in declared)
+        and is_constant
+    )
+
+
+def _is_number(code: Code, token: str) -> bool:
+    return code.lexicon.spell(token)[0].isdigit()
+
+
+def _condition_table(code: Code) -> tuple[list[int], list[tuple[str, ...]]]:
+    if code not in _conditions:
+        opening = code.lexicon.tokens("if ifdef ifndef")
+        branching, endif = code.lexicon.tokens("else elif"), code.lexicon["endif"]
+        starts: list[int] = [0]
+        stacks: list[tuple[str, ...]] = [()]
+        too_deep = 0
+        for match in _DIRECTIVE_LINE.finditer(code.text):
+            line, stack = match[0], stacks[-1]
+            if too_deep or (line[1] in opening and len(stack) >= 64):
+                too_deep += (line[1] in opening) - (line[1] == endif)
+                continue
+            if line[1] in opening:
+                stacks.append((*stack, line))
+            elif stack and line[1] in branching:
+                stacks.append((*stack[:-1], f"{stack[-1][:200]}\n{line}"))
+            elif stack and line[1] == endif:
+                stacks.append(stack[:-1])
+            else:
+                continue
+            starts.append(match.end() + 1)
+        _conditions[code] = starts, stacks
+    return _conditions[code]
