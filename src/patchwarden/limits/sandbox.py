@@ -33,7 +33,13 @@ IMAGE_LAYERS = 128
 """Layers in an image."""
 
 IMAGE_JSON_BYTES = 4 * MIB
-"""An image's index, manifest or configuration, and one extended header in a layer."""
+"""An image's index, manifest or configuration."""
+
+IMAGE_HEADER_BYTES = 64 * KIB
+"""One extended header in a tar file."""
+
+IMAGE_PATH_BYTES = 2048
+"""A path in an image, or the target of a link."""
 
 IMAGE_PATH_DEPTH = 100
 """Folders within folders in an image."""

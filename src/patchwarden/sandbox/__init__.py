@@ -1,5 +1,8 @@
 """Sandbox providers and the images that they run."""
 
+from patchwarden.sandbox.image.archive import export_image, import_image
+from patchwarden.sandbox.image.build import build_image
+from patchwarden.sandbox.image.store import ImageSummary, list_images, open_image
 from patchwarden.sandbox.interface import (
     Enforcement,
     Image,
@@ -9,5 +12,24 @@ from patchwarden.sandbox.interface import (
     Outcome,
     Provider,
 )
+from patchwarden.sandbox.leftovers import private_folder
+from patchwarden.sandbox.providers import PROVIDERS, get_provider
 
-__all__ = ["Enforcement", "Image", "Job", "Limit", "Limits", "Outcome", "Provider"]
+__all__ = [
+    "PROVIDERS",
+    "Enforcement",
+    "Image",
+    "ImageSummary",
+    "Job",
+    "Limit",
+    "Limits",
+    "Outcome",
+    "Provider",
+    "build_image",
+    "export_image",
+    "get_provider",
+    "import_image",
+    "list_images",
+    "open_image",
+    "private_folder",
+]

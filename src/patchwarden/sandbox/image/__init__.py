@@ -1,0 +1,1 @@
+"""Evaluator images: OCI layouts in a local store, built and moved without a registry."""
