@@ -1,8 +1,4 @@
-"""Finding a repository's files, and a scratch repository that borrows them.
-
-Git never runs in the user's repository, where configuration, attributes, grafts and hooks
-would take effect. It runs in a bare repository of ours that links to the objects and refs.
-"""
+"""Finding a repository's files without running git in it."""
 
 import os
 import re
@@ -12,25 +8,8 @@ from pathlib import Path
 from patchwarden.errors import InputError
 from patchwarden.limits.source import MIB, OBJECT_BYTES
 
-_SCRATCH_CONFIG = """\
-[core]
-repositoryformatversion = 1
-bare = true
-commitGraph = false
-multiPackIndex = false
-bigFileThreshold = 1m
-deltaBaseCacheLimit = 32m
-packedGitWindowSize = 4m
-packedGitLimit = 64m
-attributesFile = /dev/null
-warnAmbiguousRefs = false
-[pack]
-useBitmaps = false
-[attr]
-tree = {empty_tree}
-[extensions]
-objectFormat = {algorithm}
-"""
+_SETTING = re.compile(r'(?im)^(?:[ \t]*+\[([^\]\n]*+)\])?[ \t]*+(?:(\w++)[ \t]*+=[ \t"]*+(\w++))?')
+_HEAD = re.compile(rb"ref:\s*refs/|[0-9a-fA-F]{40}")
 
 
 @dataclass(frozen=True)
@@ -44,21 +23,40 @@ class GitDir:
     @property
     def algorithm(self) -> str:
         """The one setting that is read. A false one makes every object fail its hash check."""
-        config = _read_small(self.common / "config")
-        sha256 = re.search(rb'(?im)^[ \t]*objectformat[ \t]*=[ \t]*"?sha256', config)
-        return "sha256" if sha256 else "sha1"
+        section, algorithm = "", "sha1"
+        for header, name, value in _SETTING.findall(
+            self._read(self.common / "config").decode("latin-1")
+        ):
+            section = header.lower() or section
+            if (section, name.lower()) == ("extensions", "objectformat"):
+                algorithm = "sha256" if value == "sha256" else "sha1"
+        return algorithm
+
+    @property
+    def head(self) -> bytes:
+        """The content of HEAD. A damaged one names nothing, and spoils no other revision."""
+        head = self._read(self.own / "HEAD")
+        return head if _HEAD.match(head) else b"ref: refs/heads/.invalid\n"
+
+    def _read(self, path: Path) -> bytes:
+        try:
+            return _read_small(path)
+        except OSError as error:
+            raise _unreadable(self.own, error) from error
 
 
 def find_git_dir(path: Path) -> GitDir:
-    """The repository at or above `path`, as git would find it."""
+    """The repository at or above `path`. A broken one never gives way to one around it."""
     try:
         start = path.resolve()
-        if start.is_dir():
-            for folder in (start, *start.parents):
-                if found := git_dir_at(folder):
-                    return found
+        for folder in (start, *start.parents) if start.is_dir() else ():
+            if found := git_dir_at(folder):
+                os.close(os.open(found.common / "objects", os.O_RDONLY))
+                return found
+            if os.path.lexists(folder / ".git"):
+                break
     except (OSError, ValueError, RuntimeError) as error:
-        raise InputError(f"cannot open the repository {path}: {error}") from error
+        raise _unreadable(path, error) from error
     raise InputError(
         f"{path} is not a git repository; name a clone's folder (bare is fine)",
         code="not_a_repository",
@@ -77,31 +75,8 @@ def git_dir_at(folder: Path) -> GitDir | None:
     return None
 
 
-def lay_scratch(scratch: Path, source: GitDir, empty_tree: str) -> None:
-    """Make `scratch` a bare repository that sees the objects and refs of `source`."""
-    config = _SCRATCH_CONFIG.format(algorithm=source.algorithm, empty_tree=empty_tree)
-    (scratch / "objects/info").mkdir(parents=True)
-    (scratch / "borrowed").symlink_to(source.common / "objects")
-    (scratch / "objects/info/alternates").write_text("../borrowed\n")
-    for name in ("refs", "packed-refs", "shallow", "reftable"):
-        (scratch / name).symlink_to(source.common / name)
-    for name in ("logs", "FETCH_HEAD", "ORIG_HEAD"):
-        (scratch / name).symlink_to(source.own / name)
-    if (source.common / "reftable").is_dir():
-        config += "refStorage = reftable\n"
-    if not (source.common / "refs").is_dir():
-        (scratch / "refs").unlink()
-        (scratch / "refs").mkdir()
-    (scratch / "config").write_text(config)
-    copy_head(scratch, source)
-
-
-def copy_head(scratch: Path, source: GitDir) -> None:
-    """Git refuses a HEAD that links outside its repository, so HEAD is copied."""
-    (scratch / "HEAD").write_bytes(_read_small(source.own / "HEAD"))
-
-
 def git_environment(scratch: Path) -> dict[str, str]:
+    """All that git is told: none of the caller's GIT_* variables, and no configuration."""
     return {
         "PATH": os.environ.get("PATH", os.defpath),
         "LC_ALL": "C",
@@ -115,6 +90,13 @@ def git_environment(scratch: Path) -> dict[str, str]:
         "GIT_LITERAL_PATHSPECS": "1",
         "GIT_ALLOC_LIMIT": str(8 * OBJECT_BYTES),
     }
+
+
+def _unreadable(path: Path, error: Exception) -> InputError:
+    return InputError(
+        f"cannot open the repository {path}: {error}; check its path and permissions",
+        code="not_a_repository",
+    )
 
 
 def _read_small(path: Path) -> bytes:

@@ -6,19 +6,19 @@ from collections.abc import Mapping
 from dataclasses import dataclass
 from typing import NamedTuple
 
-from patchwarden.errors import InputError
+from patchwarden.errors import InputError, LimitExceeded
+from patchwarden.limits.source import FOLDER_BYTES
 
 FILE, EXECUTABLE, LINK, SUBMODULE, FOLDER = "100644", "100755", "120000", "160000", "40000"
 
-_MODES = {mode.encode(): mode for mode in (FILE, EXECUTABLE, LINK, SUBMODULE, FOLDER)} | {
-    b"040000": FOLDER,
-    b"100664": FILE,
-}
+_MODES = {mode.encode(): mode for mode in (LINK, SUBMODULE, FOLDER)} | {b"040000": FOLDER}
+# Old histories record all of a file's permissions; git heeds only the owner's execute bit.
+_MODES |= {b"100%03o" % bits: EXECUTABLE if bits & 0o100 else FILE for bits in range(0o1000)}
 _TREE_ROW = {
     size: re.compile(rb"([0-7]{5,6}) ([^\0/]+)\0(.{%d})|.+" % size, re.S) for size in (20, 32)
 }
-_OBJECT_ID = rb"([0-9a-f]{40}(?:[0-9a-f]{24})?)\n"
-_COMMIT_HEAD = re.compile(rb"tree %s((?:parent %s)*)" % (_OBJECT_ID, _OBJECT_ID))
+_OBJECT_ID = rb"[0-9a-f]{40}(?:[0-9a-f]{24})?\n"
+_COMMIT_HEAD = re.compile(rb"tree (%s)((?:parent %s)*+)(?!parent )" % (_OBJECT_ID, _OBJECT_ID))
 _COMMIT_TIME = re.compile(rb"(?m)^committer .*> (\d{1,18}) ")
 
 
@@ -62,11 +62,13 @@ def parse_commit(commit_id: str, data: bytes) -> Commit:
     time = _COMMIT_TIME.search(headers)
     parents = tuple(head[2].decode().split()[1::2])
     text = message.decode("utf-8", "replace")
-    return Commit(commit_id, head[1].decode(), parents, int(time[1]) if time else 0, text)
+    return Commit(commit_id, head[1][:-1].decode(), parents, int(time[1]) if time else 0, text)
 
 
 def parse_tree(tree_id: str, data: bytes) -> dict[str, Entry]:
     """Refuses what would check out otherwise than it reads: twin names, `..` and `.git`."""
+    if len(data) > FOLDER_BYTES:
+        raise LimitExceeded(f"git tree {tree_id} is past the limit of {FOLDER_BYTES:,} bytes")
     rows = _TREE_ROW[len(tree_id) // 2].findall(data)
     try:
         entries = {

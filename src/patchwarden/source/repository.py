@@ -4,23 +4,21 @@ Every object is hashed again as it is read. Objects made with `add` live in memo
 patched tree has a real git id while nothing is written to the user's repository.
 """
 
+import os
 import re
-import shutil
-import subprocess
-import tempfile
-import weakref
 from collections import OrderedDict
 from collections.abc import Mapping
 from pathlib import Path
 from typing import Self
 
-from patchwarden.errors import CannotEvaluate, InputError
-from patchwarden.limits.source import GIT_SECONDS
+from patchwarden.errors import InputError
 from patchwarden.source import gitdir
-from patchwarden.source.catfile import NO_GIT, CatFile
 from patchwarden.source.objects import Commit, Entry, object_id, parse_commit, parse_tree
+from patchwarden.source.scratch import Scratch
 
 _HEX = re.compile(r"[0-9a-fA-F]{7,64}")
+_REVISION = re.compile(r"(:.*|[^~^]+)((?:\^\{[^}]*\}|[~^][0-9]{0,9})*+)")
+_STEP = re.compile(r"(\^\{[^}]*\})|([~^])([0-9]*)")
 _CACHED_TREE_ENTRIES = 100_000
 
 
@@ -32,7 +30,7 @@ class ObjectStore:
         self.empty_tree = object_id("tree", b"", algorithm)
         self.added: dict[str, tuple[str, bytes]] = {self.empty_tree: ("tree", b"")}
         self._trees: OrderedDict[str, dict[str, Entry]] = OrderedDict()
-        self._tree_entries = 0
+        self._tree_entries = self._largest_tree = 0
 
     def add(self, kind: str, data: bytes) -> str:
         name = object_id(kind, data, self.algorithm)
@@ -58,7 +56,8 @@ class ObjectStore:
             return self._trees[tree]
         entries = self._trees[tree] = parse_tree(tree, self.read(tree, "tree"))
         self._tree_entries += len(entries)
-        while self._tree_entries > _CACHED_TREE_ENTRIES:
+        self._largest_tree = max(self._largest_tree, len(entries))
+        while self._tree_entries > _CACHED_TREE_ENTRIES + self._largest_tree:
             self._tree_entries -= len(self._trees.popitem(last=False)[1])
         return entries
 
@@ -67,17 +66,16 @@ class ObjectStore:
 
 
 class Repository(ObjectStore):
-    """A clone on disk: bare or not, shallow or not, SHA-1 or SHA-256. For one thread."""
+    """A clone on disk: bare or not, shallow or not, SHA-1 or SHA-256. For one thread.
+
+    Git starts at the first read, and again after `close` or in a forked process.
+    """
 
     def __init__(self, path: Path | str) -> None:
         self.path = Path(path)
         self.git_dir = gitdir.find_git_dir(self.path)
         super().__init__(self.git_dir.algorithm)
-        self._scratch = Path(tempfile.mkdtemp(prefix="patchwarden-git-"))
-        self._environment = gitdir.git_environment(self._scratch)
-        self._cat = CatFile(self._environment)
-        self._finalizer = weakref.finalize(self, _release, self._cat, self._scratch)
-        gitdir.lay_scratch(self._scratch, self.git_dir, self.empty_tree)
+        self._open: Scratch | None = None
 
     def __enter__(self) -> Self:
         return self
@@ -86,82 +84,122 @@ class Repository(ObjectStore):
         self.close()
 
     def close(self) -> None:
-        self._finalizer()
+        if scratch := self._open:
+            self._open = None
+            scratch.close()
 
     def resolve(self, revision: str, *, ids_only: bool = False) -> Commit:
-        if commit := self.find(revision, ids_only=ids_only):
+        if commit := self._find(revision, ids_only):
             return commit
         raise InputError(
-            f"unknown revision {revision!r} in {self.path}; check its spelling, or fetch it",
+            f"unknown revision {revision[:200]!r} in {self.path}; check its spelling, or fetch it",
             code="unknown_revision",
         )
 
     def find(self, revision: str, *, ids_only: bool = False) -> Commit | None:
-        """The commit that a revision names. A ref never shadows an abbreviated commit id."""
-        if not revision or not revision.isprintable() or len(revision) > 1024:
+        """The one commit that a revision names.
+
+        Whoever owns the clone owns its refs. So seven or more hex digits are a commit id and
+        never a ref, unless they are all decimal, as in a dated tag, and begin no commit's id.
+        """
+        try:
+            return self._find(revision, ids_only)
+        except _Ambiguous:
             return None
-        is_hex = bool(_HEX.fullmatch(revision))
-        if ids_only and not is_hex:
-            return None
-        if not is_hex:
-            gitdir.copy_head(self._scratch, self.git_dir)
-        found = self._cat.get(revision.encode())
-        if is_hex and not (found and found[0].startswith(revision.lower())):
-            ids = self.git("rev-parse", f"--disambiguate={revision.lower()}").split()
-            if ids or ids_only:
-                commits = [each for each in map(self._cat.get, ids) if each and each[1] == "commit"]
-                found = commits[0] if len(commits) == 1 else None
-        while found and found[1] == "tag":
-            self._verify(*found)
-            found = self._cat.get(found[2].partition(b"\n")[0].removeprefix(b"object "))
-        if not found or found[1] != "commit":
-            return None
-        self._verify(*found)
-        return parse_commit(found[0], found[2])
 
     def git(self, *arguments: str, stdin: bytes = b"", ok: tuple[int, ...] = (0,)) -> bytes:
         """Run a git command that only reads, such as `log`, in the scratch repository.
 
         It sees the clone's objects and refs, but not objects made with `add`.
         """
-        try:
-            done = subprocess.run(
-                ["git", *arguments],
-                input=stdin,
-                capture_output=True,
-                env=self._environment,
-                cwd=self._scratch,
-                timeout=GIT_SECONDS,
-            )
-        except FileNotFoundError:
-            raise CannotEvaluate(NO_GIT) from None
-        except subprocess.TimeoutExpired:
-            raise CannotEvaluate(
-                f"git {arguments[0]} took over {GIT_SECONDS} s in {self.path}"
-            ) from None
-        if done.returncode not in ok:
-            said = done.stderr.decode("utf-8", "replace").strip()[-300:]
-            raise CannotEvaluate(f"git {arguments[0]} failed in {self.path}: {said}")
-        return done.stdout
+        return self._scratch.run(arguments, stdin=stdin, ok=ok)
+
+    @property
+    def _scratch(self) -> Scratch:
+        if not self._open or self._open.owner != os.getpid():
+            self._open = Scratch(self.git_dir, self.algorithm, self.empty_tree)
+        return self._open
+
+    def _find(self, revision: str, ids_only: bool) -> Commit | None:
+        if len(revision) > 1024 or not revision.isprintable():
+            return None
+        if ids_only:
+            return self._by_id(revision) if _HEX.fullmatch(revision) else None
+        if not (parts := _REVISION.fullmatch(revision)):
+            return None
+        name, is_hex = parts[1], _HEX.fullmatch(parts[1])
+        commit = self._by_id(name) if is_hex else None
+        if not commit and (not is_hex or name.isdigit()):
+            commit = self._by_name(name)
+        for braces, sign, count in _STEP.findall(parts[2]):
+            if commit and braces:
+                commit = self._peeled(commit.id + braces)
+            elif commit:
+                commit = self._ancestor(commit, sign, int(count or 1))
+        return commit
+
+    def _by_id(self, digits: str) -> Commit | None:
+        if len(digits) >= len(self.empty_tree):
+            return self._peeled(digits.lower()) if len(digits) == len(self.empty_tree) else None
+        ids = self.git("rev-parse", f"--disambiguate={digits.lower()}").decode().split()
+        return self._only(digits, ids, "give more of its digits")
+
+    def _by_name(self, name: str) -> Commit | None:
+        self._scratch.copy_head()
+        names = [name]
+        if name not in ("HEAD", "@") and not name.startswith(("refs/", ":")):
+            names += [f"refs/tags/{name}", f"refs/heads/{name}"]
+        return self._only(name, names, f"write refs/heads/{name} or refs/tags/{name}")
+
+    def _only(self, revision: str, names: list[str], cure: str) -> Commit | None:
+        commits = {commit.id: commit for commit in map(self._peeled, names) if commit}
+        if len(commits) > 1:
+            raise _Ambiguous(f"{revision!r} names more than one commit in {self.path}; {cure}")
+        return next(iter(commits.values()), None)
+
+    def _ancestor(self, commit: Commit, sign: str, count: int) -> Commit | None:
+        """Parents are followed here, since git does not check the commits that it passes."""
+        steps, parent = (count, 0) if sign == "~" else (min(count, 1), count - 1)
+        for _ in range(steps):
+            found = self._get(commit.parents[parent]) if parent < len(commit.parents) else None
+            if not found or found[:2] != (commit.parents[parent], "commit"):
+                return None
+            commit = parse_commit(found[0], found[2])
+        return commit
+
+    def _peeled(self, name: str) -> Commit | None:
+        found = self._get(name)
+        while found and found[1] == "tag":
+            target = found[2].partition(b"\n")[0].removeprefix(b"object ").decode("latin-1")
+            found = self._get(target) if self._is_id(target) else None
+        return parse_commit(found[0], found[2]) if found and found[1] == "commit" else None
 
     def _fetch(self, name: str) -> tuple[str, bytes]:
-        if not _HEX.fullmatch(name) or not (found := self._cat.get(name.encode())):
+        if not self._is_id(name) or not (found := self._get(name)):
             raise InputError(
                 f"git object {name} is missing or damaged in {self.path}; fetch it "
                 "(git fetch --unshallow for a shallow clone, --refetch for a partial one)",
                 code="missing_object",
             )
-        self._verify(name, found[1], found[2])
         return found[1], found[2]
 
-    def _verify(self, name: str, kind: str, data: bytes) -> None:
-        if object_id(kind, data, self.algorithm) != name:
+    def _is_id(self, name: str) -> bool:
+        return len(name) == len(self.empty_tree) and bool(_HEX.fullmatch(name))
+
+    def _get(self, name: str) -> tuple[str, str, bytes] | None:
+        """The only way in for an object: its id, type and content, hashed again."""
+        cat = self._scratch.cat
+        if not (found := cat.get(name.encode())):
+            return None
+        wanted = name.lower() if self._is_id(name) else found[0]
+        if not wanted == found[0] == object_id(found[1], found[2], self.algorithm):
+            cat.close()  # the object may have been longer than it said
             raise InputError(
-                f"git object {name} in {self.path} does not match its id; clone it afresh",
+                f"git object {wanted} in {self.path} does not match its id; clone it afresh",
                 code="corrupt_object",
             )
+        return found
 
 
-def _release(cat: CatFile, scratch: Path) -> None:
-    cat.close()
-    shutil.rmtree(scratch, ignore_errors=True)
+class _Ambiguous(InputError):
+    code = "ambiguous_revision"

@@ -1,14 +1,18 @@
 """A git tree as files by path: look up, walk, compare and edit."""
 
+import re
 from collections import defaultdict
 from collections.abc import Iterator, Mapping
 from dataclasses import dataclass
 from typing import NamedTuple
 
 from patchwarden.errors import InputError, LimitExceeded
-from patchwarden.limits.source import TREE_DEPTH, TREE_ENTRIES
+from patchwarden.limits.source import MIB, TREE_DEPTH, TREE_ENTRIES, TREE_PATH_CHARACTERS
 from patchwarden.source.objects import FOLDER, Entry, format_tree
 from patchwarden.source.repository import ObjectStore
+
+_UNMEASURED_ENTRIES, _UNMEASURED_CHARACTERS = 50_000, 4 * MIB
+_NOT_IN_A_NAME = re.compile(r"[\0\ud800-\udc7f\udd00-\udfff]")
 
 
 class Change(NamedTuple):
@@ -43,21 +47,25 @@ class Tree:
             yield path, entry
 
     def changes_to(self, other: "Tree") -> Iterator[Change]:
-        """Every file, link and submodule that differs; equal folders are not entered."""
-        budget = TREE_ENTRIES
+        """Every file, link and submodule that differs; equal folders are not entered.
+
+        A comparison that turns out large is measured before it goes on, so a few small trees
+        that name each other many times are refused without being walked.
+        """
+        entries = characters = 0
+        measured = False
         pending: list[tuple[str, str | None, str | None]] = [("", self.id, other.id)]
         while pending:
             prefix, old_id, new_id = pending.pop()
-            olds = self.store.entries(old_id) if old_id else {}
-            news = other.store.entries(new_id) if new_id else {}
-            names = [name for name, entry in news.items() if olds.get(name) != entry]
-            names += [name for name in olds if name not in news]
-            budget -= len(names)
-            if budget < 0 or prefix.count("/") > TREE_DEPTH:
-                raise LimitExceeded(
-                    f"tree {other.id} is past the limit of {TREE_ENTRIES:,} entries "
-                    f"or {TREE_DEPTH} folders deep"
-                )
+            olds, news, names = _compare(self, old_id, other, new_id)
+            if not measured:
+                entries += max(len(olds), len(news))
+                characters += len(prefix) * len(names) + sum(map(len, names))
+                if entries > _UNMEASURED_ENTRIES or characters > _UNMEASURED_CHARACTERS:
+                    _Measure(self, other).of(self.id, other.id, 0)
+                    measured = True
+            if prefix.count("/") > TREE_DEPTH:
+                raise _too_large(other)
             for name in sorted(names):
                 old, old_folder = _split(olds.get(name))
                 new, new_folder = _split(news.get(name))
@@ -79,7 +87,8 @@ class Tree:
         """As `edited`, for objects that the store already has."""
         for path in edits:
             parts = path.lower().split("/")
-            if "\0" in path or {"", ".", "..", ".git"} & set(parts) or len(parts) > TREE_DEPTH:
+            odd = _NOT_IN_A_NAME.search(path) or {"", ".", "..", ".git"} & set(parts)
+            if odd or len(parts) > TREE_DEPTH:
                 raise InputError(f"the path {path!r} is not inside the tree", code="unsafe_path")
         return Tree(self.store, self._edit(self.id, edits))
 
@@ -106,6 +115,53 @@ class Tree:
             elif folder:
                 del entries[name]
         return self.store.add("tree", format_tree(entries))
+
+
+class _Measure:
+    """The entries and path characters that a comparison would visit, each pair counted once."""
+
+    def __init__(self, old: Tree, new: Tree) -> None:
+        self._old, self._new = old, new
+        self._known: dict[tuple[str | None, str | None], tuple[int, int, int]] = {}
+        self._read = 0
+
+    def of(self, old_id: str | None, new_id: str | None, depth: int) -> tuple[int, int, int]:
+        """Entries visited, paths made, and the characters of those paths."""
+        if known := self._known.get((old_id, new_id)):
+            return known
+        olds, news, names = _compare(self._old, old_id, self._new, new_id)
+        entries, paths, characters = max(len(olds), len(news)), len(names), sum(map(len, names))
+        self._read += entries
+        if depth > TREE_DEPTH or self._read > TREE_ENTRIES:
+            raise _too_large(self._new)
+        for name in names:
+            folders = _split(olds.get(name))[1], _split(news.get(name))[1]
+            if any(folders):
+                more_entries, more_paths, more_characters = self.of(*folders, depth + 1)
+                entries += more_entries
+                paths += more_paths
+                characters += more_characters + more_paths * (len(name) + 1)
+        if entries > TREE_ENTRIES or characters > TREE_PATH_CHARACTERS:
+            raise _too_large(self._new)
+        self._known[old_id, new_id] = entries, paths, characters
+        return entries, paths, characters
+
+
+def _compare(
+    old: Tree, old_id: str | None, new: Tree, new_id: str | None
+) -> tuple[Mapping[str, Entry], Mapping[str, Entry], list[str]]:
+    """Two folders' entries, and the names that differ."""
+    olds = old.store.entries(old_id) if old_id else {}
+    news = new.store.entries(new_id) if new_id else {}
+    names = [name for name, entry in news.items() if olds.get(name) != entry]
+    return olds, news, names + [name for name in olds if name not in news]
+
+
+def _too_large(tree: Tree) -> LimitExceeded:
+    return LimitExceeded(
+        f"tree {tree.id} is past the limit of {TREE_ENTRIES:,} entries, "
+        f"{TREE_PATH_CHARACTERS:,} characters of paths or {TREE_DEPTH} folders deep"
+    )
 
 
 def _split(entry: Entry | None) -> tuple[Entry | None, str | None]:
