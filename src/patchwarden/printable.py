@@ -1,19 +1,25 @@
 """Foreign text made safe to print."""
 
+import re
 import unicodedata
+
+# Letters and marks that Python calls printable and a screen shows as nothing.
+_INVISIBLE = re.compile(
+    r"[\u034f\u115f\u1160\u17b4\u17b5\u180b-\u180f\u3164\ufe00-\ufe0d\uffa0\U000e0100-\U000e01ef]"
+)
 
 
 def printable(text: str | bytes, *, keep: str = "") -> str:
-    """Spell out control, bidirectional and undecodable characters, but for those in `keep`."""
+    """Spell out control, invisible and undecodable characters, but for those in `keep`."""
     if isinstance(text, bytes):
         text = text.decode("utf-8", "surrogateescape")
-    if text.isprintable():
+    if text.isprintable() and (text.isascii() or not _INVISIBLE.search(text)):
         return text
     return "".join(char if char in keep else _spell(char) for char in text)
 
 
 def _spell(char: str) -> str:
-    if char.isprintable() or unicodedata.category(char) == "Zs":
+    if (char.isprintable() and not _INVISIBLE.match(char)) or unicodedata.category(char) == "Zs":
         return char
     if "\udc80" <= char <= "\udcff":
         return f"\\x{ord(char) - 0xDC00:02x}"

@@ -20,7 +20,7 @@ _NOT_BRACKETS = re.compile(r'"(?:[^"\\]++|\\.)*+"?|[^"\[\]{}]++', re.S)
 
 def loads(data: bytes | str, *, what: str) -> Any:
     """Parse JSON; `what` names the source in errors. No error quotes a value."""
-    text = decode_text(data, what=what) if isinstance(data, bytes) else data
+    text = decode_text(data, what=what) if isinstance(data, bytes) else data.removeprefix("\ufeff")
     if _too_deep(text):
         raise InputError(f"{what} is nested deeper than the limit of {JSON_DEPTH}; flatten it")
 
@@ -42,8 +42,10 @@ def loads(data: bytes | str, *, what: str) -> Any:
     try:
         return json.loads(text, object_pairs_hook=unique, parse_constant=finite, parse_float=finite)
     except json.JSONDecodeError as error:
+        one_line_of_many = isinstance(data, str) and "\n" not in text
+        line = "" if one_line_of_many else f"line {error.lineno}, "
         raise InputError(
-            f"{what} is not valid JSON: {error.msg} at line {error.lineno}, "
+            f"{what} is not valid JSON: {error.msg.removesuffix(' at')} at {line}"
             f"column {error.colno}; correct it there"
         ) from None
     except ValueError:
@@ -60,7 +62,7 @@ def convert(value: Any, record: type[T], *, what: str) -> T:
     try:
         return msgspec.convert(value, record)
     except (msgspec.ValidationError, UnicodeError) as error:
-        raise InputError(f"{what}: {error}; correct that field") from None
+        raise InputError(f"{what}: {_shortened(str(error))}; correct that field") from None
 
 
 def require_version(value: Any, newest: int, *, what: str, key: str = "schema_version") -> int:
@@ -81,6 +83,11 @@ def dumps(value: Any, *, indent: int | None = 2) -> str:
     """Deterministic ASCII JSON of plain data, dataclasses and records, with a final newline."""
     plain = msgspec.to_builtins(value, enc_hook=_encode_path)
     return json.dumps(plain, indent=indent, allow_nan=False) + "\n"
+
+
+def _shortened(message: str) -> str:
+    """A message ends with the field's place, and may quote a name of any length before it."""
+    return message if len(message) <= 400 else f"{message[:200]}...{message[-200:]}"
 
 
 def _encode_path(value: object) -> str:
