@@ -7,7 +7,6 @@ from patchwarden.errors import InputError, LimitExceeded, PatchwardenError
 from patchwarden.source.objects import EXECUTABLE, FILE, LINK
 from patchwarden.source.patch.binary import apply_binary
 from patchwarden.source.patch.folder import File, Folder
-from patchwarden.source.patch.names import stripped
 from patchwarden.source.patch.place import Budget, Editor
 from patchwarden.source.patch.records import (
     Applied,
@@ -89,9 +88,10 @@ class _Run:
         self._name = patch.name
         for diff in patch.files:
             try:
-                self._apply_diff(diff.reversed() if self._reverse else diff)
+                self._apply_diff((diff.reversed() if self._reverse else diff).stripped(self._strip))
             except PatchDoesNotApply as failure:
-                self._fail(str(failure), failure.path, failure.code)
+                path = failure.path or diff.new_name or diff.old_name or ""
+                self._fail(str(failure), path, failure.code)
             except (InputError, LimitExceeded) as error:
                 raise type(error)(f"{patch.name}: {error}", code=error.code) from None
         self.complete = True
@@ -102,7 +102,7 @@ class _Run:
         return Applied(self._folder.result(), tuple(self._placements), paths, tuple(self.failures))
 
     def _apply_diff(self, diff: FileDiff) -> None:
-        target = choose_target(diff, self._folder, strip=self._strip, reverse=self._reverse)
+        target = choose_target(diff, self._folder, reverse=self._reverse)
         is_link = _is_link(diff, target.path)
         before = self._read(diff, target, is_link)
         landed = len(self._placements)
@@ -126,7 +126,7 @@ class _Run:
         source = target.source
         if source in self._held:
             on_disk = self._held[source]
-            is_plain = diff.old.presence == Presence.FILLED and _has_one_name(diff, self._strip)
+            is_plain = diff.old.presence == Presence.FILLED and diff.old.name == diff.new.name
             if diff.is_rename or not (on_disk or is_plain):
                 raise PatchDoesNotApply(
                     f"{source} is both changed and moved, which GNU patch and git do differently; "
@@ -178,10 +178,6 @@ def _is_link(diff: FileDiff, path: str) -> bool:
             code="unsupported_patch",
         )
     return kinds == {stat.S_IFLNK}
-
-
-def _has_one_name(diff: FileDiff, strip: int) -> bool:
-    return stripped(diff.old.names, strip) == stripped(diff.new.names, strip)
 
 
 def _sets_mode(diff: FileDiff) -> bool:

@@ -1,7 +1,6 @@
 """The hunks of a context diff (`diff -c`), which lists the old lines and then the new."""
 
 import re
-from collections import deque
 
 from patchwarden.source.patch.cursor import Cursor
 from patchwarden.source.patch.records import Hunk
@@ -31,6 +30,8 @@ def _read_hunk(cursor: Cursor) -> Hunk:
     new_start, new_count = _read_range(cursor, _NEW_RANGE)
     kept = _context(old)
     if old and len(kept) == new_count and all(sign != "!" for sign, _ in old):
+        if cursor.peek().startswith(b"--"):
+            raise cursor.unsupported("a context hunk with no context at its end, as '--' follows")
         if _HUNK_LINE.match(cursor.peek()) and _read_side(cursor, new_count, " ") != kept:
             raise cursor.malformed("the two sides of a hunk differ in their context")
         new = kept
@@ -44,7 +45,7 @@ def _read_hunk(cursor: Cursor) -> Hunk:
         raise cursor.malformed("the two sides of a hunk differ in their context")
     if len(old) == len(new) == len(_context(old)):
         raise cursor.malformed("a hunk changes nothing")
-    return Hunk(old_start, new_start, _interleave(old, new))
+    return Hunk(old_start, new_start, _interleave(cursor, old, new))
 
 
 def _read_range(cursor: Cursor, pattern: re.Pattern[bytes]) -> tuple[int, int]:
@@ -76,14 +77,23 @@ def _context(lines: _Lines) -> _Lines:
     return [line for line in lines if line[0] == " "]
 
 
-def _interleave(old: _Lines, new: _Lines) -> tuple[tuple[str, bytes], ...]:
-    merged, olds, news = [], deque(old), deque(new)
-    while olds or news:
-        if olds and olds[0][0] != " ":
-            merged.append(("-", olds.popleft()[1]))
-        elif news[0][0] != " ":
-            merged.append(("+", news.popleft()[1]))
-        else:
-            merged.append(olds.popleft())
-            news.popleft()
+def _interleave(cursor: Cursor, old: _Lines, new: _Lines) -> tuple[tuple[str, bytes], ...]:
+    merged: _Lines = []
+    for removed, added, kept in zip(_runs(old), _runs(new), [*_context(old), None], strict=True):
+        signs = {sign for sign, _ in removed + added}
+        if "!" in signs and not (removed and added and signs == {"!"}):
+            raise cursor.malformed("a hunk's '!' lines do not pair up")
+        merged += [("-", text) for _, text in removed] + [("+", text) for _, text in added]
+        merged += [kept] if kept else []
     return tuple(merged)
+
+
+def _runs(lines: _Lines) -> list[_Lines]:
+    """The changed lines before each line of context, and after the last."""
+    runs: list[_Lines] = [[]]
+    for line in lines:
+        if line[0] == " ":
+            runs.append([])
+        else:
+            runs[-1].append(line)
+    return runs

@@ -1,11 +1,11 @@
 """What the lines before a diff's first hunk say about its file."""
 
 import re
-from dataclasses import dataclass, field
+from dataclasses import dataclass
 
 from patchwarden.limits.patch import NAME_LINE_BYTES
 from patchwarden.source.patch.cursor import Cursor
-from patchwarden.source.patch.names import read_git_names, read_index_name, read_label
+from patchwarden.source.patch.names import Label, read_git_names, read_index_name, read_label
 from patchwarden.source.patch.records import BinaryHunk, FileDiff, Hunk, Presence, Side
 
 _EMPTY_BLOB = "e69de29bb2d1d6434b8b29ae775ad8c2e48c5391"
@@ -15,12 +15,6 @@ _GIT_LINE = re.compile(
 )
 _BLOBS = re.compile(rb"index ([0-9a-f]++)\.\.([0-9a-f]++)(\s.*)", re.S)
 _MODE = re.compile(rb"\s*+([0-7]{6})\r?\n")
-
-
-@dataclass
-class _Labels:
-    names: list[str] = field(default_factory=list)
-    says_absent: bool = False
 
 
 @dataclass
@@ -36,7 +30,8 @@ class Header:
     def __init__(self, cursor: Cursor) -> None:
         self._cursor = cursor
         # A context diff names the old file after `***`; a unified one the new file after `+++`.
-        self._marked, self._dashed = _Labels(), _Labels()
+        self._marked: list[Label] = []
+        self._dashed: list[Label] = []
         self._old, self._new = _Facts(), _Facts()
         self._index_names: list[str] = []
         self._moves: set[bytes] = set()
@@ -60,8 +55,9 @@ class Header:
 
     def _read_names(self, kind: bytes, text: bytes) -> None:
         if kind == b"diff --git ":
-            names = read_git_names(text) or ()
-            self._marked.names, self._dashed.names = list(names[:1]), list(names[1:])
+            names = read_git_names(text) or (None, None)
+            for labels, name in zip((self._marked, self._dashed), names, strict=True):
+                labels[:] = [Label(name, bool(labels) and labels[-1].says_absent)]
             self.is_git = True
             return
         if kind != b"*** ":
@@ -69,9 +65,7 @@ class Header:
         if kind == b"Index:":
             self._index_names += filter(None, [read_index_name(text)])
         elif label := read_label(text):
-            labels = self._dashed if kind.endswith(b"--- ") else self._marked
-            labels.names += filter(None, [label.name])
-            labels.says_absent = label.says_absent
+            (self._dashed if kind.endswith(b"--- ") else self._marked).append(label)
             self.is_forwarded |= kind.startswith(b"- ")
 
     def _read_git_line(self, line: bytes) -> bytes | None:
@@ -119,12 +113,15 @@ class Header:
         )
 
 
-def _side(labels: _Labels, facts: _Facts, has_no_lines: bool, binary: BinaryHunk | None) -> Side:
-    presence = facts.presence
-    if has_no_lines:
-        presence = Presence.ABSENT if labels.says_absent else Presence.EMPTY
-    names = tuple(labels.names)
-    return Side(names=names, presence=presence, mode=facts.mode, blob=facts.blob, binary=binary)
+def _side(labels: list[Label], facts: _Facts, at_zero: bool, binary: BinaryHunk | None) -> Side:
+    return Side(
+        labels=tuple(labels),
+        starts_at_zero=at_zero,
+        git_presence=facts.presence,
+        mode=facts.mode,
+        blob=facts.blob,
+        binary=binary,
+    )
 
 
 def _presence(blob: str) -> Presence:

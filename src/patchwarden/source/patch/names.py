@@ -2,7 +2,6 @@
 
 import codecs
 import re
-from collections.abc import Sequence
 from typing import NamedTuple
 
 _QUOTED = rb'"((?:[^"\\]|\\[abfnrtv\\"]|\\[0-3][0-7]{2})*+)"'
@@ -50,13 +49,10 @@ def read_git_names(text: bytes) -> tuple[str, str] | None:
     return old, _decode(names[4]) if names[3] is None else _unquote(names[3])
 
 
-def stripped(names: Sequence[str], strip: int) -> str | None:
-    """The last name that has more than `strip` parts, less those parts."""
-    for name in reversed(names):
-        parts = _SLASHES.split(name, maxsplit=strip) if strip else [name]
-        if len(parts) > strip and parts[-1]:
-            return parts[-1]
-    return None
+def strip_name(name: str, strip: int) -> str | None:
+    """`name` less its first `strip` parts, if it has more."""
+    parts = _SLASHES.split(name, maxsplit=min(strip, len(name))) if strip else [name]
+    return parts[-1] if len(parts) > strip and parts[-1] else None
 
 
 def _unquote(text: bytes) -> str:

@@ -67,9 +67,9 @@ def _scan(data: bytes, name: str) -> Scan:
 def _behind_mark(diff: FileDiff, first_line: bytes, name: str) -> FileDiff:
     """A byte order mark hides the first line from GNU patch, so nothing may hang on that line."""
     if first_line.lstrip(b" \tX").startswith((b"--- ", b"*** ")):
-        hidden, others = diff.old.names[:1], diff.old.names[1:]
-        names = hidden + diff.fallback_names
-        return replace(diff, old=replace(diff.old, names=others), fallback_names=names)
+        hidden, others = diff.old.labels[:1], diff.old.labels[1:]
+        names = (*(label.name for label in hidden if label.name), *diff.fallback_names)
+        return replace(diff, old=replace(diff.old, labels=others), fallback_names=names)
     changes_mode = diff.new.mode not in (0, diff.old.mode or _PLAIN_MODE)
     if diff.is_rename or diff.is_copy or changes_mode or not (diff.hunks or diff.is_binary):
         raise InputError(

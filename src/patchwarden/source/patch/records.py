@@ -5,6 +5,7 @@ from enum import IntEnum
 from typing import NamedTuple
 
 from patchwarden.errors import CannotEvaluate
+from patchwarden.source.patch.names import Label, strip_name
 from patchwarden.source.tree import Tree
 
 _OPPOSITE = {" ": " ", "-": "+", "+": "-"}
@@ -40,17 +41,33 @@ class BinaryHunk(NamedTuple):
 
 @dataclass(frozen=True, kw_only=True)
 class Side:
-    """The file before or after a diff.
+    """The file before or after a diff, with each label that the header gave it."""
 
-    `names` holds each name that the header gave, as written. The last one that is long enough for
-    the strip level counts.
-    """
-
-    names: tuple[str, ...] = ()
-    presence: Presence = Presence.FILLED
+    labels: tuple[Label, ...] = ()
+    starts_at_zero: bool = False
+    git_presence: Presence = Presence.FILLED
     mode: int = 0
     blob: str = ""
     binary: BinaryHunk | None = None
+
+    @property
+    def name(self) -> str | None:
+        return next((label.name for label in reversed(self.labels) if label.name), None)
+
+    @property
+    def presence(self) -> Presence:
+        if not self.starts_at_zero:
+            return self.git_presence
+        return Presence.ABSENT if self.labels and self.labels[-1].says_absent else Presence.EMPTY
+
+    def stripped(self, strip: int) -> "Side":
+        """A label whose name is too short for the strip level counts for nothing."""
+        labels = (
+            Label(name, label.says_absent)
+            for label in self.labels
+            if (name := label.name and strip_name(label.name, strip)) or not label.name
+        )
+        return replace(self, labels=tuple(labels))
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -78,8 +95,17 @@ class FileDiff:
         return self._name(self.new)
 
     def _name(self, side: Side) -> str | None:
-        names = side.names or self.fallback_names
-        return names[-1] if names and side.presence != Presence.ABSENT else None
+        return None if side.presence == Presence.ABSENT else side.name or self.fallback_name
+
+    @property
+    def fallback_name(self) -> str | None:
+        """The name on an `Index:` line, which counts only if neither side has one."""
+        return self.fallback_names[-1] if self.fallback_names else None
+
+    def stripped(self, strip: int) -> "FileDiff":
+        names = tuple(filter(None, (strip_name(name, strip) for name in self.fallback_names)))
+        old, new = self.old.stripped(strip), self.new.stripped(strip)
+        return replace(self, old=old, new=new, fallback_names=names)
 
     def reversed(self) -> "FileDiff":
         hunks = tuple(hunk.reversed() for hunk in self.hunks)

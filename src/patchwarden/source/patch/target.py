@@ -5,7 +5,6 @@ from typing import NamedTuple
 from patchwarden.errors import InputError
 from patchwarden.source.objects import FOLDER
 from patchwarden.source.patch.folder import Folder
-from patchwarden.source.patch.names import stripped
 from patchwarden.source.patch.records import FileDiff, PatchDoesNotApply, Presence
 
 
@@ -16,20 +15,17 @@ class Target(NamedTuple):
     path: str
 
 
-def choose_target(diff: FileDiff, folder: Folder, *, strip: int, reverse: bool) -> Target:
+def choose_target(diff: FileDiff, folder: Folder, *, reverse: bool) -> Target:
     """GNU patch's rule: of the names that exist, the one with the fewest parts, then the shortest.
 
-    `diff` is already turned round if `reverse`; a tie still goes to the name written first.
+    `diff` is stripped already, and turned round if `reverse`; a tie goes to the name written first.
     """
-    old, new = stripped(diff.old.names, strip), stripped(diff.new.names, strip)
+    old, new = diff.old.name, diff.new.name
     names = list(filter(None, (new, old) if reverse else (old, new)))
-    names = names or list(filter(None, [stripped(diff.fallback_names, strip)]))
+    names = names or list(filter(None, [diff.fallback_name]))
     if not names:
-        written = diff.new_name or diff.old_name or ""
         raise PatchDoesNotApply(
-            f"the diff at line {diff.line} names no file at strip level {strip}; "
-            "check the strip level",
-            written,
+            f"the diff at line {diff.line} names no file; check the strip level",
             code="patch_target_missing",
         )
     paths = {name: path for name in names if (path := folder.resolve(name))}

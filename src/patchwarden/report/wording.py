@@ -1,0 +1,124 @@
+"""The words, and the choice of what to show, that every report shares."""
+
+from collections import Counter
+from collections.abc import Iterable, Sequence
+
+from patchwarden.audit.records import Audit, MissingClone, Row, Waiver
+from patchwarden.backport.records import Excerpt, Finding, Hunk, HunkKind, Validation
+from patchwarden.verdict import Status
+
+LABELS = {
+    Status.REJECTED: "Rejected",
+    Status.DIVERGENT: "Divergent",
+    Status.NOT_EVALUATED: "Not evaluated",
+    Status.NEEDS_REVIEW: "Needs review",
+    Status.EQUIVALENT: "Equivalent",
+    Status.VERIFIED: "Verified",
+}
+
+MEANINGS = {
+    Status.REJECTED: "The fix is absent, or cannot work",
+    Status.DIVERGENT: "Nearly upstream's fix, but not it",
+    Status.NOT_EVALUATED: "Could not be judged",
+    Status.NEEDS_REVIEW: "Differs from upstream; a person must look",
+    Status.EQUIVALENT: "Upstream's change, in the same places",
+    Status.VERIFIED: "Upstream's fix, built and tested",
+}
+
+
+def count(number: int, noun: str) -> str:
+    plural = "es" if noun.endswith("ch") else "s"
+    return f"{number:,} {noun}{plural * (number != 1)}"
+
+
+def place(item: Hunk | Finding) -> str:
+    where = f"{item.path}:{item.line}" if item.line else item.path or ""
+    return f"{where} in {item.function}" if item.function else where
+
+
+def empty_side(hunk: Hunk, *, upstream: bool) -> str:
+    """What stands in place of a side that has no lines."""
+    if upstream and hunk.kind == HunkKind.EXTRA:
+        return "no such change upstream"
+    if not upstream and hunk.kind == HunkKind.MISSING:
+        return "not in the backport"
+    return "no text to show"
+
+
+def gate_line(validation: Validation) -> str:
+    met = "met" if validation.gate_met else "not met"
+    build = validation.build_status.replace("_", " ")
+    return f"Gate '{validation.security_gate}' {met}; build {build}"
+
+
+def hunk_tally(hunks: Sequence[Hunk]) -> str:
+    kinds = Counter(hunk.kind for hunk in hunks)
+    return ", ".join(f"{kinds[kind]:,} {kind}" for kind in HunkKind if kinds[kind])
+
+
+def references(commits: Sequence[str], claimed: bool, *, digits: int = 12) -> str:
+    text = ", ".join(commit[:digits] for commit in commits)
+    return f"{text} (claimed by the patch)" if claimed and commits else text
+
+
+def waiver_line(waiver: Waiver) -> str:
+    until = f" until {waiver.expires}" if waiver.expires else ""
+    return f"Waived by {waiver.reviewer}{until}: {waiver.reason}"
+
+
+def clone_line(clone: MissingClone) -> str:
+    source = clone.url or "a repository that the patches do not name"
+    return f"{source} ({count(clone.patches, 'patch')}: {', '.join(clone.recipes)})"
+
+
+def headline(unmet: int, total: int, noun: str) -> str:
+    if unmet:
+        return f"{unmet:,} of {count(total, noun)} need{'s' * (unmet == 1)} a person"
+    return f"{count(total, noun)}, and none needs a person"
+
+
+def audit_headline(audit: Audit) -> str:
+    if audit.patches:
+        return headline(
+            sum(bool(row.exit_code) for row in audit.patches), len(audit.patches), "patch"
+        )
+    return f"No CVE patch changed since {audit.since}" if audit.since else "No CVE patches found"
+
+
+def worst_first(rows: Iterable[Row]) -> list[Row]:
+    """Rows that still need a person, then waived ones, then accepted ones."""
+    return sorted(
+        rows,
+        key=lambda row: (
+            row.status.accepted,
+            bool(row.waiver),
+            row.status.rank,
+            row.recipe,
+            row.path,
+        ),
+    )
+
+
+def excerpts_to_read(excerpts: Iterable[Excerpt], hunks: Iterable[Hunk] = ()) -> list[Excerpt]:
+    """The hunks that need a person, worst first, even those whose source could not be read."""
+    shown = [excerpt for excerpt in excerpts if not excerpt.hunk.status.accepted]
+    have = {excerpt.hunk for excerpt in shown}
+    shown += [
+        Excerpt(hunk, (), ()) for hunk in hunks if not hunk.status.accepted and hunk not in have
+    ]
+    return sorted(shown, key=lambda excerpt: excerpt.hunk.status.rank)
+
+
+def other_findings(
+    findings: Iterable[Finding], excerpts: Iterable[Excerpt], reason: str
+) -> list[Finding]:
+    """What stands against a patch, less what its reason or a shown hunk says already."""
+    said = {(e.hunk.path, e.hunk.line, e.hunk.message) for e in excerpts}
+    return [
+        finding
+        for finding in findings
+        if not finding.status.accepted
+        and (finding.path, finding.line, finding.message) not in said
+        and str(finding) != reason
+        and (finding.path or finding.message != reason)
+    ]
