@@ -1,0 +1,287 @@
+"""`patchwarden hidden`: init, digest, schema, record, run and verify."""
+
+import os
+from collections.abc import Iterable, Mapping
+from pathlib import Path
+
+import click
+import msgspec
+
+from patchwarden import hidden as library
+from patchwarden.attest import VerificationError, require_private
+from patchwarden.cli.hidden_options import complete, pinned_options, provider_options
+from patchwarden.cli.output import PATH, json_option, print_json, say
+from patchwarden.errors import CannotEvaluate, InputError
+from patchwarden.files import write_atomic
+from patchwarden.hidden.candidate import has_uncommitted_changes, repository_folders
+from patchwarden.hidden.options import RECEIVER_OPTIONS, gather
+from patchwarden.hidden.verifier import DEFAULT_ID
+from patchwarden.source.repository import Repository
+from patchwarden.source.tree import Tree
+
+_SHOWN_FAILURES = 20
+
+_repo = click.option("--repo", type=PATH, metavar="DIR", required=True, help="The repository.")
+_commit = click.option(
+    "--commit", metavar="REV", default="HEAD", show_default=True, help="The candidate."
+)
+
+
+@click.group("hidden")
+def command() -> None:
+    """Judge code on cases that it never saw, and sign the result.
+
+    \b
+    Example:
+      patchwarden hidden init ~/operator
+      patchwarden hidden digest ~/operator/hidden-suite.json
+    """
+
+
+@command.command()
+@click.argument("folder", metavar="DIR", type=PATH)
+@json_option
+def init(folder: Path, as_json: bool) -> None:
+    """Make a key pair, a nonce store and an example suite.
+
+    Keep DIR outside every repository that it will judge.
+
+    \b
+    Example:
+      patchwarden hidden init ~/operator
+    """
+    files = library.init_operator(folder)
+    if as_json:
+        print_json(files)
+        return
+    say("\n".join(f"wrote {path}" for path in vars(files).values()))
+    say("Next: write your cases into the suite, then pin what `hidden digest` prints for it.")
+
+
+@command.command()
+@click.argument("suite", type=PATH)
+@json_option
+def digest(suite: Path, as_json: bool) -> None:
+    """Validate a suite and print its canonical SHA-256.
+
+    \b
+    Example:
+      patchwarden hidden digest ~/operator/hidden-suite.json
+    """
+    frozen = library.load_suite(suite)
+    if as_json:
+        print_json(
+            {"digest": frozen.digest, "protocol": frozen.protocol, "cases": len(frozen.cases)}
+        )
+    else:
+        say(frozen.digest)
+
+
+@command.command()
+@json_option
+def schema(as_json: bool) -> None:
+    """Print the JSON Schema of a suite.
+
+    \b
+    Example:
+      patchwarden hidden schema > hidden-suite.schema.json
+    """
+    print_json(library.suite_schema())
+
+
+@command.command()
+@click.argument("suite", type=PATH)
+@_repo
+@click.option("--commit", metavar="REV", required=True, help="The code that you trust.")
+@click.option(
+    "--hidden-image-digest",
+    "image_digest",
+    metavar="sha256:HEX",
+    help="The evaluator image.  [default: what `image build` makes]",
+)
+@provider_options
+@json_option
+def record(
+    suite: Path,
+    repo: Path,
+    commit: str,
+    image_digest: str | None,
+    provider: str,
+    unsafe_rlimits_only: bool,
+    as_json: bool,
+) -> None:
+    """Fill in a suite's expected values from trusted code.
+
+    The code runs twice in the sandbox. If both runs agree, SUITE is rewritten and its new digest
+    is printed.
+
+    \b
+    Example:
+      patchwarden hidden record ~/operator/hidden-suite.json --repo ip --commit v1.1.9
+    """
+    recording = library.record_suite(
+        suite,
+        repo=repo,
+        commit=commit,
+        image_digest=image_digest,
+        provider=provider,
+        unsafe_rlimits_only=unsafe_rlimits_only,
+    )
+    say(f"recorded {recording.cases} case(s) from commit {recording.commit[:12]}", err=True)
+    for label, ids in (("changed", recording.changed), ("expecting an error", recording.raising)):
+        if ids:
+            say(f"{label}: {', '.join(ids)}", err=True)
+    if as_json:
+        print_json(recording)
+    else:
+        say(recording.digest)
+
+
+@command.command()
+@_repo
+@_commit
+@click.option("--session-id", default=DEFAULT_ID, show_default=True, help="Bound by the report.")
+@click.option("--job-id", default=DEFAULT_ID, show_default=True, help="Bound by the report.")
+@click.option("--nonce", help="A nonce that the receiver chose.  [default: a random one]")
+@click.option("--out", type=PATH, metavar="REPORT", help="Write the signed report here.")
+@click.option("--explain", is_flag=True, help="If a module does not load, show its error.")
+@pinned_options()
+@provider_options
+@json_option
+def run(
+    repo: Path,
+    commit: str,
+    session_id: str,
+    job_id: str,
+    nonce: str | None,
+    out: Path | None,
+    explain: bool,
+    pinned: Mapping[str, str | None],
+    hidden_config: Path | None,
+    provider: str,
+    unsafe_rlimits_only: bool,
+    as_json: bool,
+) -> int:
+    """Run a hidden suite on a commit, and sign the result.
+
+    Exits 0 if the suite passed, 1 if the candidate failed it, and 4 if the machinery failed.
+
+    \b
+    Example:
+      patchwarden hidden run --repo ip --hidden-config ~/operator/config.json \\
+          --session-id s1 --job-id j1 --out report.json
+    """
+    options = complete(pinned, hidden_config, provider, unsafe_rlimits_only)
+    try:
+        with Repository(repo) as repository:
+            verifier = library.Verifier(options, outside=repository_folders(repository))
+            if out:
+                _require_replaceable(out, verifier.private_paths)
+            if has_uncommitted_changes(repository):
+                say(f"warning: {repo} has uncommitted changes; only {commit} is judged", err=True)
+            result = verifier.run(
+                repository, commit, session_id=session_id, job_id=job_id, nonce=nonce
+            )
+            if explain and not result.evaluation.imported:
+                tree = Tree(repository, repository.commit(result.predicate.commit).tree)
+                say(verifier.explain_imports(tree), err=True)
+    except CannotEvaluate as error:
+        if as_json:
+            print_json(library.error_json(error))
+        raise
+    if out:
+        write_atomic(out, result.envelope)
+    if as_json:
+        print_json(result.as_json())
+    else:
+        say(_describe(result, hint=not explain))
+    return result.exit_code
+
+
+@command.command()
+@click.argument("report", type=PATH)
+@_repo
+@_commit
+@click.option("--session-id", required=True, help="The session that the report must be for.")
+@click.option("--job-id", required=True, help="The job that the report must be for.")
+@click.option("--nonce", help="The nonce that you chose for the run.")
+@click.option("--max-age", type=float, metavar="SECONDS", help="Refuse an older report.")
+@pinned_options(unused=("hidden-suite", "hidden-private-key"))
+@click.option("--unsafe-rlimits-only", is_flag=True, help="Accept a report made with no cgroup.")
+@json_option
+def verify(
+    report: Path,
+    repo: Path,
+    commit: str,
+    session_id: str,
+    job_id: str,
+    nonce: str | None,
+    max_age: float | None,
+    pinned: Mapping[str, str | None],
+    hidden_config: Path | None,
+    unsafe_rlimits_only: bool,
+    as_json: bool,
+) -> None:
+    """Accept a signed report of a passed suite, once.
+
+    Exits 1 on any mismatch, on a report of a failed suite, and on a second presentation.
+
+    \b
+    Example:
+      patchwarden hidden verify report.json --repo ip --session-id s1 --job-id j1 \\
+          --hidden-config ~/receiver/config.json
+    """
+    given = gather(pinned, hidden_config, required=RECEIVER_OPTIONS)
+    try:
+        with Repository(repo) as repository:
+            if hidden_config:
+                folders = repository_folders(repository)
+                require_private(hidden_config, what="--hidden-config", outside=folders)
+            predicate = library.verify_report(
+                report,
+                repo=repository,
+                commit=commit,
+                session_id=session_id,
+                job_id=job_id,
+                nonce=nonce,
+                max_age=max_age,
+                suite_sha256=given["hidden-suite-sha256"],
+                image_digest=given["hidden-image-digest"],
+                public_key=Path(given["hidden-public-key"]),
+                nonce_store=Path(given["hidden-nonce-store"]),
+                unsafe_rlimits_only=unsafe_rlimits_only,
+            )
+    except (VerificationError, CannotEvaluate) as error:
+        if as_json:
+            status = "refused" if isinstance(error, VerificationError) else "error"
+            print_json(library.error_json(error) | {"status": status, "verified": False})
+        raise
+    if as_json:
+        print_json({"verified": True} | msgspec.to_builtins(predicate))
+    else:
+        say(f"verified: commit {predicate.commit[:12]} passed {len(predicate.cases)} case(s)")
+        say("\n".join(predicate.limitations))
+
+
+def _require_replaceable(out: Path, private_paths: Iterable[Path]) -> None:
+    if out.exists() and not out.is_file():
+        raise InputError(f"--out {out} is not a regular file; name a file for the report")
+    if Path(os.path.realpath(out)) in private_paths:
+        raise InputError(f"--out {out} is one of the operator's files; name another")
+
+
+def _describe(result: library.HiddenResult, *, hint: bool) -> str:
+    evaluation, signed = result.evaluation, result.predicate
+    failed = [case for case in evaluation.cases if not case.passed]
+    verdict = "passed" if evaluation.passed else f"failed ({evaluation.reason_code})"
+    lines = [f"{verdict}: {evaluation.passed_count} of {len(evaluation.cases)} cases passed"]
+    lines += [f"  {case.id}: {case.outcome}" for case in failed[:_SHOWN_FAILURES]]
+    if len(failed) > _SHOWN_FAILURES:
+        lines.append(f"  and {len(failed) - _SHOWN_FAILURES} more; --json lists all")
+    if hint and not evaluation.imported:
+        lines.append("  --explain shows why a module does not load")
+    lines.append(f"commit {signed.commit[:12]}, session {signed.session_id}, job {signed.job_id}")
+    lines.append(
+        f"limits enforced by {signed.enforcement.provider}, {signed.enforcement.mechanism}"
+    )
+    return "\n".join([*lines, *signed.limitations])

@@ -1,0 +1,47 @@
+"""The candidate's repository and its snapshot."""
+
+import contextlib
+from collections.abc import Iterator
+from pathlib import Path
+
+from patchwarden import sandbox
+from patchwarden.errors import CannotEvaluate
+from patchwarden.source.repository import Repository
+from patchwarden.source.snapshot import write_snapshot
+from patchwarden.source.tree import Tree
+
+
+def opened(repo: Path | str | Repository) -> contextlib.AbstractContextManager[Repository]:
+    """A repository that the caller opened stays open."""
+    return contextlib.nullcontext(repo) if isinstance(repo, Repository) else Repository(repo)
+
+
+@contextlib.contextmanager
+def snapshot(tree: Tree) -> Iterator[tuple[Path, str]]:
+    """A folder with the tree's files that a sandbox can mount, and their source digest."""
+    with sandbox.private_folder() as folder:
+        yield folder / "source", write_snapshot(tree, folder / "source")
+
+
+def repository_folders(repository: Repository) -> list[Path]:
+    """The work tree and the git directories, and for a linked work tree the main one too."""
+    found = repository.git_dir
+    main = found.common.parent if found.common.name == ".git" else None
+    return list(dict.fromkeys(filter(None, (found.work_tree, main, found.own, found.common))))
+
+
+def has_uncommitted_changes(repository: Repository) -> bool:
+    """Whether the work tree differs from HEAD. Only for a warning, so a doubt counts as no.
+
+    Git runs in the scratch repository with an index of its own, so no filter, hook or monitor
+    that the candidate configured is started.
+    """
+    found = repository.git_dir
+    if found.work_tree is None or not (head := repository.find("HEAD")):
+        return False
+    git = (f"--work-tree={found.work_tree}", "-c", f"core.excludesFile={found.common}/info/exclude")
+    try:
+        repository.git(*git, "read-tree", head.tree)
+        return bool(repository.git(*git, "status", "--porcelain", "--ignore-submodules=all"))
+    except CannotEvaluate:
+        return False

@@ -1,0 +1,111 @@
+"""Loads a candidate's Python module from exactly the declared file, inside the sandbox.
+
+Imports look in the standard library, then in the candidate, then in the image's packages. The
+candidate's code is always compiled from source: committed bytecode could differ from it.
+"""
+
+import os
+import sys
+from importlib import machinery
+
+TYPE_CHECKING = False
+if TYPE_CHECKING:
+    from typing import Any
+
+
+class SourceOnly(machinery.SourceFileLoader):
+    def get_code(self, fullname: str) -> "Any":
+        return compile(self.get_data(self.path), self.path, "exec", dont_inherit=True)
+
+
+class Loader:
+    def __init__(self, root: str, paths: "list[str]") -> None:
+        self.root = root
+        self.files = {path: self.locate(path) for path in dict.fromkeys(paths)}
+        self.first_own_entry = len(sys.path)
+        sys.path_hooks.insert(0, self.finder)
+
+    def locate(self, path: str) -> "str | None":
+        """A regular file in the snapshot. A link may not lead out of it."""
+        file = os.path.join(self.root, path)
+        try:
+            inside = os.path.realpath(file, strict=True).startswith(self.root + "/")
+        except (OSError, RecursionError):
+            return None
+        return file if inside and os.path.isfile(file) else None
+
+    def finder(self, folder: str) -> machinery.FileFinder:
+        if not (folder + "/").startswith(self.root + "/") or not os.path.isdir(folder):
+            raise ImportError(folder)
+        extensions = (machinery.ExtensionFileLoader, machinery.EXTENSION_SUFFIXES)
+        return machinery.FileFinder(folder, (SourceOnly, [".py"]), extensions)
+
+    def load(self, path: str) -> "Any":
+        """The module, after its packages; None if there is no such file."""
+        file = self.files[path]
+        if file is None:
+            return None
+        base, search = self.layout(path.split("/")[:-1])
+        fresh = [folder for folder in dict.fromkeys(search) if folder not in sys.path]
+        sys.path[self.first_own_entry : self.first_own_entry] = fresh
+        steps = os.path.relpath(file, base).split("/")
+        if len(steps) > 1 and steps[-1] == "__init__.py":
+            steps.pop()
+        module, name, place = None, "", base
+        for step in steps:
+            place = os.path.join(place, step)
+            child = (step.removesuffix(".py") if place == file else step).replace(".", "_")
+            name = free_name(f"{name}.{child}" if name else child, place)
+            parent, known = module, name in sys.modules
+            module = sys.modules[name] if known else execute(name, place)
+            if parent is not None and not known:
+                setattr(parent, name.rpartition(".")[2], module)
+        return module
+
+    def layout(self, folders: "list[str]") -> "tuple[str, list[str]]":
+        """The folder that the module's dotted name starts from, and those to import from."""
+        above = [os.path.join(self.root, *folders[:depth]) for depth in range(len(folders) + 1)]
+        packages = [depth for depth in range(1, len(above)) if is_package(above[depth])]
+        outermost = packages[0] if packages else len(folders)
+        sources = [above[depth] for depth in range(1, outermost) if folders[depth - 1] == "src"]
+        beside = above[outermost - 1] if packages else above[-1]
+        base = sources[-1] if sources else beside if packages else self.root
+        return base, [base, beside, os.path.join(self.root, "src"), self.root]
+
+
+def is_package(folder: str) -> bool:
+    return os.path.isfile(os.path.join(folder, "__init__.py"))
+
+
+def free_name(name: str, place: str) -> str:
+    """The name for the module at `place`: its own, unless that means some other module."""
+    if name in sys.stdlib_module_names and not is_package(place):
+        name += "_"
+    while name in sys.modules and not comes_from(sys.modules[name], place):
+        name += "_"
+    return name
+
+
+def comes_from(module: "Any", place: str) -> bool:
+    return getattr(module, "__file__", None) == place or place in getattr(module, "__path__", ())
+
+
+def execute(name: str, place: str) -> "Any":
+    is_folder = os.path.isdir(place)
+    file = os.path.join(place, "__init__.py") if is_folder else place
+    loader = SourceOnly(name, file) if os.path.isfile(file) else None
+    module = type(sys)(name)
+    module.__spec__ = spec = machinery.ModuleSpec(name, loader, is_package=is_folder)
+    module.__package__ = spec.parent
+    if is_folder:
+        module.__path__ = spec.submodule_search_locations = [place]
+    sys.modules[name] = module
+    if loader:
+        module.__loader__, module.__file__ = loader, file
+        spec.origin, spec.has_location = file, True
+        try:
+            loader.exec_module(module)
+        except BaseException:
+            sys.modules.pop(name, None)
+            raise
+    return sys.modules.get(name, module)  # a module may put another object in its place

@@ -1,0 +1,109 @@
+"""The operator's six options, from flags or from one configuration file, and their rules."""
+
+import os
+import re
+from collections.abc import Iterable, Mapping
+from dataclasses import dataclass
+from pathlib import Path
+
+from patchwarden import strict_json
+from patchwarden.attest import require_private
+from patchwarden.errors import InputError
+from patchwarden.limits.hidden import CONFIG_BYTES
+
+FILE_OPTIONS = ("hidden-suite", "hidden-public-key", "hidden-private-key", "hidden-nonce-store")
+SIX_OPTIONS = (*FILE_OPTIONS, "hidden-suite-sha256", "hidden-image-digest")
+RECEIVER_OPTIONS = tuple(
+    name for name in SIX_OPTIONS if name not in ("hidden-suite", "hidden-private-key")
+)
+
+NO_HIDDEN_EVAL = (
+    "--hidden-eval is refused: hidden shell commands are never run, since a command's exit code "
+    "and log are the candidate's to forge; write the cases as a suite (`patchwarden hidden init`)"
+)
+
+
+@dataclass(frozen=True, kw_only=True)
+class HiddenOptions:
+    """What an operator pins to run a suite."""
+
+    suite: Path
+    suite_sha256: str
+    public_key: Path
+    private_key: Path
+    nonce_store: Path
+    image_digest: str
+    config: Path | None = None
+    """The file that the options came from, which is held to the same rules."""
+    provider: str = "bwrap"
+    unsafe_rlimits_only: bool = False
+
+    def private_files(self) -> dict[str, Path]:
+        files = {
+            "--hidden-suite": self.suite,
+            "--hidden-public-key": self.public_key,
+            "--hidden-private-key": self.private_key,
+            "--hidden-nonce-store": self.nonce_store,
+        }
+        return files | ({"--hidden-config": self.config} if self.config else {})
+
+
+def gather(
+    flags: Mapping[str, str | None], config: Path | None, *, required: Iterable[str] = SIX_OPTIONS
+) -> dict[str, str]:
+    """The options by name, a flag over the file's value. A partial set is refused."""
+    given = read_config(config) if config else {}
+    given |= {name: value for name, value in flags.items() if value is not None}
+    if missing := [f"--{name}" for name in required if not given.get(name)]:
+        raise InputError(
+            f"the hidden suite's options go together; missing: {', '.join(missing)} "
+            "(give each, or put them in one configuration file)",
+            code="partial_options",
+        )
+    return given
+
+
+def read_config(path: Path) -> dict[str, str]:
+    """A JSON object of the options without their dashes. Paths start from the file's folder."""
+    real = require_private(path, what="--hidden-config")
+    what = f"the configuration file {path}"
+    parsed = strict_json.load(real, limit=CONFIG_BYTES, what="the configuration file")
+    if isinstance(parsed, dict) and "schema_version" in parsed:
+        strict_json.require_version(parsed, 1, what=what)
+        del parsed["schema_version"]
+    if not isinstance(parsed, dict):
+        raise InputError(f"{what} must be a JSON object of {', '.join(SIX_OPTIONS)}")
+    for name, value in parsed.items():
+        if name == "hidden-eval":
+            raise InputError(NO_HIDDEN_EVAL)
+        if name not in SIX_OPTIONS:
+            raise InputError(f"{what} has {name[:40]!r}; its keys are {', '.join(SIX_OPTIONS)}")
+        if not isinstance(value, str) or not value or not value.isprintable():
+            raise InputError(f'{what}: "{name}" must be a string of printable characters')
+    return {
+        name: str(real.parent / os.path.expanduser(value)) if name in FILE_OPTIONS else value
+        for name, value in parsed.items()
+    }
+
+
+def require_private_files(files: Mapping[str, Path], outside: Iterable[Path]) -> dict[str, Path]:
+    """The real path of each of the operator's files."""
+    folders = list(outside)
+    return {flag: require_private(path, what=flag, outside=folders) for flag, path in files.items()}
+
+
+def suite_sha256(text: str) -> str:
+    if not re.fullmatch("[0-9a-f]{64}", digest := text.strip().lower().removeprefix("sha256:")):
+        raise InputError(
+            "--hidden-suite-sha256 must be 64 hex digits, as `patchwarden hidden digest` prints"
+        )
+    return digest
+
+
+def image_digest(text: str) -> str:
+    if not re.fullmatch("sha256:[0-9a-f]{64}", digest := text.strip().lower()):
+        raise InputError(
+            "--hidden-image-digest must be sha256: and 64 hex digits, "
+            "as `patchwarden image build` prints; a name or a tag pins nothing"
+        )
+    return digest

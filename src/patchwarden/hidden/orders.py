@@ -1,0 +1,126 @@
+"""A run's middle step as plain JSON, for another machine: a snapshot and inputs in, answers out.
+
+An order holds no case id, expected value, nonce or key. What comes back is untrusted.
+"""
+
+import secrets
+from collections.abc import Iterable
+from typing import Any
+
+import msgspec
+
+from patchwarden import sandbox, strict_json
+from patchwarden.errors import CannotEvaluate, InputError, LimitExceeded
+from patchwarden.hidden.execution import Answers, Runner
+from patchwarden.hidden.options import HiddenOptions
+from patchwarden.hidden.suite import PATCHWARDEN, RANGES, Call, Suite, SuiteLimits
+from patchwarden.limits.hidden import ORDER_BYTES
+from patchwarden.source.objects import encode_name
+from patchwarden.source.snapshot import SourceFile, write_files
+
+_VERSION = 1
+_MECHANISMS = ("cgroup-v1", "cgroup-v2", "rlimits")
+
+
+class _Order(msgspec.Struct, frozen=True, kw_only=True, forbid_unknown_fields=True):
+    schema_version: int
+    order_id: str
+    image_digest: str
+    provider: str
+    unsafe_rlimits_only: bool
+    limits: SuiteLimits
+    calls: tuple[Call, ...]
+    files: list[tuple[bytes, str, bytes]]
+    """Path, mode and content; a path need not be UTF-8."""
+
+
+class _Outputs(msgspec.Struct, frozen=True, kw_only=True, forbid_unknown_fields=True):
+    order_id: str
+    source_digest: str
+    answers: Answers
+
+
+def gather_files(files: Iterable[SourceFile]) -> list[SourceFile]:
+    gathered, size = [], 0
+    for file in files:
+        size += len(file.data)
+        if size > ORDER_BYTES:
+            raise LimitExceeded(
+                f"the tree is past the limit of {ORDER_BYTES:,} bytes for a run on another "
+                "machine; run it locally"
+            )
+        gathered.append(file)
+    return gathered
+
+
+def make_order(suite: Suite, options: HiddenOptions, files: list[SourceFile]) -> dict[str, Any]:
+    return _plain(
+        _Order(
+            schema_version=_VERSION,
+            order_id=secrets.token_hex(16),
+            image_digest=options.image_digest,
+            provider=options.provider,
+            unsafe_rlimits_only=options.unsafe_rlimits_only,
+            limits=suite.limits,
+            calls=suite.calls,
+            files=[(encode_name(file.path), file.mode, file.data) for file in files],
+        )
+    )
+
+
+def execute_order(order: dict[str, Any]) -> dict[str, Any]:
+    """Run an order from `Verifier.prepare` on this machine, for `Verifier.conclude`."""
+    strict_json.require_version(order, _VERSION, what="the order")
+    parsed = strict_json.convert(order, _Order, what="the order")
+    _require_bounded(parsed)
+    provider = sandbox.get_provider(parsed.provider, unsafe_rlimits_only=parsed.unsafe_rlimits_only)
+    runner = Runner(provider, sandbox.open_image(parsed.image_digest), parsed.limits)
+    files = (
+        SourceFile(path.decode(errors="surrogateescape"), mode, data)
+        for path, mode, data in parsed.files
+    )
+    with sandbox.private_folder() as folder:
+        digest = write_files(files, folder / "source")
+        answers = runner.run(folder / "source", parsed.calls)
+    return _plain(_Outputs(order_id=parsed.order_id, source_digest=digest, answers=answers))
+
+
+def read_outputs(outputs: object, order: dict[str, Any], source_digest: str) -> Answers:
+    """A worker's answers, if they are well formed and for this order. No error quotes them."""
+    try:
+        parsed = msgspec.convert(outputs, _Outputs)
+    except (msgspec.ValidationError, UnicodeError):
+        raise _bad_outputs("are malformed") from None
+    if (parsed.order_id, parsed.source_digest) != (order["order_id"], source_digest):
+        raise _bad_outputs("are for another order")
+    if len(parsed.answers.each) != len(order["calls"]):
+        raise _bad_outputs("do not have one answer for each case")
+    enforcement = parsed.answers.enforcement
+    if (
+        enforcement.provider != order["provider"]
+        or enforcement.mechanism not in _MECHANISMS
+        or (enforcement.unsafe and not order["unsafe_rlimits_only"])
+    ):
+        raise _bad_outputs("were not made under the limits that were ordered")
+    return parsed.answers
+
+
+def _require_bounded(order: _Order) -> None:
+    limits = msgspec.to_builtins(order.limits)
+    ranges = RANGES[PATCHWARDEN].items()
+    if not all(least <= limits[name] <= most for name, (least, most) in ranges):
+        raise InputError("the order's limits are past those that a suite may have")
+    if not 0 < len(order.calls) <= order.limits.max_cases:
+        raise InputError("the order has no calls, or more than its limit")
+
+
+def _plain(record: msgspec.Struct) -> dict[str, Any]:
+    plain: dict[str, Any] = msgspec.json.decode(msgspec.json.encode(record))
+    return plain
+
+
+def _bad_outputs(problem: str) -> CannotEvaluate:
+    return CannotEvaluate(
+        f"the worker's outputs {problem}; check that it runs the same release",
+        code="bad_worker_outputs",
+    )

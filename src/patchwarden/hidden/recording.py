@@ -1,0 +1,126 @@
+"""`hidden record`: fills in a suite's expected values from code that the operator trusts."""
+
+import json
+import re
+from dataclasses import dataclass
+from pathlib import Path
+from typing import Any
+
+from patchwarden import sandbox
+from patchwarden.attest import require_private
+from patchwarden.errors import PatchwardenError
+from patchwarden.files import write_atomic
+from patchwarden.hidden import options as rules
+from patchwarden.hidden import values
+from patchwarden.hidden.candidate import opened, repository_folders, snapshot
+from patchwarden.hidden.channel import NOT_IMPORTED, Answer, Reason
+from patchwarden.hidden.comparison import compare, parse_output
+from patchwarden.hidden.execution import Answers, Runner
+from patchwarden.hidden.suite import NAME_PATTERN, PATCHWARDEN, Case, Suite
+from patchwarden.hidden.suite_file import read_document
+from patchwarden.hidden.validation import freeze
+from patchwarden.source.repository import Repository
+from patchwarden.source.tree import Tree
+
+
+class RecordingFailed(PatchwardenError):
+    """The trusted code gave no steady answer to a case. The suite is as it was."""
+
+    exit_code = 1
+    code = "recording_failed"
+
+
+@dataclass(frozen=True)
+class Recording:
+    """The suite's new digest, and the ids of cases that deserve a look."""
+
+    digest: str
+    commit: str
+    cases: int
+    changed: tuple[str, ...]
+    """They expected something else before."""
+    raising: tuple[str, ...]
+    """They now expect an error."""
+
+
+def record_suite(
+    path: Path,
+    *,
+    repo: Path | Repository,
+    commit: str,
+    image_digest: str | None = None,
+    provider: str = "bwrap",
+    unsafe_rlimits_only: bool = False,
+) -> Recording:
+    """Rewrite the suite with what `commit` answers, if a second run gives the same.
+
+    With no `image_digest`, the default image is built.
+    """
+    what = f"the suite {path}"
+    with opened(repo) as repository:
+        real = require_private(path, what="the suite", outside=repository_folders(repository))
+        document = read_document(real)
+        draft = freeze(document, what=what, draft=True)
+        trusted = repository.resolve(commit)
+        chosen = sandbox.get_provider(provider, unsafe_rlimits_only=unsafe_rlimits_only)
+        runner = Runner(chosen, _image(image_digest), draft.limits)
+        with snapshot(Tree(repository, trusted.tree)) as (source, digest):
+            answers = runner.run(source, draft.calls)
+            _require_loaded(draft, answers, runner, source)
+            _fill(document, draft, answers)
+            suite = freeze(document, what=what)
+            again = compare(suite, runner.run(source, suite.calls), digest)
+    for result in again.cases:
+        if not result.passed:
+            raise _failed(result.id, f"another result on a second run ({result.outcome})")
+    text = json.dumps(document, indent=2, ensure_ascii=False) + "\n"
+    write_atomic(real, text.encode(errors="backslashreplace"), mode=0o600)
+    changed = [new.id for old, new in zip(draft.cases, suite.cases, strict=True) if _lost(old, new)]
+    raising = [case.id for case in suite.cases if case.expected_error]
+    return Recording(suite.digest, trusted.id, len(suite.cases), tuple(changed), tuple(raising))
+
+
+def _image(digest: str | None) -> sandbox.Image:
+    return sandbox.open_image(rules.image_digest(digest)) if digest else sandbox.build_image()
+
+
+def _require_loaded(draft: Suite, answers: Answers, runner: Runner, source: Path) -> None:
+    for case, answer in zip(draft.cases, answers.each, strict=True):
+        if answer.fault in NOT_IMPORTED:
+            said = runner.explain_imports(source, draft.calls)
+            raise _failed(case.id, f"no result ({answer.fault})", f"\n{said}" if said else "")
+
+
+def _fill(document: dict[str, Any], draft: Suite, answers: Answers) -> None:
+    for written, case, answer in zip(document["cases"], draft.cases, answers.each, strict=True):
+        found = _expectation(case, answer, draft.protocol)
+        for stale in {"expected", "expectedError"} - found.keys():
+            written.pop(stale, None)
+        written.update(found)
+
+
+def _expectation(case: Case, answer: Answer, protocol: str) -> dict[str, Any]:
+    if answer.value is not None:
+        try:
+            return {"expected": parse_output(case, answer.value)}
+        except values.NotJSON:
+            raise _failed(case.id, f"no result ({Reason.NOT_JSON})") from None
+    if answer.raised is None:
+        raise _failed(case.id, f"no result ({answer.fault})")
+    if protocol != PATCHWARDEN:
+        raise _failed(case.id, f'an error, which only "protocol": "{PATCHWARDEN}" can expect')
+    if not (name := re.fullmatch(f'"({NAME_PATTERN})"', answer.raised)):
+        raise _failed(case.id, "an error whose class has no name")
+    return {"expectedError": name[1]}
+
+
+def _lost(old: Case, new: Case) -> bool:
+    before = (old.expected, old.expected_error)
+    return before not in ((None, None), (new.expected, new.expected_error))
+
+
+def _failed(case_id: str, problem: str, more: str = "") -> RecordingFailed:
+    return RecordingFailed(
+        f'in case "{case_id}" the trusted code gave {problem}; '
+        f"correct the case or the limits. The suite is unchanged{more}"
+    )

@@ -1,0 +1,73 @@
+"""A frozen suite. It holds only what its digest covers, so one digest always means one run."""
+
+from dataclasses import dataclass, field
+from typing import Literal
+
+import msgspec
+
+from patchwarden.limits.hidden import HEADLESSCODE_RANGES, PATCHWARDEN_RANGES
+
+HEADLESSCODE = "headlesscode.hidden-functions.v1"
+PATCHWARDEN = "patchwarden.hidden-functions.v1"
+RANGES = {HEADLESSCODE: HEADLESSCODE_RANGES, PATCHWARDEN: PATCHWARDEN_RANGES}
+
+ID_PATTERN = "[A-Za-z0-9._:-]{1,128}"
+NAME_PATTERN = "[A-Za-z_$][A-Za-z0-9_$]{0,127}"
+
+Language = Literal["javascript", "typescript", "python"]
+
+LANGUAGES: dict[str, Language] = {
+    **dict.fromkeys((".js", ".mjs", ".cjs"), "javascript"),
+    **dict.fromkeys((".ts", ".mts", ".cts", ".tsx"), "typescript"),
+    ".py": "python",
+}
+
+
+def language_of(module_path: str) -> Language | None:
+    return LANGUAGES.get("." + module_path.rpartition(".")[2]) if "." in module_path else None
+
+
+class SuiteLimits(msgspec.Struct, frozen=True, rename="camel", omit_defaults=True):
+    timeout_ms: int
+    max_memory_mb: int
+    max_input_bytes: int
+    max_output_bytes: int
+    max_cases: int
+    case_timeout_ms: int | None = None
+
+
+class Call(msgspec.Struct, frozen=True, forbid_unknown_fields=True):
+    """All that a sandbox or a worker learns of a case."""
+
+    module_path: str
+    export_name: str
+    arguments: str
+    """`{"args": [...], "kwargs": {...}}`, as ASCII JSON."""
+    timeout_ms: int | None = None
+    isolated: bool = False
+
+    def __repr__(self) -> str:
+        return f"Call({self.module_path!r}, {self.export_name!r})"
+
+
+@dataclass(frozen=True)
+class Case:
+    id: str
+    call: Call
+    expected: bytes | None = field(repr=False)
+    """Canonical JSON. None if an error is expected, or in a draft."""
+    expected_error: str | None = field(repr=False)
+    tolerance: float
+
+
+@dataclass(frozen=True)
+class Suite:
+    protocol: str
+    digest: str
+    """SHA-256 of the RFC 8785 form, in hex."""
+    limits: SuiteLimits
+    cases: tuple[Case, ...] = field(repr=False)
+
+    @property
+    def calls(self) -> tuple[Call, ...]:
+        return tuple(case.call for case in self.cases)

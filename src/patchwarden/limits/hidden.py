@@ -1,0 +1,51 @@
+"""Limits on hidden suites and on their runs. A suite chooses its own within these."""
+
+from patchwarden.limits.source import KIB, MIB
+
+HEADLESSCODE_RANGES = {
+    "timeoutMs": (50, 120_000),
+    "maxMemoryMb": (16, 4_096),
+    "maxInputBytes": (1, 1_000_000),
+    "maxOutputBytes": (1, 1_000_000),
+    "maxCases": (1, 256),
+}
+"""The least and the most for each limit of a `headlesscode.hidden-functions.v1` suite."""
+
+PATCHWARDEN_RANGES = {
+    "timeoutMs": (50, 3_600_000),
+    "maxMemoryMb": (16, 65_536),
+    "maxInputBytes": (1, 100_000_000),
+    "maxOutputBytes": (1, 100_000_000),
+    "maxCases": (1, 100_000),
+}
+"""The same for `patchwarden.hidden-functions.v1`."""
+
+CASE_TIMEOUT_MS = (1, 3_600_000)
+"""The time limit of one case."""
+
+SUITE_BYTES = 256 * MIB
+"""A suite file."""
+
+CONFIG_BYTES = 64 * KIB
+"""The operator's configuration file."""
+
+MODULE_PATH_CHARACTERS = 1024
+"""A case's `modulePath`."""
+
+VALUE_DEPTH = 190
+"""Arrays and objects within each other in an input, an expected value or an output."""
+
+LABEL_CHARACTERS = 256
+"""A session id, a job id or a worker's name."""
+
+ORDER_BYTES = 256 * MIB
+"""The files of a snapshot that is sent to another machine."""
+
+DRIVER_START_SECONDS = 30
+"""How long the interpreter may take to start the driver. It is not charged to the candidate."""
+
+DRIVER_STOP_SECONDS = 10
+"""How long the sandbox may take to end after the driver's last line."""
+
+CLOCK_SKEW_SECONDS = 60
+"""How far in the future a report's time may lie when its age is checked."""
