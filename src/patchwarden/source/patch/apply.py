@@ -49,7 +49,8 @@ def apply_patch(
             run.failures[0].path,
             code="patch_already_applied",
         )
-    raise run.failures[0]
+    first, warnings = run.failures[0], patch.warnings if isinstance(patch, Patch) else ()
+    raise PatchDoesNotApply(". ".join([str(first), *warnings[:1]]), first.path, code=first.code)
 
 
 def apply_what_fits(

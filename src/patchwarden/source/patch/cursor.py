@@ -4,6 +4,7 @@ import io
 
 from patchwarden.errors import InputError
 
+_WARNINGS = 20
 _RENEW = "make it again with git format-patch or diff -u"
 
 
@@ -29,6 +30,7 @@ class Cursor:
         self.end = len(self.lines) - (bool(data) and not data.endswith(b"\n"))
         """GNU patch does not read a last line that has no line end."""
         self.at = 0
+        self.warnings: list[str] = []
         self.indent = 0
         self.strips_cr = False
 
@@ -62,6 +64,11 @@ class Cursor:
         if len(text) < 2:
             raise self.malformed("an empty line is said to have no line end")
         return text[:-1]
+
+    def warn(self, number: int, what: str) -> None:
+        warning = f"{self.name}, line {number}: GNU patch {what}"
+        if len(self.warnings) < _WARNINGS and warning not in self.warnings:
+            self.warnings.append(warning)
 
     def malformed(self, problem: str) -> InputError:
         return InputError(

@@ -38,7 +38,7 @@ def parse_patch(data: bytes, *, name: str) -> Patch:
     if data.startswith(codecs.BOM_UTF8) and scan.in_diff[0]:
         scan.diffs[0] = _behind_mark(scan.diffs[0], scan.cursor.lines[0], name)
     messages = split_messages(name, scan.cursor.lines, scan.in_diff, scan.diffs)
-    return Patch(name=name, messages=messages, warnings=tuple(scan.warnings))
+    return Patch(name=name, messages=messages, warnings=tuple(scan.cursor.warnings))
 
 
 def header_text(data: bytes) -> str:

@@ -15,7 +15,6 @@ _FROM_NOTHING = re.compile(rb"(?:@@ -|\*\*\* )0(?!\d)")
 _TO_NOTHING = re.compile(rb"@@ -[^ ]*+ ++\+0(?!\d)")
 _NORMAL_COMMAND = re.compile(rb"\d[\d,]*+[acd][\d,]*+[ \t]*+(\r?\n)?")
 _ED_COMMAND = re.compile(rb"(?:\d*+[ai]|(?:\d++(?:,\d++)?)?(?:[cd]|s/\.//))[ \t]*+\n")
-_WARNINGS = 20
 
 
 class Scan:
@@ -24,7 +23,6 @@ class Scan:
     def __init__(self, cursor: Cursor) -> None:
         self.cursor = cursor
         self.diffs: list[FileDiff] = []
-        self.warnings: list[str] = []
         self.in_diff = bytearray(len(cursor.lines))
 
     def run(self) -> None:
@@ -97,20 +95,16 @@ class Scan:
         self.in_diff[row : self.cursor.at] = b"\1" * (self.cursor.at - row)
         following = self.cursor.peek()
         if following.startswith(b"+") and not following.startswith(b"+++ "):
-            self._add_warning(
+            self.cursor.warn(
                 self.cursor.at + 1, "drops added lines past the count in the '@@' line"
             )
         return diff
 
     def _warn(self, line: bytes, header: Header) -> None:
         if line.startswith(b"@@ -") and not header.rows:
-            self._add_warning(self.cursor.at, "skips this hunk, which follows no file header")
+            self.cursor.warn(self.cursor.at, "skips this hunk, which follows no file header")
         elif line.startswith(b"Binary files ") and line.rstrip().endswith(b" differ"):
-            self._add_warning(self.cursor.at, "has no content for this binary file")
-
-    def _add_warning(self, number: int, what: str) -> None:
-        if len(self.warnings) < _WARNINGS:
-            self.warnings.append(f"{self.cursor.name}, line {number}: GNU patch {what}")
+            self.cursor.warn(self.cursor.at, "has no content for this binary file")
 
 
 class _OtherFormats:

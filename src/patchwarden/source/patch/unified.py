@@ -49,6 +49,8 @@ def _split(cursor: Cursor, line: bytes) -> tuple[str, bytes]:
 
 def _past_the_end(cursor: Cursor, old_left: int, new_left: int) -> bytes:
     if old_left == new_left <= _CHOPPED_LINES:
+        if cursor.end < len(cursor.lines):
+            cursor.warn(len(cursor.lines), "drops this line, which has no line end")
         return b" \n"
     if line := cursor.take_unfinished():
         return line
