@@ -20,6 +20,12 @@ START_SECONDS = 60
 STOP_SECONDS = 20
 """How long the processes of a finished run may take to go away."""
 
+OPENSHELL_READY_SECONDS = 300
+"""How long an OpenShell gateway may take to pull the image and start a sandbox."""
+
+OPENSHELL_UPLOAD_BYTES = 768 * KIB
+"""One piece of an upload; a request to the gateway holds 1 MiB."""
+
 TOOL_SECONDS = 900
 """How long pip, npm or a container engine may take over one command."""
 

@@ -1,5 +1,6 @@
 """Sandbox providers and the images that they run."""
 
+from patchwarden.sandbox.doctor import Diagnosis, diagnose
 from patchwarden.sandbox.image.archive import export_image, import_image
 from patchwarden.sandbox.image.build import build_image
 from patchwarden.sandbox.image.store import ImageSummary, list_images, open_image
@@ -17,6 +18,7 @@ from patchwarden.sandbox.providers import PROVIDERS, get_provider
 
 __all__ = [
     "PROVIDERS",
+    "Diagnosis",
     "Enforcement",
     "Image",
     "ImageSummary",
@@ -26,6 +28,7 @@ __all__ = [
     "Outcome",
     "Provider",
     "build_image",
+    "diagnose",
     "export_image",
     "get_provider",
     "import_image",

@@ -16,6 +16,7 @@ from patchwarden.sandbox.cgroup_files import Quota, read_text
 from patchwarden.sandbox.image.store import require_intact
 from patchwarden.sandbox.interface import (
     DRIVER,
+    NOBODY,
     SCRATCH,
     SOURCE,
     Enforcement,
@@ -26,8 +27,6 @@ from patchwarden.sandbox.interface import (
 )
 from patchwarden.sandbox.process import SYSTEM_PATH, ToolFailed, find_tool, run_tool, supervised
 from patchwarden.sandbox.seccomp import seccomp_filter
-
-NOBODY = 65534
 
 ISOLATION = (
     *("--unshare-all", "--unshare-user", "--disable-userns", "--cap-drop", "ALL"),

@@ -54,11 +54,6 @@ class Cgroup:
         script = 'echo 0 >"$1" && shift && ' * len(doors) + 'exec "$@"'
         return ["/bin/sh", "-c", script, "sh", *doors, *argv]
 
-    def admit(self, pid: int) -> None:
-        """Move a process that has no children yet into this cgroup."""
-        for folder in set(self.folders.values()):
-            _write(folder / "cgroup.procs", str(pid))
-
     def unenforced(self) -> list[str]:
         """Read the limits back; these are the ones that do not hold."""
         has_swap = files.host_has_swap()

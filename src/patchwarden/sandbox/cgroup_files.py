@@ -40,6 +40,10 @@ Read = Callable[[str], str | None]
 """The text of a cgroup's file by name, or None if it has no such file."""
 
 
+class CountersGone(CannotEvaluate):
+    """A cgroup went away before its counters were read."""
+
+
 @dataclass(frozen=True, kw_only=True)
 class Quota:
     """What a cgroup allows."""
@@ -47,7 +51,7 @@ class Quota:
     memory_mb: int
     processes: int
     cpus: int | None = 1
-    cpu_seconds: int | None = None
+    cpu_seconds: float | None = None
 
     def settings(self, mechanism: str) -> dict[str, str]:
         """The files that set it, in the order to write them."""
@@ -74,11 +78,12 @@ def reached(quota: Quota, mechanism: str, read: Read) -> Limit | None:
     """The limit that the counters show was reached, even if the program went on to exit 0."""
     if mechanism == V1:
         kills = _counter(read, "memory.oom_control", "oom_kill")
-        own = kills and int(read("memory.max_usage_in_bytes") or 0) > 0.8 * quota.memory_mb * MIB
+        peak = read("memory.max_usage_in_bytes") if kills else None
+        own = int(peak or 0) > 0.8 * quota.memory_mb * MIB
     else:
         kills = _counter(read, "memory.events", "oom_kill")
-        own = kills and _counter(read, "memory.events", "oom")
-    if own:
+        own = _counter(read, "memory.events", "oom") > 0
+    if kills and own:
         return Limit.MEMORY
     if kills:
         raise CannotEvaluate(
@@ -87,12 +92,12 @@ def reached(quota: Quota, mechanism: str, read: Read) -> Limit | None:
         )
     if _counter(read, "pids.events", "max"):
         return Limit.PROCESSES
-    if quota.cpu_seconds is not None and _cpu_seconds(mechanism, read) >= quota.cpu_seconds:
+    if quota.cpu_seconds is not None and cpu_seconds(mechanism, read) >= quota.cpu_seconds:
         return Limit.CPU_TIME
     return None
 
 
-def _cpu_seconds(mechanism: str, read: Read) -> float:
+def cpu_seconds(mechanism: str, read: Read) -> float:
     if mechanism == V1:
         return int(read("cpuacct.usage") or 0) / 1e9
     return _counter(read, "cpu.stat", "usage_usec") / 1e6
@@ -101,7 +106,7 @@ def _cpu_seconds(mechanism: str, read: Read) -> float:
 def _counter(read: Read, name: str, key: str) -> int:
     found = re.search(rf"^{key} ([0-9]+)$", read(name) or "", re.M)
     if found is None:
-        raise CannotEvaluate(
+        raise CountersGone(
             f"cannot read {key} in the sandbox's {name}, so a limit may have been reached unseen; "
             "make sure that nothing else removes its cgroup, and run again"
         )

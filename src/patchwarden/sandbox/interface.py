@@ -28,6 +28,9 @@ PYTHON_PACKAGES = "/opt/python"
 NODE_PACKAGES = "/node_modules"
 """Where an image keeps npm dependencies; Node finds them from anywhere."""
 
+NOBODY = 65534
+"""The user and group that a program runs as."""
+
 RESULT_FD = 3
 """The result channel, a pipe apart from stdout and stderr."""
 
@@ -110,7 +113,7 @@ class Enforcement:
 
     provider: str
     mechanism: str
-    """`cgroup-v1`, `cgroup-v2` or `rlimits`."""
+    """`cgroup-v1`, `cgroup-v2` or `rlimits`; from OpenShell's `check` alone, `gateway`."""
 
     @property
     def unsafe(self) -> bool:

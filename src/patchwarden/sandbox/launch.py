@@ -71,7 +71,10 @@ class Watch:
         if self._token is None:
             program = f"exec {program}"
         else:
-            program = f"{{ ({program}); printf '\\000{self._token}%03d' $?; {then}; }}"
+            # The launcher must survive the program's signals and its OOM kill.
+            program = f"(echo 1000 2>/dev/null >/proc/self/oom_score_adj; exec {program})"
+            report = f"printf '\\000{self._token}%03d' $?"
+            program = f"{{ trap : HUP INT TERM; {program}; {report}; {then}; }}"
         steps = [
             "PATH=/usr/bin:/bin",
             '{ [ -x "$0" ] || ! echo "the image has no program $0" >&2; }',

@@ -11,13 +11,12 @@ _NEVER = {  # kernel surface that no function under test needs: numbers on x86_6
     "add_key": (248, 217),
     "request_key": (249, 218),
     "keyctl": (250, 219),
-    "ptrace": (101, 117),
-    "process_vm_writev": (311, 271),
     "perf_event_open": (298, 241),
     "bpf": (321, 280),
     "userfaultfd": (323, 282),
     "io_uring_setup": (425, 425),
 }
+_DEBUGGING = {"ptrace": (101, 117), "process_vm_writev": (311, 271)}
 _PAST_RLIMITS = {  # ways to a second CPU, or to memory that RLIMIT_DATA does not count
     "sched_setaffinity": (203, 122),
     "memfd_create": (319, 279),
@@ -36,7 +35,7 @@ _ALLOW, _REFUSE = 0x7FFF0000, 0x00050000 | errno.EPERM
 _X32_CALLS = 0x40000000
 
 
-def seccomp_filter(*, rlimits_only: bool) -> bytes | None:
+def seccomp_filter(*, rlimits_only: bool, debuggers: bool = False) -> bytes | None:
     """The filter for this machine, or None if its system call numbers are not known."""
     if (machine := _MACHINES.get(os.uname().machine)) is None:
         return None
@@ -44,7 +43,8 @@ def seccomp_filter(*, rlimits_only: bool) -> bytes | None:
     refuse = _step(_RETURN, _REFUSE)
     steps = [_step(_LOAD, _ARCHITECTURE), _step(_IF_EQUAL, architecture, yes=1), refuse]
     steps += [_step(_LOAD, _NUMBER), _step(_IF_AT_LEAST, _X32_CALLS, no=1), refuse]
-    for numbers in (_NEVER | _PAST_RLIMITS if rlimits_only else _NEVER).values():
+    refused = _NEVER | ({} if debuggers else _DEBUGGING) | (_PAST_RLIMITS if rlimits_only else {})
+    for numbers in refused.values():
         steps += [_step(_IF_EQUAL, numbers[column], no=1), refuse]
     steps += _refuse_if(_SOCKET[column], _FIRST_ARGUMENT, mask=0xFFFFFFFF, value=_AF_VSOCK)
     if rlimits_only:

@@ -2,6 +2,7 @@
 
 import contextlib
 import hashlib
+import io
 import json
 import os
 import re
@@ -9,7 +10,7 @@ import stat
 from collections.abc import Iterator
 from dataclasses import dataclass
 from pathlib import Path
-from typing import Annotated, BinaryIO, TypeVar
+from typing import Annotated, TypeVar
 
 import msgspec
 
@@ -94,7 +95,7 @@ def blob_name(digest: str) -> str:
 
 
 @contextlib.contextmanager
-def open_regular(path: Path) -> Iterator[BinaryIO]:
+def open_regular(path: Path) -> Iterator[io.BufferedReader]:
     """Open a file of an image, which must be no link, pipe or device."""
     try:
         if not stat.S_ISREG(path.lstat().st_mode):
@@ -108,7 +109,7 @@ def open_regular(path: Path) -> Iterator[BinaryIO]:
 
 def file_digest(path: Path) -> str:
     with open_regular(path) as file:
-        return "sha256:" + hashlib.file_digest(file, "sha256").hexdigest()  # type: ignore[arg-type]
+        return "sha256:" + hashlib.file_digest(file, "sha256").hexdigest()
 
 
 def check_blob(layout: Path, blob: Descriptor) -> Path:

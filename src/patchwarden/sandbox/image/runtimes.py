@@ -125,16 +125,22 @@ def _is_elf(path: Path) -> bool:
         return file.read(4) == b"\x7fELF"
 
 
-def walk(path: Path, name: str, *, keep_links: bool) -> Iterator[tuple[str, Item]]:
-    """All under `path` as items under `name`, without Python's caches."""
+def walk(
+    path: Path, name: str, *, keep_links: bool, keep_caches: bool = False
+) -> Iterator[tuple[str, Item]]:
+    """All under `path` as items under `name`."""
+    if path.name == "__pycache__" and not keep_caches:
+        return
     if keep_links and path.is_symlink():
         yield name, Link(os.readlink(path))
     elif path.is_file():
         yield name, path
-    elif path.is_dir() and path.name != "__pycache__" and not path.is_symlink():
+    elif path.is_dir() and not path.is_symlink():
         yield name, Folder()
         for child in sorted(path.iterdir()):
-            yield from walk(child, f"{name}/{child.name}", keep_links=keep_links)
+            yield from walk(
+                child, f"{name}/{child.name}", keep_links=keep_links, keep_caches=keep_caches
+            )
 
 
 _COMPILE = """

@@ -1,0 +1,67 @@
+"""What this machine can enforce, and how to get the rest."""
+
+import shutil
+from dataclasses import dataclass
+
+from patchwarden.errors import CannotEvaluate, PatchwardenError
+from patchwarden.sandbox.image.store import ImageSummary, list_images
+from patchwarden.sandbox.providers import PROVIDERS, get_provider
+
+_TOOLS = (
+    ("git", "git", "every command that reads a repository"),
+    ("node", "nodejs", "JavaScript and TypeScript in `image build`"),
+    ("npm", "npm", "TypeScript and npm dependencies in `image build`"),
+    ("pasta slirp4netns", "passt", "the network for agents and builds"),
+)
+
+
+@dataclass(frozen=True, kw_only=True)
+class Capability:
+    """One thing that works here or does not; if not, `detail` has the cause and the cure."""
+
+    name: str
+    available: bool
+    detail: str
+
+
+@dataclass(frozen=True, kw_only=True)
+class Diagnosis:
+    """`ready` says whether the default provider can enforce every limit."""
+
+    ready: bool
+    providers: tuple[Capability, ...]
+    tools: tuple[Capability, ...]
+    images: tuple[ImageSummary, ...]
+    store_problem: str | None
+
+
+def diagnose() -> Diagnosis:
+    """Try each provider. The default one is tried by starting a sandbox under its limits."""
+    providers = [_provider(name) for name in PROVIDERS]
+    providers.insert(1, _provider(PROVIDERS[0], unsafe_rlimits_only=True))
+    try:
+        images, store_problem = list_images(), None
+    except PatchwardenError as error:
+        images, store_problem = (), str(error)
+    return Diagnosis(
+        ready=providers[0].available,
+        providers=tuple(providers),
+        tools=tuple(_tool(names.split(), package, use) for names, package, use in _TOOLS),
+        images=images,
+        store_problem=store_problem,
+    )
+
+
+def _provider(name: str, *, unsafe_rlimits_only: bool = False) -> Capability:
+    shown = f"{name} --unsafe-rlimits-only" if unsafe_rlimits_only else name
+    try:
+        enforcement = get_provider(name, unsafe_rlimits_only=unsafe_rlimits_only).check()
+    except CannotEvaluate as error:
+        return Capability(name=shown, available=False, detail=str(error))
+    return Capability(name=shown, available=True, detail=enforcement.mechanism)
+
+
+def _tool(names: list[str], package: str, use: str) -> Capability:
+    found = next(filter(None, map(shutil.which, names)), None)
+    cure = f"needed for {use}; run `sudo apt-get install {package}`"
+    return Capability(name=" or ".join(names), available=bool(found), detail=found or cure)
