@@ -84,6 +84,10 @@ def test_a_crlf_file_needs_crs_in_the_hunk_alone():
     assert "line ends differ" in str(by_us(files, saved_on_windows))
 
 
+def test_a_patch_whose_tabs_became_spaces_is_told_so():
+    assert "spaces or tabs" in str(by_us({"f": b"\tx\n"}, change(b"f", b"    x")))
+
+
 def test_an_emptied_file_stays_unless_asked():
     patch = b"--- a/f\n+++ b/f\n@@ -1 +0,0 @@\n-x\n"
     assert agreed({"f": b"x\n"}, patch) == {"f": b""}
@@ -193,7 +197,8 @@ def test_nor_does_the_folder(directory):
 
 def test_nor_does_a_rename_or_a_link_that_the_patch_makes():
     assert by_us(LINKS, move(b"rename", b"lib/f", b"../f")).code == "unsafe_path"
-    link = b"diff --git a/l b/l\nnew file mode 120000\n--- /dev/null\n+++ b/l\n@@ -0,0 +1 @@\n+..\n\\\n"
+    link = b"diff --git a/l b/l\nnew file mode 120000\n" + create(b"b/l")
+    link = link.replace(b"+new\n", b"+..\n\\ No newline at end of file\n")
     assert by_us({}, link + create(b"b/l/x")).code == "unsafe_path"
 
 

@@ -41,7 +41,7 @@ def empty_side(hunk: Hunk, *, upstream: bool) -> str:
     if upstream and hunk.kind == HunkKind.EXTRA:
         return "no such change upstream"
     if not upstream and hunk.kind == HunkKind.MISSING:
-        return "not in the backport"
+        return "left out"
     return "no text to show"
 
 

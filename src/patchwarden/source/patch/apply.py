@@ -160,7 +160,7 @@ class _Run:
             else:
                 self._fail(
                     f"hunk {number} of {path} (line {hunk.old_start}) fits nowhere with fuzz "
-                    f"{self._max_fuzz}; {_cure(hunk, content)}",
+                    f"{self._max_fuzz}; {_cure(hunk, content, is_first=not self.failures)}",
                     path,
                 )
         return editor.finish()
@@ -191,8 +191,13 @@ def _mode(diff: FileDiff, before: File | None) -> str:
     return before.mode if before else FILE
 
 
-def _cure(hunk: Hunk, content: bytes) -> str:
+def _cure(hunk: Hunk, content: bytes, *, is_first: bool) -> str:
     first_line = content[: content.find(b"\n", 0, 4096) + 1]
     if first_line and first_line.endswith(b"\r\n") != hunk.lines[0][1].endswith(b"\r\n"):
         return "their line ends differ: keep LF in the patch's headers and the file's in its hunks"
+    if is_first:  # This reads the whole file.
+        lines = b"".join(text for sign, text in hunk.lines if sign != "+")
+        old = lines.translate(None, b" \t")
+        if old.strip() and old in content.translate(None, b" \t") and lines not in content:
+            return "its lines differ from the file's in spaces or tabs: get an unedited copy"
     return "check the release, or refresh the patch against it"

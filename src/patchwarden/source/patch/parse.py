@@ -31,8 +31,8 @@ def parse_patch(data: bytes, *, name: str) -> Patch:
         scan = _scan(decode_text(data, what=name).encode(), name)
     if not scan.diffs:
         raise InputError(
-            f"{name} holds no diff; give the plain output of git format-patch or diff -u, "
-            "neither compressed nor encoded for mail",
+            f"{name} holds no diff; give the plain output of git format-patch or diff -u: "
+            "with LF or CRLF line ends, and not coloured, compressed or encoded for mail",
             code="empty_patch",
         )
     if data.startswith(codecs.BOM_UTF8) and scan.in_diff[0]:
