@@ -169,6 +169,7 @@ def test_the_raw_log_corrects_what_yocto_made_of_it(imported):
         ("{}", "no tests"),
         ("<html><testcase name='a'/></html>", "not JUnit"),
         ('<!DOCTYPE a [<!ENTITY b "c">]><testsuite><testcase/></testsuite>', "DOCTYPE"),
+        ("PASS: a\n<testsuite><testcase><failure/></testcase></testsuite>", "well-formed"),
         ("<testsuite>" * 100, "limit"),
         ("".join(" " * 4 * depth + "ok 1\n" for depth in range(100)), "limit"),
         ('{"passed": ["a"]}', "not Yocto's"),

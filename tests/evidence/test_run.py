@@ -124,6 +124,7 @@ def test_import_binds_to_the_commit_and_prints_names_safely(repo):
         ("echo PASS: a; exit 1", "exit status 1"),
         ("echo FAIL: a; kill -SEGV $$", "signal 11"),
         ("echo PASS: a; echo FAIL: b >&2", "b"),
+        (f"echo FAIL: beside; echo '{REPORT}'", "beside"),
         ("echo 1..2; echo ok 1", "planned"),
         ("echo '<testsuite><testcase name=\"a\"/>'", "cut short"),
         ("echo FAIL: a; head -c 34000000 /dev/zero; echo; echo PASS: b", "printed over"),

@@ -18,7 +18,7 @@ SUPPORTED = "JUnit XML, TAP, ptest (PASS: and FAIL: lines) or testresults.json"
 _COLOUR = re.compile(r"\x1b\[[0-9;]*+[A-Za-z]")
 _XML_START = re.compile(r"\s*+<[?!A-Za-z]")
 _JSON_START = re.compile(r'\s*+\{\s*+["}]')
-_JUNIT_LINE = re.compile(r"(?m)^(?:<\?xml |<testsuites?[ >])")
+_JUNIT_LINE = re.compile(r"(?m)^(?:<\?xml [^>\n]*+>)?<testsuites?[\s>]")
 _JUNIT_END = re.compile(r"(?s).*</testsuites?>")
 _RUNNER_LOG = "ptest-runner.log"
 
@@ -63,16 +63,18 @@ def read_output(stdout: bytes, stderr: bytes, recorder: Recorder, log_format: st
     """Read what a test command printed, where results stand among other text."""
     what = "the test command's output"
     text = _text(stdout)
-    both = f"{text}\n{_text(stderr)}"
     if log_format == "testresults":
         read_testresults(text, recorder, Selection(), what=what)
     if log_format in ("auto", "junit") and (start := _JUNIT_LINE.search(text)):
         end = _JUNIT_END.match(text, start.start())
-        _read_junit(text[start.start() : end.end() if end else None], recorder, what)
-    elif log_format in ("auto", "ptest") and ptest.RUNNER_LINE.search(both):
-        ptest.read_runner_log(both, recorder, Selection())
+        stop = end.end() if end else len(text)
+        _read_junit(text[start.start() : stop], recorder, what)
+        text = text[: start.start()] + text[stop:]
+    text = f"{text}\n{_text(stderr)}"
+    if log_format in ("auto", "ptest") and ptest.RUNNER_LINE.search(text):
+        ptest.read_runner_log(text, recorder, Selection())
     else:
-        _read_lines(both, recorder, log_format, what)
+        _read_lines(text, recorder, log_format, what)
 
 
 def _load(paths: Sequence[Path]) -> Iterator[tuple[PurePath, bytes]]:
@@ -132,7 +134,7 @@ def _read_junit(data: bytes | str, recorder: Recorder, what: str) -> None:
 
 
 def _detect(text: str) -> str:
-    if _XML_START.match(text):
+    if _XML_START.match(text) or (_JUNIT_LINE.search(text) and not ptest.RUNNER_LINE.search(text)):
         return "junit"
     return "testresults" if _JSON_START.match(text) else "auto"
 

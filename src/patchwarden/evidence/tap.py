@@ -14,7 +14,7 @@ from patchwarden.evidence.results import (
     shorten,
     too_many_results,
 )
-from patchwarden.limits.evidence import TEST_NESTING, TEST_RESULTS
+from patchwarden.limits.evidence import TEST_NAME_TOTAL, TEST_NESTING, TEST_RESULTS
 
 LOOKS_LIKE = re.compile(r"(?m)^ *+(?:TAP version \d|1\.\.\d++ *+(?:#|$)|not ok\b|ok (?:\d++\b|- ))")
 """A bare `ok`, as scripts and `go test` print it, is not enough."""
@@ -82,6 +82,7 @@ class _Reader:
         self._what = what
         self._levels = [_Level(0)]
         self._points = 0
+        self._prefixed = 0
 
     def read(self, indent: int, line: str) -> None:
         if line[:9].lower() == "bail out!":
@@ -109,9 +110,6 @@ class _Reader:
         level.document.plan_came_last = bool(level.document.numbers)
 
     def _point(self, indent: int, failed: bool, number: int | None, rest: str) -> None:
-        self._points += 1
-        if self._points > TEST_RESULTS:
-            raise too_many_results()
         subtests = self._leave(indent)
         level = self._level(indent)
         if level.document.ends_before(number):
@@ -120,6 +118,10 @@ class _Reader:
         numbers.append(len(numbers) + 1 if number is None else number)
         name, result = _describe(rest, failed)
         name = shorten(name or f"test {numbers[-1]}")
+        self._points += 1
+        self._prefixed += len(name) * len(subtests)
+        if self._points > TEST_RESULTS or self._prefixed > TEST_NAME_TOTAL:
+            raise too_many_results()
         level.results.extend((shorten(f"{name} > {inner}"), each) for inner, each in subtests)
         level.results.append((name, result))
 

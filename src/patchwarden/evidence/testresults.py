@@ -66,7 +66,7 @@ def _read_run(result: dict[str, Any], recorder: Recorder, selection: Selection, 
         package = _package(name, known) if name != key else ""
         if selection.wants(package):
             test = strict_json.convert(value, _Test, what=f"{what}, {key[:100]!r}")
-            outcome = _STATUSES.get(test.status.upper(), FAIL)
+            outcome = _outcome(test.status, recorder)
             recorder.add(name, outcome)
             tests[package] += 1
             if outcome == FAIL:
@@ -82,6 +82,13 @@ def _read_run(result: dict[str, Any], recorder: Recorder, selection: Selection, 
     elif tests:
         recorder.note("ptestresult.sections is absent, so a crash or a timeout would not show")
     _check_raw_log(result, recorder, selection)
+
+
+def _outcome(status: str, recorder: Recorder) -> Result:
+    word = status.strip().upper()
+    if word not in _STATUSES and word not in ("FAILED", "FAIL", "ERROR"):
+        recorder.note(f"the status {status[:40]!r} is not known, so it counts as a failure")
+    return _STATUSES.get(word, FAIL)
 
 
 def _package(name: str, known: set[str]) -> str:
@@ -119,5 +126,5 @@ def _check_raw_log(result: dict[str, Any], recorder: Recorder, selection: Select
     for name in log.failed:
         spelt = "_".join(name.translate(_AS_OEQA_SPELLS).split())
         stated = result.get(_PREFIX + spelt)
-        if isinstance(stated, dict) and str(stated.get("status")).upper() in _STATUSES:
+        if isinstance(stated, dict) and _outcome(str(stated.get("status")), recorder) != FAIL:
             recorder.add(spelt, FAIL)

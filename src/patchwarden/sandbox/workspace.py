@@ -18,9 +18,9 @@ from patchwarden.errors import CannotEvaluate
 from patchwarden.limits.evidence import OUTPUT_BYTES, SANDBOX_PROCESSES, SCRATCH_BYTES
 from patchwarden.limits.sandbox import START_SECONDS, STOP_SECONDS
 from patchwarden.sandbox import workspace_layout as layout
-from patchwarden.sandbox.bwrap import ISOLATION, NOBODY, find_bwrap, namespace_cure, unprivileged
+from patchwarden.sandbox.bwrap import ISOLATION, find_bwrap, namespace_cure, unprivileged
 from patchwarden.sandbox.cgroup import open_cgroup
-from patchwarden.sandbox.interface import Limit
+from patchwarden.sandbox.interface import NOBODY, Limit
 from patchwarden.sandbox.launch import GO, READY
 from patchwarden.sandbox.leftovers import remove_tree, uninterrupted
 from patchwarden.sandbox.process import STDERR, STDOUT, SYSTEM_PATH, Child, Tail, supervised

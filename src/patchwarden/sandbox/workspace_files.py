@@ -7,7 +7,7 @@ from collections.abc import Iterator
 from pathlib import Path
 
 from patchwarden.errors import InputError
-from patchwarden.sandbox.bwrap import NOBODY
+from patchwarden.sandbox.interface import NOBODY
 from patchwarden.sandbox.leftovers import private_folder
 from patchwarden.sandbox.process import SYSTEM_PATH, run_tool
 from patchwarden.source.objects import is_safe_path

@@ -10,7 +10,7 @@ from pathlib import Path, PurePosixPath
 
 from patchwarden.errors import InputError
 from patchwarden.limits.evidence import COMMAND_SECONDS, SANDBOX_MOUNTS
-from patchwarden.sandbox.bwrap import NOBODY
+from patchwarden.sandbox.interface import NOBODY
 from patchwarden.sandbox.process import SYSTEM_PATH
 
 WORKSPACE = "/workspace"

@@ -19,7 +19,7 @@ from typing import NamedTuple
 from patchwarden.errors import CannotEvaluate
 from patchwarden.limits.evidence import RELAYED_CONNECTIONS
 from patchwarden.limits.sandbox import START_SECONDS
-from patchwarden.sandbox.bwrap import NOBODY
+from patchwarden.sandbox.interface import NOBODY
 
 RESOLV_CONF = b"nameserver 10.0.2.3\n"
 """Where slirp4netns answers for the host's resolver."""
