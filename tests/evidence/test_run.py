@@ -76,6 +76,12 @@ def test_a_failed_build_shows_why_and_runs_no_test(repo):
     assert "BOUNDS" in done.stderr
 
 
+def test_sanitizers_work_in_the_sandbox():
+    program = '#include <stdio.h>\nint main(void) { puts("PASS: a"); return 0; }\n'
+    run = ran("./t", {"t.c": program}, build_command="gcc -fsanitize=address -o t t.c")
+    assert (run.log.passed, run.log.problems) == (("a",), ())
+
+
 def test_the_sandbox_options_arrive(repo, tmp_path):
     (tmp_path / "name").write_text("mounted")
     done = patchwarden(

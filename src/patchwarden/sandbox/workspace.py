@@ -164,7 +164,7 @@ def _bwrap(
     options += ["--remount-ro", "/dev", "--remount-ro", "/", "--chdir", WORKSPACE]
     for name, value in layout.variables(confinement).items():
         options += ["--setenv", name, value]
-    if calls := seccomp_filter(rlimits_only=False):
+    if calls := seccomp_filter(rlimits_only=False, debuggers=True):
         options += ["--seccomp", passed.holding(calls)]
     packed = b"".join(os.fsencode(option) + b"\0" for option in options)
     return [*prefix, find_bwrap(), "--args", passed.holding(packed)]
