@@ -216,3 +216,8 @@ def test_a_search_that_would_take_quadratic_time_stops():
 def test_copies_cannot_multiply_a_file_without_end():
     patch = b"".join(move(b"copy", b"f", b"g%d" % number) for number in range(100))
     assert isinstance(by_us({"f": b"x" * 8_000_000}, patch), LimitExceeded)
+
+
+def test_nor_can_deep_names_multiply_folders():
+    patch = b"".join(create(b"b/%d/%sx" % (number, b"d/" * 100)) for number in range(300))
+    assert isinstance(by_us({}, patch), LimitExceeded)

@@ -75,6 +75,14 @@ def test_a_last_line_that_gnu_patch_drops_is_named_as_the_cause():
     assert "line 9: GNU patch drops this line, which has no line end" in str(by_us(OLD, PLAIN[:-1]))
 
 
+def test_a_name_that_a_byte_order_mark_hides_does_not_choose_the_file():
+    files = {**OLD, "b": OLD["src/a.c"]}
+    patch = codecs.BOM_UTF8 + PLAIN.replace(b"a/src/a.c", b"a/b")
+    assert by_us(files, patch) == by_gnu(files, patch) == entries(files) | NEW
+    deletion = codecs.BOM_UTF8 + b"--- a/b\n+++ /dev/null\n@@ -1 +0,0 @@\n-x\n"
+    assert by_us({"b": b"x\n"}, deletion) == {}
+
+
 def test_a_diff_cannot_hide_behind_a_utf16_mark():
     patch = PLAIN.replace(b"THREE", b"decoy").decode().encode("utf-16") + b"\n" + PLAIN
     patch += b"\n" * (len(patch) % 2)

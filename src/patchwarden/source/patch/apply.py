@@ -4,6 +4,7 @@ import stat
 from contextlib import suppress
 
 from patchwarden.errors import InputError, LimitExceeded, PatchwardenError
+from patchwarden.limits.patch import BYTES_A_STEP
 from patchwarden.source.objects import EXECUTABLE, FILE, LINK
 from patchwarden.source.patch.binary import apply_binary
 from patchwarden.source.patch.folder import File, Folder
@@ -63,7 +64,7 @@ def apply_what_fits(
     reverse: bool = False,
     remove_empty: bool = False,
 ) -> Applied:
-    """As `apply_patch`, but what does not fit is left out and listed in `failures`."""
+    """As `apply_patch`, but what does not fit is left out; `failures` names its files."""
     run = _Run(Folder(tree, directory), strip, max_fuzz, reverse, remove_empty)
     return run.apply(patch).result()
 
@@ -138,6 +139,7 @@ class _Run:
         if not diff.is_git or target.path in self._held:
             self._held.clear()
         file = self._held.get(source) or self._folder.read(source)
+        self._budget.spend(len(file.content) // BYTES_A_STEP if file else 0)
         if self._folder.mode(source) and (not file or (file.mode == LINK) != is_link):
             kind = "symbolic link" if is_link else "regular file"
             raise PatchDoesNotApply(f"{source} is not a {kind}", source)
@@ -147,17 +149,17 @@ class _Run:
         if content and diff.old.presence == Presence.ABSENT:
             raise PatchDoesNotApply(f"it creates {path}, which is there already", path)
         if diff.is_binary:
-            if (result := apply_binary(diff, content)) is None:
+            if (result := apply_binary(diff, content, self._budget)) is None:
                 raise PatchDoesNotApply(f"the binary patch is damaged or not for this {path}", path)
             return result
-        editor = Editor(content, self._budget)
+        editor, earlier_failures = Editor(content, self._budget), len(self.failures)
         for number, hunk in enumerate(diff.hunks, 1):
             growth = editor.growth
             place = editor.locate(hunk, self._max_fuzz)
             if place and editor.apply(hunk, place[0]):
                 line, fuzz = place
                 self._placements.append(Placement(path, number, line + growth, editor.offset, fuzz))
-            else:
+            elif len(self.failures) == earlier_failures:
                 self._fail(
                     f"hunk {number} of {path} (line {hunk.old_start}) fits nowhere with fuzz "
                     f"{self._max_fuzz}; {_cure(hunk, content, is_first=not self.failures)}",

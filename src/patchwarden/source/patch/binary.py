@@ -5,9 +5,11 @@ import re
 import zlib
 
 from patchwarden.errors import LimitExceeded
+from patchwarden.limits.patch import BYTES_A_STEP
 from patchwarden.limits.source import OBJECT_BYTES
 from patchwarden.source.objects import object_id
 from patchwarden.source.patch.cursor import Cursor
+from patchwarden.source.patch.place import Budget
 from patchwarden.source.patch.records import BinaryHunk, FileDiff, Presence
 
 _START = re.compile(rb"(literal|delta) (\d{1,18})\s*")
@@ -35,15 +37,16 @@ def _read_hunk(cursor: Cursor) -> BinaryHunk | None:
     return BinaryHunk(start[1] == b"delta", int(start[2]), b"".join(chunks))
 
 
-def apply_binary(diff: FileDiff, content: bytes) -> bytes | None:
+def apply_binary(diff: FileDiff, content: bytes, budget: Budget) -> bytes | None:
     """The new content, or None unless both contents have the ids in the diff's `index` line."""
     if not (hunk := diff.new.binary) or not (algorithm := _ALGORITHMS.get(len(diff.old.blob))):
         return None
     _check_size(hunk.size)
+    budget.spend(hunk.size if hunk.is_delta else hunk.size // BYTES_A_STEP)
     try:
         result = zlib.decompressobj().decompress(hunk.deflated, hunk.size + 1)
         if hunk.is_delta:
-            result = _apply_delta(result, content)
+            result = _apply_delta(result, content, budget)
     except (zlib.error, IndexError):
         return None
     for side, data in ((diff.old, content), (diff.new, result)):
@@ -56,7 +59,7 @@ def apply_binary(diff: FileDiff, content: bytes) -> bytes | None:
     return result
 
 
-def _apply_delta(delta: bytes, base: bytes) -> bytes:
+def _apply_delta(delta: bytes, base: bytes, budget: Budget) -> bytes:
     at = 0
     for _ in ("base size", "result size"):
         while delta[at] & 0x80:
@@ -76,7 +79,9 @@ def _apply_delta(delta: bytes, base: bytes) -> bytes:
                 packed |= delta[at] << 8 * place
                 at += 1
         offset = packed & 0xFFFFFFFF
-        result += base[offset : offset + (packed >> 32 or 0x10000)]
+        copied = base[offset : offset + (packed >> 32 or 0x10000)]
+        budget.spend(len(copied) // BYTES_A_STEP)
+        result += copied
         _check_size(len(result))
     return bytes(result)
 

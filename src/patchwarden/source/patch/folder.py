@@ -3,7 +3,7 @@
 from typing import NamedTuple
 
 from patchwarden.errors import InputError, LimitExceeded
-from patchwarden.limits.patch import LINK_HOPS, RESULT_BYTES
+from patchwarden.limits.patch import LINK_HOPS, PATCH_FILES, PATH_BYTES, RESULT_BYTES
 from patchwarden.limits.source import OBJECT_BYTES, TREE_DEPTH
 from patchwarden.source.objects import FOLDER, LINK, SUBMODULE
 from patchwarden.source.tree import Tree
@@ -36,7 +36,7 @@ class Folder:
         walked = self._walk(folders)
         if walked is None or ".git" in (part.lower() for part in (*walked, base)):
             return None
-        return "/".join([*walked, base])
+        return path if len(path := "/".join([*walked, base])) <= PATH_BYTES else None
 
     def mode(self, path: str) -> str | None:
         if path in self.edits:
@@ -61,6 +61,8 @@ class Folder:
         self.edits[path] = file
         if file:
             self._new_folders.update(_parents(path))
+            if len(self._new_folders) > PATCH_FILES:
+                raise LimitExceeded(f"it is past the limit of {PATCH_FILES:,} folders; split it")
             self._written += len(file.content)
             if len(file.content) > OBJECT_BYTES or self._written > RESULT_BYTES:
                 raise LimitExceeded(
@@ -88,9 +90,10 @@ class Folder:
                 if self.mode(path) != LINK or not (link := self.read(path)):
                     walked.append(part)
                     continue
-                if link.content.startswith(b"/") or b"\0" in link.content:
+                target = link.content
+                if len(target) > PATH_BYTES or target.startswith(b"/") or b"\0" in target:
                     return None
-                pending += link.content.decode("utf-8", "surrogateescape").split("/")[::-1]
+                pending += target.decode("utf-8", "surrogateescape").split("/")[::-1]
                 hops += 1
         return walked
 

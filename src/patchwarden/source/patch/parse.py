@@ -11,7 +11,7 @@ from patchwarden.files import decode_text, read_bytes
 from patchwarden.limits.patch import PATCH_BYTES, PATCH_LINES
 from patchwarden.source.patch.cursor import Cursor
 from patchwarden.source.patch.mailbox import prose, split_messages
-from patchwarden.source.patch.records import FileDiff, Patch
+from patchwarden.source.patch.records import Patch
 from patchwarden.source.patch.scan import Scan
 
 _UTF16_MARKS = (codecs.BOM_UTF16_LE, codecs.BOM_UTF16_BE)
@@ -25,18 +25,18 @@ def read_patch(path: Path) -> Patch:
 
 def parse_patch(data: bytes, *, name: str) -> Patch:
     """Parse `data`, which messages call `name`. Raises InputError unless it holds a whole diff."""
-    scan = _scan(data.removeprefix(codecs.BOM_UTF8), name)
+    scan = _scan(data, name)
     if not scan.diffs and data.startswith(_UTF16_MARKS):
         # Only now: bytes that GNU patch would apply must not hide behind a UTF-16 mark.
         scan = _scan(decode_text(data, what=name).encode(), name)
+    if data.startswith(codecs.BOM_UTF8):
+        _look_behind_mark(scan, _scan(data.removeprefix(codecs.BOM_UTF8), name))
     if not scan.diffs:
         raise InputError(
             f"{name} holds no diff; give the plain output of git format-patch or diff -u: "
             "with LF or CRLF line ends, and not coloured, compressed or encoded for mail",
             code="empty_patch",
         )
-    if data.startswith(codecs.BOM_UTF8) and scan.in_diff[0]:
-        scan.diffs[0] = _behind_mark(scan.diffs[0], scan.cursor.lines[0], name)
     messages = split_messages(name, scan.cursor.lines, scan.in_diff, scan.diffs)
     return Patch(name=name, messages=messages, warnings=tuple(scan.cursor.warnings))
 
@@ -64,17 +64,19 @@ def _scan(data: bytes, name: str) -> Scan:
     return scan
 
 
-def _behind_mark(diff: FileDiff, first_line: bytes, name: str) -> FileDiff:
-    """A byte order mark hides the first line from GNU patch, so nothing may hang on that line."""
-    if first_line.lstrip(b" \tX").startswith((b"--- ", b"*** ")):
-        hidden, others = diff.old.labels[:1], diff.old.labels[1:]
-        names = (*(label.name for label in hidden if label.name), *diff.fallback_names)
-        return replace(diff, old=replace(diff.old, labels=others), fallback_names=names)
+def _look_behind_mark(seen: Scan, meant: Scan) -> None:
+    """A byte order mark hides the first line from GNU patch. Refuse if more than a name is lost."""
+    if not meant.diffs or not meant.in_diff[0]:
+        return
+    diff = meant.diffs[0]
     changes_mode = diff.new.mode not in (0, diff.old.mode or _PLAIN_MODE)
-    if diff.is_rename or diff.is_copy or changes_mode or not (diff.hunks or diff.is_binary):
+    is_plain = diff.hunks and not (diff.is_rename or diff.is_copy or changes_mode)
+    if not is_plain or len(seen.diffs) != len(meant.diffs):
         raise InputError(
-            f"{name} starts with a byte order mark, which hides its first line from GNU patch; "
-            "save it without one",
+            f"{seen.cursor.name} starts with a byte order mark, which hides its first line from "
+            "GNU patch; save it without one",
             code="malformed_patch",
         )
-    return diff
+    if diff.old.name:
+        names = (diff.old.name, *seen.diffs[0].fallback_names)
+        seen.diffs[0] = replace(seen.diffs[0], fallback_names=names)

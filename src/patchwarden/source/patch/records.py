@@ -72,7 +72,7 @@ class Side:
 
 @dataclass(frozen=True, kw_only=True)
 class FileDiff:
-    """The change to one file. `line` is where its header starts in the patch file."""
+    """The change to one file. `line` is a line of its header in the patch file."""
 
     line: int
     old: Side
