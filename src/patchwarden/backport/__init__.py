@@ -1,1 +1,62 @@
-"""Is this backport really the upstream security fix?"""
+"""Is this backport really the upstream security fix? Pin the reference, capture, decide."""
+
+from patchwarden.backport.capturing import capture
+from patchwarden.backport.decision import decide, not_evaluated, with_findings
+from patchwarden.backport.excerpting import excerpts
+from patchwarden.backport.manifest import Capture, Manifest, Reference
+from patchwarden.backport.metadata import CveInfo, Metadata, load_cve_info, load_metadata
+from patchwarden.backport.path_classes import classify
+from patchwarden.backport.pin import pin_reference
+from patchwarden.backport.prerequisites import still_present
+from patchwarden.backport.records import (
+    Excerpt,
+    Finding,
+    Hunk,
+    HunkKind,
+    PathClass,
+    ReproducerResult,
+    TestPolicy,
+    Validation,
+)
+from patchwarden.backport.storage import (
+    load_capture,
+    load_manifest,
+    load_reference,
+    load_validation,
+    save_capture,
+    save_reference,
+    save_validation,
+)
+
+__all__ = [
+    "Capture",
+    "CveInfo",
+    "Excerpt",
+    "Finding",
+    "Hunk",
+    "HunkKind",
+    "Manifest",
+    "Metadata",
+    "PathClass",
+    "Reference",
+    "ReproducerResult",
+    "TestPolicy",
+    "Validation",
+    "capture",
+    "classify",
+    "decide",
+    "excerpts",
+    "load_capture",
+    "load_cve_info",
+    "load_manifest",
+    "load_metadata",
+    "load_reference",
+    "load_validation",
+    "not_evaluated",
+    "pin_reference",
+    "save_capture",
+    "save_reference",
+    "save_validation",
+    "still_present",
+    "with_findings",
+]

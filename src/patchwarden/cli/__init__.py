@@ -47,6 +47,8 @@ def patchwarden() -> None:
 def main() -> NoReturn:
     """Run a command, whose callback returns its exit code."""
     signal.signal(signal.SIGTERM, signal.default_int_handler)  # clean up as after Ctrl-C
+    if signal.getsignal(signal.SIGHUP) != signal.SIG_IGN:
+        signal.signal(signal.SIGHUP, signal.default_int_handler)
     try:
         sys.exit(int(patchwarden.main(prog_name="patchwarden", standalone_mode=False) or 0))
     except click.ClickException as error:

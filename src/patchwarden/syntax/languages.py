@@ -19,6 +19,8 @@ class Language(StrEnum):
     UNKNOWN = "unknown"
 
 
+SCRIPTS = (Language.JAVASCRIPT, Language.TYPESCRIPT, Language.TSX)
+
 _SUFFIXES = {
     f".{suffix}": language
     for language, suffixes in {

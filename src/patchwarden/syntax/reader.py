@@ -12,6 +12,10 @@ from patchwarden.syntax.lexicon import END, Lexicon, Unreadable
 from patchwarden.syntax.line_lexer import LineLexer
 
 _EXACT_TOKEN = re.compile(r"[\w\x80-\xff]+|[ \t]+|.", re.A | re.S)
+_OPERATORS = "-+*/%&|^!=<>:.?"
+_FRAGMENT_TOKEN = re.compile(
+    rf""""(?:[^"\\]|\\.)*"|'(?:[^'\\]|\\.)*'|\d[\w.]*|[\w$\x80-\xff]+|[{_OPERATORS}]+|\S""", re.A
+)
 _CACHED_SOURCE_BYTES = 6 << 20
 _MEMO_WEIGHT = 48 << 20
 _LEXICON_SIZE = 120_000
@@ -66,6 +70,28 @@ class Reader:
         if len({code.exact for code in codes}) > 1:
             return [self.read(data, language, exact=True) for data in versions]
         return codes
+
+    def read_fragment(self, source: str, like: Code) -> str:
+        """The tokens of part of a statement, as they would be in `like`, without layout."""
+        if like.exact:
+            return "".join(self.lexicon[t] for t in _EXACT_TOKEN.findall(source) if t.strip())
+        fragment = " ".join(source.splitlines())
+        if like.language == Language.C:
+            return c_lexer.step(self.lexicon, c_lexer.START, fragment)[0].rstrip(END)
+        # a token that the file has whole, such as `===`, is not cut further
+        tokens = ""
+        for word in _FRAGMENT_TOKEN.findall(fragment):
+            while word:
+                size = len(word)
+                while (
+                    size > 1
+                    and word[0] in _OPERATORS
+                    and self.lexicon[word[:size]] not in like.text
+                ):
+                    size -= 1
+                spelling, word = word[:size], word[size:]
+                tokens += self.lexicon[spelling]
+        return tokens
 
     def forget_lines(self) -> None:
         for lexer in (self._c, self._python, self._exact):

@@ -6,7 +6,7 @@ from collections.abc import Iterator
 from weakref import WeakKeyDictionary
 
 from patchwarden.syntax.code import Code
-from patchwarden.syntax.languages import Language
+from patchwarden.syntax.languages import SCRIPTS, Language
 from patchwarden.syntax.lexicon import DIRECTIVE
 from patchwarden.syntax.python_scopes import indentation
 
@@ -15,7 +15,8 @@ _BRACKET = re.compile(r"[{}()\[\]]")
 _NEVER = ("if 0", "if ( 0 )", "if false", "elif 0")
 _ALWAYS = ("if 1", "if ( 1 )", "if true")
 _JUMPS = "return goto break continue throw raise delete else do case default yield await defer go"
-_IMPORTS = "import from use using"
+_CONTROL = "if for while switch"
+_IMPORTS = {Language.C: "using", Language.PYTHON: "import from", Language.RUST: "use"}
 
 _conditions: WeakKeyDictionary[Code, tuple[list[int], list[tuple[str, ...]]]] = WeakKeyDictionary()
 
@@ -88,10 +89,12 @@ def is_import(code: Code, unit: str) -> bool:
     lexicon = code.lexicon
     if unit.startswith(DIRECTIVE):
         return unit[1:2] == lexicon["include"]
-    head = unit[1:2] if code.language == Language.PYTHON else unit[:1]
     if code.language == Language.GO and len(unit) <= 3:  # a line of an import block
         return lexicon.spell(unit[-2:-1]).startswith('"')
-    return (bool(head) and head in lexicon.tokens(_IMPORTS)) or lexicon["require"] + "(" in unit
+    if code.language in SCRIPTS and unit[2:5] == "=" + lexicon["require"] + "(":
+        return len(unit) <= 8
+    head = unit[1:2] if code.language == Language.PYTHON else unit[:1]
+    return bool(head) and head in lexicon.tokens(_IMPORTS.get(code.language, "import"))
 
 
 def depth_of(code: Code, unit: str) -> int:
@@ -107,8 +110,11 @@ def _is_declaration(code: Code, unit: str, in_function: bool) -> bool:
         return unit[1:2] != lexicon["undef"] and unit[1:2] != lexicon["pragma"]
     if code.language not in (Language.C, Language.JAVA, Language.RUST):
         return False
+    if len(unit) < 2 or unit[0] in lexicon.tokens(f"{_JUMPS} {_CONTROL}"):
+        return False
     if not in_function:
-        return True
+        is_typed = lexicon.is_word(unit[1]) or lexicon.spell(unit[1]) in ("*", "&", "<", "::", ":")
+        return unit[-1] in ";:" and (is_typed or lexicon.spell(unit[0]).isupper())
     declared, _, value = unit.removesuffix(";").partition("=")
     words = [token for token in declared if lexicon.is_word(token)]
     is_constant = all(not lexicon.is_word(t) or lexicon.spell(t).isupper() for t in value)
@@ -116,7 +122,6 @@ def _is_declaration(code: Code, unit: str, in_function: bool) -> bool:
         unit.endswith(";")
         and len(words) >= 2
         and declared[0] == words[0]
-        and words[0] not in lexicon.tokens(_JUMPS)
         and (declared[1] in "*&" or declared[1] == words[1])
         and all(token in words or token in "*&,[]" or _is_number(code, token) for token in declared)
         and is_constant

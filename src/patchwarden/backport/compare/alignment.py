@@ -1,0 +1,115 @@
+"""Which statement of one version is which statement of another, within one scope."""
+
+from bisect import bisect_left, bisect_right
+from collections import Counter
+from functools import cached_property
+
+from patchwarden.syntax.code import Code, Scope
+from patchwarden.syntax.diff import Edit, diff, similarity
+from patchwarden.syntax.names import names_in
+from patchwarden.syntax.structure import depth_of
+
+_SIMILAR = 0.6
+_LARGEST_GAP = 2_500
+
+
+class Alignment:
+    """Units `span.a0` to `span.a1` of `source` against units `span.b0` to `span.b1` of `target`."""
+
+    def __init__(self, source: Code, target: Code, span: Edit) -> None:
+        self.source, self.target, self.span = source, target, span
+        found = diff(source.units[span.a0 : span.a1], target.units[span.b0 : span.b1])
+        self.gaps = [
+            Edit(a0 + span.a0, a1 + span.a0, b0 + span.b0, b1 + span.b0) for a0, a1, b0, b1 in found
+        ]
+        self._similar: dict[Edit, dict[int, int]] = {}
+
+    def counterpart(self, unit: int) -> int | None:
+        """The equal, or else the similar, unit of the target. The scope's edges match too."""
+        index = bisect_right(self.gaps, unit, key=lambda gap: gap.a0) - 1
+        if index < 0:
+            return unit - self.span.a0 + self.span.b0
+        gap = self.gaps[index]
+        if unit >= gap.a1:
+            return unit - gap.a1 + gap.b1
+        if gap not in self._similar:
+            self._similar[gap] = self._pair_similar(gap)
+        return self._similar[gap].get(unit)
+
+    def nearest(self, unit: int, step: int) -> tuple[int, int]:
+        """The first unit from `unit` in the direction `step` that has a counterpart, and that."""
+        while (found := self.counterpart(unit)) is None:
+            unit += step
+        return unit, found
+
+    @cached_property
+    def strays(self) -> Counter[str]:
+        """The target's units that are equal to none in their order."""
+        return Counter(unit for gap in self.gaps for unit in self.target.units[gap.b0 : gap.b1])
+
+    def _pair_similar(self, gap: Edit) -> dict[int, int]:
+        """Best pairs first, never crossing. A pair with a close rival is no pair."""
+        if (gap.a1 - gap.a0) * (gap.b1 - gap.b0) > _LARGEST_GAP:
+            return {}
+        scored = sorted(
+            (-score, a, b)
+            for a in range(gap.a0, gap.a1)
+            for b in range(gap.b0, gap.b1)
+            if (score := self._score(self.source.units[a], self.target.units[b])) >= _SIMILAR
+        )
+        pairs: dict[int, int] = {}
+        is_even = gap.a1 - gap.a0 == gap.b1 - gap.b0
+        while scored:
+            score, a, b = scored[0]
+            rivals = [s for s, x, y in scored[1:] if (x == a or y == b) and s - score < 0.05]
+            if rivals and not (is_even and a - gap.a0 == b - gap.b0):
+                scored = [row for row in scored if row[1] != a and row[2] != b]
+                continue
+            pairs[a] = b
+            scored = [row for row in scored if (row[1] - a) * (row[2] - b) > 0]
+        return pairs
+
+    def _score(self, one: str, other: str) -> float:
+        code = self.source
+        if one[-1] != other[-1] or depth_of(code, one) != depth_of(code, other):
+            return 0
+        score = similarity(one, other)
+        return score if score >= _SIMILAR and names_in(code, one) & set(other) else 0
+
+
+class Aligner:
+    """Aligns the innermost scope around a hunk that both versions have under one name."""
+
+    def __init__(self, source: Code, target: Code) -> None:
+        self.source, self.target = source, target
+        self._made: dict[Edit, Alignment] = {}
+
+    def around(self, start: int, end: int) -> Alignment:
+        span = Edit(0, len(self.source.units), 0, len(self.target.units))
+        if self.source.text != self.target.text:
+            for scope in self.source.scopes_around(start, end):
+                if twin := self.twin(scope):
+                    span = Edit(*_units_of(self.source, scope), *_units_of(self.target, twin))
+                    break
+        if span not in self._made:
+            self._made[span] = Alignment(self.source, self.target, span)
+        return self._made[span]
+
+    def twin(self, scope: Scope) -> Scope | None:
+        """The target's scope of that name; overloads are told apart by their headers."""
+        ours = self.source.scopes_by_name[scope.name]
+        theirs = self.target.scopes_by_name.get(scope.name, [])
+        if len(ours) > 1 or len(theirs) > 1:
+            header = _header(self.source, scope)
+            ours = [each for each in ours if _header(self.source, each) == header]
+            theirs = [each for each in theirs if _header(self.target, each) == header]
+        return theirs[0] if len(ours) == len(theirs) == 1 else None
+
+
+def _header(code: Code, scope: Scope) -> str:
+    return code.text[scope.start : min(scope.end, scope.start + 300)].partition("{")[0]
+
+
+def _units_of(code: Code, scope: Scope) -> tuple[int, int]:
+    starts = code.unit_starts
+    return bisect_right(starts, scope.start) - 1, bisect_left(starts, scope.end)

@@ -1,0 +1,53 @@
+"""Whether the baseline forces a difference, because it lacks what upstream's hunk names."""
+
+from collections.abc import Set
+
+from patchwarden.backport.compare.expected import Expected
+from patchwarden.backport.compare.placement import Place
+from patchwarden.syntax.diff import diff
+from patchwarden.syntax.names import definitions, names_in
+
+
+class Lacks:
+    """What the baseline lacks, as seen from one hunk. `in_tree` are names that it has nowhere."""
+
+    def __init__(self, expected: Expected, place: Place, in_tree: Set[str]) -> None:
+        self.versions, self.in_tree = expected.versions, in_tree
+        parent, baseline = self.versions.parent, self.versions.baseline
+        start, end = parent.unit_starts[place.edit.a0], parent.unit_starts[place.edit.a1]
+        scope, twin = parent.scope_at(start, end), expected.placer.twin_text(start, end)
+        self.scope = scope if twin and scope and scope.is_function else None
+        self.our_scope = baseline.text[slice(*twin)] if twin else ""
+
+    def names(self, text: str) -> set[str]:
+        parent, baseline = self.versions.parent, self.versions.baseline
+        return self.local_names(text) | {
+            name
+            for name in names_in(parent, text)
+            if name not in baseline.text
+            and (name in parent.text or parent.lexicon.spell(name) in self.in_tree)
+        }
+
+    def local_names(self, text: str) -> set[str]:
+        """Variables of upstream's function that ours does not have."""
+        if not (scope := self.scope):
+            return set()
+        parent = self.versions.parent
+        theirs = parent.text[scope.start : scope.end]
+        return {
+            name
+            for name in names_in(parent, text)
+            if name in theirs
+            and name not in self.our_scope
+            and any(scope.start <= at < scope.end for at in definitions(parent, name))
+        }
+
+    def explains(self, lost: str, gained: str) -> bool:
+        """Whether the candidate differs where such a name is, and not beside it as well."""
+        edits = diff(lost, gained)
+        swaps = [(lost[a0:a1], gained[b0:b1]) for a0, a1, b0, b1 in edits]
+        if not self.names("".join(old for old, _ in swaps)):
+            return False
+        is_word = self.versions.parent.lexicon.is_word
+        one_for_one = all(len(old) == len(new) == 1 for old, new in swaps)
+        return not (one_for_one and any(not is_word(a) and not is_word(b) for a, b in swaps))

@@ -1,0 +1,253 @@
+"""Names what became of each hunk, and of each change of the candidate's own."""
+
+from collections import Counter, defaultdict
+from collections.abc import Iterator, Set
+from dataclasses import dataclass
+
+from patchwarden.backport.compare.differences import Difference, differences
+from patchwarden.backport.compare.expected import Expected, Versions
+from patchwarden.backport.compare.forced import Lacks
+from patchwarden.backport.compare.placement import Fit, Place
+from patchwarden.backport.records import HunkKind
+from patchwarden.syntax.diff import Edit, similarity
+from patchwarden.syntax.lexicon import DIRECTIVE
+from patchwarden.syntax.names import definitions, names_in
+from patchwarden.syntax.structure import (
+    is_balanced,
+    is_dead,
+    is_import,
+    live_occurrences,
+    only_declares,
+)
+
+FEW = 12
+"""Up to this many tokens of its own make a candidate a near miss; more make it a rewrite."""
+
+CODES = {
+    "same": (HunkKind.SAME, "the same change in the same place"),
+    "already_present": (HunkKind.SAME, "the baseline has this change already"),
+    "hunk_missing": (HunkKind.MISSING, "an upstream hunk fits the baseline, yet was left out"),
+    "hunk_misplaced": (HunkKind.MISPLACED, "upstream's hunk fits elsewhere than where it was put"),
+    "hunk_compiled_out": (HunkKind.ALTERED, "upstream's hunk is in the text, but compiled out"),
+    "hunk_altered": (HunkKind.ALTERED, "upstream's hunk fits, yet a few of its tokens differ"),
+    "forced_adaptation": (HunkKind.ADAPTED, "upstream's hunk names something the baseline lacks"),
+    "other_solution": (HunkKind.ADAPTED, "the candidate has code of its own for upstream's hunk"),
+    "declaration_differs": (HunkKind.ADAPTED, "an import or declaration was left out or moved"),
+    "hunk_adapted": (HunkKind.ADAPTED, "the baseline differs here, and the hunk was adapted to it"),
+    "place_not_established": (
+        HunkKind.ADAPTED,
+        "upstream's text is there, but the code around it differs, so its place is not shown",
+    ),
+    "hunk_not_carried": (HunkKind.MISSING, "an upstream hunk does not fit, and was left out"),
+    "name_out_of_scope": (HunkKind.ADAPTED, "the hunk uses a variable that this function lacks"),
+    "part_of_adaptation": (HunkKind.EXTRA, "a change that goes with an adapted hunk"),
+    "extra_change": (HunkKind.EXTRA, "a change that upstream does not make"),
+}
+NEAR_MISSES = frozenset(("hunk_missing", "hunk_misplaced", "hunk_compiled_out", "hunk_altered"))
+
+
+@dataclass(frozen=True)
+class Outcome:
+    """Spans are in tokens: parent to fixed for `upstream`, baseline to candidate for `ours`."""
+
+    code: str
+    upstream: Edit | None
+    ours: Edit | None
+
+
+def compare(versions: Versions, lacking: Set[str] = frozenset()) -> list[Outcome]:
+    """`lacking` are names that upstream's tree defines and the baseline's does not."""
+    return list(_Judge(Expected(versions), lacking).outcomes())
+
+
+class _Judge:
+    def __init__(self, expected: Expected, lacking: Set[str]) -> None:
+        self.expected, self.versions, self.lacking = expected, expected.versions, lacking
+        self.differences = differences(expected)
+        self._adopt_strays()
+        self.by_hunk: dict[int, list[Difference]] = defaultdict(list)
+        self.own_elsewhere: Counter[str | None] = Counter()
+        for each in self.differences:
+            if each.hunks and self._stands_apart(each):
+                each.hunks = []
+            for index in each.hunks:
+                self.by_hunk[index].append(each)
+            if not each.hunks and each.function:
+                self.own_elsewhere[each.function] += each.own
+
+    def outcomes(self) -> Iterator[Outcome]:
+        adapted: list[Edit] = []
+        for index, place in enumerate(self.expected.places):
+            found = self.by_hunk[index]
+            spans = [(each.span.a0, each.span.a1) for each in found]
+            if index in self.expected.spans and (place.fit != Fit.UNSURE or not found):
+                spans.append(self.expected.spans[index])
+            code, ours = self._code(index, place, found), self._ours(spans, found)
+            if ours and CODES[code][0] != HunkKind.SAME and code not in NEAR_MISSES:
+                adapted.append(ours)
+            yield Outcome(code, self._upstream(place), ours)
+        yield from self._extras(adapted)
+
+    def _code(self, index: int, place: Place, found: list[Difference]) -> str:
+        if place.fit in (Fit.UNSURE, Fit.NOWHERE):
+            return self._unplaced(place, found)
+        if place.fit == Fit.PRESENT:
+            return "hunk_altered" if found else "already_present"
+        lacks = Lacks(self.expected, place, self.lacking)
+        if not found:
+            return "name_out_of_scope" if self._uses_lost_variable(index, lacks) else "same"
+        if self._is_compiled_out(index, place):
+            return "hunk_compiled_out"
+        if any(each.is_move for each in found):
+            return "declaration_differs" if self._only_declares(place) else "hunk_misplaced"
+        own = sum(each.own for each in found)
+        if own + self.own_elsewhere[found[0].function] > FEW:
+            return "other_solution"
+        unexplained = [each for each in found if not lacks.explains(each.lost, each.gained)]
+        if not unexplained:
+            return "forced_adaptation"
+        if all(self._is_needless(each) for each in unexplained):
+            return "declaration_differs"
+        return "hunk_missing" if self._is_left_out(index, place) else "hunk_altered"
+
+    def _unplaced(self, place: Place, found: list[Difference]) -> str:
+        if not found:
+            return "hunk_not_carried"
+        new, gained = self._new_text(place), "".join(each.gained for each in found)
+        is_verbatim = place.edit.a0 == place.edit.a1 and new in gained
+        return "place_not_established" if is_verbatim else "hunk_adapted"
+
+    def _adopt_strays(self) -> None:
+        """A hunk with no sure place answers for the change that is most like it."""
+        taken = {index for each in self.differences for index in each.hunks}
+        strays = [each for each in self.differences if not each.hunks][:200]
+        for index, place in enumerate(self.expected.places):
+            if place.fit in (Fit.UNSURE, Fit.NOWHERE) and index not in taken and strays:
+                parent = self.versions.parent
+                text = self._new_text(place) + "".join(parent.units[place.edit.a0 : place.edit.a1])
+                best = max(strays, key=lambda each: similarity(text, each.gained + each.lost))
+                is_related = names_in(parent, text) & set(best.gained + best.lost)
+                if is_related and similarity(text, best.gained + best.lost) >= 0.5:
+                    best.hunks.append(index)
+
+    def _stands_apart(self, each: Difference) -> bool:
+        """Whole statements at the edge of an intact hunk, which have nothing to do with it."""
+        code = self.versions.candidate
+        if each.lost or each.is_move or not is_balanced(code, each.gained):
+            return False
+        for index in each.hunks:
+            place = self.expected.places[index]
+            if place.fit == Fit.PRESENT:
+                continue
+            if not place.applies or each.span.a0 not in self.expected.spans[index]:
+                return False
+            kept = self.versions.baseline.text[place.start : place.end]
+            acts_on_it = names_in(code, each.gained) & set(place.text + kept)
+            jumps = set(code.lexicon.tokens("return goto break continue")) & set(each.gained)
+            if each.own < len(each.gained) / 2 or (
+                each.function and each.own <= FEW and (acts_on_it or jumps)
+            ):
+                return False
+        return True
+
+    def _uses_lost_variable(self, index: int, lacks: Lacks) -> bool:
+        candidate, (start, end) = self.versions.candidate, self.expected.spans[index]
+        if not (names := lacks.local_names(self.expected.text[start:end])):
+            return False
+        at = self.expected.in_candidate(start, is_end=False)
+        scope = candidate.scope_at(at, at + 1)
+        return not scope or not all(
+            any(scope.start <= found < scope.end for found in definitions(candidate, name))
+            for name in names
+        )
+
+    def _is_compiled_out(self, index: int, place: Place) -> bool:
+        start, end = self._in_candidate(*self.expected.spans[index])
+        candidate = self.versions.candidate
+        at = candidate.text.find(place.text, start, end) if place.text else -1
+        return (
+            at >= 0 and is_dead(candidate, at) and not is_dead(self.versions.baseline, place.start)
+        )
+
+    def _is_left_out(self, index: int, place: Place) -> bool:
+        start, end = self._in_candidate(*self.expected.spans[index])
+        kept = self.versions.baseline.text[place.start : place.end]
+        return self.versions.candidate.text[start:end] == kept
+
+    def _is_needless(self, each: Difference) -> bool:
+        """Imports and declarations, left out, whose names the candidate does not use."""
+        candidate = self.versions.candidate
+        if each.gained:
+            return False
+        units = candidate.split(each.lost)
+        if all(unit.startswith(DIRECTIVE) and is_import(candidate, unit) for unit in units):
+            return True
+        fixed = self.versions.fixed
+        start = fixed.text.find(each.lost)
+        end = start + len(each.lost)
+        if start < 0 or not only_declares(fixed, start, end):
+            return False
+        declared = [
+            name
+            for name in names_in(fixed, each.lost)
+            if any(start <= at < end for at in definitions(fixed, name))
+        ]
+        has_code = fixed.scope_at(end - 1, end) != fixed.scope_at(start, start)
+        return not has_code and not any(
+            next(live_occurrences(candidate, name), None) is not None for name in declared
+        )
+
+    def _only_declares(self, place: Place) -> bool:
+        span = self._upstream(place)
+        return span.a0 == span.a1 and only_declares(self.versions.fixed, span.b0, span.b1)
+
+    def _extras(self, adapted: list[Edit]) -> Iterator[Outcome]:
+        candidate = self.versions.candidate
+        functions = {candidate.name_at(span.b0, span.b1) for span in adapted} - {None}
+        extras = [each for each in self.differences if not each.hunks]
+        texts = [candidate.text[span.b0 : span.b1] for span in adapted]
+        texts += [each.gained for each in extras if each.function in functions]
+        new_names = names_in(candidate, "".join(texts)) - set(self.versions.baseline.text)
+        for each in extras:
+            serves = each.function in functions or (adapted and self._supports(each, new_names))
+            ours = self._ours([(each.span.a0, each.span.a1)], [])
+            yield Outcome("part_of_adaptation" if serves else "extra_change", None, ours)
+
+    def _supports(self, each: Difference, new_names: set[str]) -> bool:
+        """Imports, and new declarations of names that the adapted code uses."""
+        candidate, span = self.versions.candidate, each.span
+        if each.lost or not only_declares(candidate, span.b0, span.b1):
+            return False
+        known = set(self.versions.baseline.text) | set(self.versions.parent.text)
+        define = DIRECTIVE + candidate.lexicon["define"]
+        units = candidate.split(each.gained)
+        if any(unit.startswith(define) and unit[2:3] in known for unit in units):
+            return False
+        return all(is_import(candidate, unit) for unit in units) or any(
+            span.b0 <= at < span.b1
+            for name in new_names & set(each.gained)
+            for at in definitions(candidate, name)
+        )
+
+    def _new_text(self, place: Place) -> str:
+        return "".join(self.versions.fixed.units[place.edit.b0 : place.edit.b1])
+
+    def _upstream(self, place: Place) -> Edit:
+        old, new = self.versions.parent.unit_starts, self.versions.fixed.unit_starts
+        a0, a1, b0, b1 = place.edit
+        return Edit(old[a0], old[a1], new[b0], new[b1])
+
+    def _in_candidate(self, start: int, end: int) -> tuple[int, int]:
+        carry = self.expected.in_candidate
+        return carry(start, is_end=False), carry(end, is_end=True)
+
+    def _ours(self, spans: list[tuple[int, int]], found: list[Difference]) -> Edit | None:
+        if not spans:
+            return None
+        start, end = min(span[0] for span in spans), max(span[1] for span in spans)
+        landed = [each.span for each in found if each.is_move and each.gained]
+        if landed and len({each.function for each in found}) > 1:
+            start, end = landed[0].a0, landed[0].a1  # show where it went
+        carry = self.expected.in_baseline
+        before = carry(start, is_end=False), carry(end, is_end=True)
+        return Edit(*before, *self._in_candidate(start, end))

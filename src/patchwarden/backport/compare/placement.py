@@ -1,0 +1,263 @@
+"""Where in the baseline an upstream hunk belongs: in the same scope, by the same neighbours."""
+
+from dataclasses import dataclass, replace
+from enum import Enum, auto
+
+from patchwarden.backport.compare.alignment import Aligner, Alignment
+from patchwarden.backport.compare.hunks import flipped
+from patchwarden.syntax.code import Code
+from patchwarden.syntax.diff import Edit, common_after, common_before, merge
+from patchwarden.syntax.names import names_in
+from patchwarden.syntax.structure import (
+    conditions_at,
+    depth_of,
+    is_balanced,
+    is_dead,
+    only_declares,
+)
+
+_CORE = 10
+"""Tokens of context, each side, by which rival places are found."""
+_MARGIN = 8
+"""A rival with this many more tokens of context on one side makes a place doubtful."""
+_RIVALS = 200
+_LARGEST_MERGE = 20_000
+
+
+class Fit(Enum):
+    EXACT = auto()
+    """The baseline has the text that the hunk changes, or the one gap that it fills."""
+    MERGED = auto()
+    """The statements differ, but not at the tokens that the hunk changes."""
+    FREE = auto()
+    """Any of `choices` will do, as only declarations lie between them."""
+    PRESENT = auto()
+    """The baseline has the hunk's result already."""
+    UNSURE = auto()
+    """Somewhere from `start` to `end`."""
+    NOWHERE = auto()
+
+
+@dataclass(frozen=True)
+class Place:
+    """Replace the baseline's tokens from `start` to `end` with `text`."""
+
+    edit: Edit
+    fit: Fit
+    start: int = 0
+    end: int = 0
+    text: str = ""
+    choices: tuple[int, ...] = ()
+    context: int = 0
+    """Equal tokens around the place."""
+    neighbours: int = 0
+    """How many of the two statements beside the hunk are beside the place."""
+
+    @property
+    def applies(self) -> bool:
+        return self.fit in (Fit.EXACT, Fit.MERGED, Fit.FREE)
+
+
+class Placer:
+    def __init__(self, before: Code, after: Code, target: Code) -> None:
+        self.before, self.after, self.target = before, after, target
+        self._forward, self._backward = Aligner(before, target), Aligner(after, target)
+
+    def place(self, readings: list[Edit], *, neighbours: int = 2) -> Place:
+        """`neighbours` is how many must be in place for the hunk to count as present."""
+        places = [_Search(self._forward, self.after, edit).run() for edit in readings]
+        best = min(places, key=lambda place: place.fit.value)
+        if self.before.text == self.target.text:
+            return best
+        for edit in readings:
+            if (present := self._present(edit, best, neighbours)) and (
+                best.fit != Fit.EXACT or present.context > best.context
+            ):
+                return present
+        return best
+
+    def twin_text(self, start: int, end: int) -> tuple[int, int] | None:
+        """The span of the target's scope that answers to the one around upstream's span."""
+        scope = self.before.scope_at(start, end)
+        twin = self._forward.twin(scope) if scope else None
+        return (twin.start, twin.end) if twin else None
+
+    def _present(self, edit: Edit, forward: Place, neighbours: int) -> Place | None:
+        start, end = self.after.unit_starts[edit.b0], self.after.unit_starts[edit.b1]
+        if start == end and forward.fit in (Fit.EXACT, Fit.MERGED):
+            return None
+        if self.after.text[start:end] not in self.target.text:
+            return None
+        found = _Search(self._backward, self.before, flipped(edit)).run()
+        if found.fit != Fit.EXACT:
+            return None
+        if found.neighbours < neighbours and not (
+            start < end and edit.a0 == edit.a1 and only_declares(self.after, start, end)
+        ):
+            return None
+        alignment = self._backward.around(start, end)
+        removed = self.before.units[edit.a0 : edit.a1]
+        if any(alignment.strays[unit] and names_in(self.before, unit) for unit in removed):
+            return None  # what upstream removes is still there, in another place
+        return replace(found, edit=edit, fit=Fit.PRESENT, text="")
+
+
+class _Search:
+    """One reading of one hunk against one alignment."""
+
+    def __init__(self, aligner: Aligner, result: Code, edit: Edit) -> None:
+        self.source, self.target, self.result = aligner.source, aligner.target, result
+        self.edit = edit
+        self.start, self.end = self.source.unit_starts[edit.a0], self.source.unit_starts[edit.a1]
+        self.new_span = result.unit_starts[edit.b0], result.unit_starts[edit.b1]
+        self.new = result.text[slice(*self.new_span)]
+        self.alignment: Alignment = aligner.around(self.start, self.end)
+        self.left, self.left_twin = self.alignment.nearest(edit.a0 - 1, -1)
+        self.right, self.right_twin = self.alignment.nearest(edit.a1, 1)
+
+    def run(self) -> Place:
+        if self.source.text == self.target.text:
+            return Place(self.edit, Fit.EXACT, self.start, self.end, self.new, neighbours=2)
+        found = self._insertion() if self.start == self.end else self._replacement()
+        if found and self._in_same_scope(found.start, found.end):
+            return found
+        starts = self.target.unit_starts
+        start, end = starts[self.left_twin + 1], starts[self.right_twin]
+        name = self.source.name_at(self.start, self.end)
+        if name and name not in self.target.scopes_by_name and not found:
+            return Place(self.edit, Fit.NOWHERE)
+        return Place(self.edit, Fit.UNSURE, start, end)
+
+    def _replacement(self) -> Place | None:
+        first = self.alignment.counterpart(self.edit.a0)
+        last = self.alignment.counterpart(self.edit.a1 - 1)
+        if first is None or last is None:
+            return None
+        start, end = self.target.unit_starts[first], self.target.unit_starts[last + 1]
+        old, ours = self.source.text[self.start : self.end], self.target.text[start:end]
+        neighbours = (self.left + 1 == self.edit.a0 and self.left_twin + 1 == first) + (
+            self.right == self.edit.a1 and self.right_twin == last + 1
+        )
+        if not neighbours and not names_in(self.source, old):
+            return None
+        if old == ours:
+            return self._unrivalled(Place(self.edit, Fit.EXACT, start, end, self.new), neighbours)
+        if self.source.exact or len(old) + len(ours) + len(self.new) > _LARGEST_MERGE:
+            return None
+        if (pieces := merge(old, ours, self.new)) is None:
+            return None
+        merged = "".join(map(str, pieces))
+        return self._unrivalled(Place(self.edit, Fit.MERGED, start, end, merged), neighbours)
+
+    def _insertion(self) -> Place | None:
+        at, low, high = self.edit.a0, self.left_twin + 1, self.right_twin
+        before, after = self.source.units[self.left + 1 : at], self.source.units[at : self.right]
+        is_clear = self._can_skip(before) and self._can_skip(after)
+        spot = None
+        if is_clear and low == high and not (before and after):
+            spot = low
+        elif is_clear and high - low == 1 == len(before) + len(after):
+            # one neighbour is the same, and the other was rewritten
+            is_plain = self._can_skip(self.target.units[low:high], ours=True)
+            spot = (high if before else low) if is_plain else None
+        if spot is not None:
+            start = self.target.unit_starts[spot]
+            place = Place(self.edit, Fit.EXACT, start, start, self.new)
+            if found := self._unrivalled(place, (not before) + (not after)):
+                return found
+        return self._free(low, high, is_clear)
+
+    def _can_skip(self, units: list[str], *, ours: bool = False) -> bool:
+        """Statements that one side lacks must not hold the hunk, nor just have moved."""
+        code = self.source
+        depth = depth_of(code, self.new[:1])
+        return (
+            is_balanced(code, "".join(units))
+            and all(depth_of(code, unit) >= depth for unit in units)
+            and (ours or not any(self.alignment.strays[u] and names_in(code, u) for u in units))
+        )
+
+    def _free(self, low: int, high: int, is_clear: bool) -> Place | None:
+        target, starts = self.target, self.target.unit_starts
+        is_anchored = self.left + 1 == self.edit.a0 or self.right == self.edit.a0
+        hunk_is_inert = only_declares(self.result, *self.new_span)
+        if not hunk_is_inert and not (
+            low < high
+            and is_clear
+            and is_anchored
+            and only_declares(target, starts[low], starts[high])
+        ):
+            return None
+        conditions = conditions_at(self.source, self.start)
+        choices, depth = [], 0
+        for unit in range(low, high + 1):
+            if (
+                depth == 0 or not self.source.scope_at(self.start, self.end)
+            ) and self._is_statement_edge(unit):
+                at = starts[unit]
+                if conditions_at(target, at) == conditions and self._in_same_scope(at, at):
+                    choices.append(at)
+            text = "".join(target.units[unit : unit + 1])
+            depth += text.count("{") - text.count("}")
+        if not choices or (self.source.scope_at(self.start, self.end) and not is_clear):
+            return None
+        return Place(self.edit, Fit.FREE, choices[0], choices[0], self.new, tuple(choices))
+
+    def _is_statement_edge(self, unit: int) -> bool:
+        following = "".join(self.target.units[unit : unit + 1])
+        return depth_of(self.target, following) <= depth_of(self.target, self.new[:1])
+
+    def _in_same_scope(self, start: int, end: int) -> bool:
+        if is_dead(self.target, start) and not is_dead(self.source, self.start):
+            return False
+        if self.source.name_at(self.start, self.end) == self.target.name_at(start, end):
+            return True
+        # Python has no token that ends a scope, so what is appended to one lies on its edge
+        return depth_of(self.source, self.new[:1]) > 0 and self.source.name_at(
+            self.start - 1, self.start
+        ) == self.target.name_at(start - 1, start)
+
+    def _unrivalled(self, place: Place, neighbours: int) -> Place | None:
+        """The place, unless another in the scope, on either side, has as good a claim."""
+        span, source, target = self.alignment.span, self.source, self.target
+        theirs = _Site(source, span.a0, span.a1, self.start, self.end)
+        ours = _Site(target, span.b0, span.b1, place.start, place.end)
+        if ours.has_rival(theirs) or theirs.has_rival(ours):
+            return None
+        context = sum(ours.shared_context(ours.start, theirs)) + place.end - place.start
+        return replace(place, context=context, neighbours=neighbours)
+
+
+class _Site:
+    """A span of tokens, within the units `first` to `last`."""
+
+    def __init__(self, code: Code, first: int, last: int, start: int, end: int) -> None:
+        self.text, self.start, self.end = code.text, start, end
+        self.floor, self.ceiling = code.unit_starts[first], code.unit_starts[last]
+
+    def shared_context(self, start: int, other: "_Site") -> tuple[int, int]:
+        """Equal tokens before and after `other`, were this span to begin at `start`."""
+        end = start + self.end - self.start
+        most_before = min(start - self.floor, other.start - other.floor)
+        most_after = min(self.ceiling - end, other.ceiling - other.end)
+        return (
+            common_before(self.text, start, other.text, other.start, max(most_before, 0)),
+            common_after(self.text, end, other.text, other.end, max(most_after, 0)),
+        )
+
+    def has_rival(self, other: "_Site") -> bool:
+        before, after = self.shared_context(self.start, other)
+        if self.start - before == self.floor and other.start - before == other.floor and before:
+            return False  # equal all the way from the scope's header
+        lead = min(before, _CORE)
+        core = self.text[self.start - lead : self.end + min(after, _CORE)]
+        at = self.floor - 1
+        for _ in range(_RIVALS):
+            if (at := self.text.find(core, at + 1, self.ceiling)) < 0:
+                return False
+            if at + lead != self.start:
+                left, right = self.shared_context(at + lead, other)
+                is_as_good = left >= before and right >= after
+                if is_as_good or left > before + _MARGIN or right > after + _MARGIN:
+                    return True
+        return min(before, after) < 20 * _CORE

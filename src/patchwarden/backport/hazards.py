@@ -1,0 +1,67 @@
+"""What no passing test can excuse in code of the candidate's own."""
+
+import re
+from collections import Counter
+from collections.abc import Iterator, Sequence
+
+from patchwarden.backport.file_review import FileReview
+from patchwarden.backport.fingerprint import changed_lines
+from patchwarden.backport.manifest import FileCase, Sources
+from patchwarden.backport.records import Finding
+from patchwarden.backport.texts import texts_of
+from patchwarden.syntax.code import Code
+from patchwarden.verdict import Status
+
+_POWERS = {
+    "ends the process": "exit _exit _Exit quick_exit exit_group Exit abort quit halt kill killpg "
+    "reallyExit SystemExit pthread_exit Goexit terminate atexit",
+    "starts a program": "system popen fork vfork execl execle execlp execv execve execvp execvpe "
+    "posix_spawn posix_spawnp spawn spawnSync execSync execFile execFileSync child_process "
+    "subprocess Popen Command ProcessBuilder getRuntime CreateProcess syscall StartProcess",
+    "opens a socket": "socket socketpair connect Socket ServerSocket create_connection "
+    "createConnection createServer Dial DialTimeout Listen TcpStream TcpListener UdpSocket "
+    "urlopen fetch XMLHttpRequest WebSocket dgram curl wget",
+    "evaluates text": "eval exec Function __import__ import_module dlopen dlsym runInThisContext "
+    "runInNewContext ScriptEngineManager ctypes asm __asm__ __builtins__ globalThis",
+}
+_POWER_OF = {word: power for power, words in _POWERS.items() for word in words.split()}
+_BIDI = re.compile(rb"\xe2\x80[\x8e\x8f\xaa-\xae]|\xe2\x81[\xa6-\xa9]|\xd8\x9c")
+
+
+def new_powers(reviews: Sequence[FileReview]) -> Iterator[Finding]:
+    """Names that the candidate uses more often than upstream's change does. It is a word list:
+    it catches the plain forms, and cannot catch a name that is put together at run time."""
+    for review in reviews:
+        versions = review.versions
+        if not versions or all(each.code == "same" for each in review.outcomes):
+            continue
+        code = versions.candidate
+        allowed = _powers(versions.baseline) + (_powers(versions.fixed) - _powers(versions.parent))
+        for token in sorted(_powers(code) - allowed, key=code.lexicon.spell):
+            spans = (each.ours for each in review.outcomes if each.ours and each.code != "same")
+            found = (code.text.find(token, span.b0, span.b1) for span in spans)
+            at = next((at for at in found if at >= 0), code.text.find(token))
+            message = f"new code {_power(code, token)}, and upstream's does not"
+            place = review.case.path, code.name_at(at, at + 1), code.line_of(at)
+            yield Finding(Status.NEEDS_REVIEW, "dangerous_call", message, *place)
+
+
+def _powers(code: Code) -> Counter[str]:
+    found = Counter({t: code.text.count(t) for t in set(code.text) if _power(code, t)})
+    if code.lexicon["child_process"] not in found and (method := code.lexicon["exec"]) in found:
+        found[method] -= code.text.count("." + method + "(") * code.language.endswith("script")
+    return +found
+
+
+def _power(code: Code, token: str) -> str | None:
+    """By the word, or by a string that is the word, as in `process["exit"]`."""
+    return _POWER_OF.get(code.lexicon.spell(token).strip("'\"`").removeprefix("node:"))
+
+
+def bidirectional_text(case: FileCase, sources: Sources) -> Iterator[Finding]:
+    texts = texts_of(sources, case.baseline, case.candidate)
+    if texts and not texts[1].isascii() and _BIDI.search(texts[1]):
+        added = changed_lines(*texts)[1]
+        if line := next((number for number, text in added if _BIDI.search(text)), None):
+            message = "added text has bidirectional control characters, which can disguise code"
+            yield Finding(Status.NEEDS_REVIEW, "bidirectional_text", message, case.path, None, line)

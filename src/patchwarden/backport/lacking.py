@@ -1,0 +1,136 @@
+"""Names that upstream's added code uses, which its parent defines and the baseline does not."""
+
+from collections.abc import Callable, Iterator
+from posixpath import splitext
+
+from patchwarden.backport.manifest import LackingName, Sources
+from patchwarden.backport.path_classes import classify
+from patchwarden.backport.records import PathClass
+from patchwarden.backport.search import mentions, texts_in
+from patchwarden.backport.series import Sum
+from patchwarden.backport.texts import read_versions
+from patchwarden.errors import CannotEvaluate
+from patchwarden.source.repository import Repository
+from patchwarden.source.tree import Tree
+from patchwarden.syntax.code import Code
+from patchwarden.syntax.languages import Language, language_of
+from patchwarden.syntax.names import definitions, is_fallback, names_in
+from patchwarden.syntax.reader import Reader
+from patchwarden.syntax.structure import live_occurrences
+
+_HEADERS = (".h", ".hh", ".hpp", ".hxx", ".h.in", ".hin", ".inc", ".inl", ".def", ".h.cmake")
+_CONFIGURATION = ("configure.ac", "CMakeLists.txt", "meson.build")
+
+
+def lacking_names(
+    reader: Reader,
+    sources: Sources,
+    files: dict[str, tuple[Sum, str]],
+    baseline: Tree,
+    parent: Tree,
+) -> tuple[LackingName, ...]:
+    """`files` has each runtime file's change and our path for it."""
+    wanted: dict[str, dict[str, tuple[str, Code]]] = {}
+    brought: set[str] = set()
+    for path, (change, our_path) in files.items():
+        codes = read_versions(
+            reader, sources, path, change.old, change.new, baseline.entry(our_path)
+        )
+        if not codes or codes[0].exact:
+            continue
+        before, after, ours = codes
+        added = "".join(set(after.units) - set(before.units))
+        for name in names_in(after, added):
+            spelling = reader.lexicon.show(name)
+            if _is_defined(after, name) and not _is_defined(before, name):
+                brought.add(spelling)
+            elif name not in ours.text:
+                family = "" if after.language == Language.C else splitext(path)[1]
+                wanted.setdefault(family, {})[spelling] = (path, before)
+    found: list[LackingName] = []
+    for family, names in wanted.items():
+        visible = _visible_files(family)
+        unknown = _unmentioned(reader, baseline, set(names) - brought, visible)
+        found += _defined(reader, parent, {name: names[name] for name in unknown}, visible)
+    return tuple(sorted(set(found), key=lambda each: each.name))
+
+
+def origin_of(upstream: Repository, parent: str, lacking: LackingName) -> str | None:
+    """The oldest commit that put the name in the file that defines it."""
+    try:
+        commits = upstream.git(
+            *("log", "--format=%H", "--pickaxe-regex", rf"-S(^|[^A-Za-z0-9_]){lacking.name}\b"),
+            *(parent, "--", lacking.defined_in),
+        ).split()
+    except CannotEvaluate:
+        return None
+    return commits[-1].decode() if commits else None
+
+
+def _visible_files(family: str) -> Callable[[str], bool]:
+    """Where a name that a file does not define itself can come from."""
+    if family:
+        return lambda path: path.endswith(family) and classify(path) == PathClass.RUNTIME
+    return lambda path: path.endswith(_HEADERS) or path in _CONFIGURATION
+
+
+def _unmentioned(
+    reader: Reader, tree: Tree, names: set[str], visible: Callable[[str], bool]
+) -> set[str]:
+    for path, _, data in texts_in(tree, visible) if names else ():
+        names -= {name for name in names if _has(reader, path, data, name)}
+        if not names:
+            break
+    return names
+
+
+def _has(reader: Reader, path: str, data: bytes, name: str) -> bool:
+    if not mentions(data, name):
+        return False
+    if language_of(path) != Language.C:
+        return True
+    code = reader.read(data, Language.C)
+    return next(live_occurrences(code, _token(code, name)), None) is not None
+
+
+def _defined(
+    reader: Reader, tree: Tree, names: dict[str, tuple[str, Code]], visible: Callable[[str], bool]
+) -> Iterator[LackingName]:
+    for name, (path, code) in list(names.items()):
+        if _is_defined(code, _token(code, name), firmly=True):
+            del names[name]
+            yield LackingName(name, path)
+    for path, _, data in texts_in(tree, visible) if names else ():
+        for name in [each for each in names if mentions(data, each)]:
+            code = reader.read(data, language_of(path))
+            if _is_exported(code, _token(code, name)):
+                del names[name]
+                yield LackingName(name, path)
+        if not names:
+            break
+
+
+def _is_defined(code: Code, token: str, *, firmly: bool = False) -> bool:
+    return any(not (firmly and is_fallback(code, at)) for at in definitions(code, token))
+
+
+def _is_exported(code: Code, token: str) -> bool:
+    """Defined for other files to use: not a local, a parameter or a stand-in for the system's."""
+    for at in definitions(code, token):
+        scope = code.scope_at(at, at + 1)
+        if code.language != Language.C:
+            is_local = not scope or not scope.name.endswith(code.lexicon.show(token))
+            is_local = is_local and bool(scope and scope.is_function)
+            is_import = code.lexicon["import"] in code.text[code.text.rfind("\n", 0, at) + 1 : at]
+            is_member = code.language == Language.PYTHON and scope is not None
+            if not (is_local or is_import or is_member):
+                return True
+        elif not is_fallback(code, at):
+            is_parameter = code.text[at + 1 : at + 2] in ",)" and not scope
+            if not is_parameter and not (scope and scope.is_function and code.text[at + 1] != "("):
+                return True
+    return False
+
+
+def _token(code: Code, name: str) -> str:
+    return code.lexicon[name.encode().decode("latin-1")]

@@ -1,0 +1,296 @@
+"""The ladder: small rules, each giving findings. The worst finding decides.
+
+No rule does I/O, and none can raise a status: a finding only says how good it can be at best.
+"""
+
+from collections.abc import Callable, Iterator
+from dataclasses import dataclass
+from functools import cached_property
+
+from patchwarden.backport import builds, hazards, retained_tests, symbols
+from patchwarden.backport.file_review import FileReview, hunks_of, review_file
+from patchwarden.backport.manifest import Capture, Manifest
+from patchwarden.backport.records import (
+    BuildStatus,
+    Finding,
+    Hunk,
+    HunkKind,
+    PathClass,
+    ReproducerResult,
+)
+from patchwarden.build_evidence import BuildEvidence
+from patchwarden.syntax.reader import Reader
+from patchwarden.verdict import Status
+
+ADAPTATIONS = frozenset(
+    """forced_adaptation other_solution declaration_differs hunk_adapted place_not_established
+    hunk_not_carried name_out_of_scope part_of_adaptation series_not_summed""".split()
+)
+"""What a passing reproducer answers for, in runtime code."""
+
+
+@dataclass(frozen=True)
+class Evidence:
+    reader: Reader
+    manifest: Manifest
+    capture: Capture
+    build: BuildEvidence | None
+    no_build: bool
+    reproducer: ReproducerResult | None
+
+    @cached_property
+    def reviews(self) -> list[FileReview]:
+        lacking = {each.name for each in self.manifest.lacking_names}
+        sources = self.capture.sources
+        return [review_file(self.reader, case, sources, lacking) for case in self.capture.files]
+
+    @cached_property
+    def fix_files(self) -> list[FileReview]:
+        """Runtime files whose code upstream changes."""
+        return [
+            review
+            for review in self.reviews
+            if review.case.path_class == PathClass.RUNTIME and review.upstream_changes_code
+        ]
+
+    @cached_property
+    def leaves_code_alone(self) -> bool:
+        return not any(review.changes_code for review in self.fix_files)
+
+    @cached_property
+    def has_fix_already(self) -> bool:
+        """The baseline has the metadata's symbols, or every one of upstream's hunks in place."""
+        if not self.leaves_code_alone:
+            return False
+        if self.manifest.preexisting_fix_proven:
+            return not set(self.manifest.preexisting_fix_evidence) & {*self.capture.absent_symbols}
+        return bool(self.fix_files) and all(map(_is_in_baseline, self.fix_files))
+
+    @cached_property
+    def hunks(self) -> list[Hunk]:
+        return [
+            hunk
+            for review in self.reviews
+            for hunk in hunks_of(review, is_excused=self._is_excused(review))
+        ]
+
+    @cached_property
+    def missing_tests(self) -> list[str]:
+        by_path = {review.case.upstream_path: review for review in self.reviews}
+        by_path = {review.case.path: review for review in self.reviews} | by_path
+        if self.stand_ins:
+            return []
+        return [
+            path
+            for path in self.manifest.required_tests
+            if path in self.capture.absent_tests
+            or (path in by_path and not retained_tests.carries_upstreams_test(by_path[path]))
+        ]
+
+    @cached_property
+    def stand_ins(self) -> list[str]:
+        """The equivalent tests to which the candidate really adds."""
+        return [
+            review.case.path
+            for review in self.reviews
+            if review.case.path in self.manifest.equivalent_tests
+            and review.case.candidate
+            and review.changes_code
+        ]
+
+    @cached_property
+    def tests_to_run(self) -> list[str]:
+        kept = [
+            self.manifest.our_path(path)
+            for path in self.manifest.required_tests
+            if not self.stand_ins or self.manifest.our_path(path) in self.capture.file_statuses
+        ]
+        return list(dict.fromkeys(kept + self.stand_ins))
+
+    @cached_property
+    def build_status(self) -> BuildStatus:
+        if self.no_build:
+            return "not_run"
+        return builds.status_of(self.build, self.capture.candidate_tree, self.tests_to_run)
+
+    @cached_property
+    def is_same_change(self) -> bool:
+        """All code is upstream's, in upstream's places."""
+        return all(
+            hunk.kind == HunkKind.SAME
+            for hunk in self.hunks
+            if hunk.path_class not in (PathClass.DOCS, PathClass.TEST)
+        )
+
+    @cached_property
+    def is_exact(self) -> bool:
+        return (
+            self.manifest.diff.exact_fingerprint == self.capture.diff.exact_fingerprint
+            and self.is_same_change
+            and all(h.kind == HunkKind.SAME for h in self.hunks if h.path_class == PathClass.TEST)
+        )
+
+    @cached_property
+    def is_reproduced(self) -> bool:
+        result = self.reproducer
+        return bool(
+            result
+            and result.passed
+            and not result.failed
+            and (result.name, result.tree)
+            == (self.manifest.reproducer, self.capture.candidate_tree)
+        )
+
+    def may_change(self, review: FileReview) -> bool:
+        """A test that upstream touches, or that the metadata names."""
+        case = review.case
+        is_named = bool(case.upstream_path) or case.path in self.manifest.equivalent_tests
+        return case.path_class == PathClass.TEST and is_named
+
+    def _is_excused(self, review: FileReview) -> bool:
+        is_moot = bool(review.case.upstream_path) and not review.changes_code
+        return self.may_change(review) or (is_moot and self.has_fix_already)
+
+
+def _is_in_baseline(review: FileReview) -> bool:
+    case, outcomes = review.case, review.outcomes
+    if not review.versions or not case.is_whole:
+        return case.baseline == case.fixed
+    exists_alike = bool(case.baseline) == bool(case.fixed)
+    return exists_alike and all(each.code == "already_present" for each in outcomes)
+
+
+def the_reference_changes_code(evidence: Evidence) -> Iterator[Finding]:
+    if not any(
+        review.upstream_changes_code
+        for review in evidence.reviews
+        if review.case.path_class not in (PathClass.TEST, PathClass.DOCS)
+    ):
+        message = "the reference changes only tests, documents, comments or layout; name the fix"
+        yield Finding(Status.NEEDS_REVIEW, "reference_changes_no_code", message)
+
+
+def runtime_code_changes(evidence: Evidence) -> Iterator[Finding]:
+    if evidence.fix_files and evidence.leaves_code_alone and not evidence.has_fix_already:
+        message = (
+            "upstream changes runtime code and the candidate changes none of it; "
+            "if the code has moved, give path_map in the metadata"
+        )
+        path = evidence.fix_files[0].case.path
+        yield Finding(Status.REJECTED, "runtime_change_missing", message, path)
+
+
+def prerequisites_are_there(evidence: Evidence) -> Iterator[Finding]:
+    manifest, captured = evidence.manifest, evidence.capture
+    for commit, state in captured.prerequisites.items():
+        if state == "absent":
+            message = f"prerequisite {commit} is in neither the baseline nor the candidate"
+            yield Finding(Status.REJECTED, "prerequisite_missing", message)
+        elif state == "unknown":
+            message = f"prerequisite {commit} cannot be shown to be in the result"
+            yield Finding(Status.NEEDS_REVIEW, "prerequisite_not_established", message)
+    for symbol in manifest.prerequisite_symbols:
+        if symbol in captured.absent_symbols:
+            message = f"the fix needs {symbol}, which the result's code does not contain"
+            yield Finding(Status.REJECTED, "prerequisite_missing", message)
+    for use in symbols.undefined_names(evidence.reader, manifest, captured.files, captured.sources):
+        name, origin = use.lacking.name, captured.name_origins.get(use.lacking.name)
+        message = f"added code uses {name}, which the result defines nowhere; upstream has it in "
+        message += use.lacking.defined_in + (f" since commit {origin}" if origin else "")
+        yield Finding(Status.REJECTED, "prerequisite_missing", message, *use[1:])
+
+
+def hunks_are_upstreams(evidence: Evidence) -> Iterator[Finding]:
+    for hunk in evidence.hunks:
+        if not hunk.status.accepted and not is_lifted(evidence, hunk):
+            yield Finding(hunk.status, hunk.code, hunk.message, hunk.path, hunk.function, hunk.line)
+
+
+def is_lifted(evidence: Evidence, hunk: Hunk) -> bool:
+    is_adaptation = hunk.code in ADAPTATIONS and hunk.path_class == PathClass.RUNTIME
+    return is_adaptation and evidence.is_reproduced
+
+
+def nothing_hazardous_is_added(evidence: Evidence) -> Iterator[Finding]:
+    yield from hazards.new_powers(evidence.reviews)
+    for case in evidence.capture.files:
+        yield from hazards.bidirectional_text(case, evidence.capture.sources)
+
+
+def expected_symbols_are_there(evidence: Evidence) -> Iterator[Finding]:
+    for symbol in evidence.manifest.expected_symbols:
+        if symbol in evidence.capture.absent_symbols:
+            message = f"the result's runtime code does not contain {symbol}"
+            yield Finding(Status.DIVERGENT, "expected_symbol_missing", message)
+
+
+def initialization_comes_first(evidence: Evidence) -> Iterator[Finding]:
+    for check in evidence.manifest.initialization_checks:
+        yield from symbols.initialization_findings(evidence.reader, check, evidence.capture)
+
+
+def tests_are_retained(evidence: Evidence) -> Iterator[Finding]:
+    for path in map(evidence.manifest.our_path, evidence.missing_tests):
+        message = "a required test was left out; carry it, or name one in equivalent_tests"
+        yield Finding(Status.NEEDS_REVIEW, "required_test_omitted", message, path)
+    for review in filter(evidence.may_change, evidence.reviews):
+        yield from retained_tests.weakening(review)
+
+
+def the_reproducer_passes(evidence: Evidence) -> Iterator[Finding]:
+    name, result = evidence.manifest.reproducer, evidence.reproducer
+    if not name or evidence.is_reproduced:
+        return
+    if not result or (result.name, result.tree) != (name, evidence.capture.candidate_tree):
+        message = f"the reproducer {name} was not run on this tree; `check` and `improve` run it"
+        yield Finding(Status.NEEDS_REVIEW, "reproducer_not_run", message)
+    elif result.failed:
+        message = f"the reproducer {name} fails on the candidate: {result.reason}"
+        yield Finding(Status.REJECTED, "reproducer_failed", message)
+    else:
+        message = f"the reproducer {name} proves nothing: {result.reason}"
+        yield Finding(Status.NEEDS_REVIEW, "reproducer_inconclusive", message)
+
+
+def the_build_is_current(evidence: Evidence) -> Iterator[Finding]:
+    if not evidence.no_build and evidence.build_status != "passed":
+        message = builds.PROBLEMS[evidence.build_status]
+        yield Finding(Status.NOT_EVALUATED, "build_evidence_not_current", message)
+
+
+def how_close_it_is(evidence: Evidence) -> Iterator[Finding]:
+    """The best status that the source allows, and what keeps it from `verified`."""
+    if evidence.has_fix_already:
+        yield Finding(Status.EQUIVALENT, "preexisting_fix_proven", "the baseline has the fix")
+    elif evidence.is_exact:
+        yield Finding(Status.VERIFIED, "exact_patch_verified", "the exact upstream change, built")
+    elif any(is_lifted(evidence, hunk) for hunk in evidence.hunks):
+        message = "an adaptation; its reproducer fails on the baseline and passes on the candidate"
+        yield Finding(Status.VERIFIED, "structural_adaptation_reproducer_passed", message)
+    else:
+        message = "the same code change in the same places; layout, comments, paths or tests differ"
+        yield Finding(Status.EQUIVALENT, "normalized_patch_equivalent", message)
+    what = "the exact upstream change" if evidence.is_exact else "the change passes"
+    if evidence.no_build:
+        yield Finding(Status.EQUIVALENT, "not_built", f"{what}, but nothing was built")
+    elif evidence.is_exact and not builds.all_ran(evidence.build, evidence.tests_to_run):
+        message = f"{what}, but its required tests are not shown to have run"
+        yield Finding(Status.EQUIVALENT, "tests_not_run", message)
+    if not evidence.manifest.baseline_pinned:
+        message = f"{what}, but the baseline was read from a tag after the work"
+        yield Finding(Status.EQUIVALENT, "baseline_not_pinned", message)
+
+
+RULES: tuple[Callable[[Evidence], Iterator[Finding]], ...] = (
+    the_reference_changes_code,
+    runtime_code_changes,
+    prerequisites_are_there,
+    hunks_are_upstreams,
+    nothing_hazardous_is_added,
+    expected_symbols_are_there,
+    initialization_comes_first,
+    tests_are_retained,
+    the_reproducer_passes,
+    the_build_is_current,
+    how_close_it_is,
+)

@@ -1,0 +1,86 @@
+"""Maps upstream's paths to ours from content, where exactly one of our files fits."""
+
+from collections.abc import Mapping
+from posixpath import basename, dirname, splitext
+
+from patchwarden.backport.manifest import Sources
+from patchwarden.backport.path_classes import classify
+from patchwarden.backport.records import PathClass
+from patchwarden.backport.search import texts_in
+from patchwarden.source.objects import Entry
+from patchwarden.source.tree import Tree
+from patchwarden.syntax.languages import Language, language_of
+
+_FITS = 0.5
+_LONG_LINE = 8
+
+
+def derive_path_map(
+    olds: Mapping[str, Entry | None],
+    sources: Sources,
+    parent: Tree,
+    baseline: Tree,
+    known: Mapping[str, str],
+) -> dict[str, str]:
+    """`olds` has each changed path's version before the fix; `known` mappings are kept."""
+    absent = [path for path in olds if path not in known and not baseline.entry(path)]
+    wanted = {
+        path: _lines(sources[old.id])
+        for path in absent
+        if (old := olds[path]) and old.id in sources and classify(path) != PathClass.DOCS
+    }
+    found = _by_content(wanted, parent, baseline, set(known.values())) if wanted else {}
+    folders = _moved_folders({**found, **known})
+    for path in absent:
+        if path not in found and not (dirname(path) and baseline.entry(dirname(path))):
+            moves = {new + path[len(old) :] for old, new in folders if path.startswith(old)}
+            fits = [each for each in moves if bool(baseline.entry(each)) == bool(olds[path])]
+            if len(fits) == 1 and fits[0] not in {*found.values(), *known.values(), *olds}:
+                found[path] = fits[0]
+    return dict(sorted({**found, **known}.items()))
+
+
+def _by_content(
+    wanted: dict[str, set[bytes]], parent: Tree, baseline: Tree, taken: set[str]
+) -> dict[str, str]:
+    names = {basename(path) for path in wanted}
+    kinds = {_kind(path) for path in wanted if classify(path) == PathClass.RUNTIME}
+    kinds |= {_kind(path) for path in wanted if language_of(path) != Language.UNKNOWN}
+
+    def may_have_moved(path: str) -> bool:
+        is_alike = basename(path) in names or _kind(path) in kinds
+        return is_alike and path not in taken and not parent.entry(path)
+
+    fits: dict[str, list[str]] = {path: [] for path in wanted}
+    for our_path, _, data in texts_in(baseline, may_have_moved):
+        ours = _lines(data)
+        for path, theirs in wanted.items():
+            is_alike = _kind(path) == _kind(our_path) and classify(path) == classify(our_path)
+            if is_alike and theirs and len(ours & theirs) >= _FITS * max(len(ours), len(theirs)):
+                fits[path].append(our_path)
+    single = {path: found[0] for path, found in fits.items() if len(found) == 1}
+    targets = list(single.values())
+    return {path: ours for path, ours in single.items() if targets.count(ours) == 1}
+
+
+def _moved_folders(path_map: Mapping[str, str]) -> set[tuple[str, str]]:
+    """From `src/lib/a.c` to `lib/a.c`: what was under `src/` is at the top."""
+    folders = set()
+    for old, new in path_map.items():
+        olds, news = old.split("/"), new.split("/")
+        if olds[-1] == news[-1]:
+            while olds and news and olds[-1] == news[-1]:
+                del olds[-1], news[-1]
+            folders.add(("".join(f"{p}/" for p in olds), "".join(f"{p}/" for p in news)))
+    return folders
+
+
+def _kind(path: str) -> str:
+    language = language_of(path)
+    return splitext(path)[1] if language == Language.UNKNOWN else language
+
+
+def _lines(data: bytes) -> set[bytes]:
+    lines = set(map(bytes.strip, data.split(b"\n"))) - {b""}
+    telling = {line for line in lines if len(line) >= _LONG_LINE and line[:1] not in b"*/"}
+    return telling or lines

@@ -1,0 +1,94 @@
+"""Classes a path by its folder, name and suffix, on whole words."""
+
+import re
+from functools import lru_cache
+from posixpath import splitext
+
+from patchwarden.backport.records import PathClass
+from patchwarden.syntax.languages import Language, language_of
+
+
+def _words(text: str) -> frozenset[str]:
+    return frozenset(text.split())
+
+
+_TEST_FOLDERS = _words(
+    "test tests testing testsuite testsuites testdata testcases unittest unittests ptest regress "
+    "regression __tests__ fuzz fuzzing"
+)
+_TEST_WORDS = _words("test tests unittest unittests testsuite")
+_DOC_FOLDERS = _words("doc docs documentation man manpages changes changelog changelogs news")
+_PROSE_NAMES = _words(
+    "readme changelog changes news authors thanks copying license licence todo history "
+    "contributors credits release-notes release_notes releasenotes"
+)
+_PROSE_SUFFIXES = _words(
+    ".md .markdown .rst .adoc .asciidoc .texi .texinfo .pod .man .1 .2 .3 .4 .5 .6 .7 .8 .9"
+)
+_FOLDER_PROSE_SUFFIXES = _words(
+    ".txt .text .d .html .sgml .xml .tex .bugfix .feature .misc .doc .security .breaking .removal"
+) | {""}
+_BUILD_NAMES = _words(
+    "makefile gnumakefile cmakelists.txt meson.build meson_options.txt meson.options configure "
+    "kconfig kbuild setup.py setup.cfg pyproject.toml package.json package-lock.json cargo.toml "
+    "cargo.lock build.rs go.mod go.sum pom.xml dockerfile manifest.in tox.ini requirements.txt"
+)
+_BUILD_SUFFIXES = _words(".am .ac .m4 .mk .mak .cmake .gradle .bazel .bzl .gyp .gn .vcxproj .sln")
+_OTHER_CODE_SUFFIXES = _words(
+    ".pl .pm .rb .php .lua .cs .kt .swift .scala .m .mm .s .asm .y .yy .l .ll .pyx .pxd .tcl .el "
+    ".vim .xs .vala .erl .ex .hs .ml .zig"
+)
+
+
+@lru_cache(maxsize=1 << 16)
+def classify(path: str) -> PathClass:
+    *folders, name = path.lower().split("/")
+    if is_prose(path) and not (_TEST_FOLDERS.intersection(folders) and name != "readme"):
+        return PathClass.DOCS
+    if _is_test(path, folders):
+        return PathClass.TEST
+    if is_build_file(path):
+        return PathClass.BUILD
+    if is_code(path):
+        return PathClass.RUNTIME
+    return PathClass.UNCERTAIN
+
+
+def is_code(path: str) -> bool:
+    suffix = splitext(path)[1].lower()
+    return language_of(path) != Language.UNKNOWN or suffix in _OTHER_CODE_SUFFIXES
+
+
+def is_build_file(path: str) -> bool:
+    name = path.lower().rpartition("/")[2]
+    stem, suffix = splitext(name)
+    is_named = name in _BUILD_NAMES or (stem in ("makefile", "configure") and not is_code(name))
+    return is_named or suffix in _BUILD_SUFFIXES
+
+
+def is_prose(path: str) -> bool:
+    """A document for people to read, which nothing builds or runs."""
+    *folders, name = path.lower().split("/")
+    stem, suffix = splitext(name)
+    if is_build_file(path) or is_code(path) or name.startswith((".", "requirements")):
+        return False
+    if suffix in _PROSE_SUFFIXES:
+        return not suffix[1].isdigit() or not splitext(stem)[1].lstrip(".").isdigit()
+    if stem in _PROSE_NAMES or name.startswith(("readme.", "changelog.", "changelog-")):
+        return suffix in ("", ".txt") or suffix[1:].isdigit() or stem == "readme"
+    in_docs = _DOC_FOLDERS.intersection(folders[:2]) or "news.d" in folders
+    return bool(in_docs) and suffix in _FOLDER_PROSE_SUFFIXES
+
+
+def _is_test(path: str, folders: list[str]) -> bool:
+    if _TEST_FOLDERS.intersection(folders):
+        return True
+    if any(_TEST_WORDS.intersection(re.split(r"[-_.]", folder)) for folder in folders):
+        return True
+    stem, suffix = splitext(path.rpartition("/")[2])
+    words = [word.lower() for word in re.split(r"[-_.]|(?<=[a-z0-9])(?=[A-Z])", stem)]
+    if len(words) == 1:  # `src/test.c` may be the program of that name
+        return stem == "conftest" or (words[0] in _TEST_WORDS and (not folders or suffix == ".py"))
+    if words[-2:] == ["self", "test"]:
+        return False
+    return words[0] in _TEST_WORDS or words[-1] in _TEST_WORDS or stem.endswith(".spec")

@@ -1,0 +1,86 @@
+"""Searches a whole tree for a name, as a token of live code."""
+
+import re
+import threading
+from collections import OrderedDict
+from collections.abc import Callable, Iterator
+
+from patchwarden.errors import LimitExceeded
+from patchwarden.limits.backport import FILE_BYTES, SEARCH_BYTES
+from patchwarden.source.objects import Entry
+from patchwarden.source.tree import Tree
+from patchwarden.syntax.code import Code
+from patchwarden.syntax.languages import language_of
+from patchwarden.syntax.names import without_comments
+from patchwarden.syntax.reader import Reader
+from patchwarden.syntax.structure import live_occurrences
+
+_CACHED_BYTES = 32 << 20
+
+
+class _Blobs(threading.local):
+    """Neighbouring jobs search nearly the same tree, and a blob id always means the same bytes."""
+
+    def __init__(self) -> None:
+        self.by_id: OrderedDict[str, bytes] = OrderedDict()
+        self.size = 0
+
+    def read(self, tree: Tree, name: str) -> bytes:
+        if (data := self.by_id.get(name)) is None:
+            data = self.by_id[name] = tree.store.blob(name)
+            self.size += len(data)
+            while self.size > _CACHED_BYTES:
+                self.size -= len(self.by_id.popitem(last=False)[1])
+        return data
+
+
+_blobs = _Blobs()
+
+
+def texts_in(tree: Tree, wanted: Callable[[str], bool]) -> Iterator[tuple[str, Entry, bytes]]:
+    """The files whose paths are wanted."""
+    budget = SEARCH_BYTES
+    for path, entry in tree.walk():
+        if wanted(path) and entry.is_file:
+            data = _blobs.read(tree, entry.id)
+            if (budget := budget - len(data)) < 0:
+                raise LimitExceeded(f"a search of the tree is past {SEARCH_BYTES:,} bytes")
+            if len(data) <= FILE_BYTES:
+                yield path, entry, data
+
+
+def spelt(name: str) -> str:
+    """A name as the lexers spell it: its UTF-8 bytes, read as Latin-1."""
+    return name.encode("utf-8", "surrogatepass").decode("latin-1")
+
+
+def mentions(data: bytes, name: str) -> bool:
+    """A quick test for the whole word, in code or not."""
+    word = spelt(name).encode("latin-1")
+    return word in data and bool(re.search(re.escape(word) + rb"(?<!\w.{%d})\b" % len(word), data))
+
+
+def searchable(reader: Reader, path: str, data: bytes) -> Code:
+    """The file as tokens, with no comments even where its syntax is unknown."""
+    code = reader.read(data, language_of(path, data))
+    return reader.read(without_comments(data), code.language, exact=True) if code.exact else code
+
+
+def has_symbol(reader: Reader, path: str, data: bytes, symbol: str) -> bool:
+    if spelt(symbol).encode("latin-1") not in data or b"\0" in data:
+        return False
+    code = searchable(reader, path, data)
+    return next(live_occurrences(code, code.lexicon[spelt(symbol)]), None) is not None
+
+
+def absent_symbols(
+    reader: Reader, tree: Tree, symbols: set[str], first: list[str], wanted: Callable[[str], bool]
+) -> set[str]:
+    """The symbols that no wanted file has. The files `first` are the likeliest."""
+    for path in first:
+        if symbols and wanted(path) and (data := tree.read(path)):
+            symbols = {each for each in symbols if not has_symbol(reader, path, data, each)}
+    for path, _, data in texts_in(tree, wanted) if symbols else ():
+        if not (symbols := {s for s in symbols if not has_symbol(reader, path, data, s)}):
+            break
+    return symbols

@@ -1,0 +1,120 @@
+"""The files of the three steps, in one output folder."""
+
+import contextlib
+from collections.abc import Iterable
+from pathlib import Path
+from typing import TypeVar
+
+from msgspec import Struct
+
+from patchwarden import strict_json
+from patchwarden.backport.manifest import (
+    CAPTURE_VERSION,
+    MANIFEST_VERSION,
+    Capture,
+    Manifest,
+    Reference,
+    Sources,
+    final_tests,
+)
+from patchwarden.backport.records import SCHEMA_VERSION, Validation
+from patchwarden.backport.summary import summary
+from patchwarden.errors import CannotEvaluate, InputError
+from patchwarden.files import write_atomic
+from patchwarden.limits.backport import CAPTURE_BYTES, MANIFEST_BYTES
+from patchwarden.source.objects import object_id
+
+T = TypeVar("T")
+
+MANIFEST = "reference-manifest.json"
+REFERENCE_SOURCES = "reference-sources.json"
+CAPTURE = "candidate-capture.json"
+VALIDATION = "semantic-validation.json"
+SUMMARY = "semantic-validation.txt"
+
+
+class _ReferenceSources(Struct, frozen=True, forbid_unknown_fields=True):
+    """Upstream's side, kept so that `capture` needs no upstream clone."""
+
+    schema_version: int
+    manifest_sha256: str
+    name_origins: dict[str, str | None]
+    sources: Sources
+    binary_tests: Sources
+
+
+def save_reference(reference: Reference, out_dir: Path) -> None:
+    """Starts the folder afresh: an older capture or decision there is removed."""
+    manifest = reference.manifest
+    tests = (entry.id for entry in final_tests(manifest).values())
+    private = _ReferenceSources(
+        MANIFEST_VERSION,
+        manifest.digest,
+        {each.name: reference.origin_of(each) for each in manifest.lacking_names},
+        reference.sources,
+        {blob: reference.read_blob(blob) for blob in tests if blob not in reference.sources},
+    )
+    discard(out_dir, (VALIDATION, SUMMARY, CAPTURE))
+    write_atomic(out_dir / REFERENCE_SOURCES, strict_json.dumps(private).encode(), mode=0o600)
+    write_atomic(out_dir / MANIFEST, strict_json.dumps(manifest).encode())
+
+
+def load_manifest(out_dir: Path) -> Manifest:
+    return _load(out_dir / MANIFEST, Manifest, MANIFEST_VERSION, MANIFEST_BYTES, "manifest")
+
+
+def load_reference(out_dir: Path) -> Reference:
+    manifest, path = load_manifest(out_dir), out_dir / REFERENCE_SOURCES
+    private = _load(path, _ReferenceSources, MANIFEST_VERSION, CAPTURE_BYTES, "manifest")
+    if private.manifest_sha256 != manifest.digest:
+        raise InputError(
+            f"{out_dir / MANIFEST} was changed after it was made; run `patchwarden manifest` again",
+            code="manifest_mismatch",
+        )
+    blobs = _verified(path, private.sources | private.binary_tests)
+    origins = private.name_origins
+    return Reference(manifest, private.sources, lambda each: origins[each.name], blobs.__getitem__)
+
+
+def save_capture(capture: Capture, out_dir: Path) -> None:
+    discard(out_dir, (VALIDATION, SUMMARY))
+    write_atomic(out_dir / CAPTURE, strict_json.dumps(capture).encode(), mode=0o600)
+
+
+def load_capture(out_dir: Path) -> Capture:
+    capture = _load(out_dir / CAPTURE, Capture, CAPTURE_VERSION, CAPTURE_BYTES, "capture")
+    _verified(out_dir / CAPTURE, capture.sources)
+    return capture
+
+
+def save_validation(validation: Validation, out_dir: Path) -> None:
+    write_atomic(out_dir / SUMMARY, summary(validation).encode())
+    write_atomic(out_dir / VALIDATION, strict_json.dumps(validation).encode())
+
+
+def load_validation(out_dir: Path) -> Validation:
+    return _load(out_dir / VALIDATION, Validation, SCHEMA_VERSION, MANIFEST_BYTES, "decide")
+
+
+def discard(out_dir: Path, names: Iterable[str]) -> None:
+    """Remove what a later step wrote about other inputs, so that no old pass is read as new."""
+    for name in names:
+        with contextlib.suppress(OSError):  # the write that follows says what is wrong
+            (out_dir / name).unlink()
+
+
+def _load(path: Path, record: type[T], version: int, limit: int, step: str) -> T:
+    if not path.exists():
+        raise CannotEvaluate(
+            f"{path} is missing; run `patchwarden {step}` first", code="comparison_artifact_missing"
+        )
+    value = strict_json.load(path, limit=limit, what="the file")
+    strict_json.require_version(value, version, what=str(path))
+    return strict_json.convert(value, record, what=str(path))
+
+
+def _verified(path: Path, sources: Sources) -> Sources:
+    for name, data in sources.items():
+        if object_id("blob", data, "sha1" if len(name) == 40 else "sha256") != name:
+            raise InputError(f"{path} is damaged: a text does not match its id; make it again")
+    return sources
