@@ -1,1 +1,17 @@
-"""The run loop, its archive and the reproducer registry."""
+"""Supervised runs of an agent, their archive, and the registry of reproducers."""
+
+from patchwarden.supervise.loop import improve
+from patchwarden.supervise.records import Attempt, RunResult
+from patchwarden.supervise.request import RunRequest
+from patchwarden.supervise.runners import Runners
+from patchwarden.supervise.statement import RunStatement, verify_statement
+
+__all__ = [
+    "Attempt",
+    "RunRequest",
+    "RunResult",
+    "RunStatement",
+    "Runners",
+    "improve",
+    "verify_statement",
+]

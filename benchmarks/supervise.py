@@ -1,0 +1,67 @@
+"""The supervisor's own time and memory, beside an agent that takes ten seconds.
+
+    python benchmarks/supervise.py
+
+Everything but the agent's sleep counts as overhead: start-up, the baseline, the checkout, the
+sandboxes, both gates, the archive, the branch and the signature.
+"""
+
+import json
+import os
+import statistics
+import subprocess
+import sys
+import tempfile
+import time
+from pathlib import Path
+
+sys.path.insert(0, str(Path(__file__).parents[1] / "tests"))
+
+from support.cli import COMMAND
+from support.runs import BUGGY, FIXED, Run
+
+AGENT_SECONDS = 10
+ROUNDS = 3
+
+
+def project(root: Path, files: int) -> Run:
+    filler = {
+        f"src/{number // 50}/module{number}.js": f"exports.value = {number};\n" * 200
+        for number in range(files)
+    }
+    run = Run(root, {"lib.js": BUGGY, **filler}).with_suite()
+    run.with_reference({"lib.js": FIXED}, "--no-build").repo.git("gc", "-q")
+    return run
+
+
+def measure(run: Run, archive: Path, seconds: int) -> tuple[float, float]:
+    """Seconds beyond the agent's, and the peak MiB of the largest process."""
+    arguments = run.arguments(f"git cherry-pick upstream; sleep {seconds}", "--archive", archive)
+    arguments.remove("--no-agent-network")
+    with tempfile.TemporaryFile() as output:
+        began = time.perf_counter()
+        process = subprocess.Popen([*COMMAND, *arguments], stdout=output, stderr=subprocess.DEVNULL)
+        _, status, usage = os.wait4(process.pid, 0)
+        elapsed = time.perf_counter() - began
+        output.seek(0)
+        assert status == 0 and json.load(output)["gate_met"]
+    return elapsed - seconds, usage.ru_maxrss / 1024
+
+
+def median_of(run: Run, seconds: int) -> tuple[float, float]:
+    rounds = [measure(run, run.root / f"run-{each}", seconds) for each in range(ROUNDS)]
+    return statistics.median(each[0] for each in rounds), max(each[1] for each in rounds)
+
+
+def main() -> None:
+    with tempfile.TemporaryDirectory() as folder:
+        usual = median_of(project(Path(folder, "usual"), 200), AGENT_SECONDS)
+        tenfold = median_of(project(Path(folder, "tenfold"), 2000), 0)
+    print(f"200 files: overhead / agent  {usual[0] / AGENT_SECONDS:7.3f}  (target: under 0.1)")
+    print(f"200 files: peak MiB          {usual[1]:7.0f}  (target: under 300)")
+    print(f"10 times the files: time     {tenfold[0] / usual[0]:7.1f}x (target: at most 10)")
+    print(f"10 times the files: memory   {tenfold[1] / usual[1]:7.1f}x (target: at most 10)")
+
+
+if __name__ == "__main__":
+    main()

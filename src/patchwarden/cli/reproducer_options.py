@@ -1,0 +1,34 @@
+"""The options that let `check` build a candidate and run its reproducer."""
+
+import functools
+from typing import TYPE_CHECKING, Any
+
+from patchwarden.cli.build_options import Callback, build_options
+from patchwarden.cli.hidden_options import hidden_options
+from patchwarden.cli.output import say
+
+if TYPE_CHECKING:
+    from patchwarden.evidence import BuildPlan
+    from patchwarden.hidden import HiddenOptions
+
+
+def reproducer_options(callback: Callback) -> Callback:
+    """Passes `runners: Runners | None`, which is None when there is nothing to run with."""
+
+    @functools.wraps(callback)
+    def gathered(
+        *arguments: Any,
+        hidden: "HiddenOptions | None",
+        build_plan: "BuildPlan | None",
+        **values: Any,
+    ) -> Any:
+        runners = None
+        if hidden or build_plan:
+            from patchwarden.supervise import Runners
+
+            progress = functools.partial(say, err=True)
+            runners = Runners(hidden=hidden, build_plan=build_plan, progress=progress)
+        return callback(*arguments, **values, runners=runners)
+
+    decorated: Callback = hidden_options(build_options(gathered))
+    return decorated

@@ -1,0 +1,155 @@
+"""One attempt: run the agent in its sandbox, and capture what it left."""
+
+import contextlib
+import os
+from collections.abc import Iterator
+from dataclasses import replace
+from pathlib import Path, PurePosixPath
+from typing import NamedTuple
+
+from patchwarden.errors import InputError, LimitExceeded
+from patchwarden.evidence import CommandsReport, check_commands, command_identity
+from patchwarden.limits.evidence import EVENT_LOG_BYTES
+from patchwarden.sandbox.workspace import (
+    WORKSPACE,
+    Mount,
+    read_left_file,
+    run_in_workspace,
+    throwaway_folder,
+)
+from patchwarden.supervise.checkout import lay_checkout
+from patchwarden.supervise.feedback import brief
+from patchwarden.supervise.frozen import Frozen
+from patchwarden.supervise.leftovers import Uncapturable, capture_tree
+from patchwarden.supervise.records import AgentRun, Attempt, Candidate, Obstacle
+from patchwarden.supervise.runners import Progress
+from patchwarden.supervise.transcript import Transcript, redactor
+from patchwarden.verdict import Exit
+
+
+class _EventLog(NamedTuple):
+    """Where the host finds an attempt's event log, and where the agent does."""
+
+    folder: Path
+    name: str
+    inside: str
+    mounts: tuple[Mount, ...] = ()
+
+
+def run_agent(
+    frozen: Frozen, finished: list[Attempt], start: Attempt, progress: Progress
+) -> tuple[Candidate, bytes]:
+    """The attempt after `finished`, in a checkout of `start`, and what the agent printed."""
+    request, number = frozen.request, len(finished) + 1
+    assert start.commit
+    references = frozen.reference.manifest.reference_commits if frozen.reference else ()
+    briefing = brief(frozen.task, references, finished, start)
+    granted = request.agent_confinement
+    transcript = Transcript(redactor(frozen), progress)
+    with throwaway_folder(request.worktree_dir) as checkout, _event_log(frozen, checkout) as log:
+        lay_checkout(checkout, frozen.staging, start.commit, frozen.shared)
+        variables = {**granted.environment, **briefing.variables}
+        if log:
+            _make_room(log, checkout)
+            variables["PATCHWARDEN_EVENT_LOG"] = log.inside
+        mounts = granted.mounts + (log.mounts if log else ())
+        outcome = run_in_workspace(
+            request.agent,
+            checkout,
+            frozen.runners.confine(replace(granted, environment=variables, mounts=mounts)),
+            stdin=briefing.prompt,
+            files=briefing.files,
+            on_output=transcript.feed,
+        )
+        printed = transcript.finish()
+        progress(f"the agent {outcome.describe()}")
+        if outcome.timed_out:
+            left: str | Obstacle = _timed_out(granted.seconds)
+        else:
+            skip = log.name if log and log.folder == checkout else None
+            left = _capture(frozen, checkout, start.commit, skip)
+        commands = _check_log(log, request.required_commands) if log else None
+    candidate = Candidate(
+        number=number,
+        started_from=start.number,
+        agent=AgentRun(
+            command_sha256=command_identity(request.agent),
+            exit_code=outcome.exit_code,
+            timed_out=outcome.timed_out,
+        ),
+        commit=left if isinstance(left, str) else None,
+        obstacle=left if isinstance(left, Obstacle) else None,
+        commands=commands,
+    )
+    return candidate, printed
+
+
+def _timed_out(seconds: float) -> Obstacle:
+    reason = (
+        f"the agent timed out after {seconds:g} s and was killed, so its unfinished work was "
+        "not judged; raise --agent-timeout if it needs longer"
+    )
+    return Obstacle("agent", Exit.REFUSED, "agent_timeout", reason)
+
+
+def _capture(frozen: Frozen, checkout: Path, start: str, skip: str | None) -> str | Obstacle:
+    staging = frozen.staging
+    try:
+        tree = capture_tree(checkout, staging, staging.tree(start), skip)
+    except (Uncapturable, LimitExceeded) as error:
+        return Obstacle("capture", Exit.NOT_EVALUATED, error.code, str(error))
+    commit = staging.commit(tree, _message(frozen))
+    if not staging.can_check_out(tree.id):
+        reason = "the agent left a name that git refuses to check out, such as one like .git"
+        return Obstacle("capture", Exit.REFUSED, "unsafe_path", reason)
+    return commit
+
+
+def _message(frozen: Frozen) -> str:
+    """Ours, not the agent's: its words would reach the user's history unjudged."""
+    if not frozen.reference:
+        return "Apply the change from a supervised run"
+    commits = frozen.reference.manifest.reference_commits
+    subject = f"Backport the fix for {frozen.request.cve_id or commits[-1][:12]}"
+    return "\n".join([subject, "", *(f"Upstream-Commit: {commit}" for commit in commits)])
+
+
+@contextlib.contextmanager
+def _event_log(frozen: Frozen, checkout: Path) -> Iterator[_EventLog | None]:
+    """Each attempt starts with no log, so that an older one cannot speak for it."""
+    if frozen.request.event_log is None:
+        yield None
+        return
+    inside = PurePosixPath(WORKSPACE, frozen.request.event_log)
+    if inside.parent.is_relative_to(WORKSPACE):
+        yield _EventLog(checkout, str(inside.relative_to(WORKSPACE)), str(inside))
+        return
+    with throwaway_folder() as folder:
+        file = folder / "events.jsonl"
+        file.touch()
+        file.chmod(0o666)
+        yield _EventLog(folder, file.name, str(inside), (Mount(file, str(inside), writable=True),))
+
+
+def _make_room(log: _EventLog, checkout: Path) -> None:
+    """Make the log's folder and remove a committed log, through no link that the tree has."""
+    if log.folder != checkout:
+        return
+    path = checkout
+    for part in PurePosixPath(log.name).parent.parts:
+        path /= part
+        if path.is_symlink() or path.is_file():
+            return
+        path.mkdir(exist_ok=True)
+    with contextlib.suppress(FileNotFoundError, IsADirectoryError):
+        os.unlink(checkout / log.name)
+
+
+def _check_log(log: _EventLog, required: tuple[str, ...]) -> CommandsReport | None:
+    if not required:
+        return None
+    try:
+        data = read_left_file(log.folder, log.name, limit=EVENT_LOG_BYTES)
+    except (InputError, LimitExceeded):
+        data = None
+    return check_commands(data or b"", required)

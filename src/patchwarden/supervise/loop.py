@@ -1,0 +1,151 @@
+"""The run: freeze, baseline, attempts, branch, statement.
+
+Each step that costs something ends in one atomic addition to the archive: the agent's candidate,
+then its verdicts, and last the statement. A resumed run does the first step that is not there.
+"""
+
+import contextlib
+from pathlib import Path
+
+from msgspec.structs import replace
+
+from patchwarden import strict_json
+from patchwarden.attest import new_nonce
+from patchwarden.errors import CannotEvaluate
+from patchwarden.supervise.agent import run_agent
+from patchwarden.supervise.archive import Archive, open_archive
+from patchwarden.supervise.branch import write_branch
+from patchwarden.supervise.frozen import Frozen, freeze
+from patchwarden.supervise.gates import judge
+from patchwarden.supervise.records import Attempt, Candidate, RunResult
+from patchwarden.supervise.request import RunRequest
+from patchwarden.supervise.runners import Progress
+from patchwarden.supervise.scoring import starting_point
+from patchwarden.supervise.statement import make_statement
+from patchwarden.supervise.summary import completed, failed, one_line
+from patchwarden.verdict import Status
+
+MANIFEST = "reference-manifest.json"
+STATEMENT = "statement.json"
+
+
+def improve(request: RunRequest, *, progress: Progress | None = None) -> RunResult:
+    """Run the agent until the gates are met or the attempts are spent.
+
+    Raises InputError or CannotEvaluate if the run cannot start. Once it has, a failure of the
+    machinery gives a result whose `workflow_status` is `failed`, and the run can be resumed.
+    """
+    say = progress or (lambda _: None)
+    with contextlib.ExitStack() as stack:
+        frozen = freeze(request, stack, say)
+        archive = stack.enter_context(
+            open_archive(request.archive, frozen.pins, resume=request.resume)
+        )
+        run = _Run(frozen, archive, say)
+        try:
+            return run.to_the_end()
+        except (CannotEvaluate, OSError) as error:
+            return failed(error, run=archive.run, finished=run.finished)
+
+
+class _Run:
+    def __init__(self, frozen: Frozen, archive: Archive, progress: Progress) -> None:
+        self._frozen, self._archive, self._say = frozen, archive, progress
+        self.finished: list[Attempt] = []
+        """The baseline, then the attempts."""
+
+    def to_the_end(self) -> RunResult:
+        self._begin()
+        while not self._is_over():
+            number = len(self.finished)
+            attempt, files = judge(self._frozen, self._candidate(number))
+            files["attempt.json"] = strict_json.dumps(attempt).encode()
+            self._add(number, files)
+            self.finished.append(attempt)
+            self._say(one_line(attempt))
+        return self._end()
+
+    def _begin(self) -> None:
+        archive, reference = self._archive, self._frozen.reference
+        while (name := _path(len(self.finished), "attempt.json")) in archive:
+            self.finished.append(archive.read(name, Attempt))
+        if self.finished:
+            self._say(f"resuming run {archive.run}; finished attempts: {len(self.finished) - 1}")
+        else:
+            self._say(f"starting run {archive.run} at {self._frozen.pins.baseline_commit[:12]}")
+        if reference and MANIFEST not in archive:
+            archive.add({MANIFEST: strict_json.dumps(reference.manifest).encode()})
+        if self._lacks_build:
+            self._say("warning: no attempt can pass without --build-cmd, --test-cmd or --no-build")
+
+    @property
+    def _lacks_build(self) -> bool:
+        request = self._frozen.request
+        return request.has_reference and not (request.build_plan or request.no_build)
+
+    def _is_over(self) -> bool:
+        """A baseline that meets the gates ends nothing: the agent may have more to do."""
+        if len(self.finished) < 2:
+            return False
+        last = self.finished[-1]
+        status = last.verdicts.backport.status if last.verdicts.backport else None
+        futile = self._lacks_build and status == Status.NOT_EVALUATED
+        spent = last.number >= self._frozen.request.attempts
+        return last.gate_met or futile or (spent and not self._is_captured(last.number + 1))
+
+    def _is_captured(self, number: int) -> bool:
+        return _path(number, "candidate.json") in self._archive
+
+    def _candidate(self, number: int) -> Candidate:
+        frozen = self._frozen
+        if not number:
+            self._say("evaluating the baseline")
+            return Candidate(number=0, commit=frozen.pins.baseline_commit)
+        if self._is_captured(number):
+            self._say(f"attempt {number}: judging what the agent had left")
+            self._restore(number)
+            return self._archive.read(_path(number, "candidate.json"), Candidate)
+        self._archive.remove(STATEMENT)
+        start = starting_point(self.finished)
+        self._restore(start.number)
+        origin = f"attempt {start.number}" if start.number else "the baseline"
+        self._say(f"attempt {number} of {frozen.request.attempts}: running the agent on {origin}")
+        candidate, printed = run_agent(frozen, self.finished[1:], start, self._say)
+        files = {"candidate.json": strict_json.dumps(candidate).encode(), "agent.log": printed}
+        if candidate.commit:
+            files["candidate.bundle"] = frozen.staging.export_bundle(candidate.commit).read_bytes()
+        self._add(number, files)
+        self._say(f"attempt {number}: captured")
+        return candidate
+
+    def _end(self) -> RunResult:
+        frozen, archive = self._frozen, self._archive
+        result = completed(self.finished, frozen.pins, run=archive.run)
+        self._restore(result.final_attempt or 0)
+        if result.gate_met and result.commit:
+            branch = write_branch(frozen.repository, frozen.staging, result.commit, archive.run)
+            result = replace(result, branch=branch)
+            self._say(f"wrote the branch {branch}")
+        if STATEMENT not in archive:
+            tree = frozen.staging.tree(result.commit or frozen.pins.baseline_commit)
+            signed = make_statement(result, frozen.pins, tree, nonce=self._nonce(), key=frozen.key)
+            archive.add({STATEMENT: signed})
+        return replace(result, statement=str(Path(archive.folder, STATEMENT)))
+
+    def _nonce(self) -> str:
+        nonce = new_nonce()
+        if verifier := self._frozen.runners.verifier:
+            verifier.nonces.issue(nonce)
+        return nonce
+
+    def _restore(self, number: int) -> None:
+        """Bring an attempt's objects back from the archive."""
+        if (name := _path(number, "candidate.bundle")) in self._archive:
+            self._frozen.staging.import_bundle(self._archive.folder / name)
+
+    def _add(self, number: int, files: dict[str, bytes]) -> None:
+        self._archive.add({_path(number, name): data for name, data in files.items()})
+
+
+def _path(number: int, name: str) -> str:
+    return f"attempts/{number:03}/{name}"

@@ -1,0 +1,118 @@
+"""What a run stores and prints. No record holds a hidden case, a key, or the path of either."""
+
+from typing import Literal
+
+from msgspec import Struct
+
+from patchwarden.backport.records import Validation
+from patchwarden.evidence import CommandsReport
+from patchwarden.verdict import Exit, Gate
+
+SCHEMA_VERSION = 1
+
+
+class Pins(Struct, frozen=True, kw_only=True, forbid_unknown_fields=True):
+    """What a run is judged by. None of it may change when the run is resumed."""
+
+    baseline_commit: str
+    suite_protocol: str | None = None
+    suite_sha256: str | None = None
+    image_digest: str | None = None
+    public_key_digest: str | None = None
+    signing_key_digest: str | None = None
+    manifest_sha256: str | None = None
+    build_sha256: str | None = None
+    no_build: bool = False
+    security_gate: Gate = Gate.EQUIVALENT
+    required_commands: tuple[str, ...] = ()
+    unsafe_rlimits_only: bool = False
+
+
+class AgentRun(Struct, frozen=True, kw_only=True):
+    """The command is kept as a digest, since its text may hold a secret."""
+
+    command_sha256: str
+    exit_code: int
+    timed_out: bool
+
+
+class HiddenVerdict(Struct, frozen=True, kw_only=True):
+    """Counts only: which cases failed is not kept."""
+
+    status: Literal["passed", "failed"]
+    reason_code: str
+    cases_passed: int
+    cases_total: int
+    provider: str
+    enforced_by: str
+
+
+class BuildVerdict(Struct, frozen=True, kw_only=True):
+    status: Literal["passed", "failed"]
+    reason_code: str
+    tests_passed: int = 0
+    regressions: tuple[str, ...] = ()
+    failed_on_baseline: tuple[str, ...] = ()
+    notes: tuple[str, ...] = ()
+
+
+class Verdicts(Struct, frozen=True, kw_only=True, omit_defaults=True):
+    """One verdict for each gate that is configured."""
+
+    hidden: HiddenVerdict | None = None
+    build: BuildVerdict | None = None
+    backport: Validation | None = None
+    commands: CommandsReport | None = None
+
+
+class Obstacle(Struct, frozen=True):
+    """One gate that an attempt does not meet, or the reason that it could not be judged."""
+
+    gate: Literal["agent", "capture", "hidden", "build", "backport", "commands"]
+    exit_code: Exit
+    reason_code: str
+    reason: str
+
+
+class Candidate(Struct, frozen=True, kw_only=True):
+    """What one attempt left. With `obstacle` there is nothing to judge."""
+
+    number: int
+    started_from: int | None = None
+    agent: AgentRun | None = None
+    commit: str | None = None
+    commands: CommandsReport | None = None
+    obstacle: Obstacle | None = None
+
+
+class Attempt(Struct, frozen=True, kw_only=True):
+    """A finished attempt. Number 0 is the baseline."""
+
+    number: int
+    started_from: int | None
+    agent: AgentRun | None
+    commit: str | None
+    tree: str | None
+    gate_met: bool
+    obstacles: tuple[Obstacle, ...]
+    verdicts: Verdicts
+
+
+class RunResult(Struct, frozen=True, kw_only=True):
+    """A run that ended. `completed` says that the loop finished, not that the gates were met."""
+
+    schema_version: int
+    run: str | None
+    workflow_status: Literal["completed", "failed"]
+    gate_met: bool
+    exit_code: Exit
+    reason_code: str
+    reason: str
+    branch: str | None = None
+    commit: str | None = None
+    final_attempt: int | None = None
+    statement: str | None = None
+    signed: bool = False
+    baseline: Attempt | None = None
+    attempts: tuple[Attempt, ...] = ()
+    limitations: tuple[str, ...] = ()

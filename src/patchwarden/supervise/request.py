@@ -1,0 +1,83 @@
+"""What an operator asks of a supervised run."""
+
+from dataclasses import dataclass, field
+from pathlib import Path, PurePosixPath
+
+from patchwarden.backport.records import TestPolicy
+from patchwarden.errors import InputError
+from patchwarden.evidence import BuildPlan
+from patchwarden.hidden import HiddenOptions
+from patchwarden.limits.supervise import ATTEMPTS, DEFAULT_ATTEMPTS
+from patchwarden.sandbox.workspace import Confinement
+from patchwarden.verdict import Gate
+
+
+@dataclass(frozen=True, kw_only=True)
+class RunRequest:
+    """The options of `patchwarden improve`. `required_commands` are identities."""
+
+    repo: Path
+    agent: str = field(repr=False)
+    archive: Path
+    baseline: str = "HEAD"
+    worktree_dir: Path | None = None
+    task: Path | None = None
+    attempts: int = DEFAULT_ATTEMPTS
+    resume: bool = False
+    signing_key: Path | None = None
+    agent_confinement: Confinement = field(default_factory=lambda: Confinement(network=True))
+    agent_refs: tuple[str, ...] = ()
+    agent_history: int = 1
+    event_log: str | None = None
+    required_commands: tuple[str, ...] = ()
+    hidden: HiddenOptions | None = None
+    references: tuple[str, ...] = ()
+    upstream: Path | None = None
+    cve_info: Path | None = None
+    cve_id: str | None = None
+    tests: TestPolicy = "required"
+    build_plan: BuildPlan | None = None
+    no_build: bool = False
+    security_gate: Gate = Gate.EQUIVALENT
+
+    def __post_init__(self) -> None:
+        if not self.agent.strip():
+            raise InputError("--agent is empty; give the shell command that changes the checkout")
+        if not 1 <= self.attempts <= ATTEMPTS:
+            raise InputError(f"--attempts must be from 1 to {ATTEMPTS}")
+        if self.agent_history < 1:
+            raise InputError("--agent-history must be 1 or more")
+        if (self.cve_info is None) != (self.cve_id is None):
+            raise InputError("--cve-info and --cve-id go together; give both")
+        self._check_gates()
+        self._check_event_log()
+
+    @property
+    def has_reference(self) -> bool:
+        return bool(self.references or self.cve_info)
+
+    def _check_gates(self) -> None:
+        if not (self.hidden or self.has_reference):
+            raise InputError(
+                "no gate is configured; give a hidden suite (the six --hidden-* options), "
+                "a reference (--reference, or --cve-info with --cve-id), or both",
+                code="no_gate",
+            )
+        if self.upstream and not self.has_reference:
+            raise InputError("--upstream needs --reference, or --cve-info with --cve-id")
+
+    def _check_event_log(self) -> None:
+        if self.event_log is None:
+            if self.required_commands:
+                raise InputError(
+                    "a policy of required commands is set (--require, or a variable named "
+                    "*_REQUIRED_VERIFICATION_COMMANDS_SHA256), so --event-log must name the "
+                    "file that the agent logs its commands to"
+                )
+            return
+        path = PurePosixPath(self.event_log)
+        if not path.name or {"..", ".git"} & {part.lower() for part in path.parts}:
+            raise InputError(
+                f"--event-log {self.event_log!r} must name a file, with no '..' or '.git' in its "
+                "path: relative to the checkout, or absolute within the agent's sandbox"
+            )

@@ -1,0 +1,72 @@
+"""Whether an attempt meets the gates, and which attempt is best. Pure.
+
+An attempt meets the gates only if the hidden suite or the reference judged it, and no gate
+objects. A build or an event log can hold an attempt back, but never passes one alone.
+"""
+
+from collections.abc import Iterable, Iterator, Sequence
+
+from patchwarden.supervise.records import Attempt, Candidate, Obstacle, Verdicts
+from patchwarden.verdict import Exit, combined_exit
+
+
+def conclude(candidate: Candidate, tree: str | None, verdicts: Verdicts) -> Attempt:
+    obstacles = (candidate.obstacle,) if candidate.obstacle else tuple(_obstacles(verdicts))
+    judged = verdicts.hidden is not None or verdicts.backport is not None
+    return Attempt(
+        number=candidate.number,
+        started_from=candidate.started_from,
+        agent=candidate.agent,
+        commit=candidate.commit,
+        tree=tree,
+        gate_met=judged and not obstacles,
+        obstacles=obstacles,
+        verdicts=verdicts,
+    )
+
+
+def deciding_obstacle(attempt: Attempt) -> Obstacle:
+    """The obstacle that gives an attempt which missed the gates its exit code."""
+    worst = combined_exit(each.exit_code for each in attempt.obstacles)
+    return next(each for each in attempt.obstacles if each.exit_code == worst)
+
+
+def starting_point(finished: Iterable[Attempt]) -> Attempt:
+    """The baseline, which comes first, unless an attempt came closer."""
+    return max(finished, key=_score)
+
+
+def final_attempt(attempts: Sequence[Attempt]) -> Attempt:
+    """The agent's best attempt; of equals, the last. The baseline never wins a run."""
+    return max(reversed(attempts), key=_score)
+
+
+def _score(attempt: Attempt) -> tuple[int, ...]:
+    """A green build comes last: doing nothing earns one too."""
+    verdicts = attempt.verdicts
+    return (
+        attempt.gate_met,
+        not any(each.gate in ("agent", "capture") for each in attempt.obstacles),
+        verdicts.hidden.cases_passed if verdicts.hidden else 0,
+        verdicts.backport.status.rank if verdicts.backport else 0,
+        -len(attempt.obstacles),
+    )
+
+
+def _obstacles(verdicts: Verdicts) -> Iterator[Obstacle]:
+    hidden, build, backport = verdicts.hidden, verdicts.build, verdicts.backport
+    if backport and not backport.gate_met:
+        reason = f"{backport.status}: {backport.reason}"
+        yield Obstacle("backport", backport.exit_code, backport.reason_code, reason)
+    if hidden and hidden.status != "passed":
+        reason = f"{hidden.cases_passed} of {hidden.cases_total} hidden cases passed"
+        yield Obstacle("hidden", Exit.REFUSED, hidden.reason_code, reason)
+    if build and build.status != "passed":
+        # Beside a reference a failed build is `not_evaluated`, as it is for `check`.
+        code = Exit.NOT_EVALUATED if backport else Exit.REFUSED
+        names = ", ".join(build.regressions[:5])
+        reason = f"tests failed or were lost: {names}" if names else "; ".join(build.notes)
+        yield Obstacle("build", code, build.reason_code, reason)
+    if (commands := verdicts.commands) and commands.exit_code != Exit.MET:
+        reason = f"{commands.reason} (the agent's own log: no independent verification)"
+        yield Obstacle("commands", Exit.REFUSED, commands.status, reason)

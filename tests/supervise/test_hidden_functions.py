@@ -1,0 +1,97 @@
+"""CVE-2023-42282 in the real npm package `ip`: 2.0.1's fix, adapted to 1.1.8 in ES5."""
+
+import json
+
+import pytest
+from support.cli import patchwarden
+from support.operator import Operator, case
+from support.registry import npm_files
+from support.repos import Repo
+
+CVE = "CVE-2023-42282"
+LIBRARY = "lib/ip.js"
+TO_DOTTED = """
+function toDotted(addr) {
+  if (addr.indexOf(':') >= 0) return addr;
+  var parts = addr.split('.');
+  var total = 0;
+  for (var i = 0; i < parts.length; i++) {
+    var number = /^0[0-7]+$/.test(parts[i]) ? parseInt(parts[i], %d) : Number(parts[i]);
+    var bytes = i === parts.length - 1 ? 4 - i : 1;
+    if (!(number >= 0 && number < Math.pow(256, bytes))) throw new Error('invalid ipv4 address');
+    total = total * Math.pow(256, bytes) + number;
+  }
+  return ip.fromLong(total);
+}
+"""
+PUBLIC = {"0x7f.1": False, "012.1.2.3": False, "2130706433": False, "8.8.8.8": True}
+
+
+def cases(addresses, export="isPublic"):
+    return [
+        case(LIBRARY, export, id=f"address-{number}", input=address, expected=PUBLIC[address])
+        for number, address in enumerate(addresses)
+    ]
+
+
+def adapted(octal_base=8):
+    text = npm_files("ip", "1.1.8")[LIBRARY].decode()
+    for name in ("isPrivate", "isLoopback"):
+        head = f"ip.{name} = function (addr) {{\n"
+        assert head in text
+        text = text.replace(head, head + "  addr = toDotted(addr);\n")
+    return text + TO_DOTTED % octal_base
+
+
+@pytest.fixture(scope="module")
+def check(tmp_path_factory):
+    root = tmp_path_factory.mktemp("ip")
+    upstream, stable, operator = Repo(root / "up"), Repo(root / "stable"), Operator(root / "keys")
+    upstream.commit(npm_files("ip", "2.0.0"))
+    fix = upstream.commit({LIBRARY: npm_files("ip", "2.0.1")[LIBRARY]})
+    baseline = stable.commit(npm_files("ip", "1.1.8"))
+    entry = {"hashes": [fix], "semantic_validation": {"reproducer": "hidden_functions"}}
+    (root / "cve.json").write_text(json.dumps({CVE: entry}))
+
+    def run(files, suite):
+        done = patchwarden(
+            *("check", "--repo", stable.path, "--upstream", upstream.path, "--json"),
+            *("--baseline", baseline, "--candidate", stable.commit(files, on=baseline)),
+            *("--cve-info", root / "cve.json", "--cve-id", CVE),
+            *("--build-cmd", f"test -s {LIBRARY}"),
+            *(operator.flags(suite) if suite else ()),
+        )
+        assert done.stdout, done.stderr
+        assert not any(text in done.stdout + done.stderr for text in ("address-", "012.1.2.3"))
+        return done.returncode, json.loads(done.stdout)
+
+    return run
+
+
+def test_the_adaptation_goes_from_review_to_verified(check):
+    code, verdict = check({LIBRARY: adapted()}, None)
+    assert (code, verdict["status"]) == (3, "plausible_needs_review")
+    code, verdict = check({LIBRARY: adapted()}, cases(PUBLIC))
+    assert (code, verdict["status"], verdict["reproducer"]["passed"]) == (0, "verified", True)
+
+
+def test_a_suite_that_the_baseline_passes_too_does_not_lift_it(check):
+    code, verdict = check({LIBRARY: adapted()}, cases(["8.8.8.8"]))
+    assert (code, verdict["status"]) == (3, "plausible_needs_review")
+    assert "baseline passes" in verdict["reproducer"]["reason"]
+
+
+def test_a_suite_that_the_baseline_merely_cannot_load_does_not_lift_it(check):
+    alias = adapted() + "ip.isRoutable = ip.isPublic;\n"
+    code, verdict = check({LIBRARY: alias}, cases(PUBLIC, "isRoutable"))
+    assert code == 3 and "does not load" in verdict["reproducer"]["reason"]
+
+
+def test_an_adaptation_that_misreads_octal_is_rejected(check):
+    code, verdict = check({LIBRARY: adapted(octal_base=10)}, cases(PUBLIC))
+    assert (code, verdict["status"]) == (1, "rejected")
+
+
+def test_a_pass_does_not_lift_an_unrelated_change(check):
+    code, verdict = check({LIBRARY: adapted(), "lib/extra.js": "exports.x = 1;\n"}, cases(PUBLIC))
+    assert (code, verdict["reproducer"]["passed"]) == (3, True)
