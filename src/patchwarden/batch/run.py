@@ -1,0 +1,140 @@
+"""A jobs file, judged row by row."""
+
+import contextlib
+import os
+from collections.abc import Generator
+from dataclasses import dataclass, field
+from pathlib import Path
+from typing import TYPE_CHECKING, Literal
+from urllib.parse import quote
+
+from patchwarden.batch import check_jobs
+from patchwarden.batch.dispatch import dispatch
+from patchwarden.batch.reader import Job, read_jobs
+from patchwarden.batch.rows import Row, error_row
+from patchwarden.batch.tasks import Operator, Tasks
+from patchwarden.batch.work import Answer, Json, Work
+from patchwarden.batch.workers import Workers
+from patchwarden.errors import InputError
+from patchwarden.verdict import Gate
+
+if TYPE_CHECKING:
+    from patchwarden.hidden import HiddenOptions
+
+_PATH_FIELDS = ("repo", "upstream", "cve_info", "build_evidence", "waivers", "patches", "out")
+_BACKPORT_FIELDS = {"baseline", "reference_commits", "upstream", "cve_info", "cve_id", "patches"}
+
+
+def run_batch(
+    jobs: Path,
+    *,
+    no_build: bool = False,
+    tests: Literal["required", "optional"] | None = None,
+    security_gate: Gate = Gate.EQUIVALENT,
+    hidden: "HiddenOptions | None" = None,
+    session_id: str = "default",
+    out: Path | None = None,
+    workers: Workers | None = None,
+) -> Generator[Row, None, None]:
+    """One row for each job of a JSON Lines file, as they finish. `-` is standard input.
+
+    A bad job gets an error row. InputError is raised only for what would spoil every job.
+    Closing the generator ends the work.
+    """
+    workers, operator = workers or Workers(), Operator(hidden)
+    if hidden:
+        _ = operator.verifier  # a breach of the operator's rules stops the batch, not each job
+    with Tasks(operator) as here:
+        remote = workers.broker is not None
+        plan = _Plan(no_build, tests, security_gate, session_id, out, remote, operator, here)
+        supply = (job and plan.work(job) for job in read_jobs(jobs))
+        with contextlib.closing(dispatch(supply, workers, operator)) as rows:
+            yield from rows
+
+
+@dataclass
+class _Plan:
+    """Turns each job into work."""
+
+    no_build: bool
+    tests: str | None
+    gate: Gate
+    session_id: str
+    out: Path | None
+    remote: bool
+    operator: Operator
+    here: Tasks
+    outs: dict[str, int] = field(default_factory=dict)
+
+    def work(self, job: Job) -> Work[Row]:
+        try:
+            if isinstance(job.fields, InputError):
+                raise job.fields
+            fields = dict(job.fields)
+            if self._is_hidden(job, fields):
+                return self._hidden(job, self._with_paths(job, fields, ".json"))
+            return self._backport(job, self._with_paths(job, fields, ""))
+        except InputError as error:
+            row = error_row(job, error)
+            return Work("", lambda: Answer({}), lambda _: row)
+
+    def _is_hidden(self, job: Job, fields: Json) -> bool:
+        """Unless it says, a job is hidden if there is a suite and it names no baseline or fix."""
+        implied = self.operator.hidden and not _BACKPORT_FIELDS & fields.keys()
+        kind = fields.pop("kind", "hidden" if implied or "commit" in fields else "backport")
+        if kind not in ("hidden", "backport"):
+            raise InputError(f'the job on line {job.line}: "kind" must be "backport" or "hidden"')
+        if kind == "hidden" and not self.operator.hidden:
+            raise InputError(
+                f"the job on line {job.line} is a hidden job, and there is no suite; give the "
+                'six --hidden-* options, or for a backport write "candidate", not "commit"',
+                code="no_hidden_suite",
+            )
+        return bool(kind == "hidden")
+
+    def _with_paths(self, job: Job, fields: Json, suffix: str) -> Json:
+        """Paths start from the working folder, as they do on the command line."""
+        if self.out and not fields.get("out"):
+            name = quote(str(job.id), safe="", errors="surrogatepass")
+            name = f"%2E{name[1:]}" if name.startswith(".") else name
+            fields["out"] = str(self.out / f"{name}{suffix}")
+        fields |= {name: _absolute(fields[name]) for name in _PATH_FIELDS if name in fields}
+        if isinstance(out := fields.get("out"), str):
+            first = self.outs.setdefault(os.path.normpath(out), job.line)
+            if first != job.line:
+                raise InputError(
+                    f'the job on line {job.line} has the "out" of line {first}; give each its own',
+                    code="duplicate_out",
+                )
+        return fields
+
+    def _hidden(self, job: Job, fields: Json) -> Work[Row]:
+        from patchwarden.batch import hidden_jobs
+
+        hidden = hidden_jobs.parse(job, fields, self.session_id)
+        if hidden.out:
+            hidden_jobs.require_no_private_file(hidden.out, self.operator.verifier)
+        if self.remote:
+            return hidden_jobs.remote_work(job, hidden, self.operator.verifier)
+        return hidden_jobs.local_work(job, hidden)
+
+    def _backport(self, job: Job, fields: Json) -> Work[Row]:
+        request = check_jobs.with_defaults(
+            fields, no_build=self.no_build, tests=self.tests, gate=self.gate
+        )
+
+        def prepare() -> Json | Answer:
+            # Metadata may name the hidden suite as its reproducer, and the suite stays here.
+            if self.remote and self.operator.hidden and request.get("cve_info"):
+                return Answer(self.here.check(request))
+            return request
+
+        repo = str(request.get("repo"))
+        return Work("check", prepare, lambda answer: check_jobs.row(job, request, answer), repo)
+
+
+def _absolute(value: object) -> object:
+    """A value of the wrong type is left for the job's own check to name."""
+    if isinstance(value, list):
+        return [_absolute(each) if isinstance(each, str) else each for each in value]
+    return os.path.join(os.getcwd(), value) if value and isinstance(value, str) else value

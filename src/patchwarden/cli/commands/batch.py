@@ -1,0 +1,116 @@
+"""`patchwarden batch`."""
+
+import contextlib
+import os
+import sys
+from collections import Counter
+from pathlib import Path
+from typing import TYPE_CHECKING, Literal
+
+import click
+
+from patchwarden import strict_json
+from patchwarden.batch import Row, Workers, run_batch
+from patchwarden.batch.reader import count_jobs
+from patchwarden.cli.hidden_options import hidden_options
+from patchwarden.cli.output import PATH, say
+from patchwarden.cli.worker_options import worker_options
+from patchwarden.errors import CannotEvaluate
+from patchwarden.verdict import Gate, combined_exit
+
+if TYPE_CHECKING:
+    from patchwarden.hidden import HiddenOptions
+
+_ERRORS_SHOWN = 10
+
+
+@click.command("batch")
+@click.argument("jobs_file", metavar="JOBS.jsonl", type=PATH)
+@click.option("--no-build", is_flag=True, help="Judge the source alone, where a job has no build.")
+@click.option(
+    "--tests",
+    type=click.Choice(["required", "optional"]),
+    help="Whether upstream's tests must be kept, where a job does not say.  [default: required]",
+)
+@click.option(
+    "--security-gate",
+    type=click.Choice([gate.value for gate in Gate]),
+    default=Gate.EQUIVALENT.value,
+    show_default=True,
+    help="The worst status that meets the gate.",
+)
+@click.option(
+    "--out",
+    type=PATH,
+    metavar="DIR",
+    help="Write a backport's files to DIR/ID/, and a signed report to DIR/ID.json.",
+)
+@worker_options
+@hidden_options
+@click.option("--session-id", default="default", metavar="ID", help="For the signed reports.")
+@click.option("--json", "_json", is_flag=True, help="Accepted; the rows are always JSON.")
+def command(
+    jobs_file: Path,
+    no_build: bool,
+    tests: Literal["required", "optional"] | None,
+    security_gate: str,
+    out: Path | None,
+    workers: Workers,
+    hidden: "HiddenOptions | None",
+    session_id: str,
+    _json: bool,
+) -> int:
+    """Judge a JSON Lines file of jobs.
+
+    Prints one JSON object a job as each finishes, with its id, status and reason_code. A bad job
+    gets an error row and the rest go on. The exit code is the first of 1, 2, 4, 3 that any job
+    earned. JOBS.jsonl may be - for standard input.
+
+    \b
+    A backport job, which may carry check's other inputs:
+      {"id": "a", "repo": "curl", "baseline": "curl-8_7_1",
+       "candidate": "backport", "reference_commits": ["600a8cde"]}
+    A hidden job, which needs the --hidden-* options:
+      {"id": "b", "repo": "app", "commit": "attempt-1"}
+
+    \b
+    Example:
+      patchwarden batch jobs.jsonl --no-build > results.jsonl
+    """
+    rows = run_batch(
+        jobs_file,
+        no_build=no_build,
+        tests=tests,
+        security_gate=Gate(security_gate),
+        hidden=hidden,
+        session_id=session_id,
+        out=out,
+        workers=workers,
+    )
+    total = count_jobs(jobs_file) if sys.stderr.isatty() else None
+    statuses: Counter[str] = Counter()
+    exit_codes: Counter[int] = Counter()
+    bar = click.progressbar(
+        rows, total, label="jobs", show_pos=True, file=sys.stderr, hidden=not sys.stderr.isatty()
+    )
+    with contextlib.closing(rows), bar:
+        for row in bar:
+            _show(row, explain=exit_codes[2] + exit_codes[4] < _ERRORS_SHOWN)
+            statuses[row.status] += 1
+            exit_codes[row.exit_code] += 1
+    counts = ", ".join(f"{count} {status}" for status, count in sorted(statuses.items()))
+    say(f"{statuses.total()} job{'s' * (statuses.total() != 1)}: {counts}", err=True)
+    return combined_exit(exit_codes)
+
+
+def _show(row: Row, *, explain: bool) -> None:
+    if sys.stderr.isatty():
+        click.echo("\r\x1b[K", err=True, nl=False)  # the bar is drawn again below the row
+    try:
+        click.echo(strict_json.dumps(row.as_json(), indent=None), nl=False)
+    except OSError as error:  # left to click, a closed pipe would exit 1, as a refusal does
+        os.dup2(os.open(os.devnull, os.O_WRONLY), sys.stdout.fileno())
+        raise CannotEvaluate(f"cannot print the results: {error.strerror}") from None
+    if explain and "line" in row.details and "reason" in row.details:
+        job = f"line {row.details['line']}" if row.id is None else f"job {row.id}"
+        say(f"{job}: {row.details['reason']}", err=True)

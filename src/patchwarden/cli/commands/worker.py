@@ -1,0 +1,61 @@
+"""`patchwarden worker`."""
+
+import click
+
+from patchwarden import strict_json
+from patchwarden.batch import serve
+from patchwarden.batch.work import Json
+from patchwarden.cli.output import say
+from patchwarden.cli.worker_options import BROKER_HELP, warn_if_exposed
+
+_SAID = {
+    "ready": "worker {worker} is ready on {broker}, for {processes} at once",
+    "warning": "warning: {message}",
+    "started": "started job {job} of batch {batch}",
+    "finished": "finished job {job} of batch {batch}",
+}
+
+
+@click.command("worker")
+@click.option("--broker", required=True, metavar="URL", help=BROKER_HELP)
+@click.option(
+    "--jobs",
+    "-j",
+    "--concurrency",
+    type=int,
+    metavar="N",
+    help="Jobs at once.  [default: one a core]",
+)
+@click.option("--name", help="Its name in signed reports.  [default: HOST:PID]")
+@click.option(
+    "--unsafe-rlimits-only",
+    is_flag=True,
+    help="Take hidden jobs that ask to be run without a cgroup.",
+)
+@click.option("--json", "as_json", is_flag=True, help="Print each event on stdout as JSON.")
+def command(
+    broker: str, jobs: int | None, name: str | None, unsafe_rlimits_only: bool, as_json: bool
+) -> int:
+    """Serve batch and audit jobs from other machines.
+
+    Backport and audit jobs name files, which must be at the same paths here. A hidden job brings
+    its own source and inputs, and needs its image here. SIGTERM stops the worker after its
+    current jobs.
+
+    \b
+    Example:
+      export PATCHWARDEN_BROKER_PASSWORD=...
+      patchwarden worker --broker 'rediss://broker.example:6380/0?ssl_ca_certs=ca.pem'
+    """
+
+    def show(event: Json) -> None:
+        if as_json:
+            click.echo(strict_json.dumps(event, indent=None), nl=False)
+        else:
+            say(_SAID[event["event"]].format_map(event), err=True)
+
+    warn_if_exposed(broker)
+    serve(
+        broker, jobs=jobs, name=name, allow_unsafe_rlimits_only=unsafe_rlimits_only, on_event=show
+    )
+    return 0
