@@ -119,7 +119,7 @@ class NonceStore:
             with contextlib.closing(self._connect(wait=LOCK_SECONDS)) as database:
                 database.execute("PRAGMA synchronous = EXTRA")  # also syncs the journal's removal
                 database.execute("BEGIN IMMEDIATE")
-                self._check_version(database)
+                self._check_format(database)
                 yield database
                 database.execute("COMMIT")
         except sqlite3.Error as error:
@@ -134,9 +134,11 @@ class NonceStore:
                 code="nonce_store_unwritable",
             ) from None
 
-    def _check_version(self, database: sqlite3.Connection) -> None:
+    def _check_format(self, database: sqlite3.Connection) -> None:
         if database.execute("PRAGMA application_id").fetchone()[0] != _APPLICATION_ID:
             raise self._malformed("is some other SQLite database")
+        if self.path.stat().st_size % database.execute("PRAGMA page_size").fetchone()[0]:
+            raise self._malformed("is cut short")  # SQLite would read the lost part as zeros
         version = {"version": database.execute("PRAGMA user_version").fetchone()[0]}
         what = f"the nonce store {self.path}"
         strict_json.require_version(version, _VERSION, what=what, key="version")

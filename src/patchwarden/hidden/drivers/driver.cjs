@@ -22,8 +22,20 @@ const toBytes = Buffer.from.bind(Buffer);
 const exitNow = process.reallyExit.bind(process);
 
 const request = JSON.parse(readFileSync(0, 'utf8'));
-closeSync(0);
-openSync('/dev/null', 'r');
+for (const fd of [0, 1]) {
+  closeSync(fd);
+  openSync('/dev/null', 'r+');
+}
+
+// Node queues in memory what a full pipe will not take, so that printing could fail a candidate.
+const openStderr = getOwnPropertyDescriptor(process, 'stderr').get;
+let stderr;
+Object.defineProperty(process, 'stderr', {
+  get() {
+    if (!stderr) (stderr = apply(openStderr, process, []))._handle?.setBlocking(true);
+    return stderr;
+  },
+});
 
 const NOT_JSON = 'not_json';
 const TOO_LARGE = 'output_limit';
@@ -103,11 +115,9 @@ function thrown(error) {
 function exported(exports, name) {
   try {
     const found = exports[name];
-    const inherited = hasOwn(functionPrototype, name) ? functionPrototype : objectPrototype;
-    const common = getOwnPropertyDescriptor(inherited, name);
-    if (typeof found === 'function' && (found !== common?.value || hasOwn(exports, name))) {
-      return found;
-    }
+    const isOn = (prototype) => found === getOwnPropertyDescriptor(prototype, name)?.value;
+    const common = isOn(objectPrototype) || isOn(functionPrototype);
+    if (typeof found === 'function' && (hasOwn(exports, name) || !common)) return found;
     if (name === 'default' && typeof exports === 'function') return exports;
   } catch {}
   return null;

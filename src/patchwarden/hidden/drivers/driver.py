@@ -171,7 +171,9 @@ def make_loader(paths: "list[str]") -> "Any":
 
 def main() -> None:
     request = loads(sys.stdin.buffer.read())
-    os.dup2(os.open(os.devnull, os.O_RDONLY), 0)
+    nowhere = os.open(os.devnull, os.O_RDWR)
+    os.dup2(nowhere, 0)
+    os.dup2(nowhere, 1)
     os.set_inheritable(RESULT_FD, False)
     os.environ.pop("LC_CTYPE", None)  # Python sets it when it leaves the C locale
     sys.stdout.reconfigure(errors="backslashreplace")  # type: ignore[union-attr]
