@@ -17,12 +17,16 @@ class Note(Struct, frozen=True):
 
 
 class Waiver(Struct, frozen=True, kw_only=True, forbid_unknown_fields=True, omit_defaults=True):
-    """A named reviewer's acceptance of one patch, for as long as its digest stays the same."""
+    """A named reviewer's acceptance of one patch, for as long as its digest stays the same.
+
+    With `codes`, it holds only while every finding has one of those codes.
+    """
 
     path: str | None = None
     sha256: str
     reviewer: str
     reason: str
+    codes: tuple[str, ...] = ()
     expires: str | None = None
 
 

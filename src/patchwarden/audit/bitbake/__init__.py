@@ -1,0 +1,1 @@
+"""Reading BitBake recipes as text. Nothing in a recipe is ever run."""

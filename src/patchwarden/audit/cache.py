@@ -1,0 +1,113 @@
+"""Results of earlier jobs, so that a second audit judges only the recipes that changed.
+
+A key covers all that a result depends on: the job with every patch's bytes, the state of its
+clones, and the code that judges. Whoever can write to the folder can forge a result, so it must
+be the user's own and closed to others.
+"""
+
+import contextlib
+import hashlib
+import json
+import os
+import sys
+import time
+from functools import cache
+from pathlib import Path
+from typing import Any
+
+from patchwarden import strict_json
+from patchwarden.audit.clones import state_of
+from patchwarden.audit.folder import walk
+from patchwarden.audit.job import Job, Outcome
+from patchwarden.audit.records import Row
+from patchwarden.errors import PatchwardenError
+from patchwarden.limits.audit import CACHE_DAYS
+from patchwarden.verdict import Status
+
+_PASSING_TROUBLE = (
+    "bad_input",
+    "cannot_evaluate",
+    "corrupt_object",
+    "error",
+    "follow_ups_unknown",
+    "malformed_object",
+    "missing_object",
+)
+_JUDGING_CODE = ("audit", "backport", "limits", "source", "syntax")
+_LIBRARIES = ("rapidfuzz", "tree_sitter")
+
+
+def default_cache() -> Path:
+    base = os.environ.get("XDG_CACHE_HOME", "")
+    return Path(
+        base if os.path.isabs(base) else os.path.expanduser("~/.cache"), "patchwarden/audit"
+    )
+
+
+class Cache:
+    """A cache that cannot be read or written only costs time."""
+
+    def __init__(self, folder: Path | None) -> None:
+        self._folder = folder if folder and _is_private(folder) else None
+        self._state_of = cache(state_of)
+
+    def key(self, job: Job, plain: dict[str, Any]) -> str | None:
+        """None for a source on disk, which the job names but does not hold."""
+        if not self._folder or job.series.source:
+            return None
+        states = [self._state_of(clone) for clone in job.clones]
+        return hashlib.sha256(json.dumps([_code(), states, plain]).encode()).hexdigest()
+
+    def get(self, key: str | None) -> Outcome | None:
+        if self._folder and key:
+            with contextlib.suppress(OSError, ValueError, PatchwardenError):
+                digest, _, data = (self._folder / key).read_bytes().partition(b"\n")
+                if digest == _seal(key, data):
+                    return strict_json.convert(json.loads(data), Outcome, what="the cache")
+        return None
+
+    def put(self, key: str | None, outcome: Outcome) -> None:
+        if self._folder and key and all(map(_is_lasting, outcome.rows)):
+            data = strict_json.dumps(outcome, indent=None).encode()
+            with contextlib.suppress(OSError):  # the seal shows a file that was cut short
+                (self._folder / key).write_bytes(_seal(key, data) + b"\n" + data)
+
+    def prune(self) -> None:
+        oldest = time.time() - CACHE_DAYS * 24 * 3600
+        with contextlib.suppress(OSError):
+            for path in self._folder.glob("[0-9a-f]" * 64) if self._folder else ():
+                if path.stat().st_mtime < oldest:
+                    path.unlink()
+
+
+def _is_lasting(row: Row) -> bool:
+    codes = [each.code for each in row.findings if each.status == Status.NOT_EVALUATED]
+    return not any(code in _PASSING_TROUBLE for code in (*codes, *(n.code for n in row.notes)))
+
+
+def _seal(key: str, data: bytes) -> bytes:
+    return hashlib.sha256(key.encode() + data).hexdigest().encode()
+
+
+def _is_private(folder: Path) -> bool:
+    try:
+        folder.mkdir(mode=0o700, parents=True, exist_ok=True)
+        status = folder.stat()
+    except OSError:
+        return False
+    return status.st_uid == os.geteuid() and not status.st_mode & 0o077
+
+
+@cache
+def _code() -> str:
+    """Our own source, Python's version, and the versions of the libraries that read code."""
+    digest = hashlib.sha256(sys.version.encode())
+    package = Path(__file__).parents[1]
+    inner = (Path(file.path) for name in _JUDGING_CODE for file in walk(str(package / name)))
+    for path in sorted([*package.glob("*.py"), *inner]):
+        if path.suffix != ".pyc":
+            digest.update(path.read_bytes())
+    for folder in filter(os.path.isdir, sys.path):
+        names = (name for name in os.listdir(folder) if name.startswith(_LIBRARIES))
+        digest.update(" ".join(sorted(names)).encode())
+    return digest.hexdigest()

@@ -1,0 +1,126 @@
+"""The audited folder's files, as they are now or as they were at an earlier revision."""
+
+import bz2
+import gzip
+import io
+import lzma
+import os
+import zlib
+from collections.abc import Callable, Iterator, Mapping
+from functools import cached_property
+from pathlib import Path
+
+from patchwarden.errors import InputError, LimitExceeded
+from patchwarden.files import decode_text, read_bytes
+from patchwarden.limits.audit import LAYER_FILES, PATCH_BYTES
+
+_UNPACKERS: dict[str, Callable[[io.BytesIO], io.BufferedIOBase]] = {
+    ".gz": lambda packed: gzip.GzipFile(fileobj=packed),
+    ".bz2": bz2.BZ2File,
+    ".xz": lzma.LZMAFile,
+}
+PATCH_SUFFIXES = tuple(
+    suffix + packed for suffix in (".patch", ".diff") for packed in ("", *_UNPACKERS)
+)
+_BUILD_OUTPUT = "saved_tmpdir"
+
+
+class Folder:
+    """Paths are absolute and normalised. `earlier` replaces files' content; None removes one."""
+
+    def __init__(self, root: str, earlier: Mapping[str, bytes | None] | None = None) -> None:
+        self.root = root
+        self.earlier = earlier or {}
+        self.consulted: dict[str, bool] = {}
+        """Every path that was asked for, and whether a file is there now."""
+        self._plain: set[str] = set()
+
+    @cached_property
+    def files(self) -> list[str]:
+        entries = list(walk(self.root))
+        self._plain = {entry.path for entry in entries if entry.is_file(follow_symlinks=False)}
+        found = {entry.path for entry in entries} | set(self.earlier)
+        return sorted(
+            path
+            for path in found
+            if self.earlier.get(path, b"") is not None and is_within(path, self.root)
+        )
+
+    def relative(self, path: str) -> str:
+        if is_within(path, self.root):
+            return path[len(self.root) :].lstrip("/") or "."
+        return os.path.relpath(path, self.root)
+
+    def real(self, path: str) -> str:
+        """Without links. The walk has shown most files to have none on their way."""
+        return path if path in self._plain else os.path.realpath(path)
+
+    def has(self, path: str) -> bool:
+        if path in self.earlier:
+            return self.earlier[path] is not None
+        if path not in self.consulted:
+            self.consulted[path] = path in self._plain or os.path.isfile(path)
+        return self.consulted[path]
+
+    def read(self, path: str, *, limit: int, what: str) -> bytes:
+        if not self.has(path):
+            raise InputError(f"{what} {self.relative(path)} is not a file; restore it")
+        if (data := self.earlier.get(path)) is not None:
+            return data
+        return read_bytes(Path(path), limit=limit, what=what)
+
+    def patch(self, path: str) -> bytes:
+        return unpacked(self.read(path, limit=PATCH_BYTES, what="the patch"), self.relative(path))
+
+
+def is_within(path: str, folder: str) -> bool:
+    return path == folder or path.startswith(folder.rstrip("/") + "/")
+
+
+def walk(root: str) -> Iterator[os.DirEntry[str]]:
+    """Every file and link, but for git's and quilt's own and BitBake's build output."""
+    pending, count = [root], 0
+    while pending:
+        try:
+            with os.scandir(pending.pop()) as listing:
+                entries = list(listing)
+        except OSError as error:
+            raise InputError(
+                f"cannot list {error.filename}: {error.strerror}; check its path and permissions"
+            ) from error
+        if (count := count + len(entries)) > LAYER_FILES:
+            raise LimitExceeded(f"{root} has over {LAYER_FILES:,} files; audit a part of it")
+        names = {entry.name for entry in entries}
+        if {_BUILD_OUTPUT, "abi_version", "work"} <= names:
+            continue
+        for entry in entries:
+            if entry.name in (".git", ".pc"):
+                continue
+            if entry.is_dir(follow_symlinks=False):
+                pending.append(entry.path)
+            else:
+                yield entry
+
+
+def unpacked(data: bytes, name: str) -> bytes:
+    """A patch's bytes, decompressed if its name says so."""
+    if not (unpacker := _UNPACKERS.get(os.path.splitext(name)[1])):
+        return data
+    try:
+        with unpacker(io.BytesIO(data)) as file:
+            data = file.read(PATCH_BYTES + 1)
+    except (OSError, EOFError, zlib.error, lzma.LZMAError):
+        raise InputError(
+            f"{name} cannot be decompressed; restore it", code="malformed_patch"
+        ) from None
+    if len(data) > PATCH_BYTES:
+        raise LimitExceeded(f"{name} unpacks past the limit of {PATCH_BYTES:,} bytes; split it")
+    return data
+
+
+def text_of(data: bytes) -> str:
+    """Text whose names and comments need not be UTF-8, as file names need not be."""
+    try:
+        return decode_text(data, what="text")
+    except InputError:
+        return data.decode("utf-8-sig", "surrogateescape")

@@ -1,0 +1,27 @@
+"""What a job of an audit is given, and what it gives back."""
+
+from msgspec import Struct
+
+from patchwarden.audit.plan import Series, Step
+from patchwarden.audit.records import Note, Row
+from patchwarden.backport.records import TestPolicy
+
+
+class Job(Struct, frozen=True, kw_only=True, forbid_unknown_fields=True):
+    """`clones` hold commits that the series cites, likeliest first. `only` limits its rows."""
+
+    series: Series
+    clones: tuple[str, ...] = ()
+    own_clones: tuple[str, ...] = ()
+    tests: TestPolicy = "required"
+    cve_info: str | None = None
+    cve_info_sha256: str | None = None
+    only: tuple[str, ...] | None = None
+
+    def wants(self, step: Step) -> bool:
+        return self.only is None or step.path in self.only
+
+
+class Outcome(Struct, frozen=True):
+    rows: tuple[Row, ...]
+    notes: tuple[Note, ...] = ()

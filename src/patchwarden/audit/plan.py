@@ -1,0 +1,91 @@
+"""What a layer, package or series asks to be applied, before anything is judged."""
+
+import hashlib
+from dataclasses import dataclass, field
+
+from msgspec import Struct
+
+from patchwarden.audit.records import Note, Row
+from patchwarden.backport.records import Finding
+from patchwarden.verdict import Status
+
+
+class Step(Struct, frozen=True, kw_only=True):
+    """One patch of a series, and how the build applies it.
+
+    `problem` keeps it from being applied at all; `doubt` is why it may not be in the build.
+    """
+
+    path: str
+    data: bytes | None = None
+    cves: tuple[str, ...] = ()
+    is_cve_patch: bool = False
+    strip: int = 1
+    directory: str = ""
+    reverse: bool = False
+    problem: Finding | None = None
+    doubt: Finding | None = None
+    notes: tuple[Note, ...] = ()
+
+    @property
+    def sha256(self) -> str | None:
+        return None if self.data is None else hashlib.sha256(self.data).hexdigest()
+
+
+class Source(Struct, frozen=True, kw_only=True):
+    """A package's own source on disk. `earlier` replaces files' content; None removes one."""
+
+    folder: str
+    patches: str
+    earlier: dict[str, bytes | None] = {}
+
+
+class Series(Struct, frozen=True, kw_only=True):
+    """A release and its patches, in order. The release is `source`, `revision` or `version`."""
+
+    recipe: str
+    project: str
+    steps: tuple[Step, ...]
+    version: str | None = None
+    revision: str | None = None
+    source: Source | None = None
+    url: str | None = None
+    as_dpkg: bool = False
+
+
+@dataclass
+class Plan:
+    """`rows` are decided already: patches that nothing applies, recipes that cannot be read."""
+
+    kind: str
+    series: list[Series] = field(default_factory=list)
+    rows: list[Row] = field(default_factory=list)
+    notes: list[Note] = field(default_factory=list)
+
+
+def unjudged(code: str, message: str) -> Finding:
+    return Finding(Status.NOT_EVALUATED, code, message)
+
+
+def uncertain(message: str) -> Finding:
+    return Finding(Status.NEEDS_REVIEW, "application_uncertain", message)
+
+
+def never_applied(message: str) -> Finding:
+    return Finding(Status.REJECTED, "patch_not_applied", message)
+
+
+def row_for(step: Step, recipe: str, *findings: Finding) -> Row:
+    """A row that its findings alone decide."""
+    ordered = tuple(sorted(findings, key=lambda finding: finding.status.rank))
+    return Row(
+        path=step.path,
+        cves=step.cves,
+        status=ordered[0].status,
+        reason_code=ordered[0].code,
+        reason=str(ordered[0]),
+        recipe=recipe,
+        sha256=step.sha256,
+        findings=ordered,
+        notes=step.notes,
+    )

@@ -1,0 +1,136 @@
+"""The commit that a version or SRCREV names, and where in it the released sources are."""
+
+import os
+import re
+from collections import Counter, defaultdict
+from collections.abc import Collection, Iterable
+from typing import NamedTuple
+
+from patchwarden.errors import CannotEvaluate
+from patchwarden.source.patch import Patch
+from patchwarden.source.repository import Repository
+from patchwarden.source.tree import Tree
+
+_PART = re.compile(r"[0-9]{1,30}|[a-z]+")
+_PLAIN_WORDS = frozenset(
+    ("v", "r", "rel", "release", "releases", "version", "ver", "tag", "upstream")
+)
+_FINAL = ("release", "final", "stable", "ga")
+_SPELLINGS = {"alpha": "a", "beta": "b"}
+
+
+class Release(NamedTuple):
+    name: str
+    tree: Tree
+    commit: str | None = None
+
+
+def find_release(
+    repository: Repository, project: str, version: str | None, revision: str | None
+) -> Release:
+    """A pinned revision is never replaced by a tag, which may be another commit."""
+    if revision:
+        commit = repository.find(revision, ids_only=True) or repository.find(
+            f"refs/tags/{revision}"
+        )
+        if not commit:
+            raise CannotEvaluate(
+                f"the clone {repository.path} lacks the pinned revision {revision[:80]}; "
+                "update the clone, or pin a commit id",
+                code="release_not_found",
+            )
+        return Release(revision, Tree(repository, commit.tree), commit.id)
+    listing = repository.git("for-each-ref", "--format=%(refname:strip=2)", "refs/tags")
+    tags = tags_for(version or "", project, listing.decode(errors="replace").split())
+    found = {tag: commit for tag in tags if (commit := repository.find(f"refs/tags/{tag}"))}
+    if len({commit.tree for commit in found.values()}) == 1:
+        tag, commit = next(iter(found.items()))
+        return Release(tag, Tree(repository, commit.tree), commit.id)
+    if found:
+        problem = f"the tags {', '.join(list(found)[:5])} all fit version {version}"
+    elif version:
+        problem = f"no tag in {repository.path} names version {version[:80]}; fetch its tags"
+    else:
+        problem = "there is neither a source nor a version to apply the patches to"
+    raise CannotEvaluate(f"{problem}, or give --release", code="release_not_found")
+
+
+def tags_for(version: str, project: str, tags: Iterable[str]) -> list[str]:
+    """The tags that spell a version best: `v8.9p1`, `V_8_9_P1` and `openssh-8.9p1` all do."""
+    wanted, fits = _parts(version), defaultdict(list)
+    if not wanted or "${" in version:
+        return []
+    spellings = [wanted, [*wanted, "0"], *([wanted[:-1]] if wanted[2:] == ["0"] else [])]
+    for tag in tags:
+        parts = _parts(tag)
+        if parts and parts[-1] in _FINAL:
+            parts.pop()
+        for closeness, spelling in enumerate(spellings):
+            if parts[-len(spelling) :] == spelling:
+                rank = _rank_of_prefix(parts[: -len(spelling)], project)
+                if rank is not None:
+                    fits[rank, closeness].append(tag)
+    return fits[min(fits)] if fits else []
+
+
+def _parts(text: str) -> list[str]:
+    parts = _PART.findall(text.lower())
+    return [str(int(part)) if part.isdigit() else _SPELLINGS.get(part, part) for part in parts]
+
+
+def _rank_of_prefix(prefix: list[str], project: str) -> int | None:
+    """The project's own name is best, then none. Other numbers make it another version."""
+    name = "".join(part for part in prefix if part not in _PLAIN_WORDS)
+    if not name:
+        return 1
+    if not name[0].isdigit():
+        own = "".join(_parts(project))
+        if name == own:
+            return 0
+        if name in own:
+            return 2
+    return None if any(part.isdigit() for part in prefix) else 3
+
+
+def targets_of(patch: Patch, strip: int, directory: str = "") -> list[set[str]]:
+    """For each file that a patch expects to find, the paths that it may mean."""
+    return [
+        {
+            os.path.normpath(os.path.join(directory, *re.split("/+", name)[strip:]))
+            for name in (diff.old_name, diff.new_name)
+            if name
+        }
+        for diff in patch.files
+        if diff.old_name
+    ]
+
+
+def count_present(tree: Tree, targets: Iterable[set[str]], folder: str = "") -> int:
+    return sum(any(tree.entry(os.path.join(folder, p)) for p in paths) for paths in targets)
+
+
+def source_folder(tree: Tree, targets: Collection[set[str]], project: str = "") -> str:
+    """The folder of a clone that a release is made from: where most patched files are."""
+    at_top = count_present(tree, targets)
+    if 2 * at_top > len(targets) or not targets:
+        return ""
+    by_name = defaultdict(list)
+    for path, _ in tree.walk():
+        by_name[path.rpartition("/")[2]].append(path)
+    votes = Counter({"": at_top})
+    for paths in targets:
+        votes.update(
+            {
+                found.removesuffix(f"/{path}")
+                for path in paths
+                for found in by_name.get(path.rpartition("/")[2], ())
+                if found.endswith(f"/{path}")
+            }
+        )
+    own = _parts(project)
+
+    def merit(folder: str) -> tuple[int, bool, int, str]:
+        is_named = bool(folder) and _parts(folder.rpartition("/")[2]) == own
+        return -votes[folder], not is_named, len(folder), folder
+
+    return min(votes, key=merit)

@@ -1,0 +1,112 @@
+"""Applying a series in memory, keeping the tree before and after each patch."""
+
+import os
+from collections.abc import Sequence
+from dataclasses import dataclass
+
+from patchwarden.audit.plan import Step, unjudged
+from patchwarden.backport.records import Finding
+from patchwarden.errors import PatchwardenError
+from patchwarden.source.patch import (
+    Applied,
+    Patch,
+    PatchDoesNotApply,
+    apply_patch,
+    apply_what_fits,
+    parse_patch,
+)
+from patchwarden.source.tree import Tree
+
+
+@dataclass(frozen=True)
+class Parsed:
+    """A step with its patch, or with the reason that it has none."""
+
+    step: Step
+    patch: Patch | None
+    problem: Finding | None
+
+
+@dataclass(frozen=True, eq=False)
+class Link:
+    """One patch in its place. If it has `failures`, `after` holds what fitted."""
+
+    step: Step
+    patch: Patch | None
+    before: Tree
+    after: Tree
+    paths: frozenset[str] = frozenset()
+    failures: tuple[PatchDoesNotApply, ...] = ()
+    problem: Finding | None = None
+
+
+@dataclass(frozen=True)
+class Applier:
+    """How a build applies patches: in which folder, and with how much fuzz."""
+
+    folder: str = ""
+    max_fuzz: int = 2
+    remove_empty: bool = False
+
+    def replay(self, tree: Tree, series: Sequence[Parsed]) -> list[Link]:
+        links = []
+        for parsed in series:
+            links.append(self.link(tree, parsed))
+            tree = links[-1].after
+        return links
+
+    def link(self, tree: Tree, parsed: Parsed) -> Link:
+        step, patch = parsed.step, parsed.patch
+        if not patch:
+            return Link(step, None, tree, tree, problem=parsed.problem)
+        try:
+            applied = self._apply(tree, step, patch)
+        except PatchwardenError as error:
+            return Link(step, patch, tree, tree, problem=unjudged(error.code, str(error)))
+        return Link(step, patch, tree, applied.tree, frozenset(applied.paths), applied.failures)
+
+    def take_back(self, tree: Tree, parsed: Parsed) -> Tree | None:
+        """The tree without an applied patch; None if it is not applied there."""
+        if not parsed.patch:
+            return None
+        try:
+            for message in reversed(parsed.patch.messages):
+                tree = apply_patch(
+                    tree,
+                    message,
+                    strip=parsed.step.strip,
+                    max_fuzz=self.max_fuzz,
+                    reverse=not parsed.step.reverse,
+                    remove_empty=True,
+                ).tree
+        except PatchwardenError:
+            return None
+        return tree
+
+    def _apply(self, tree: Tree, step: Step, patch: Patch) -> Applied:
+        def attempt(*, whole: bool) -> Applied:
+            return (apply_patch if whole else apply_what_fits)(
+                tree,
+                patch,
+                strip=step.strip,
+                directory=os.path.join(self.folder, step.directory).rstrip("/"),
+                max_fuzz=self.max_fuzz,
+                reverse=step.reverse,
+                remove_empty=self.remove_empty,
+            )
+
+        try:
+            return attempt(whole=True)
+        except PatchDoesNotApply as error:
+            if error.code == "patch_already_applied":
+                raise
+        return attempt(whole=False)
+
+
+def parse_step(step: Step) -> Parsed:
+    if step.problem or step.data is None:
+        return Parsed(step, None, step.problem)
+    try:
+        return Parsed(step, parse_patch(step.data, name=os.path.basename(step.path)), None)
+    except PatchwardenError as error:
+        return Parsed(step, None, unjudged(error.code, str(error)))

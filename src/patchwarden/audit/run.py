@@ -1,0 +1,206 @@
+"""An audit from end to end: plan, judge, waive and sum up."""
+
+import os
+from collections import Counter, defaultdict
+from collections.abc import Iterable, Sequence
+from pathlib import Path
+
+from msgspec.structs import replace
+
+from patchwarden.audit import since as changes
+from patchwarden.audit.bitbake.environment import load_environment
+from patchwarden.audit.cache import Cache
+from patchwarden.audit.clones import find_clones
+from patchwarden.audit.folder import Folder
+from patchwarden.audit.headers import read_claims
+from patchwarden.audit.layouts import plan_folder
+from patchwarden.audit.plan import Plan, Series
+from patchwarden.audit.records import Audit, MissingClone, Note, Row
+from patchwarden.audit.runner import Mapper, Progress, Runner, in_this_process
+from patchwarden.audit.steps import header_of
+from patchwarden.audit.waivers import Waivers, load_waivers
+from patchwarden.backport import CveInfo, load_cve_info
+from patchwarden.backport.records import TestPolicy
+from patchwarden.errors import InputError
+from patchwarden.verdict import Status
+
+_WANTS_CLONE = ("clone_missing", "reference_not_found", "release_not_found")
+_LIMITATIONS = (
+    "Nothing was built or run, so equivalent is the best status.",
+    "Each reference is the one that the patch's own header claims.",
+    "A match with upstream does not show that upstream's fix is complete.",
+)
+_READ_AS_TEXT = (
+    "Recipes were read as text: other layers, local.conf and the distribution can add or "
+    "remove patches. Give `bitbake -e` output with --bitbake-env to be sure."
+)
+
+
+def run_audit(
+    path: Path | str,
+    *,
+    upstreams: Path | str,
+    cve_info: Path | None = None,
+    since: str | None = None,
+    waivers: Path | None = None,
+    tests: TestPolicy = "required",
+    bitbake_env: Sequence[Path] = (),
+    release: str | None = None,
+    cache: Path | None = None,
+    map_jobs: Mapper = in_this_process,
+    progress: Progress | None = None,
+) -> Audit:
+    """Judge every CVE patch of a Yocto layer or recipe, a Debian source package or a quilt series.
+
+    `upstreams` is a folder of clones. `release` is the tag or commit that a single series applies
+    to, where its version does not lead there. `cache` is a private folder for earlier results.
+    Raises InputError for bad arguments; whatever is wrong with one patch is in its row.
+    """
+    if not os.path.isdir(path):
+        raise InputError(f"{path} is not a folder; name a layer, a package or a series' folder")
+    folder = Folder(os.path.realpath(path))
+    waived = load_waivers(waivers) if waivers else Waivers()
+    environments = [load_environment(each) for each in bitbake_env]
+    clones = find_clones(Path(upstreams))
+    plan = _pinned(plan_folder(folder, environments), release)
+    if cve_info:
+        _check_entries(load_cve_info(cve_info), plan)
+    runner = Runner(folder.root, clones, tests, cve_info, map_jobs, Cache(cache), progress)
+    if since is None:
+        rows, notes = _everything(plan, runner)
+    else:
+        sources = [series.source.folder for series in plan.series if series.source]
+        before = changes.folder_at(folder, since, sources=sources)
+        rows, notes = _what_changed(plan, _earlier_plan(before, plan, release), runner)
+    runner.cache.prune()
+    rows = [_waived(row, folder, waived) for row in _one_a_patch(rows)]
+    rows.sort(key=lambda row: (bool(row.waiver), row.status.rank, row.recipe, row.path))
+    counts = Counter(row.status for row in rows)
+    return Audit(
+        path=str(path),
+        kind=plan.kind,
+        tests=tests,
+        since=since,
+        summary={status.value: counts[status] for status in Status},
+        waived=sum(bool(row.waiver) for row in rows),
+        patches=tuple(rows),
+        clones_to_get=_clones_to_get(plan, rows),
+        notes=tuple(dict.fromkeys([*runner.notes, *notes])),
+        limitations=(*_LIMITATIONS, *([_READ_AS_TEXT] if plan.kind == "yocto" else [])),
+    )
+
+
+def _check_entries(info: CveInfo, plan: Plan) -> None:
+    """A bad entry is the operator's mistake, and is refused before any work is done."""
+    for cve in (cve for series in plan.series for step in series.steps for cve in step.cves):
+        if cve in info:
+            info.metadata(cve)
+
+
+def _pinned(plan: Plan, release: str | None) -> Plan:
+    """The plan with each distinct series once: `gcc` and `gcc-cross` apply the same patches."""
+    distinct: dict[object, Series] = {}
+    for series in sorted(plan.series, key=lambda each: (len(each.recipe), each.recipe)):
+        distinct.setdefault((series.steps, series.version, series.revision), series)
+    plan.series = list(distinct.values())
+    if release is not None:
+        if len({(series.version, series.revision) for series in plan.series}) > 1:
+            raise InputError("--release is for one recipe or series; audit that folder alone")
+        plan.series = [replace(series, revision=release) for series in plan.series]
+    return plan
+
+
+def _everything(plan: Plan, runner: Runner) -> tuple[list[Row], list[Note]]:
+    outcomes = runner.run([(series, None) for series in plan.series])
+    rows = [row for outcome in outcomes for row in outcome.rows]
+    return plan.rows + rows, plan.notes + [note for outcome in outcomes for note in outcome.notes]
+
+
+def _earlier_plan(before: Folder, plan: Plan, release: str | None) -> Plan:
+    if not before.earlier:
+        return plan
+    try:
+        earlier = _pinned(plan_folder(before), release)
+    except InputError:  # there was no layer yet, so all of it is new
+        return Plan(plan.kind)
+    earlier.series = [changes.with_earlier_source(series, before) for series in earlier.series]
+    return earlier
+
+
+def _what_changed(plan: Plan, earlier: Plan, runner: Runner) -> tuple[list[Row], list[Note]]:
+    """Rows for the patches that changed, and for others that are now worse off than they were."""
+    then = {series.recipe: series for series in earlier.series}
+    pairs = [
+        (series, *changes.concerned(series, then.get(series.recipe))) for series in plan.series
+    ]
+    pairs = [pair for pair in pairs if pair[1] or pair[2]]
+    outcomes = runner.run([(series, changed | others) for series, changed, others in pairs])
+    old_rows = {(row.path, row.sha256, row.reason) for row in earlier.rows}
+    rows = [row for row in plan.rows if (row.path, row.sha256, row.reason) not in old_rows]
+    doubtful = []
+    for (series, changed, _), outcome in zip(pairs, outcomes, strict=True):
+        rows += [row for row in outcome.rows if row.path in changed]
+        if unsure := [r for r in outcome.rows if r.path not in changed and not r.status.accepted]:
+            doubtful.append((then[series.recipe], unsure))
+    old = runner.run([(series, {row.path for row in unsure}) for series, unsure in doubtful])
+    for (_, unsure), outcome in zip(doubtful, old, strict=True):
+        known = {row.path: _faults(row) for row in outcome.rows}
+        rows += [row for row in unsure if _faults(row) - known.get(row.path, Counter())]
+    notes = [Note("patch_removed", f"{path} was removed") for path in _removed(plan, earlier)]
+    return rows, notes
+
+
+def _faults(row: Row) -> Counter[object]:
+    """Findings without their line numbers, which any earlier patch can shift."""
+    return Counter((each.status, each.code, each.path, each.function) for each in row.findings)
+
+
+def _removed(plan: Plan, earlier: Plan) -> list[str]:
+    def paths(of: Plan) -> set[str]:
+        return {step.path for series in of.series for step in series.steps if step.is_cve_patch}
+
+    return sorted(paths(earlier) - paths(plan) - {row.path for row in plan.rows})
+
+
+def _one_a_patch(rows: Iterable[Row]) -> list[Row]:
+    """Where several recipes apply one file, its row is the worst of theirs."""
+    by_path = defaultdict(list)
+    for row in rows:
+        by_path[row.path].append(row)
+    merged = []
+    for worst, *others in (
+        sorted(each, key=lambda row: row.status.rank) for each in by_path.values()
+    ):
+        notes = [
+            Note("also_applied", f"in {row.recipe} it is {row.status.value}: {row.reason}")
+            for row in others
+            if row.status != worst.status
+        ]
+        merged.append(replace(worst, notes=(*worst.notes, *notes)))
+    return merged
+
+
+def _waived(row: Row, folder: Folder, waivers: Waivers) -> Row:
+    if row.status.accepted:
+        return row
+    path = os.path.normpath(os.path.join(folder.root, row.path))
+    waiver, notes = waivers.lookup(path, row.sha256, row.findings)
+    return replace(row, waiver=waiver, notes=(*notes, *row.notes))
+
+
+def _clones_to_get(plan: Plan, rows: Sequence[Row]) -> tuple[MissingClone, ...]:
+    """One entry a repository. A patch that gives no address goes with its recipe's others."""
+    waiting = {(row.recipe, row.path) for row in rows if row.reason_code in _WANTS_CLONE}
+    recipes: dict[tuple[str | None, str], Counter[str]] = defaultdict(Counter)
+    for series in plan.series:
+        steps = [step for step in series.steps if (series.recipe, step.path) in waiting]
+        urls = [read_claims(header_of(step.data or b"")).url for step in steps]
+        usual = Counter(filter(None, urls)).most_common(1)
+        for url in urls:
+            url = url or (usual[0][0] if usual else series.url)
+            recipes[url, "" if url else series.recipe][series.recipe] += 1
+    clones = [
+        MissingClone(url, tuple(sorted(counts)), counts.total())
+        for (url, _), counts in recipes.items()
+    ]
+    return tuple(sorted(clones, key=lambda each: (-each.patches, each.recipes, each.url or "")))

@@ -1,0 +1,142 @@
+"""Series turned into jobs, and the jobs run or taken from the cache."""
+
+import hashlib
+import os
+from collections import Counter
+from collections.abc import Callable, Collection, Iterable, Iterator, Sequence
+from dataclasses import dataclass, field
+from pathlib import Path
+from typing import Any
+
+import msgspec
+
+from patchwarden import strict_json
+from patchwarden.audit.cache import Cache
+from patchwarden.audit.clones import locate, named_in
+from patchwarden.audit.folder import is_within
+from patchwarden.audit.headers import read_claims
+from patchwarden.audit.job import Job, Outcome
+from patchwarden.audit.plan import Series, Step, row_for, unjudged
+from patchwarden.audit.records import Note
+from patchwarden.audit.steps import header_of
+from patchwarden.backport.records import TestPolicy
+from patchwarden.errors import CannotEvaluate, PatchwardenError
+from patchwarden.limits.audit import CITED_COMMITS
+
+Json = dict[str, Any]
+Mapper = Callable[[list[Json]], Iterable[tuple[int, Json | PatchwardenError]]]
+"""Runs `judge_job` on each job, anywhere, and gives each index once with its result or error."""
+
+Progress = Callable[[int, int], None]
+Request = tuple[Series, Collection[str] | None]
+"""A series, and the paths to give rows for; None for all."""
+
+
+def in_this_process(jobs: list[Json]) -> Iterator[tuple[int, Json | PatchwardenError]]:
+    from patchwarden.audit.jobs import judge_job  # an audit that is all cached never needs it
+
+    for index, job in enumerate(jobs):
+        try:
+            yield index, judge_job(job)
+        except PatchwardenError as error:
+            yield index, error
+
+
+@dataclass
+class Runner:
+    root: str
+    clones: Sequence[str]
+    tests: TestPolicy
+    cve_info: Path | None
+    mapper: Mapper
+    cache: Cache
+    progress: Progress | None = None
+    notes: list[Note] = field(default_factory=list)
+
+    def run(self, requests: Sequence[Request]) -> list[Outcome]:
+        """One outcome a request, in order."""
+        jobs = self._jobs(requests)
+        plain = [msgspec.to_builtins(job) for job in jobs]
+        keys = [self.cache.key(*pair) for pair in zip(jobs, plain, strict=True)]
+        outcomes = {at: found for at, key in enumerate(keys) if (found := self.cache.get(key))}
+        waiting = sorted(set(range(len(jobs))) - outcomes.keys(), key=lambda at: -_weight(jobs[at]))
+        answers = self.mapper([plain[at] for at in waiting]) if waiting else ()
+        for index, answer in answers:
+            at = waiting[index]
+            try:
+                outcomes[at] = _checked(jobs[at], answer)
+                self.cache.put(keys[at], outcomes[at])
+            except PatchwardenError as error:
+                outcomes[at] = _failed(jobs[at], error)
+            if self.progress:
+                self.progress(len(outcomes), len(jobs))
+        lost = CannotEvaluate("its job gave no result; run the audit again")
+        return [outcomes.get(at) or _failed(job, lost) for at, job in enumerate(jobs)]
+
+    def _jobs(self, requests: Sequence[Request]) -> list[Job]:
+        cited = [list(_ids(series)) for series, _ in requests]
+        holders = locate(self.clones, {each for ids in cited for each in ids})
+        self.notes += [note for note in holders.notes if note not in self.notes]
+        digest = None
+        if self.cve_info:
+            with self.cve_info.open("rb") as file:
+                digest = hashlib.file_digest(file, "sha256").hexdigest()
+        jobs = []
+        for (series, only), ids in zip(requests, cited, strict=True):
+            votes = Counter(clone for each in ids for clone in holders.by_id.get(each, ()))
+            clones = sorted(votes, key=lambda clone: (-votes[clone], clone))
+            clones = clones or named_in(self.clones, _homes_of_requests(series))
+            own = [clone for clone in clones if is_within(self.root, os.path.realpath(clone))]
+            jobs.append(
+                Job(
+                    series=series,
+                    clones=tuple(sorted(clones, key=own.__contains__)),
+                    own_clones=tuple(own),
+                    tests=self.tests,
+                    cve_info=os.path.abspath(self.cve_info) if self.cve_info else None,
+                    cve_info_sha256=digest,
+                    only=None if only is None else tuple(sorted(only)),
+                )
+            )
+        return jobs
+
+
+def _ids(series: Series) -> Iterator[str]:
+    """Every commit id that may lead to the series' upstream."""
+    if series.revision:
+        yield series.revision.lower()
+    for step in series.steps:
+        claims = read_claims(header_of(step.data or b""))
+        yield from claims.ids[:CITED_COMMITS]
+
+
+def _homes_of_requests(series: Series) -> set[str]:
+    """A pull request has no commit id to find its clone by, only its repository's address."""
+    claims = (read_claims(header_of(step.data or b"")) for step in series.steps if step.cves)
+    return {each.url for each in claims if each.url and each.requests and not each.cited}
+
+
+def _weight(job: Job) -> int:
+    """The longest jobs start first, so that the workers finish together."""
+    return len(job.series.steps) * (100 if job.clones else 1)
+
+
+def _owed(job: Job) -> list[Step]:
+    return [step for step in job.series.steps if step.is_cve_patch and job.wants(step)]
+
+
+def _checked(job: Job, answer: Json | PatchwardenError) -> Outcome:
+    if isinstance(answer, PatchwardenError):
+        raise answer
+    outcome = strict_json.convert(answer, Outcome, what="a worker's result")
+    if {step.path for step in _owed(job)} - {row.path for row in outcome.rows}:
+        raise CannotEvaluate("a worker's result lacks a patch's row; run the audit again")
+    if any(row.waiver for row in outcome.rows):
+        raise CannotEvaluate("a worker's result has a waiver, which no worker may give")
+    return outcome
+
+
+def _failed(job: Job, error: PatchwardenError) -> Outcome:
+    finding = unjudged(error.code, str(error))
+    steps = _owed(job) or job.series.steps[:1]
+    return Outcome(tuple(row_for(step, job.series.recipe, finding) for step in steps))

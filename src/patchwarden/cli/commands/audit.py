@@ -1,0 +1,111 @@
+"""`patchwarden audit`."""
+
+import sys
+from functools import partial
+from pathlib import Path
+
+import click
+
+from patchwarden import report
+from patchwarden.audit import run_audit
+from patchwarden.audit.cache import default_cache
+from patchwarden.backport.records import TestPolicy
+from patchwarden.batch import Workers, map_jobs
+from patchwarden.cli.output import PATH, json_option, print_json
+from patchwarden.cli.worker_options import worker_options
+
+
+@click.command()
+@click.argument("path", type=PATH)
+@click.option(
+    "--upstreams",
+    type=PATH,
+    required=True,
+    metavar="DIR",
+    help="A folder of upstream clones at any depth, such as BitBake's downloads/git2.",
+)
+@click.option(
+    "--cve-info", type=PATH, metavar="FILE", help="cve-metadata.json, with each CVE's known fixes."
+)
+@click.option("--since", metavar="REV", help="Only what changed since this git revision of PATH.")
+@click.option("--waivers", type=PATH, metavar="FILE", help="Patches that a reviewer has accepted.")
+@click.option(
+    "--tests",
+    type=click.Choice(["required", "optional"]),
+    default="required",
+    show_default=True,
+    help="Whether a patch must keep upstream's tests.",
+)
+@click.option(
+    "--bitbake-env",
+    type=PATH,
+    multiple=True,
+    metavar="FILE",
+    help="The output of `bitbake -e RECIPE`, used in place of that recipe's text. Repeatable.",
+)
+@click.option(
+    "--release",
+    metavar="TAG",
+    help="The upstream tag or commit of a single recipe or series, if its version names none.",
+)
+@click.option("--html", type=PATH, metavar="FILE", help="Write a review page.")
+@click.option("--sarif", type=PATH, metavar="FILE", help="Write SARIF 2.1.0.")
+@click.option("--junit", type=PATH, metavar="FILE", help="Write JUnit XML.")
+@click.option("--no-cache", is_flag=True, help="Neither use nor keep results of earlier audits.")
+@worker_options
+@json_option
+def command(
+    path: Path,
+    upstreams: Path,
+    cve_info: Path | None,
+    since: str | None,
+    waivers: Path | None,
+    tests: TestPolicy,
+    bitbake_env: tuple[Path, ...],
+    release: str | None,
+    html: Path | None,
+    sarif: Path | None,
+    junit: Path | None,
+    no_cache: bool,
+    workers: Workers,
+    as_json: bool,
+) -> int:
+    """Judge every CVE patch of a layer, a package or a series.
+
+    PATH is a Yocto layer or one recipe's folder, an unpacked Debian source package, or a folder
+    with a quilt series. Each patch is applied as the build would apply it and compared with the
+    upstream commit that its header cites. Nothing is built, so the best status is equivalent.
+
+    \b
+    Example:
+      patchwarden audit meta --upstreams downloads/git2 --html review.html
+    """
+    result = run_audit(
+        path,
+        upstreams=upstreams,
+        cve_info=cve_info,
+        since=since,
+        waivers=waivers,
+        tests=tests,
+        bitbake_env=bitbake_env,
+        release=release,
+        cache=None if no_cache or workers.broker else default_cache(),
+        map_jobs=partial(map_jobs, "audit", workers=workers),
+        progress=_show_progress if sys.stderr.isatty() else None,
+    )
+    if as_json:
+        print_json(result)
+    else:
+        report.print_audit(result)
+    if html:
+        report.write_html(result, html)
+    if sarif:
+        report.write_sarif(result, sarif)
+    if junit:
+        report.write_junit(result, junit)
+    return result.exit_code
+
+
+def _show_progress(done: int, total: int) -> None:
+    text = f"judged {done} of {total} series" if done < total else ""
+    click.echo(f"\r\x1b[K{text}", err=True, nl=False)

@@ -1,0 +1,48 @@
+"""Limits on what an audit reads."""
+
+from patchwarden.limits.source import MIB
+
+LAYER_FILES = 1_000_000
+"""Files under the audited folder."""
+
+PATCH_BYTES = 32 * MIB
+"""One patch file, after decompression."""
+
+SERIES_PATCHES = 10_000
+"""Patches of one recipe or series."""
+
+RECIPE_BYTES = 4 * MIB
+"""One recipe, include, class or series file."""
+
+RECIPE_FILES = 500
+"""Files that one recipe includes or inherits, repeats counted."""
+
+RECIPE_DEPTH = 40
+"""Includes within includes, and variables within variables."""
+
+VALUE_CHARACTERS = 4 * MIB
+"""One variable of a recipe, expanded."""
+
+EXPANSION_CHARACTERS = 32 * MIB
+"""All the text that expanding one recipe's variables may produce."""
+
+INLINE_CHARACTERS = 4096
+"""One `${@...}` expression; a longer one is not evaluated."""
+
+ENVIRONMENT_BYTES = 64 * MIB
+"""The output of `bitbake -e`."""
+
+WAIVERS_BYTES = 16 * MIB
+"""A waivers file."""
+
+CITED_COMMITS = 200
+"""Commits that one patch may cite."""
+
+FOLLOW_UP_DAYS = 60
+"""How soon after a fix a commit that rewrites its lines counts as a follow-up."""
+
+FOLLOW_UPS = 10
+"""Follow-ups listed for one patch; the rest are counted."""
+
+CACHE_DAYS = 30
+"""How long a cached result is kept."""
