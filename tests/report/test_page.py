@@ -7,6 +7,7 @@ import pytest
 from playwright.sync_api import expect, sync_playwright
 from support import reports
 
+from patchwarden.audit.records import Waiver
 from patchwarden.report import write_html, write_verdict_html, write_verdicts_html
 from patchwarden.verdict import Status
 
@@ -180,8 +181,11 @@ def test_an_empty_audit_says_so(visit):
 
 def test_one_backport_has_a_page_and_so_have_several(visit):
     hunk = reports.excerpt()
-    write_verdict_html(reports.validation(hunk), [hunk], visit.path)
+    verdict = reports.validation(hunk, notes=("it needed fuzz",))
+    waiver = Waiver(sha256="ab" * 32, reviewer="security team", reason="it is meant")
+    write_verdict_html(verdict, [hunk], visit.path, waivers=[waiver])
     page = visit()
+    expect(page.locator(".aside")).to_contain_text(["security team: it is meant", "it needed fuzz"])
     expect(page.locator("h1")).to_contain_text("Divergent")
     expect(page.get_by_text("Nothing was built.")).to_be_visible()
     expect(page.locator("mark").first).to_be_visible()

@@ -73,7 +73,7 @@ def test_a_difference_in_white_space_alone_is_marked(show):
 def test_a_missing_hunk_and_a_finding_without_one_are_both_told(show):
     finding = Finding(Status.NEEDS_REVIEW, "test_missing", "a test is left out", "t/name.c")
     output = show(excerpt(backport="", kind=HunkKind.MISSING), findings=[finding])
-    assert "backport: left out" in output
+    assert "backport (left out)" in output
     assert output.count("t/name.c: a test is left out") == 1
 
 
@@ -83,6 +83,18 @@ def test_nothing_is_wider_than_the_terminal(show, columns):
     output = show(excerpt(), wide, excerpt(LONG, LONG.replace("!", "")), columns=columns)
     assert max(map(cells, output.splitlines())) <= columns
     assert ["!"] in marked(output)
+
+
+def test_in_one_column_shared_lines_stand_once_and_unlike_ones_together(show):
+    shared = LONG.replace("huge", "big")
+    output = show(excerpt(shared + LONG, shared + LONG.replace("!", "")), columns=110)
+    rows = [line.split()[:2] for line in output.splitlines() if "buffer_available" in line]
+    assert rows == [["both", "7"], ["upstream", "42"], ["backport", "8"]]
+
+
+def test_in_a_change_of_the_candidates_own_what_it_adds_is_marked(show):
+    output = show(excerpt("", "-if (a < 1)\n+if (0 && a < 1)\n", kind=HunkKind.EXTRA))
+    assert marked(output) == [["0", "&&"]]
 
 
 def test_a_pipe_gets_whole_lines_and_no_colour(show):

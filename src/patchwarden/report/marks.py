@@ -12,6 +12,7 @@ from patchwarden.limits.report import ALIGNED_ITEMS
 _TOKEN = re.compile(r"\w+|[-+*/%&|^<>=!]+|\S")
 _TOKEN_OR_SPACE = re.compile(r"\w+|\s+|.")
 
+_Lines = tuple[ExcerptLine, ...]
 _Token = tuple[int, re.Match[str]]
 
 
@@ -31,44 +32,46 @@ def matching(left: Sequence[Hashable], right: Sequence[Hashable]) -> Iterator[tu
 
 
 def with_marks(excerpt: Excerpt) -> Excerpt:
-    """Mark the differing tokens of the changed lines, unless some are marked already.
+    """Mark the tokens of the changed lines that differ between the sides, unless some are marked.
 
-    If the tokens are the same, white space is compared too: it may be the whole fault.
+    In a change that upstream does not make, the added lines are compared with the removed.
     """
-    sides = (excerpt.upstream, excerpt.backport)
-    if any(line.marks for side in sides for line in side):
+    upstream, backport = excerpt.upstream, excerpt.backport
+    if any(line.marks for line in upstream + backport):
         return excerpt
-    if not all(any(line.sign != " " for line in side) for side in sides):
-        return excerpt
+    lines = upstream + backport
+    left, right = _changed(upstream, 0), _changed(backport, len(upstream))
+    if is_one_sided := not left:
+        left, right = [[row for row in right if lines[row].sign == sign] for sign in "-+"]
+    if left and right:
+        lines = _compared(lines, left, right, signs_count=not is_one_sided)
+    return replace(excerpt, upstream=lines[: len(upstream)], backport=lines[len(upstream) :])
+
+
+def _changed(lines: _Lines, start: int) -> list[int]:
+    return [row for sign in "-+" for row, line in enumerate(lines, start) if line.sign == sign]
+
+
+def _compared(lines: _Lines, left: list[int], right: list[int], *, signs_count: bool) -> _Lines:
+    """If the tokens are the same, white space is compared too: it may be the whole fault."""
     for pattern in (_TOKEN, _TOKEN_OR_SPACE):
-        left, right = (_tokens(side, pattern) for side in sides)
-        pairs = list(matching(_keys(sides[0], left), _keys(sides[1], right)))
-        if len(pairs) < max(len(left), len(right)):
-            return replace(
-                excerpt,
-                upstream=_marked(sides[0], left, {pair[0] for pair in pairs}),
-                backport=_marked(sides[1], right, {pair[1] for pair in pairs}),
-            )
-    return excerpt
+        sides = [
+            [
+                (row, token)
+                for row in rows
+                for token in pattern.finditer(lines[row].text.rstrip("\n"))
+            ]
+            for rows in (left, right)
+        ]
+        keys = ([lines[row].sign * signs_count + token[0] for row, token in side] for side in sides)
+        pairs = list(matching(*keys))
+        if len(pairs) < max(map(len, sides)):
+            kept = {a for a, _ in pairs} | {len(sides[0]) + b for _, b in pairs}
+            return _marked(lines, sides[0] + sides[1], kept)
+    return lines
 
 
-def _tokens(lines: Sequence[ExcerptLine], pattern: re.Pattern[str]) -> list[_Token]:
-    return [
-        (row, token)
-        for sign in "-+"
-        for row, line in enumerate(lines)
-        if line.sign == sign
-        for token in pattern.finditer(line.text.removesuffix("\n"))
-    ]
-
-
-def _keys(lines: Sequence[ExcerptLine], tokens: list[_Token]) -> list[str]:
-    return [lines[row].sign + token[0] for row, token in tokens]
-
-
-def _marked(
-    lines: Sequence[ExcerptLine], tokens: list[_Token], kept: set[int]
-) -> tuple[ExcerptLine, ...]:
+def _marked(lines: _Lines, tokens: list[_Token], kept: set[int]) -> _Lines:
     spans: dict[int, list[tuple[int, int]]] = defaultdict(list)
     for index, (row, token) in enumerate(tokens):
         if index not in kept:

@@ -6,7 +6,7 @@ from collections import Counter, defaultdict
 from collections.abc import Iterable, Mapping, Sequence
 from pathlib import Path
 
-from patchwarden.audit.records import Audit, Row
+from patchwarden.audit.records import Audit, Note, Row, Waiver
 from patchwarden.backport.records import Excerpt, Validation
 from patchwarden.files import write_atomic
 from patchwarden.report import wording
@@ -45,13 +45,20 @@ def write_html(audit: Audit, path: Path) -> None:
     _write(path, f"Audit of {audit.path}", body)
 
 
-def write_verdict_html(validation: Validation, excerpts: Sequence[Excerpt], path: Path) -> None:
-    """Write one backport's review page."""
+def write_verdict_html(
+    validation: Validation,
+    excerpts: Sequence[Excerpt],
+    path: Path,
+    *,
+    waivers: Sequence[Waiver] = (),
+) -> None:
+    """Write one backport's review page. `waivers` are those under which it passes, if any."""
     commit = validation.candidate_commit or validation.candidate_tree or ""
     row = _row(f"backport {commit[:12]}".strip(), validation, excerpts)
     headline = f"{wording.LABELS[row.status]}: {wording.MEANINGS[row.status].lower()}"
     body = [
         _masthead(headline, wording.gate_line(validation)),
+        [tag("p.aside.waiver", wording.waiver_line(waiver)) for waiver in waivers],
         _entries([row], in_audit=False),
         tag("footer", _limitations((), [row])),
     ]
@@ -87,6 +94,7 @@ def _row(name: str, validation: Validation, excerpts: Sequence[Excerpt]) -> Row:
         reference_commits=validation.reference_commits,
         reference_claimed=validation.reference_claimed,
         findings=validation.findings,
+        notes=tuple(Note("note", text) for text in validation.notes),
         validation=validation,
         excerpts=tuple(excerpts),
     )

@@ -1,7 +1,6 @@
 """A hunk as rows of upstream beside backport, in text that is safe to show anywhere."""
 
-import os
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterable, Iterator, Sequence
 from itertools import groupby, zip_longest
 from typing import NamedTuple
 
@@ -10,10 +9,9 @@ from patchwarden.limits.report import LINE_CHARACTERS
 from patchwarden.printable import printable
 from patchwarden.report.marks import matching, with_marks
 
-_TAB = 4
 _CUT = " [...] "
 _AROUND = 3
-"""Rows kept on each side of one that differs, when a hunk is too long to show whole."""
+"""Rows kept on each side of one that differs, or is changed."""
 
 
 class Span(NamedTuple):
@@ -48,14 +46,17 @@ def side_by_side(excerpt: Excerpt, *, max_rows: int) -> list[Pair | Gap]:
     rows = list(_aligned(excerpt.upstream, excerpt.backport))
     shown = _rows_to_show(rows, max_rows)
     lines = [line for index in shown for line in rows[index] if line]
-    margins = [_margin(line) for line in lines if line.text.strip()]
-    margin = os.path.commonprefix(margins)  # noqa: RUF071 (these are no paths)
+    tab = _tab_width(lines)
+    margin = min((_margin(line, tab) for line in lines if line.text.strip()), default=0)
     result: list[Pair | Gap] = []
     for is_shown, run in groupby(range(len(rows)), key=shown.__contains__):
         if is_shown:
-            result += (Pair(*(_cell(line, margin) for line in rows[index])) for index in run)
-        else:
-            result.append(Gap(len(list(run))))
+            result += (Pair(*(_cell(line, margin, tab) for line in rows[index])) for index in run)
+            continue
+        hidden = list(run)
+        is_inside = hidden[0] > 0 and hidden[-1] < len(rows) - 1
+        if is_inside or any(_is_changed(rows[index]) for index in hidden):
+            result.append(Gap(len(hidden)))
     return result
 
 
@@ -85,40 +86,58 @@ def _key(line: ExcerptLine) -> str:
     return line.sign + "".join(line.text.split())
 
 
+def _is_changed(row: _Lines) -> bool:
+    return any(line and line.sign != " " for line in row)
+
+
 def _rows_to_show(rows: Sequence[_Lines], limit: int) -> set[int]:
-    if len(rows) <= limit:
-        return set(range(len(rows)))
-    marked = [i for i, row in enumerate(rows) if any(line and line.marks for line in row)]
-    unlike = [i for i, (a, b) in enumerate(rows) if not (a and b and _key(a) == _key(b))]
+    """The changed rows with some context. If they are too many, those that differ come first."""
+    changed = [i for i, row in enumerate(rows) if _is_changed(row)]
+    shown = _around(changed or range(len(rows)), len(rows), len(rows) + 1)
+    if len(shown) > limit:
+        marked = [i for i in changed if any(line and line.marks for line in rows[i])]
+        unlike = [i for i in changed if len({line and _key(line) for line in rows[i]}) > 1]
+        shown = _around(marked + unlike or sorted(shown), len(rows), limit)
+    hidden = set(range(len(rows))) - shown
+    return shown | {i for i in hidden if not {i - 1, i + 1} & hidden}
+
+
+def _around(indexes: Iterable[int], count: int, limit: int) -> set[int]:
     shown: set[int] = set()
-    for index in marked + unlike or range(len(rows)):
-        shown.update(range(max(index - _AROUND, 0), min(index + _AROUND + 1, len(rows))))
+    for index in indexes:
+        shown.update(range(max(index - _AROUND, 0), min(index + _AROUND + 1, count)))
         if len(shown) >= limit:
             break
     return shown
 
 
-def _margin(line: ExcerptLine) -> str:
-    width = len(line.text) - len(line.text.lstrip(" \t"))
-    return line.text[: min([width, *(start for start, _ in line.marks)])]
+def _tab_width(lines: Sequence[ExcerptLine]) -> int:
+    """Code that indents with both spaces and tabs lines up only at 8; else 4 saves room."""
+    return 8 if any(line.text.startswith(("  ", "\t  ", "\t\t  ")) for line in lines) else 4
 
 
-def _cell(line: ExcerptLine | None, margin: str) -> Cell | None:
+def _margin(line: ExcerptLine, tab: int) -> int:
+    """The columns of indentation before anything that is marked."""
+    end = min([len(line.text) - len(line.text.lstrip(" \t")), *(start for start, _ in line.marks)])
+    return len(line.text[: min(end, LINE_CHARACTERS // 8)].expandtabs(tab))
+
+
+def _cell(line: ExcerptLine | None, margin: int, tab: int) -> Cell | None:
     if not line:
         return None
     text = line.text.removesuffix("\n")
     if text.endswith("\r") and not any(end >= len(text) for _, end in line.marks):
         text = text[:-1]
     spans, column = [], 0
-    at = len(margin) if text.startswith(margin) else 0
-    for raw, marked in _shortened(list(_split(text, at, line.marks))):
-        shown = (" " * (column % _TAB) + printable(raw, keep="\t")).expandtabs(_TAB)
-        spans.append(Span(shown[column % _TAB :], marked))
-        column += len(spans[-1].text)
-    return Cell(line.sign, line.number, tuple(spans))
+    for raw, marked in _shortened(list(_split(text, line.marks))):
+        shown = (" " * column + printable(raw, keep="\t")).expandtabs(tab)
+        spans.append(Span(shown[max(column, margin) :], marked))
+        column = len(shown)
+    return Cell(line.sign, line.number, tuple(span for span in spans if span.text))
 
 
-def _split(text: str, at: int, marks: Sequence[tuple[int, int]]) -> Iterator[Span]:
+def _split(text: str, marks: Sequence[tuple[int, int]]) -> Iterator[Span]:
+    at = 0
     for start, end in [*sorted(marks), (len(text), len(text))]:
         start, end = max(start, at), max(start, end, at)
         yield from (

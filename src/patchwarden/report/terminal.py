@@ -32,7 +32,7 @@ def verdict_lines(
     to_read = wording.excerpts_to_read(excerpts, validation.hunks)
     for excerpt in to_read[:TERMINAL_HUNKS]:
         yield ""
-        yield from hunk_lines(excerpt, screen)
+        yield from hunk_lines(excerpt, screen, reason=validation.reason)
     if (more := len(to_read) - TERMINAL_HUNKS) > 0:
         yield ""
         yield from screen.prose(f"{wording.count(more, 'more hunk')} to read: use --html FILE.")

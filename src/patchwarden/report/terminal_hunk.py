@@ -1,4 +1,4 @@
-"""One hunk for the terminal: two columns where the lines allow, else one side above the other."""
+"""One hunk for the terminal: two columns where the lines fit, else one that merges the sides."""
 
 from collections.abc import Iterator, Sequence
 from itertools import groupby, zip_longest
@@ -12,19 +12,22 @@ from patchwarden.report.side_by_side import Cell, Gap, Pair, Span, side_by_side
 _SIDES = ("upstream", "backport")
 _STYLES = {"+": "green", "-": "red", " ": ""}
 _INDENT, _DIVIDER, _HANG = "  ", " | ", "  "
+_NO_SIDE = " " * len("upstream ")
 _PIPE_WIDTH = 160
 _NARROWEST_COLUMN = 24
 
 _Rows = Sequence[Pair | Gap]
 
 
-def hunk_lines(excerpt: Excerpt, screen: Screen) -> Iterator[str]:
+def hunk_lines(excerpt: Excerpt, screen: Screen, *, reason: str) -> Iterator[str]:
+    """The hunk's message is not repeated if it is the verdict's `reason`."""
     hunk = excerpt.hunk
     style = f"bold {COLOURS[hunk.status]}"
     yield from screen.prose(
         wording.place(hunk), lead=f"{hunk.kind}: ", style="bold", lead_style=style
     )
-    yield from screen.prose(hunk.message, lead=_INDENT)
+    if reason != f"{wording.place(hunk)}: {hunk.message}":
+        yield from screen.prose(hunk.message, lead=_INDENT)
     if hunk.upstream_path not in (None, hunk.path):
         yield from screen.prose(f"upstream's file is {hunk.upstream_path}", lead=_INDENT)
     if rows := side_by_side(excerpt, max_rows=TERMINAL_HUNK_ROWS):
@@ -48,11 +51,16 @@ class _Table:
         needs = [max([_NARROWEST_COLUMN, *(cells(c.text) for c in side)]) for side in self._sides]
         left = min(needs[0], max(both // 2, both - needs[1]))
         widths = (left, min(needs[1], both - left))
-        rows_a_line = 2 if self._screen.width else 1
-        fits = all(need <= rows_a_line * width for need, width in zip(needs, widths, strict=True))
+        lengths = [
+            cells(c.text) / max(w, 1)
+            for w, side in zip(widths, self._sides, strict=True)
+            for c in side
+        ]
+        may_wrap = len(lengths) // 4 if self._screen.width else 0
+        fits = max(lengths) <= 2 and sum(length > 1 for length in lengths) <= may_wrap
         if fits and all(self._sides) and min(widths) >= _NARROWEST_COLUMN:
             return self._beside(widths)
-        return self._stacked(room - self._gutter if self._screen.width else None)
+        return self._merged(room - len(_NO_SIDE) - self._gutter if self._screen.width else None)
 
     def _beside(self, widths: tuple[int, int]) -> Iterator[str]:
         paint = self._screen.paint
@@ -67,18 +75,23 @@ class _Table:
             for (text, used), (other, _) in zip_longest(left, right, fillvalue=("", 0)):
                 yield text + " " * (full - used) + divider + other
 
-    def _stacked(self, width: int | None) -> Iterator[str]:
+    def _merged(self, width: int | None) -> Iterator[str]:
+        """A line that both sides have stands once, under the backport's number."""
+        for is_unlike, run in groupby(self._rows, key=_is_unlike):
+            rows = list(run)
+            for side in (0, 1) if is_unlike else (1,):
+                name = f"{_SIDES[side] if is_unlike else 'both':>8} "
+                for row in rows:
+                    if isinstance(row, Gap):
+                        yield _NO_SIDE + self._gap(row)
+                        continue
+                    for text, _ in self._cell(row[side], width):
+                        yield self._screen.paint(name, "bold" if is_unlike else "dim") + text
+                        name = _NO_SIDE
         for side, name in enumerate(_SIDES):
-            title = self._screen.paint(name, "bold")
             if not self._sides[side]:
-                yield f"{title}: {wording.empty_side(self._hunk, upstream=not side)}"
-                continue
-            yield title
-            for row in self._rows:
-                if isinstance(row, Gap):
-                    yield self._gap(row)
-                else:
-                    yield from (text for text, _ in self._cell(row[side], width))
+                remark = wording.empty_side(self._hunk, upstream=not side)
+                yield f"{self._screen.paint(name, 'bold')} ({remark})"
 
     def _gap(self, gap: Gap) -> str:
         return self._screen.paint(f"[{wording.count(gap.rows, 'line')} not shown]", "dim")
@@ -98,6 +111,10 @@ class _Table:
             if not self._screen.colour and any(span.marked for span in spans):
                 carets = "".join(" ^"[span.marked] * cells(span.text) for span in spans)
                 yield gutter + carets, self._gutter + len(carets)
+
+
+def _is_unlike(row: Pair | Gap) -> bool:
+    return isinstance(row, Pair) and len({cell and (cell.sign, cell.spans) for cell in row}) > 1
 
 
 def _wrapped(spans: Sequence[Span], width: int | None) -> Iterator[list[Span]]:

@@ -39,7 +39,7 @@ def place(item: Hunk | Finding) -> str:
 def empty_side(hunk: Hunk, *, upstream: bool) -> str:
     """What stands in place of a side that has no lines."""
     if upstream and hunk.kind == HunkKind.EXTRA:
-        return "no such change upstream"
+        return "no such change"
     if not upstream and hunk.kind == HunkKind.MISSING:
         return "left out"
     return "no text to show"
@@ -101,7 +101,7 @@ def worst_first(rows: Iterable[Row]) -> list[Row]:
 
 def excerpts_to_read(excerpts: Iterable[Excerpt], hunks: Iterable[Hunk] = ()) -> list[Excerpt]:
     """The hunks that need a person, worst first, even those whose source could not be read."""
-    shown = [excerpt for excerpt in excerpts if not excerpt.hunk.status.accepted]
+    shown = [e for e in excerpts if e.hunk.kind != HunkKind.SAME or not e.hunk.status.accepted]
     have = {excerpt.hunk for excerpt in shown}
     shown += [
         Excerpt(hunk, (), ()) for hunk in hunks if not hunk.status.accepted and hunk not in have
