@@ -19,6 +19,7 @@ from patchwarden.backport.records import (
     Validation,
 )
 from patchwarden.backport.storage import (
+    forget_capture,
     load_capture,
     load_manifest,
     load_reference,
@@ -46,6 +47,7 @@ __all__ = [
     "classify",
     "decide",
     "excerpts",
+    "forget_capture",
     "load_capture",
     "load_cve_info",
     "load_manifest",

@@ -130,6 +130,7 @@ class Validation(Struct, frozen=True, kw_only=True):
     hunks: tuple[Hunk, ...] = ()
     review_items: tuple[str, ...] = ()
     limitations: tuple[str, ...] = ()
+    notes: tuple[str, ...] = ()
     diff_metrics: dict[str, DiffSize] = {}
 
     @property

@@ -54,7 +54,7 @@ def save_reference(reference: Reference, out_dir: Path) -> None:
         reference.sources,
         {blob: reference.read_blob(blob) for blob in tests if blob not in reference.sources},
     )
-    discard(out_dir, (VALIDATION, SUMMARY, CAPTURE))
+    forget_capture(out_dir)
     write_atomic(out_dir / REFERENCE_SOURCES, strict_json.dumps(private).encode(), mode=0o600)
     write_atomic(out_dir / MANIFEST, strict_json.dumps(manifest).encode())
 
@@ -77,8 +77,13 @@ def load_reference(out_dir: Path) -> Reference:
 
 
 def save_capture(capture: Capture, out_dir: Path) -> None:
-    discard(out_dir, (VALIDATION, SUMMARY))
+    _discard(out_dir, (VALIDATION, SUMMARY))
     write_atomic(out_dir / CAPTURE, strict_json.dumps(capture).encode(), mode=0o600)
+
+
+def forget_capture(out_dir: Path) -> None:
+    """After a capture that failed, `decide` must not find the one before it."""
+    _discard(out_dir, (VALIDATION, SUMMARY, CAPTURE))
 
 
 def load_capture(out_dir: Path) -> Capture:
@@ -96,7 +101,7 @@ def load_validation(out_dir: Path) -> Validation:
     return _load(out_dir / VALIDATION, Validation, SCHEMA_VERSION, MANIFEST_BYTES, "decide")
 
 
-def discard(out_dir: Path, names: Iterable[str]) -> None:
+def _discard(out_dir: Path, names: Iterable[str]) -> None:
     """Remove what a later step wrote about other inputs, so that no old pass is read as new."""
     for name in names:
         with contextlib.suppress(OSError):  # the write that follows says what is wrong

@@ -34,6 +34,7 @@ def _lines(verdict: Validation) -> Iterator[str]:
         ("Required tests left out", verdict.missing_test_paths),
         ("Missing symbols", verdict.missing_symbols),
         ("Prerequisites", verdict.prerequisite_issues),
+        ("Notes", verdict.notes),
         ("What this does not show", verdict.limitations),
     ):
         if items:

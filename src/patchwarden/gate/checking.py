@@ -1,0 +1,131 @@
+"""All three steps in one call."""
+
+from contextlib import nullcontext
+from pathlib import Path
+from typing import TYPE_CHECKING
+
+from msgspec.structs import replace
+
+from patchwarden import backport
+from patchwarden.errors import CannotEvaluate, InputError
+from patchwarden.gate import inputs
+from patchwarden.gate.judgement import Judgement
+from patchwarden.gate.repositories import Repositories
+from patchwarden.gate.request import CheckRequest
+
+if TYPE_CHECKING:
+    from patchwarden.audit.candidate import Patched
+    from patchwarden.supervise import Runners
+
+
+def check(
+    request: CheckRequest,
+    *,
+    repositories: Repositories | None = None,
+    reproducers: "Runners | None" = None,
+) -> Judgement:
+    """Judge one backport. Bad input raises `InputError`; what cannot be judged is a verdict."""
+    with nullcontext(repositories) if repositories else Repositories() as opened:
+        try:
+            judgement = _Check(request, opened, reproducers).run()
+        except CannotEvaluate as error:
+            gate = request.security_gate
+            judgement = Judgement(backport.not_evaluated(error.code, str(error), gate=gate))
+    if request.out is not None:
+        backport.save_validation(judgement.validation, Path(request.out))
+    return judgement
+
+
+class _Check:
+    """Reads every input first, so that bad input is found before anything is written or run."""
+
+    def __init__(
+        self, request: CheckRequest, repositories: Repositories, runners: "Runners | None"
+    ) -> None:
+        self.request, self.runners = request, runners
+        self.metadata = inputs.metadata_of(request.cve_info, request.cve_id)
+        self.build = inputs.evidence_of(request.build_evidence, no_build=request.no_build)
+        self.repository = repositories.open(request.repo)
+        self.upstream = repositories.open(request.upstream or request.repo)
+        if runners:
+            runners.keep_apart(self.repository, self.upstream, request.out)
+        self.waivers = None
+        if request.waivers is not None:
+            from patchwarden.audit.waivers import load_waivers
+
+            self.waivers = load_waivers(Path(request.waivers))
+        self.baseline = inputs.baseline_of(self.repository, request.baseline)
+        self.patched: Patched | None = None
+        self.candidate_commit: str | None = None
+        if not request.patches:
+            commit, self.candidate, _ = inputs.candidate_of(self.repository, request.candidate)
+            self.candidate_commit = commit
+        elif request.candidate is not None:
+            raise InputError("give --candidate or --patch, not both")
+        else:
+            from patchwarden.audit.candidate import apply_patch_files
+
+            self.patched = apply_patch_files(self.baseline.tree, list(map(Path, request.patches)))
+            self.candidate = self.patched.tree
+
+    def run(self) -> Judgement:
+        request, baseline, candidate = self.request, self.baseline.tree, self.candidate
+        reference = self._reference()
+        captured = backport.capture(
+            reference, baseline, candidate, candidate_commit=self.candidate_commit
+        )
+        if request.out is not None:
+            backport.save_reference(reference, Path(request.out))
+            backport.save_capture(captured, Path(request.out))
+        if self.runners and not self.build and not request.no_build:
+            self.build = self.runners.build_evidence(baseline, candidate)
+        proof = self.runners.reproduce(reference, baseline, candidate) if self.runners else None
+        validation = backport.decide(
+            reference.manifest,
+            captured,
+            build=self.build,
+            no_build=request.no_build,
+            gate=request.security_gate,
+            reproducer=proof,
+        )
+        if self.patched:
+            validation = self._with_claims(validation, self.patched)
+        if self.waivers is None:
+            return Judgement(validation, captured)
+        from patchwarden.audit.candidate import waive_check
+
+        waiver = waive_check(
+            self.waivers, validation, patched=self.patched, baseline=baseline, candidate=candidate
+        )
+        return Judgement(validation, captured, waiver)
+
+    def _reference(self) -> backport.Reference:
+        references, claimed = self.request.reference_commits, False
+        if self.patched and not references and not (self.metadata and self.metadata.references):
+            from patchwarden.audit.candidate import claimed_references
+
+            references = claimed_references(self.patched, self.upstream, repository=self.repository)
+            claimed = True
+        return backport.pin_reference(
+            self.baseline.tree,
+            self.upstream,
+            references=references,
+            metadata=self.metadata,
+            tests=self.request.tests,
+            baseline_commit=self.baseline.commit,
+            claimed=claimed,
+            baseline_pinned=not self.baseline.is_movable,
+        )
+
+    def _with_claims(
+        self, validation: backport.Validation, patched: "Patched"
+    ) -> backport.Validation:
+        from patchwarden.audit.candidate import claim_findings, follow_up_notes
+
+        commits = validation.reference_commits
+        later = follow_up_notes(patched, self.upstream, commits)
+        validation = replace(validation, notes=(*patched.notes, *(note.message for note in later)))
+        if not validation.reference_claimed:
+            return validation
+        findings = claim_findings(patched, self.upstream, commits, self.metadata)
+        return backport.with_findings(validation, findings)

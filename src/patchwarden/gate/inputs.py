@@ -1,0 +1,66 @@
+"""Turns a request's names into commits, metadata and evidence."""
+
+from pathlib import Path
+from typing import NamedTuple
+
+from patchwarden.backport import Metadata, load_cve_info
+from patchwarden.build_evidence import BuildEvidence, load_build_evidence
+from patchwarden.errors import InputError
+from patchwarden.source.devtool import find_workspace
+from patchwarden.source.repository import Repository
+from patchwarden.source.tree import Tree
+
+
+class Revision(NamedTuple):
+    commit: str
+    tree: Tree
+    is_movable: bool = False
+    """Read through a devtool tag, which the patch's author can move."""
+
+
+def baseline_of(repository: Repository, revision: str | None) -> Revision:
+    is_id = revision is not None and len(revision) >= 40 and revision.isalnum()
+    workspace = None if is_id else find_workspace(repository)
+    if revision is None:
+        if not workspace:
+            raise _no_default("--baseline", repository)
+        revision = workspace.baseline
+    is_movable = bool(workspace and workspace.is_baseline(revision))
+    return _resolved(repository, revision)._replace(is_movable=is_movable)
+
+
+def candidate_of(repository: Repository, revision: str | None) -> Revision:
+    if revision is None:
+        if not (workspace := find_workspace(repository)):
+            raise _no_default("--candidate", repository)
+        revision = workspace.candidate
+    return _resolved(repository, revision)
+
+
+def metadata_of(cve_info: Path | str | None, cve_id: str | None) -> Metadata | None:
+    if cve_info is None:
+        if cve_id is not None:
+            raise InputError("--cve-id names an entry of --cve-info; give that file too")
+        return None
+    if cve_id is None:
+        raise InputError("--cve-info needs --cve-id, to say which of its entries applies")
+    return load_cve_info(Path(cve_info)).metadata(cve_id)
+
+
+def evidence_of(path: Path | str | None, *, no_build: bool) -> BuildEvidence | None:
+    if path is None:
+        return None
+    if no_build:
+        raise InputError("give --build-evidence or --no-build, not both")
+    return load_build_evidence(Path(path))
+
+
+def _resolved(repository: Repository, revision: str) -> Revision:
+    commit = repository.resolve(revision)
+    return Revision(commit.id, Tree(repository, commit.tree))
+
+
+def _no_default(option: str, repository: Repository) -> InputError:
+    return InputError(
+        f"give {option}: {repository.path} is no devtool workspace, so has no default"
+    )

@@ -1,0 +1,76 @@
+"""The three steps apart, for pipelines. They meet in one output folder."""
+
+from collections.abc import Sequence
+from pathlib import Path
+
+from patchwarden import backport
+from patchwarden.errors import CannotEvaluate
+from patchwarden.gate import inputs
+from patchwarden.gate.judgement import Judgement
+from patchwarden.gate.repositories import Repositories
+from patchwarden.source.repository import Repository
+from patchwarden.source.tree import Tree
+from patchwarden.verdict import Gate
+
+
+def write_manifest(
+    repo: Path,
+    out: Path,
+    *,
+    baseline: str | None = None,
+    references: Sequence[str] = (),
+    upstream: Path | None = None,
+    cve_info: Path | None = None,
+    cve_id: str | None = None,
+    tests: backport.TestPolicy = "required",
+) -> backport.Manifest:
+    """Fix the baseline and the reference, before the patch's author starts."""
+    metadata = inputs.metadata_of(cve_info, cve_id)
+    with Repositories() as repositories:
+        pinned = inputs.baseline_of(repositories.open(repo), baseline)
+        reference = backport.pin_reference(
+            pinned.tree,
+            repositories.open(upstream or repo),
+            references=references,
+            metadata=metadata,
+            tests=tests,
+            baseline_commit=pinned.commit,
+        )
+        backport.save_reference(reference, out)
+    return reference.manifest
+
+
+def write_capture(repo: Path, out: Path, *, candidate: str | None = None) -> backport.Capture:
+    """Take what the decision needs, while the workspace still exists."""
+    reference = backport.load_reference(out)
+    with Repository(repo) as repository:
+        commit, tree, _ = inputs.candidate_of(repository, candidate)
+        baseline = Tree(repository, reference.manifest.baseline_tree)
+        try:
+            captured = backport.capture(reference, baseline, tree, candidate_commit=commit)
+        except CannotEvaluate:
+            backport.forget_capture(out)
+            raise
+    backport.save_capture(captured, out)
+    return captured
+
+
+def write_decision(
+    out: Path,
+    *,
+    build_evidence: Path | None = None,
+    no_build: bool = False,
+    security_gate: Gate = Gate.EQUIVALENT,
+) -> Judgement:
+    """Decide from the output folder alone."""
+    build = inputs.evidence_of(build_evidence, no_build=no_build)
+    try:
+        manifest, captured = backport.load_manifest(out), backport.load_capture(out)
+        validation = backport.decide(
+            manifest, captured, build=build, no_build=no_build, gate=security_gate
+        )
+        judgement = Judgement(validation, captured)
+    except CannotEvaluate as error:
+        judgement = Judgement(backport.not_evaluated(error.code, str(error), gate=security_gate))
+    backport.save_validation(judgement.validation, out)
+    return judgement
