@@ -3,8 +3,10 @@
 import contextlib
 import os
 import stat
+import time
 from collections.abc import Callable, Iterator, Sequence
 from dataclasses import replace
+from functools import lru_cache
 from pathlib import Path
 
 from patchwarden.errors import CannotEvaluate
@@ -13,6 +15,7 @@ from patchwarden.limits.source import MIB
 from patchwarden.sandbox import launch, rlimits
 from patchwarden.sandbox.cgroup import open_cgroup
 from patchwarden.sandbox.cgroup_files import Quota, read_text
+from patchwarden.sandbox.image.rootfs import find_program
 from patchwarden.sandbox.image.store import require_intact
 from patchwarden.sandbox.interface import (
     DRIVER,
@@ -35,6 +38,7 @@ ISOLATION = (
 
 _ENVIRONMENT = {"PATH": SYSTEM_PATH}  # bwrap's own can be read from inside, at /proc/1/environ
 _OWN_PROCESSES = 2  # bwrap's monitor and its init
+_WARM_SECONDS = 10
 _STAGE = "/dev/shm"
 _HEADROOM_MB = (128, 640)  # RLIMIT_DATA counts thread stacks, and from Node 24 a large reserve
 
@@ -117,6 +121,7 @@ class Bubblewrap:
     def run(self, job: Job) -> Outcome:
         launch.validate(job)
         require_intact(job.image)
+        _warm(job.image.rootfs, job.argv[0], epoch=int(time.monotonic()) // _WARM_SECONDS)
         return self._run(job, self._headroom_for(job) if self._rlimits_only else None)
 
     def _run(self, job: Job, headroom_mb: int | None) -> Outcome:
@@ -196,6 +201,18 @@ class Bubblewrap:
             failed = self._run(replace(probe, pace=None, stdin=b""), _HEADROOM_MB[0]).exit_code
             self._headroom[job.image.digest] = _HEADROOM_MB[bool(failed)]
         return self._headroom[job.image.digest]
+
+
+@lru_cache(maxsize=16)
+def _warm(root: Path, program: str, *, epoch: int) -> None:
+    """Read the program into the page cache, once an epoch.
+
+    Pages count against the cgroup that first reads them. From a cold cache Node's own code would
+    take a tight limit from the candidate, and slow its start more than tenfold.
+    """
+    if path := find_program(root, program):
+        with contextlib.suppress(OSError), open(path, "rb") as file, open(os.devnull, "wb") as null:
+            os.sendfile(null.fileno(), file.fileno(), 0, 1 << 30)
 
 
 @contextlib.contextmanager

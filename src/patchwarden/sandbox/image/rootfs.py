@@ -165,8 +165,8 @@ def _holds(path: Path, node: File | Link) -> bool:
     return path.lstat().st_mode == stat.S_IFREG | node.mode and oci.file_digest(path) == node.digest
 
 
-def is_program(root: Path, path: str) -> bool:
-    """Whether `path` is an executable file, with links followed as they would be inside."""
+def find_program(root: Path, path: str) -> str | None:
+    """The host's path to an executable file of the image, following links as they lead inside."""
     reached: list[str] = []
     pending, hops = path.split("/")[::-1], 0
     while pending and hops < _LINK_HOPS:
@@ -182,4 +182,5 @@ def is_program(root: Path, path: str) -> bool:
             reached = [] if target.startswith("/") else reached
             pending += target.split("/")[::-1]
     found = os.path.join(root, *reached)
-    return not pending and os.path.isfile(found) and bool(os.stat(found).st_mode & stat.S_IXOTH)
+    runs = not pending and os.path.isfile(found) and os.stat(found).st_mode & stat.S_IXOTH
+    return found if runs else None

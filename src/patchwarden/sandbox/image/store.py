@@ -134,7 +134,7 @@ def admit(layout: Path, work: Path) -> Image:
     (new := work / "image").mkdir()
     rootfs.write(tree, new / "rootfs", spool)
     for choices in _LAUNCHER_NEEDS:
-        if not any(rootfs.is_program(new / "rootfs", path) for path in choices):
+        if not any(rootfs.find_program(new / "rootfs", path) for path in choices):
             raise InputError(f"it has no {choices[0]}, which starts every run")
     for copy in spool.iterdir():  # now, since unlinking changes the ctime of the other name
         copy.unlink()
@@ -164,6 +164,6 @@ def _programs(root: Path, settings: oci.Settings) -> dict[str, str]:
     programs = {}
     for program, names in _PROGRAMS.items():
         paths = (f"{folder}/{name}" for name in names for folder in folders)
-        if found := next((path for path in paths if rootfs.is_program(root, path)), None):
+        if found := next((path for path in paths if rootfs.find_program(root, path)), None):
             programs[program] = found
     return programs
