@@ -10,11 +10,12 @@ from patchwarden.batch.rows import Row, error_row
 from patchwarden.batch.work import Answer, Json, malformed_result
 from patchwarden.errors import InputError, PatchwardenError
 from patchwarden.files import write_atomic
-from patchwarden.verdict import Gate, Status, exit_code
+from patchwarden.verdict import Exit, Gate, Status, exit_code
 
 ARTIFACTS = {
     "reference-manifest.json": 0o666,
-    "capture.json": 0o600,
+    "reference-sources.json": 0o600,
+    "candidate-capture.json": 0o600,
     "semantic-validation.json": 0o666,
     "semantic-validation.txt": 0o666,
 }
@@ -24,6 +25,7 @@ ARTIFACTS = {
 class _Verdict(msgspec.Struct):
     status: Status
     reason_code: str
+    waived: bool = False
 
 
 class _Result(msgspec.Struct):
@@ -51,13 +53,14 @@ def row(job: Job, request: Json, answer: Answer) -> Row:
         for name, data in result.files.items():
             write_atomic(Path(request["out"], name), data, mode=ARTIFACTS[name])
     except PatchwardenError as error:
-        return error_row(job, error, unevaluated=Status.NOT_EVALUATED)
+        return error_row(job, error, unevaluated=Status.NOT_EVALUATED.value)
     gate = Gate.VERIFIED if request.get("security_gate") == Gate.VERIFIED else Gate.EQUIVALENT
+    waived = verdict.waived and request.get("waivers") is not None
     return Row(
         id=job.id,
-        status=verdict.status,
+        status=verdict.status.value,
         reason_code=verdict.reason_code,
-        exit_code=exit_code(verdict.status, gate),
+        exit_code=Exit.MET if waived else exit_code(verdict.status, gate),
         details=result.validation,
     )
 

@@ -22,8 +22,10 @@ def judge_locally(job: Json, repositories: Repositories, hidden: "HiddenOptions 
         from patchwarden.supervise import Runners
 
         runners = Runners(hidden=hidden)
-    judgement = check(request, repositories=repositories, reproducers=runners)
-    return {"validation": msgspec.to_builtins(judgement.validation)}
+    verdict = check(request, repositories=repositories, reproducers=runners).as_json()
+    if request.patches:
+        repositories.open(request.repo).forget_added()
+    return {"validation": verdict}
 
 
 def judge_remotely(job: Json, repositories: Repositories) -> Json:

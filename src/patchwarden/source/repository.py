@@ -37,6 +37,10 @@ class ObjectStore:
         self.added[name] = (kind, data)
         return name
 
+    def forget_added(self) -> None:
+        """Free what `add` made, once no tree that was edited in memory is in use."""
+        self.added = {self.empty_tree: ("tree", b"")}
+
     def read(self, name: str, kind: str) -> bytes:
         found_kind, data = self.added.get(name) or self._fetch(name)
         if found_kind != kind:
