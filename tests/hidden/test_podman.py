@@ -1,6 +1,7 @@
 """The drivers give the same verdicts under podman as under bubblewrap."""
 
 from support.operator import case
+from support.sandboxes import podman_storage
 
 FILES = {
     "m.ts": "enum K { A, B }; export const f = (x: number) => x + K.B",
@@ -16,8 +17,12 @@ CASES = [
 ]
 
 
-def test_the_same_verdicts(operator):
-    bwrap, podman = (operator.evaluate(FILES, CASES, provider=name) for name in ("bwrap", "podman"))
+def test_the_same_verdicts(operator, tmp_path, monkeypatch):
+    bwrap = operator.evaluate(FILES, CASES)
+    with podman_storage(tmp_path) as variables:
+        for name, value in variables.items():
+            monkeypatch.setenv(name, value)
+        podman = operator.evaluate(FILES, CASES, provider="podman")
     outcomes = [each.outcome for each in podman.cases]
     assert outcomes == ["passed", "not_json", "memory_limit", "passed", "case_timeout"]
     assert (podman.cases, podman.enforcement.provider) == (bwrap.cases, "podman")
