@@ -3,7 +3,8 @@
     python benchmarks/supervise.py
 
 Everything but the agent's sleep counts as overhead: start-up, the baseline, the checkout, the
-sandboxes, both gates, the archive, the branch and the signature.
+sandboxes, both gates, the archive, the branch and the signature. Python's bytecode is cached, as
+it is in an installed package.
 """
 
 import json
@@ -49,12 +50,15 @@ def measure(run: Run, archive: Path, seconds: int) -> tuple[float, float]:
 
 
 def median_of(run: Run, seconds: int) -> tuple[float, float]:
+    measure(run, run.root / "warm-up", 0)
     rounds = [measure(run, run.root / f"run-{each}", seconds) for each in range(ROUNDS)]
     return statistics.median(each[0] for each in rounds), max(each[1] for each in rounds)
 
 
 def main() -> None:
     with tempfile.TemporaryDirectory() as folder:
+        os.environ.pop("PYTHONDONTWRITEBYTECODE", None)
+        os.environ["PYTHONPYCACHEPREFIX"] = str(Path(folder, "bytecode"))
         usual = median_of(project(Path(folder, "usual"), 200), AGENT_SECONDS)
         tenfold = median_of(project(Path(folder, "tenfold"), 2000), 0)
     print(f"200 files: overhead / agent  {usual[0] / AGENT_SECONDS:7.3f}  (target: under 0.1)")

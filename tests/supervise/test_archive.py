@@ -17,7 +17,6 @@ from support.runs import CASES, FIXED, HALF, Run, writes
 
 from patchwarden.errors import InputError
 from patchwarden.supervise import Attempt, RunRequest, archive, improve
-from patchwarden.supervise.records import Pins
 
 SAMPLE = Path(__file__).parents[1] / "samples/archive-v1"
 TWO_STEPS = f"""echo "working on $PATCHWARDEN_ATTEMPT"; sleep 0.2
@@ -176,8 +175,7 @@ def test_a_full_disk_is_no_pass_and_loses_no_finished_attempt(run):
 
 
 def open_sample(folder):
-    pins = Pins(**json.loads((SAMPLE / "run.json").read_text())["pins"])
-    with archive.open_archive(folder, pins, resume=True) as opened:
+    with archive.open_archive(folder, archive.read_index(SAMPLE).pins, resume=True) as opened:
         return opened.read("attempts/001/attempt.json", Attempt)
 
 
@@ -196,7 +194,11 @@ def test_the_kept_sample_opens_and_a_newer_one_is_refused(sample):
 
 @pytest.mark.parametrize(
     "damage",
-    [lambda data: data[: len(data) // 2], lambda data: data.replace(b"1", b"2", 2) + b"x", None],
+    [
+        lambda data: data[: len(data) // 2] or b"x",
+        lambda data: data.replace(b"1", b"2", 2) + b"x",
+        None,
+    ],
     ids=["cut", "edited", "deleted"],
 )
 def test_damage_to_any_file_is_refused(sample, damage):

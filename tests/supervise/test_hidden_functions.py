@@ -10,19 +10,18 @@ from support.repos import Repo
 
 CVE = "CVE-2023-42282"
 LIBRARY = "lib/ip.js"
-TO_DOTTED = """
-function toDotted(addr) {
-  if (addr.indexOf(':') >= 0) return addr;
-  var parts = addr.split('.');
-  var total = 0;
-  for (var i = 0; i < parts.length; i++) {
-    var number = /^0[0-7]+$/.test(parts[i]) ? parseInt(parts[i], %d) : Number(parts[i]);
-    var bytes = i === parts.length - 1 ? 4 - i : 1;
-    if (!(number >= 0 && number < Math.pow(256, bytes))) throw new Error('invalid ipv4 address');
-    total = total * Math.pow(256, bytes) + number;
+NORMALISE = """\
+  if (addr.indexOf(':') < 0) {
+    var pieces = addr.split('.');
+    var total = 0;
+    for (var i = 0; i < pieces.length; i++) {
+      var number = /^0[0-7]+$/.test(pieces[i]) ? parseInt(pieces[i], %d) : Number(pieces[i]);
+      var span = Math.pow(256, i === pieces.length - 1 ? 4 - i : 1);
+      if (!(number >= 0 && number < span)) throw new Error('invalid ipv4 address');
+      total = total * span + number;
+    }
+    addr = ip.fromLong(total);
   }
-  return ip.fromLong(total);
-}
 """
 PUBLIC = {"0x7f.1": False, "012.1.2.3": False, "2130706433": False, "8.8.8.8": True}
 
@@ -39,8 +38,8 @@ def adapted(octal_base=8):
     for name in ("isPrivate", "isLoopback"):
         head = f"ip.{name} = function (addr) {{\n"
         assert head in text
-        text = text.replace(head, head + "  addr = toDotted(addr);\n")
-    return text + TO_DOTTED % octal_base
+        text = text.replace(head, head + NORMALISE % octal_base)
+    return text
 
 
 @pytest.fixture(scope="module")

@@ -126,10 +126,10 @@ def test_check_takes_the_same_options(project):
     assert (code, verdict["status"]) == (1, "rejected")
 
 
-def test_with_no_build_a_pass_gives_equivalent_and_with_no_commands_review(project):
+def test_with_no_build_a_pass_gives_equivalent_and_with_no_test_command_review(project):
     code, verdict = project.check({"record.c": ADAPTED}, *COMMANDS, "--no-build")
     assert (code, verdict["status"]) == (0, "equivalent")
-    code, verdict = project.check({"record.c": ADAPTED}, "--no-build")
+    code, verdict = project.check({"record.c": ADAPTED}, "--build-cmd", "make")
     assert code == 3 and "--test-cmd" in verdict["reproducer"]["reason"]
 
 

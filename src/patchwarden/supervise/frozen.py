@@ -18,6 +18,7 @@ from patchwarden.sandbox.workspace import require_sandbox, throwaway_folder
 from patchwarden.source.objects import Commit
 from patchwarden.source.repository import Repository
 from patchwarden.source.tree import Tree
+from patchwarden.supervise.archive import INDEX
 from patchwarden.supervise.branch import require_room_for_branch
 from patchwarden.supervise.checkout import Shared, share, share_history
 from patchwarden.supervise.records import Pins
@@ -139,7 +140,8 @@ def _require_sandboxes(request: RunRequest, runners: Runners) -> None:
                     f"in {ours}; mount a folder below it"
                 )
         require_sandbox(runners.confine(confinement))
-    if runners.verifier:
+    # A changed image is refused as a change, whether or not this machine has it.
+    if runners.verifier and not os.path.lexists(request.archive / INDEX):
         runners.verifier.check()
 
 

@@ -73,6 +73,8 @@ class _Run:
             self._say(f"resuming run {archive.run}; finished attempts: {len(self.finished) - 1}")
         else:
             self._say(f"starting run {archive.run} at {self._frozen.pins.baseline_commit[:12]}")
+        if verifier := self._frozen.runners.verifier:
+            verifier.check()
         if reference and MANIFEST not in archive:
             archive.add({MANIFEST: strict_json.dumps(reference.manifest).encode()})
         if self._lacks_build:
