@@ -9,6 +9,7 @@ from pathlib import Path
 from types import SimpleNamespace
 
 import pytest
+from msgspec import structs
 from support.cli import COMMAND
 from support.operator import Operator, case
 from support.repos import Repo
@@ -144,7 +145,7 @@ def test_the_kept_sample_verifies():
         unsafe_rlimits_only=False,
     )
     signed_at = check_statement(
-        statement, replace(expectation, max_age=None), datetime.now(UTC)
+        statement, structs.replace(expectation, max_age=None), datetime.now(UTC)
     ).signed_at
     assert (
         check_statement(statement, expectation, signed_at + timedelta(seconds=59)).cases[0].passed

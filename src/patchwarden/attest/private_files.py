@@ -26,8 +26,10 @@ def require_private(path: Path, *, what: str, outside: Iterable[Path] = ()) -> P
         ) from None
     if not stat.S_ISREG(mode):
         raise InputError(f"{what} {path} is not a regular file; name one", code="not_private")
+    steps = _steps_to(path)
     for folder in outside:
-        if lies_within(path, folder):
+        prefix = _real_prefix(folder)
+        if any(step.startswith(prefix) for step in steps):
             raise InputError(
                 f"{what} {path} is inside {folder}, within the candidate's reach; "
                 "move it outside that folder",
@@ -42,9 +44,13 @@ def require_private(path: Path, *, what: str, outside: Iterable[Path] = ()) -> P
     return real
 
 
-def lies_within(path: Path, folder: Path) -> bool:
-    """Whether the file, or a folder on the way to it, is in `folder` once links are resolved."""
-    named = Path(os.path.abspath(path))
-    real_folder = os.path.realpath(folder)
-    steps = (path, *named.parents)
-    return any(Path(os.path.realpath(step)).is_relative_to(real_folder) for step in steps)
+def _steps_to(path: Path) -> list[str]:
+    """The file and each folder on the way to it, with links resolved, each ending in a slash."""
+    steps = [os.fspath(path), os.path.abspath(path)]
+    while (parent := os.path.dirname(steps[-1])) != steps[-1]:
+        steps.append(parent)
+    return [_real_prefix(step) for step in dict.fromkeys(steps)]
+
+
+def _real_prefix(path: Path | str) -> str:
+    return os.path.join(os.path.realpath(path), "")

@@ -7,7 +7,8 @@ from pathlib import Path
 
 from patchwarden import sandbox
 from patchwarden.attest import VerificationError
-from patchwarden.demo.hidden_example import CHEATING, HONEST, MODULE, SUITE, commit_files
+from patchwarden.demo.hidden_example import CHEATING, HONEST, MODULE, SUITE
+from patchwarden.demo.history import commit_files
 from patchwarden.errors import CannotEvaluate
 from patchwarden.files import write_atomic
 from patchwarden.hidden import (

@@ -4,7 +4,6 @@ import secrets
 import time
 from collections import deque
 from collections.abc import Sequence
-from dataclasses import dataclass
 from functools import cache
 from pathlib import Path
 
@@ -36,8 +35,7 @@ class Answers(msgspec.Struct, frozen=True, forbid_unknown_fields=True):
     enforcement: Enforcement
 
 
-@dataclass(frozen=True)
-class Runner:
+class Runner(msgspec.Struct, frozen=True):
     provider: Provider
     image: Image
     limits: SuiteLimits

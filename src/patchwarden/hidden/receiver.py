@@ -1,8 +1,9 @@
 """Verifying a report that somebody presents. Its nonce is spent last, once all else holds."""
 
-from dataclasses import dataclass
 from datetime import UTC, datetime
 from pathlib import Path
+
+import msgspec
 
 from patchwarden import strict_json
 from patchwarden.attest import (
@@ -24,8 +25,7 @@ from patchwarden.source.snapshot import source_digest
 from patchwarden.source.tree import Tree
 
 
-@dataclass(frozen=True, kw_only=True)
-class Expectation:
+class Expectation(msgspec.Struct, frozen=True, kw_only=True):
     """What the receiver requires of a report."""
 
     suite_sha256: str

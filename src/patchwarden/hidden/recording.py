@@ -2,9 +2,10 @@
 
 import json
 import re
-from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
+
+import msgspec
 
 from patchwarden import sandbox
 from patchwarden.attest import require_private
@@ -30,8 +31,7 @@ class RecordingFailed(PatchwardenError):
     code = "recording_failed"
 
 
-@dataclass(frozen=True)
-class Recording:
+class Recording(msgspec.Struct, frozen=True):
     """The suite's new digest, and the ids of cases that deserve a look."""
 
     digest: str

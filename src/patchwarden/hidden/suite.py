@@ -1,6 +1,5 @@
 """A frozen suite. It holds only what its digest covers, so one digest always means one run."""
 
-from dataclasses import dataclass, field
 from typing import Literal
 
 import msgspec
@@ -24,7 +23,7 @@ LANGUAGES: dict[str, Language] = {
 
 
 def language_of(module_path: str) -> Language | None:
-    return LANGUAGES.get("." + module_path.rpartition(".")[2]) if "." in module_path else None
+    return LANGUAGES.get(module_path[module_path.rfind(".") :])
 
 
 class SuiteLimits(msgspec.Struct, frozen=True, rename="camel", omit_defaults=True):
@@ -50,23 +49,24 @@ class Call(msgspec.Struct, frozen=True, forbid_unknown_fields=True):
         return f"Call({self.module_path!r}, {self.export_name!r})"
 
 
-@dataclass(frozen=True)
-class Case:
+class Case(msgspec.Struct, frozen=True):
     id: str
     call: Call
-    expected: bytes | None = field(repr=False)
+    expected: bytes | None
     """Canonical JSON. None if an error is expected, or in a draft."""
-    expected_error: str | None = field(repr=False)
+    expected_error: str | None
     tolerance: float
 
+    def __repr__(self) -> str:
+        return f"Case({self.id!r})"
 
-@dataclass(frozen=True)
-class Suite:
+
+class Suite(msgspec.Struct, frozen=True):
     protocol: str
     digest: str
     """SHA-256 of the RFC 8785 form, in hex."""
     limits: SuiteLimits
-    cases: tuple[Case, ...] = field(repr=False)
+    cases: tuple[Case, ...]
 
     @property
     def calls(self) -> tuple[Call, ...]:

@@ -7,7 +7,6 @@ import hashlib
 import json
 import re
 from collections.abc import Collection
-from dataclasses import dataclass
 from typing import Any
 
 import msgspec
@@ -100,8 +99,7 @@ class _Fields:
         return bool(self.raw["isolation"] == "case")
 
 
-@dataclass(frozen=True)
-class _Defaults:
+class _Defaults(msgspec.Struct, frozen=True):
     protocol: str
     tolerance: float
     isolated: bool

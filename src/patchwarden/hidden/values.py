@@ -1,8 +1,7 @@
 """JSON values: their RFC 8785 form, and when two are equal. Pure."""
 
-import json
 import math
-import re
+from json.encoder import encode_basestring as _quote
 from typing import Any
 
 from patchwarden.limits.hidden import VALUE_DEPTH
@@ -13,9 +12,6 @@ EXACT_INTEGERS = 2**53
 EXPONENT_FORM = 10**21
 """From here RFC 8785 writes a number with an exponent."""
 
-_LONE_SURROGATE = re.compile("[\ud800-\udfff]")
-_quote = json.JSONEncoder(ensure_ascii=False).encode
-
 
 class NotJSON(Exception):
     """A value has no JSON form. The message never quotes it."""
@@ -24,14 +20,14 @@ class NotJSON(Exception):
 def canonical(value: Any) -> bytes:
     """RFC 8785. Where it is silent, as JavaScript does it: a long whole number becomes the
     nearest double, and a lone surrogate is escaped."""
-    return _LONE_SURROGATE.sub(lambda found: f"\\u{ord(found[0]):04x}", _text(value)).encode()
+    return _text(value).encode("utf-8", "backslashreplace")
 
 
 def _text(value: Any) -> str:
     if isinstance(value, str):
         return _quote(value)
     if isinstance(value, dict):
-        members = [f"{_quote(key)}:{_text(value[key])}" for key in sorted(value, key=_utf16)]
+        members = [f"{_quote(key)}:{_text(value[key])}" for key in _in_order(value)]
         return "{" + ",".join(members) + "}"
     if isinstance(value, list):
         return "[" + ",".join([_text(item) for item in value]) + "]"
@@ -49,9 +45,11 @@ def normalised(value: Any, depth: int = 0) -> Any:
 
     So values with one digest are one value: 2.0 is 2, and -0.0 is 0.
     """
-    if value is None or isinstance(value, str | bool):
+    if value is None or isinstance(value, (str, bool)):
         return value
-    if isinstance(value, int | float):
+    if type(value) is int and abs(value) <= EXACT_INTEGERS:
+        return value
+    if isinstance(value, (int, float)):
         number = _double(value)
         return int(number) if number.is_integer() and abs(number) < EXPONENT_FORM else number
     if depth >= VALUE_DEPTH:
@@ -59,7 +57,7 @@ def normalised(value: Any, depth: int = 0) -> Any:
     if isinstance(value, list):
         return [normalised(item, depth + 1) for item in value]
     if isinstance(value, dict) and all(isinstance(key, str) for key in value):
-        return {key: normalised(value[key], depth + 1) for key in sorted(value, key=_utf16)}
+        return {key: normalised(value[key], depth + 1) for key in _in_order(value)}
     raise value if isinstance(value, NotJSON) else NotJSON("is not a JSON value")
 
 
@@ -107,5 +105,8 @@ def _double(number: float) -> float:
     raise NotJSON("has a number that is not finite as a double")
 
 
-def _utf16(key: str) -> bytes:
-    return key.encode("utf-16-be", "surrogatepass")
+def _in_order(members: dict[str, Any]) -> list[str]:
+    """The keys by their UTF-16 code units."""
+    if "".join(members).isascii():
+        return sorted(members)
+    return sorted(members, key=lambda key: key.encode("utf-16-be", "surrogatepass"))
