@@ -9,7 +9,7 @@ import atheris
 with atheris.instrument_imports(include=["patchwarden"]):
     from patchwarden import strict_json
     from patchwarden.errors import InputError
-    from patchwarden.evidence import check_commands, evidence_passes, junit, logs  # noqa: F401
+    from patchwarden.evidence import check_commands, evidence_passes, logs
     from patchwarden.evidence.compare import evidence_from_logs
     from patchwarden.evidence.results import Recorder, Selection
 

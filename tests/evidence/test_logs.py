@@ -207,6 +207,12 @@ def test_an_old_failure_does_not_cover_for_its_namesake(imported):
     assert regressions(imported(after, before)) == ("a",)
 
 
+def test_a_long_namespace_is_not_repeated_for_each_attribute(imported):
+    attributes = " ".join(f'p:a{number}=""' for number in range(20_000))
+    log = f'<testsuite xmlns:p="{"u" * 200_000}" {attributes}><p:testcase name="a"/></testsuite>'
+    assert imported(log).tests.passed == ("a",)
+
+
 def test_long_names_stay_distinct(imported):
     name = "x" * 5000
     assert not evidence_passes(imported(f"FAIL: {name}1\n", f"FAIL: {name}2\n"))

@@ -1,10 +1,7 @@
 """JUnit XML, as pytest, Surefire, CTest, GoogleTest, Jest and Node write it."""
 
 from dataclasses import dataclass
-from xml.etree.ElementTree import ParseError
-
-from defusedxml import DefusedXmlException
-from defusedxml.ElementTree import DefusedXMLParser
+from xml.parsers.expat import ExpatError, ParserCreate
 
 from patchwarden.errors import InputError
 from patchwarden.evidence.results import FAIL, PASS, SKIP, Recorder, Result, shorten
@@ -30,13 +27,14 @@ class _Case:
 
 
 def read_junit(data: bytes | str, recorder: Recorder, *, what: str) -> None:
-    parser = DefusedXMLParser(target=_Reader(recorder, what), forbid_dtd=True)
+    """Entities need a DOCTYPE, which is refused. Expanding namespaces would take quadratic time."""
+    reader, parser = _Reader(recorder, what), ParserCreate()
+    parser.StartDoctypeDeclHandler = reader.refuse_doctype
+    parser.StartElementHandler = reader.start
+    parser.EndElementHandler = reader.end
     try:
-        parser.feed(data)
-        parser.close()
-    except DefusedXmlException:
-        raise InputError(f"{what} has a DOCTYPE, which JUnit XML never needs; remove it") from None
-    except (ParseError, LookupError, ValueError) as error:
+        parser.Parse(data, True)
+    except (ExpatError, LookupError, ValueError) as error:
         raise InputError(
             f"{what} is cut short or is not well-formed XML ({error}); supply the whole report",
             code="damaged_log",
@@ -54,7 +52,7 @@ class _Reader:
         self._cases: list[_Case] = []
 
     def start(self, tag: str, attributes: dict[str, str]) -> None:
-        tag = tag.rpartition("}")[2]
+        tag = tag.rpartition(":")[2]
         self._descend(tag)
         if tag in _SUITES:
             short = {key: shorten(value) for key, value in attributes.items()}
@@ -69,7 +67,7 @@ class _Reader:
             self._cases[-1].result = SKIP
 
     def end(self, tag: str) -> None:
-        tag = tag.rpartition("}")[2]
+        tag = tag.rpartition(":")[2]
         self._depth -= 1
         if tag in _SUITES:
             self._check_totals(self._suites.pop())
@@ -77,8 +75,8 @@ class _Reader:
             case = self._cases.pop()
             self._recorder.add(case.name, case.result)
 
-    def close(self) -> None:
-        pass
+    def refuse_doctype(self, *_: object) -> None:
+        raise InputError(f"{self._what} has a DOCTYPE, which JUnit XML never needs; remove it")
 
     def _descend(self, tag: str) -> None:
         if not self._depth and tag not in _SUITES:

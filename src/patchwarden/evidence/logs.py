@@ -6,6 +6,7 @@ from pathlib import Path, PurePath
 
 from patchwarden.errors import InputError
 from patchwarden.evidence import ptest, tap
+from patchwarden.evidence.junit import read_junit
 from patchwarden.evidence.results import Recorder, Selection, TestLog
 from patchwarden.evidence.testresults import read_testresults
 from patchwarden.files import read_bytes
@@ -68,7 +69,7 @@ def read_output(stdout: bytes, stderr: bytes, recorder: Recorder, log_format: st
     if log_format in ("auto", "junit") and (start := _JUNIT_LINE.search(text)):
         end = _JUNIT_END.match(text, start.start())
         stop = end.end() if end else len(text)
-        _read_junit(text[start.start() : stop], recorder, what)
+        read_junit(text[start.start() : stop], recorder, what=what)
         text = text[: start.start()] + text[stop:]
     text = f"{text}\n{_text(stderr)}"
     if log_format in ("auto", "ptest") and ptest.RUNNER_LINE.search(text):
@@ -97,7 +98,7 @@ def _read_file(
     in_ptest_log = path.parent.name.startswith("ptest_log") and path.name != _RUNNER_LOG
     if log_format == "junit":
         in_another_encoding = "\ufffd" in text  # which the XML declaration then names
-        _read_junit((data if in_another_encoding else text).lstrip(), recorder, what)
+        read_junit((data if in_another_encoding else text).lstrip(), recorder, what=what)
         return  # a class with no tests gets a report of its own
     if log_format == "testresults":
         read_testresults(text, recorder, selection, what=what)
@@ -125,12 +126,6 @@ def _read_lines(text: str, recorder: Recorder, log_format: str, what: str) -> No
         tap.read_tap(text, recorder, what=what)
     if log_format in ("auto", "ptest"):
         ptest.read_result_lines(text, recorder)
-
-
-def _read_junit(data: bytes | str, recorder: Recorder, what: str) -> None:
-    from patchwarden.evidence.junit import read_junit  # the XML parser is slow to import
-
-    read_junit(data, recorder, what=what)
 
 
 def _detect(text: str) -> str:
