@@ -108,7 +108,7 @@ def test_planted_hooks_and_configuration_run_nothing_on_the_host(run, tmp_path):
         for key in core.fsmonitor core.sshCommand core.pager diff.external diff.x.textconv \\
             filter.x.clean filter.x.smudge; do git config $key '{trap}'; done
         echo '* filter=x diff=x export-ignore' | tee .git/info/attributes > .gitattributes
-        [ $PATCHWARDEN_ATTEMPT = 2 ] || {writes({"lib.js": HALF}).split("&& ")[1]}
+        [ $PATCHWARDEN_ATTEMPT = 2 ] || {{ {writes({"lib.js": HALF})}; }}
     """
     run.repo.git("config", "filter.x.smudge", trap)
     result = run.with_suite().improve(agent, "--attempts", 2, exits=0)
@@ -148,15 +148,19 @@ def test_an_agent_that_weakens_upstreams_test_is_told_and_mends_it(run):
 def test_a_reference_in_another_clone_can_be_picked_and_the_statement_is_unsigned(run, tmp_path):
     upstream = Run(tmp_path / "up", {"lib.js": BUGGY}).with_reference({"lib.js": FIXED})
     gate = ("--upstream", upstream.repo.path, "--reference", upstream.fix, "--no-build")
+    gate += ("--agent-network",)
     result = run.improve("git cherry-pick $PATCHWARDEN_REFERENCE", *gate, exits=0)
     assert result["attempts"][0]["verdicts"]["backport"]["status"] == "equivalent"
     assert not result["signed"] and "unsigned" in result["limitations"][0]
     assert json.loads(run.stored()["statement.json"])["predicate"]["signed"] is False
 
 
-def test_with_no_word_on_the_build_nothing_passes_and_no_attempt_is_wasted(run):
-    run.with_reference({"lib.js": FIXED})
-    result = run.improve("git cherry-pick upstream", "--attempts", 3, exits=4)
+@pytest.mark.parametrize(
+    ("options", "exits"), [((), 4), (("--no-build", "--security-gate", "verified"), 3)]
+)
+def test_no_attempt_is_wasted_on_a_gate_that_the_options_rule_out(run, options, exits):
+    run.with_reference({"lib.js": FIXED}, *options)
+    result = run.improve("git cherry-pick upstream", "--attempts", 3, exits=exits)
     assert len(result["attempts"]) == 1
 
 

@@ -56,9 +56,10 @@ class _Index(msgspec.Struct, frozen=True, kw_only=True, forbid_unknown_fields=Tr
     files: dict[Annotated[str, msgspec.Meta(pattern=_NAME)], str]
     checksum: str = ""
 
-    def sealed(self) -> "_Index":
-        text = strict_json.dumps(msgspec.structs.replace(self, checksum=""))
-        return msgspec.structs.replace(self, checksum=hashlib.sha256(text.encode()).hexdigest())
+
+def _checksum(index: dict[str, object]) -> str:
+    """Of the JSON as it is stored, so that a later release's new defaults do not change it."""
+    return hashlib.sha256(strict_json.dumps(index | {"checksum": ""}).encode()).hexdigest()
 
 
 class Archive:
@@ -91,8 +92,9 @@ class Archive:
         (self.folder / name).unlink(missing_ok=True)
 
     def _list(self, files: dict[str, str]) -> None:
-        index = msgspec.structs.replace(self._index, files=files).sealed()
-        self._write(INDEX, strict_json.dumps(index).encode())
+        index = msgspec.structs.replace(self._index, files=files)
+        stored = msgspec.to_builtins(index)
+        self._write(INDEX, strict_json.dumps(stored | {"checksum": _checksum(stored)}).encode())
         self._index = index
 
     def _write(self, name: str, data: bytes) -> None:
@@ -139,7 +141,7 @@ def read_index(folder: Path) -> _Index:
         if error.code in ("newer_format", "changed_on_resume"):
             raise
         raise _damaged(folder, f"{INDEX} is not as it was written") from error
-    if index.sealed() != index:
+    if index.checksum != _checksum(value):
         raise _damaged(folder, f"{INDEX} does not match its checksum")
     return index
 

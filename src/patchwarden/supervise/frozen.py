@@ -3,6 +3,7 @@
 import contextlib
 import hashlib
 import os
+import re
 import tempfile
 from dataclasses import dataclass
 from pathlib import Path
@@ -91,7 +92,7 @@ def _signing_key(request: RunRequest, runners: Runners, folders: list[Path]) -> 
 
 def _read_task(path: Path) -> str:
     data = read_bytes(path, limit=TASK_BYTES, what="the task")
-    return decode_text(data, what=f"the task {path}").replace("\r\n", "\n")
+    return re.sub(r"\r\n?", "\n", decode_text(data, what=f"the task {path}"))
 
 
 def _pin(

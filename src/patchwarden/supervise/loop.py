@@ -23,7 +23,6 @@ from patchwarden.supervise.runners import Progress
 from patchwarden.supervise.scoring import starting_point
 from patchwarden.supervise.statement import make_statement
 from patchwarden.supervise.summary import completed, failed, one_line
-from patchwarden.verdict import Status
 
 MANIFEST = "reference-manifest.json"
 STATEMENT = "statement.json"
@@ -77,21 +76,16 @@ class _Run:
             verifier.check()
         if reference and MANIFEST not in archive:
             archive.add({MANIFEST: strict_json.dumps(reference.manifest).encode()})
-        if self._lacks_build:
-            self._say("warning: no attempt can pass without --build-cmd, --test-cmd or --no-build")
-
-    @property
-    def _lacks_build(self) -> bool:
-        request = self._frozen.request
-        return request.has_reference and not (request.build_plan or request.no_build)
+        if ceiling := self._frozen.request.ceiling:
+            self._say(f"warning: no attempt can meet the gate: {ceiling[1]}")
 
     def _is_over(self) -> bool:
         """A baseline that meets the gates ends nothing: the agent may have more to do."""
         if len(self.finished) < 2:
             return False
         last = self.finished[-1]
-        status = last.verdicts.backport.status if last.verdicts.backport else None
-        futile = self._lacks_build and status == Status.NOT_EVALUATED
+        backport, ceiling = last.verdicts.backport, self._frozen.request.ceiling
+        futile = bool(backport and ceiling and backport.status == ceiling[0])
         spent = last.number >= self._frozen.request.attempts
         return last.gate_met or futile or (spent and not self._is_captured(last.number + 1))
 

@@ -9,7 +9,7 @@ from patchwarden.evidence import BuildPlan
 from patchwarden.hidden import HiddenOptions
 from patchwarden.limits.supervise import ATTEMPTS, DEFAULT_ATTEMPTS
 from patchwarden.sandbox.workspace import Confinement
-from patchwarden.verdict import Gate
+from patchwarden.verdict import Gate, Status
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -55,6 +55,15 @@ class RunRequest:
     @property
     def has_reference(self) -> bool:
         return bool(self.references or self.cve_info)
+
+    @property
+    def ceiling(self) -> tuple[Status, str] | None:
+        """The best backport status that these options allow, and why, if it misses the gate."""
+        if self.has_reference and not (self.build_plan or self.no_build):
+            return Status.NOT_EVALUATED, "give --build-cmd, --test-cmd or --no-build"
+        if self.has_reference and self.no_build and self.security_gate == Gate.VERIFIED:
+            return Status.EQUIVALENT, "with --no-build the best status is equivalent"
+        return None
 
     def _check_gates(self) -> None:
         if not (self.hidden or self.has_reference):

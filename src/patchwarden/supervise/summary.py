@@ -70,7 +70,7 @@ def one_line(attempt: Attempt) -> str:
 
 def _limitations(baseline: Attempt, final: Attempt, pins: Pins) -> Iterator[str]:
     if pins.signing_key_digest is None:
-        yield "The statement is unsigned; give --signing-key to sign it."
+        yield "The statement is unsigned: the run was started with no --signing-key."
     if baseline.gate_met:
         yield "The baseline meets the gates too, so they show nothing about the agent's change."
     if final.tree == baseline.tree:
