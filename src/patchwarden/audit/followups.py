@@ -3,10 +3,10 @@
 import re
 from collections import defaultdict
 from collections.abc import Collection, Iterator, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 
 from patchwarden.audit.headers import cve_ids, read_claims
-from patchwarden.audit.lines import LineChange, commit_change, line_change
+from patchwarden.audit.lines import LineChange, commit_change, line_change, telling
 from patchwarden.audit.records import Note
 from patchwarden.audit.references import PUBLISHED, subject_of
 from patchwarden.limits.audit import FOLLOW_UP_DAYS, FOLLOW_UPS
@@ -29,6 +29,7 @@ class Carried:
     ids: frozenset[str]
     subjects: frozenset[str]
     tree: Tree
+    _lines: dict[str, frozenset[bytes]] = field(default_factory=dict)
 
     @classmethod
     def by(cls, patches: Sequence[Patch], cited: Collection[Commit], tree: Tree) -> "Carried":
@@ -48,11 +49,16 @@ class Carried:
         if _title(subject_of(commit)) in self.subjects and not _REVERT.match(commit.message):
             return True
         changes = commit_change(repository, commit)
-        ours = {path: line_change(None, self.tree.read(path)).added for path in changes}
+        ours = {path: self._lines_of(path) for path in changes}
         return any(change.added for change in changes.values()) and all(
             change.added <= ours[path] and not change.removed & ours[path]
             for path, change in changes.items()
         )
+
+    def _lines_of(self, path: str) -> frozenset[bytes]:
+        if path not in self._lines:
+            self._lines[path] = frozenset(telling((self.tree.read(path) or b"").split(b"\n")))
+        return self._lines[path]
 
 
 class LaterHistory:
@@ -135,16 +141,16 @@ class LaterHistory:
         if not paths or not commits:
             return edits
         raw = self._repository.git(
-            *("diff-tree", "--stdin", "-rz", "--no-renames", "--diff-filter=M", "--"),
+            *("diff-tree", "--stdin", "-r", "-z", "--no-renames", "--diff-filter=M", "--"),
             *sorted(paths),
             stdin="".join(f"{each}\n" for each in sorted(commits)).encode(),
         )
         fields, commit = iter(raw.decode("utf-8", "surrogateescape").split("\0")), ""
-        for field in fields:
-            if not field.startswith(":"):
-                commit = field
-            elif (path := next(fields)) and field.startswith(":100") and " 100" in field[:12]:
-                old, new = field.split()[2:4]
+        for part in fields:
+            if not part.startswith(":"):
+                commit = part
+            elif (path := next(fields)) and part.startswith(":100") and " 100" in part[:12]:
+                old, new = part.split()[2:4]
                 edits[commit].append((path, old, new))
         return edits
 
@@ -155,7 +161,7 @@ class LaterHistory:
                 if (old, new) not in self._line_changes:
                     blobs = map(self._repository.blob, (old, new))
                     self._line_changes[old, new] = line_change(*blobs)
-                if any(map(_is_telling, fix[path].added & self._line_changes[old, new].removed)):
+                if any(map(_is_particular, fix[path].added & self._line_changes[old, new].removed)):
                     return True
         return False
 
@@ -170,7 +176,7 @@ def _cites(commit: Commit, fix: Commit) -> bool:
     return any(map(fix.id.startswith, _ID.findall(commit.message)))
 
 
-def _is_telling(line: bytes) -> bool:
+def _is_particular(line: bytes) -> bool:
     """`return NULL;` and the like come and go all over a file."""
     return not re.fullmatch(rb"\W*(?:return|goto|break|continue|else|endif)[\w(-]{0,12}\W*", line)
 

@@ -27,7 +27,7 @@ _IDS_IN_URL = (
     re.compile(rf"[?;&](?:id|commit_id)={_ID}"),
     re.compile(rf"[?;&][ha]={_ID}"),
     re.compile(rf"/(?:commits?|commitdiff|ci|rev|changeset|changes|files|patch|\+|c)/{_ID}"),
-    re.compile(r"/([0-9a-f]{40})(?:\.patch|\.diff|/)?$"),
+    re.compile(r"(?:/|;h)([0-9a-f]{40})(?:\.patch|\.diff|/)?$"),
 )
 _REQUEST = re.compile(r"/(?:pull|merge_requests)/(\d{1,9})\b")
 _DOWNSTREAM = re.compile(

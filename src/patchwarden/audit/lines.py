@@ -5,8 +5,10 @@ This is too coarse to accept anything by. It finds later changes to the lines of
 
 import re
 from collections import Counter
-from collections.abc import Iterable
+from collections.abc import Iterable, Iterator
 from typing import NamedTuple
+
+from rapidfuzz.distance import Indel, Postfix, Prefix
 
 from patchwarden.backport import classify
 from patchwarden.backport.records import PathClass
@@ -15,6 +17,8 @@ from patchwarden.source.repository import ObjectStore
 from patchwarden.source.tree import Tree
 
 _SAYS_SOMETHING = re.compile(rb"(?!/\*|\* |//|# )[^\w]*+\w")
+_CONDITIONAL = re.compile(rb"^[ \t]*+#[ \t]*+(if|el|endif)", re.M)
+_AROUND = 4
 
 
 class LineChange(NamedTuple):
@@ -26,15 +30,53 @@ def is_code(path: str) -> bool:
     return classify(path) not in (PathClass.TEST, PathClass.DOCS)
 
 
+def telling(lines: Iterable[bytes]) -> Iterator[bytes]:
+    """Without their spacing, and without lone brackets and comment lines."""
+    return (b"".join(line.split()) for line in lines if _SAYS_SOMETHING.match(line.strip()))
+
+
 def line_change(before: bytes | None, after: bytes | None) -> LineChange:
-    """Spacing, lone brackets and comment lines are left out."""
-    counts = Counter((after or b"").split(b"\n"))
-    old = Counter((before or b"").split(b"\n"))
-    net: Counter[bytes] = Counter()
-    for line in {line for line, _ in counts.items() ^ old.items()}:
-        if _SAYS_SOMETHING.match(line.strip()):
-            net[b"".join(line.split())] += counts[line] - old[line]
+    old, new = map(Counter, _differing_part(before or b"", after or b""))
+    net = Counter(telling((new - old).elements()))
+    net.subtract(telling((old - new).elements()))
     return LineChange(frozenset(+net), frozenset(-net))
+
+
+def reach_of(before: bytes | None, after: bytes | None) -> frozenset[bytes] | None:
+    """The lines in and around a change. None if it may act on lines at any distance."""
+    old, new = _differing_part(before or b"", after or b"")
+    near: list[bytes] = []
+    for tag, old_start, old_end, new_start, new_end in Indel.opcodes(old, new):
+        if tag != "equal":
+            if _acts_afar(old[old_start:old_end] + new[new_start:new_end]):
+                return None
+            near += old[max(old_start - _AROUND, 0) : old_end + _AROUND]
+            near += new[max(new_start - _AROUND, 0) : new_end + _AROUND]
+    return frozenset(telling(near)) or None
+
+
+def _acts_afar(lines: list[bytes]) -> bool:
+    """Whether they open or close a conditional, a comment or a long string that they do not end."""
+    depth = 0
+    text = b"\n".join(lines)
+    for directive in _CONDITIONAL.findall(text):
+        if directive != b"if" and not depth:
+            return True
+        depth += {b"if": 1, b"endif": -1}.get(directive, 0)
+    unpaired = any(text.count(quote) % 2 for quote in (b'"""', b"'''", b"`"))
+    return bool(depth) or unpaired or text.count(b"/*") != text.count(b"*/")
+
+
+def _differing_part(before: bytes, after: bytes) -> tuple[list[bytes], list[bytes]]:
+    """Both files' lines, without the bulk of what they begin and end with alike."""
+    start = Prefix.similarity(before, after)
+    end = Postfix.similarity(before[start:], after[start:])
+    for _ in range(_AROUND + 1):
+        start = max(before.rfind(b"\n", 0, start), 0)
+        next_line = before.find(b"\n", len(before) - end + 1)
+        end = len(before) - next_line if next_line >= 0 else 0
+    old, new = (text[start : len(text) - end].split(b"\n") for text in (before, after))
+    return old, new
 
 
 def code_change(before: Tree, after: Tree) -> dict[str, LineChange]:

@@ -59,10 +59,15 @@ class Upstream:
     def merged(self, request: str) -> list[Commit]:
         """The commits by which a pull or merge request was merged, where a message says so."""
         merge = rf"^(Merge pull request #{request} |See merge request [^ ]*!{request}$)"
-        found = self._ids("-E", f"--grep={merge}", f"--grep=\\(#{request}\\)$", *PUBLISHED)
+        part = rf"^Part-of: <?[^ ]*/merge_requests/{request}>?$"
+        patterns = (f"--grep={each}" for each in (merge, part, rf"\(#{request}\)$"))
+        found = self._ids("-E", "--topo-order", *patterns, *PUBLISHED)[: CITED_COMMITS + 1]
+        named = [self.repository.commit(each) for each in found]
+        if parts := [c for c in named if len(c.parents) == 1 and re.search(part, c.message, re.M)]:
+            return parts[::-1]
         commits = [
             commit
-            for commit in map(self.repository.commit, found[:CITED_COMMITS])
+            for commit in named
             if re.search(merge, commit.message, re.M)
             or subject_of(commit).endswith(f"(#{request})")
         ]

@@ -5,7 +5,7 @@ as far as a later upstream commit does, and no further; taking the fix out alway
 """
 
 from collections.abc import Sequence
-from functools import cached_property
+from functools import cache
 
 from patchwarden import backport
 from patchwarden.audit.comparing import Comparer, Comparison
@@ -16,6 +16,7 @@ from patchwarden.audit.lines import (
     commit_change,
     is_code,
     line_change,
+    reach_of,
     total,
 )
 from patchwarden.audit.records import Note
@@ -27,89 +28,90 @@ from patchwarden.verdict import Status
 UNDONE = "fix_undone"
 
 
-class LaterPatches:
-    def __init__(self, links: Sequence[Link], comparer: Comparer) -> None:
-        self._links, self._comparer = links, comparer
-        self._position = {link: at for at, link in enumerate(links)}
-        self._changes: dict[Link, dict[str, LineChange]] = {}
-
-    def effect_on(self, comparison: Comparison) -> tuple[list[Finding], list[Note]]:
-        findings, notes = [], []
-        last = comparison.links[-1]
-        paths = {path for link in comparison.links for path in link.paths if is_code(path)}
-        later = [link for link in self._links[self._position[last] + 1 :] if link.paths & paths]
-        if not later:
-            return [], []
-        fix = _Fix(
-            comparison, total(c for link in comparison.links for c in self._of(link).values())
-        )
-        final = self._links[-1].after
-        if fix.gaps(final) <= fix.gaps(last.after) and not fix.lost_by(last.after, final, paths):
-            return [], []
-        for link in later:
-            change = total(each for path, each in self._of(link).items() if path in paths)
-            if not fix.is_taken_out_by(change) and fix.gaps(link.after) <= fix.gaps(link.before):
-                continue
-            if finding := self._judge(fix, link, change, paths):
-                findings.append(finding)
-            else:
-                message = f"{link.step.path} changes these lines again, as upstream does"
-                notes.append(Note("fix_superseded", message))
-        return findings, notes
-
-    def _judge(
-        self, fix: "_Fix", link: Link, change: LineChange, paths: set[str]
-    ) -> Finding | None:
-        name, where = link.step.path, min(link.paths & paths)
-        theirs = self._comparer.alone(link)
-        whole = total(self._of(link).values())
-        only_undoes = fix.is_taken_out_by(whole) and whole.added <= fix.lines.removed
-        if isinstance(theirs, Comparison):
-            ours, commits = fix.comparison.citation.commits, theirs.citation.commits
-            follows = _follows_upstream(
-                theirs, link.paths & paths, fix.lines.added & change.removed
-            )
-            if follows and (only_undoes or any(reverts(c, own) for c in commits for own in ours)):
-                message = f"{name} reverts the fix, as upstream did; check that the CVE stays fixed"
-                return Finding(Status.NEEDS_REVIEW, UNDONE, message, where)
-            is_older = commits[-1].time < ours[0].time
-            if follows and not (is_older and fix.is_taken_out_by(change)):
-                return None
-        if only_undoes:
-            return Finding(Status.REJECTED, UNDONE, f"{name}, applied later, undoes the fix", where)
-        message = f"{name}, applied later, changes the fix in a way not shown to be upstream's"
-        return Finding(Status.NEEDS_REVIEW, UNDONE, message, where)
-
-    def _of(self, link: Link) -> dict[str, LineChange]:
-        if link not in self._changes:
-            self._changes[link] = code_change(link.before, link.after)
-        return self._changes[link]
-
-
 class _Fix:
     def __init__(self, comparison: Comparison, lines: LineChange) -> None:
         self.comparison, self.lines = comparison, lines
-        self._gaps: dict[str, int] = {}
-
-    def gaps(self, tree: Tree) -> int:
-        """How many of upstream's hunks are not in place."""
-        if tree.id not in self._gaps:
-            self._gaps[tree.id] = len(backport.still_present(self.comparison.reference, tree))
-        return self._gaps[tree.id]
+        self.paths = {path for link in comparison.links for path in link.paths if is_code(path)}
+        self._gaps: dict[tuple[object, ...], int] = {}
 
     def is_taken_out_by(self, change: LineChange) -> bool:
         added, removed = self.lines
         return bool(added or removed) and added <= change.removed and removed <= change.added
 
-    def lost_by(self, before: Tree, after: Tree, paths: set[str]) -> bool:
-        """An adapted fix has gaps from the start, so its own lines are followed too."""
-        return self._is_adapted and self.is_taken_out_by(
-            total(line_change(before.read(path), after.read(path)) for path in paths)
-        )
+    def is_harmed(self, before: Tree, after: Tree) -> bool:
+        """An adapted fix lacks upstream's hunks from the start, so its own lines count too."""
+        change = total(line_change(before.read(path), after.read(path)) for path in self.paths)
+        if self.is_taken_out_by(change):
+            return True
+        gaps = self._gaps_in(after)
+        if gaps and self.lines.added & change.removed:
+            return True
+        return gaps > 0 and gaps > self._gaps_in(before)
 
-    @cached_property
-    def _is_adapted(self) -> bool:
-        return self.gaps(self.comparison.links[-1].after) > 0
+    def _gaps_in(self, tree: Tree) -> int:
+        """How many of upstream's hunks are not in place."""
+        files = tuple(map(tree.entry, sorted(self.paths)))
+        if files not in self._gaps:
+            self._gaps[files] = len(backport.still_present(self.comparison.reference, tree))
+        return self._gaps[files]
+
+
+class LaterPatches:
+    def __init__(self, links: Sequence[Link], comparer: Comparer) -> None:
+        self._links, self._comparer = links, comparer
+        self._position = {link: at for at, link in enumerate(links)}
+        self._change_of = cache(lambda link: code_change(link.before, link.after))
+        self._reach_of = cache(_reach)
+
+    def effect_on(self, comparison: Comparison) -> tuple[list[Finding], list[Note]]:
+        changes = (each for link in comparison.links for each in self._change_of(link).values())
+        fix, last = _Fix(comparison, total(changes)), comparison.links[-1]
+        findings, notes = [], []
+        for link in self._links[self._position[last] + 1 :]:
+            if not any(self._comes_near(fix, link, path) for path in link.paths & fix.paths):
+                continue
+            change = total(
+                each for path, each in self._change_of(link).items() if path in fix.paths
+            )
+            if finding := self._judge(fix, link, change):
+                findings.append(finding)
+            elif fix.lines.added & change.removed:
+                message = f"{link.step.path} changes lines of this fix again"
+                notes.append(Note("fix_superseded", message))
+        if findings and not fix.is_harmed(last.after, self._links[-1].after):
+            return [], notes  # a still later patch put it back
+        return findings, notes
+
+    def _comes_near(self, fix: _Fix, link: Link, path: str) -> bool:
+        """Most later patches are far from the fix, which is much quicker to see than to compare."""
+        theirs = self._reach_of(link, path)
+        ours = [self._reach_of(own, path) for own in fix.comparison.links if path in own.paths]
+        return theirs is None or any(each is None or each & theirs for each in ours)
+
+    def _judge(self, fix: _Fix, link: Link, change: LineChange) -> Finding | None:
+        name, shared = link.step.path, link.paths & fix.paths
+        whole = total(self._change_of(link).values())
+        only_undoes = fix.is_taken_out_by(whole) and whole.added <= fix.lines.removed
+        theirs = self._comparer.alone(link)
+        lost = fix.lines.added & change.removed
+        if isinstance(theirs, Comparison) and _follows_upstream(theirs, shared, lost):
+            ours, commits = fix.comparison.citation.commits, theirs.citation.commits
+            is_older = commits[-1].time < ours[0].time and fix.is_taken_out_by(change)
+            if not (only_undoes or is_older or any(reverts(c, o) for c in commits for o in ours)):
+                return None
+            message = f"{name}, from upstream, takes the fix out; check that the CVE stays fixed"
+            return Finding(Status.NEEDS_REVIEW, UNDONE, message, min(shared))
+        if only_undoes:
+            message = f"{name}, applied later, undoes the fix"
+            return Finding(Status.REJECTED, UNDONE, message, min(shared))
+        if not fix.is_harmed(link.before, link.after):
+            return None
+        message = f"{name}, applied later, changes the fix in a way not shown to be upstream's"
+        return Finding(Status.NEEDS_REVIEW, UNDONE, message, min(shared))
+
+
+def _reach(link: Link, path: str) -> frozenset[bytes] | None:
+    return reach_of(link.before.read(path), link.after.read(path))
 
 
 def _follows_upstream(theirs: Comparison, paths: frozenset[str], lost: frozenset[bytes]) -> bool:
@@ -121,9 +123,10 @@ def _follows_upstream(theirs: Comparison, paths: frozenset[str], lost: frozenset
     hunks = [hunk for hunk in theirs.validation.hunks if hunk.path in paths]
     if theirs.validation.status.accepted or (hunks and all(h.kind == HunkKind.SAME for h in hunks)):
         return True
-    if not (lost and theirs.links[0].step.is_cve_patch):
-        return False
-    if theirs.validation.status != Status.NEEDS_REVIEW:
+    is_reviewed = theirs.links[0].step.is_cve_patch and (
+        theirs.validation.status == Status.NEEDS_REVIEW
+    )
+    if not (lost and is_reviewed):
         return False
     repository = theirs.citation.upstream.repository
     changes = (commit_change(repository, commit) for commit in theirs.citation.commits)

@@ -1,0 +1,37 @@
+import random
+
+import pytest
+from support.layer_texts import SEEDS, check_text
+
+
+@pytest.mark.parametrize("seed", range(len(SEEDS)))
+def test_damaged_text_never_crashes_or_hides_a_patch(tmp_path, seed):
+    dice = random.Random(seed)
+    for _ in range(200):
+        data = bytearray(SEEDS[seed])
+        for _ in range(dice.randint(1, 4)):
+            donor, at = dice.choice(SEEDS), dice.randrange(len(data) + 1)
+            start = dice.randrange(len(donor))
+            piece = dice.choice([donor[start : start + dice.randint(0, 30)], dice.randbytes(1)])
+            data[at : at + dice.randint(0, 10)] = piece
+        check_text(bytes(data), tmp_path)
+
+
+@pytest.mark.parametrize(
+    ("start", "repeated", "end"),
+    [
+        ('SRC_URI = "', "${@", '"'),
+        ('SRC_URI = "', "${", '"'),
+        ('SRC_URI = "${@', "(", '}"'),
+        ("", "python ", ""),
+        ("", "a\\\n", ""),
+        ("", " ", "x"),
+        ("", "#", ""),
+        ("CVE: ", "CVE: CVE-", ""),
+        ("Upstream-Status: ", "https://centos/commit/", "1234abcd"),
+        ("", 'A .= "x"\n', 'SRC_URI = "${A}"'),
+        ("", 'A := "${A}x"\n', ""),
+    ],
+)
+def test_long_repetitions_end(tmp_path, start, repeated, end):
+    check_text((start + repeated * 50_000 + end).encode(), tmp_path)
