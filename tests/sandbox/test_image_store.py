@@ -95,7 +95,7 @@ def test_no_link_in_a_layer_leads_a_write_outside_the_root(imported, tmp_path):
 def test_a_faulty_image_is_refused_and_leaves_nothing(imported, store, layer, config, message):
     with pytest.raises(InputError, match=message):
         imported(layer, **config)
-    assert os.listdir(store) == ["store.json"]
+    assert sorted(os.listdir(store)) == ["lock", "store.json"]
 
 
 def test_a_layer_that_claims_to_be_huge_is_refused_before_it_is_inflated(imported):

@@ -15,7 +15,7 @@ from patchwarden.limits.source import MIB
 from patchwarden.sandbox import launch, rlimits
 from patchwarden.sandbox.cgroup import open_cgroup
 from patchwarden.sandbox.cgroup_files import Quota, read_text
-from patchwarden.sandbox.image.rootfs import find_program
+from patchwarden.sandbox.image.programs import find_program
 from patchwarden.sandbox.image.store import require_intact
 from patchwarden.sandbox.interface import (
     DRIVER,

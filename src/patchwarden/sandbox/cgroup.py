@@ -18,6 +18,9 @@ from patchwarden.sandbox.interface import Limit
 from patchwarden.sandbox.leftovers import fresh_name, private_folder, stale_folders, uninterrupted
 from patchwarden.sandbox.process import SYSTEM_PATH, ToolFailed, run_tool
 
+# Later systemds stop a whole scope after one OOM kill, and still later ones expand `$` in it.
+_SCOPE_OPTIONS = ("--property=OOMPolicy=continue", "--expand-environment=no")
+
 _CURE = (
     "run as root, or in a systemd user session with the memory, pids and cpu controllers "
     "delegated, or in a cgroup that you own; failing that, --unsafe-rlimits-only opts in to "
@@ -78,10 +81,11 @@ class Cgroup:
 class _Scope(Cgroup):
     """A transient systemd scope, which exists only once the wrapped command has started."""
 
-    def __init__(self, quota: Quota, note: Path) -> None:
+    def __init__(self, quota: Quota, note: Path, options: Sequence[str]) -> None:
         super().__init__(quota, {})
         self._name = fresh_name()
         self._note = note
+        self._options = options
 
     @property
     def folders(self) -> Mapping[str, Path]:
@@ -108,18 +112,10 @@ class _Scope(Cgroup):
         return [
             *("env", *(f"{name}={os.environ[name]}" for name in bus if name in os.environ)),
             *("systemd-run", "--user" if os.geteuid() else "--system", "--scope", "--quiet"),
-            *("--collect", "--no-ask-password", f"--unit={self._name}", *_scope_options()),
+            *("--collect", "--no-ask-password", f"--unit={self._name}", *self._options),
             *(f"--property={setting}" for setting in properties),
             *("--", "/bin/sh", "-c", script, str(self._note), *argv),
         ]
-
-
-@cache
-def _scope_options() -> list[str]:
-    """Later systemds stop a scope when one process runs out of memory, and expand `$` in it."""
-    version = int(run_tool(["systemd-run", "--version"], env={"PATH": SYSTEM_PATH}).split()[1])
-    options = {253: "--property=OOMPolicy=continue", 254: "--expand-environment=no"}
-    return [option for since, option in options.items() if version >= since]
 
 
 @contextlib.contextmanager
@@ -130,9 +126,7 @@ def open_cgroup(
     parents = own_parents()
     processes += 0 if parents else 1  # the process that holds a scope open
     quota = Quota(memory_mb=memory_mb, processes=processes, cpus=cpus, cpu_seconds=cpu_seconds)
-    if not parents:
-        _probe_systemd(cpus)
-    with _child(quota, parents) if parents else _scope(quota) as cgroup:
+    with _child(quota, parents) if parents else _scope(quota, _probe_systemd(cpus)) as cgroup:
         yield cgroup
 
 
@@ -187,9 +181,9 @@ def _child(quota: Quota, parents: Mapping[str, Path]) -> Iterator[Cgroup]:
 
 
 @contextlib.contextmanager
-def _scope(quota: Quota) -> Iterator[Cgroup]:
+def _scope(quota: Quota, options: Sequence[str]) -> Iterator[Cgroup]:
     with private_folder() as folder:
-        scope = _Scope(quota, folder / "cgroup")
+        scope = _Scope(quota, folder / "cgroup", options)
         try:
             yield scope
         finally:
@@ -199,16 +193,24 @@ def _scope(quota: Quota) -> Iterator[Cgroup]:
 
 
 @cache
-def _probe_systemd(cpus: int | None) -> None:
-    """systemd accepts a limit whose controller was not delegated, so try one and read it back."""
+def _probe_systemd(cpus: int | None) -> Sequence[str]:
+    """Try a scope and read it back: systemd accepts a limit whose controller was not delegated.
+
+    Returns those of _SCOPE_OPTIONS that it knows. Distributions backport them, so its version
+    does not tell.
+    """
     if shutil.which("systemd-run", path=SYSTEM_PATH) is None:
         raise NoCgroup("systemd-run is not installed and PATCHWARDEN_CGROUP is not set (v2)")
-    try:
-        with _scope(Quota(memory_mb=64, processes=8, cpus=cpus)) as scope:
-            run_tool(scope.wrap(["true"]), env={"PATH": SYSTEM_PATH}, seconds=START_SECONDS)
-            scope.confirm()
-    except ToolFailed as error:
-        raise NoCgroup(f"systemd-run made no scope ({error.reason})") from error
+    for count in range(len(_SCOPE_OPTIONS), -1, -1):
+        try:
+            quota = Quota(memory_mb=64, processes=8, cpus=cpus)
+            with _scope(quota, _SCOPE_OPTIONS[:count]) as scope:
+                run_tool(scope.wrap(["true"]), env={"PATH": SYSTEM_PATH}, seconds=START_SECONDS)
+                scope.confirm()
+            return _SCOPE_OPTIONS[:count]
+        except ToolFailed as error:
+            reason = error.reason
+    raise NoCgroup(f"systemd-run made no scope ({reason})")
 
 
 @cache

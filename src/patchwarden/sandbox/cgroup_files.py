@@ -2,8 +2,9 @@
 
 import re
 from collections.abc import Callable, Mapping
-from dataclasses import dataclass
 from pathlib import Path
+
+import msgspec
 
 from patchwarden.errors import CannotEvaluate
 from patchwarden.limits.source import MIB
@@ -44,8 +45,7 @@ class CountersGone(CannotEvaluate):
     """A cgroup went away before its counters were read."""
 
 
-@dataclass(frozen=True, kw_only=True)
-class Quota:
+class Quota(msgspec.Struct, frozen=True, kw_only=True):
     """What a cgroup allows."""
 
     memory_mb: int

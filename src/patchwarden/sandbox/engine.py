@@ -102,7 +102,7 @@ class Engine:
             for stream, piece in child.events(watch.wait):
                 watch.feed(stream, piece, on_ready=on_ready)
                 watch.look(cgroup.reached)
-                if watch.over:
+                if watch.over and watch.drained:
                     enforcement = Enforcement(provider=self.name, mechanism=cgroup.mechanism)
                     return watch.outcome(None, watch.limit or cgroup.reached(), enforcement)
         except cgroup_files.CountersGone:

@@ -28,6 +28,8 @@ from patchwarden.sandbox.process import STDERR, STDOUT, Tail
 READY = b"ready\n"
 GO = b"\n"
 
+_DRAIN_SECONDS = 0.5
+
 TICK = 0.05
 """Seconds between looks at a run's counters."""
 
@@ -58,6 +60,7 @@ class Watch:
         self.exit_code: int | None = None
         self._job = job
         self._token = secrets.token_hex(16) if reports_exit else None
+        self._ended: float | None = None
         self._held = b""
         self._result = bytearray()
         self._printed = Tail()
@@ -74,6 +77,7 @@ class Watch:
             # The launcher must survive the program's signals and its OOM kill.
             program = f"(echo 1000 2>/dev/null >/proc/self/oom_score_adj; exec {program})"
             report = f"printf '\\000{self._token}%03d' $?"
+            report += f"; printf {self._token} >&2"
             program = f"{{ trap : HUP INT TERM; {program}; {report}; {then}; }}"
         steps = [
             "PATH=/usr/bin:/bin",
@@ -90,6 +94,13 @@ class Watch:
     @property
     def over(self) -> bool:
         return self.limit is not None or self.exit_code is not None
+
+    @property
+    def drained(self) -> bool:
+        """Whether all that was printed has come too: an engine relays the two streams apart."""
+        if self._ended is None or time.monotonic() - self._ended > _DRAIN_SECONDS:
+            return True
+        return os.fsencode(self._token or "") in self._printed.data
 
     def wait(self) -> float:
         """Seconds until the watch needs to look again. Call it before each read."""
@@ -136,13 +147,14 @@ class Watch:
         """`exit_code` is the sandbox's own, or None if it was still running."""
         code = next(c for c in (self.exit_code, exit_code, -signal.SIGKILL) if c is not None)
         code = 128 - code if code < 0 else code
+        ended = self._ended or time.monotonic()
         out_of_cpu = Limit.CPU_TIME if code == 128 + signal.SIGXCPU else None
         return Outcome(
             exit_code=code,
             limit=self.limit or reached or out_of_cpu,
             result=bytes(self._result),
-            printed=self._printed.data,
-            wall_ms=round((time.monotonic() - self._began) * 1000),
+            printed=self._printed.data.replace(os.fsencode(self._token or ""), b""),
+            wall_ms=round((ended - self._began) * 1000),
             enforcement=enforcement,
         )
 
@@ -171,7 +183,7 @@ class Watch:
         """Split off the launcher's last words, holding back what may be their beginning."""
         self._held = b""
         if report := re.search(mark + rb"([0-9]{3})", data):
-            self.exit_code = int(report[1])
+            self.exit_code, self._ended = int(report[1]), time.monotonic()
             return data[: report.start()]
         start = data.rfind(b"\0", -len(mark) - 2)
         if start >= 0 and mark.startswith(data[start : start + len(mark)]):

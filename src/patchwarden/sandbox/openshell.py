@@ -9,6 +9,8 @@ from importlib.resources import files
 from importlib.util import find_spec
 from typing import TYPE_CHECKING
 
+import msgspec
+
 from patchwarden import strict_json
 from patchwarden.errors import CannotEvaluate, InputError
 from patchwarden.limits.sandbox import OPENSHELL_UPLOAD_BYTES, PRINTED_BYTES, START_SECONDS
@@ -126,7 +128,7 @@ def _confirm_limits(readings: Readings, job: Job) -> tuple[Quota, str]:
     if limit := cgroup_files.reached(quota, mechanism, readings.get):
         raise gateway.unavailable(f"it reached the limit on {limit} by itself; raise that limit")
     spent = cgroup_files.cpu_seconds(mechanism, readings.get)
-    return replace(quota, cpu_seconds=spent + job.limits.cpu_ceiling), mechanism
+    return msgspec.structs.replace(quota, cpu_seconds=spent + job.limits.cpu_ceiling), mechanism
 
 
 def _follow(remote: "gateway.Remote", job: Job, quota: Quota, mechanism: str) -> Outcome:

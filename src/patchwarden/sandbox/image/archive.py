@@ -9,7 +9,8 @@ from pathlib import Path
 
 from patchwarden.errors import InputError
 from patchwarden.sandbox.image import oci
-from patchwarden.sandbox.image.store import admit, open_image, staging, store_folder
+from patchwarden.sandbox.image.admission import admit, staging
+from patchwarden.sandbox.image.store import open_image, store_folder
 from patchwarden.sandbox.image.tarstream import Budget, Item, TarStream, write_tar
 from patchwarden.sandbox.interface import Image
 

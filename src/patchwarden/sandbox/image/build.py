@@ -9,8 +9,9 @@ from pathlib import Path
 from patchwarden.errors import CannotEvaluate, InputError
 from patchwarden.files import write_atomic
 from patchwarden.sandbox.image import dependencies, esbuild, oci, runtimes
+from patchwarden.sandbox.image.admission import admit, staging
 from patchwarden.sandbox.image.runtimes import Items
-from patchwarden.sandbox.image.store import LABEL, admit, open_image, staging, store_folder
+from patchwarden.sandbox.image.store import LABEL, open_image, store_folder
 from patchwarden.sandbox.image.tarstream import write_tar
 from patchwarden.sandbox.interface import Image
 

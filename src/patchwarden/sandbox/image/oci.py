@@ -8,7 +8,6 @@ import os
 import re
 import stat
 from collections.abc import Iterator
-from dataclasses import dataclass
 from pathlib import Path
 from typing import Annotated, TypeVar
 
@@ -68,8 +67,7 @@ class _Config(Platform, frozen=True):
     config: Settings | None = None
 
 
-@dataclass(frozen=True)
-class Contents:
+class Contents(msgspec.Struct, frozen=True):
     """What a manifest's digest pins."""
 
     manifest: Descriptor

@@ -23,7 +23,6 @@ from patchwarden.sandbox.interface import DRIVER, SCRATCH, SOURCE
 MOUNT_POINTS = ("dev", "proc", "sys", *(path[1:] for path in (DRIVER, SCRATCH, SOURCE)))
 
 _WHITEOUT, _OPAQUE = ".wh.", ".wh..wh..opq"
-_LINK_HOPS = 40
 
 
 @dataclass(frozen=True)
@@ -163,24 +162,3 @@ def _holds(path: Path, node: File | Link) -> bool:
     if isinstance(node, Link):
         return path.is_symlink() and os.readlink(path) == node.target
     return path.lstat().st_mode == stat.S_IFREG | node.mode and oci.file_digest(path) == node.digest
-
-
-def find_program(root: Path, path: str) -> str | None:
-    """The host's path to an executable file of the image, following links as they lead inside."""
-    reached: list[str] = []
-    pending, hops = path.split("/")[::-1], 0
-    while pending and hops < _LINK_HOPS:
-        part = pending.pop()
-        if part == "..":
-            reached = reached[:-1]
-        elif part not in ("", "."):
-            here = os.path.join(root, *reached, part)
-            if not os.path.islink(here):
-                reached.append(part)
-                continue
-            target, hops = os.readlink(here), hops + 1
-            reached = [] if target.startswith("/") else reached
-            pending += target.split("/")[::-1]
-    found = os.path.join(root, *reached)
-    runs = not pending and os.path.isfile(found) and os.stat(found).st_mode & stat.S_IXOTH
-    return found if runs else None

@@ -14,7 +14,7 @@ from pathlib import Path
 
 from patchwarden.errors import InputError
 from patchwarden.files import write_atomic
-from patchwarden.sandbox.image import oci, rootfs
+from patchwarden.sandbox.image import oci
 
 _SEAL = "seal"
 _VERSION = b"patchwarden-seal-1"
@@ -53,6 +53,8 @@ def _matches(seal: list[bytes], folder: Path, digest: str) -> bool:
 
 
 def _check_in_full(folder: Path, digest: str) -> None:
+    from patchwarden.sandbox.image import rootfs  # slow to import, and seldom needed
+
     contents = oci.read_layout(folder / "oci")
     if contents.manifest.digest != digest:
         raise InputError(f"its manifest has the digest {contents.manifest.digest}")
