@@ -94,6 +94,11 @@ def test_an_emptied_file_stays_unless_asked():
     assert agreed({"f": b"x\n"}, patch, remove_empty=True) == {}
 
 
+def test_an_earlier_dev_null_outlasts_a_name_without_a_date():
+    patch = b"--- /dev/null\n--- a/f\n+++ b/f\n@@ -0,0 +1 @@\n+x\n"
+    assert agreed({"f": b"x\n"}, patch, reverse=True) == {}
+
+
 def test_every_kind_of_git_change_forward_and_back(tmp_path):
     body = b"".join(b"line %d\n" % number for number in range(30))
     old = {"gone": b"old\n", "run": b"#!\n", "from": body, "end": b"x", "link": (LINK, b"run")}

@@ -11,6 +11,9 @@ from patchwarden.audit.records import Waiver
 from patchwarden.report import write_html, write_verdict_html, write_verdicts_html
 from patchwarden.verdict import Status
 
+PATIENCE = 120_000
+"""Milliseconds; other tests may be loading the machine."""
+
 CONTRAST = """() => {
   const canvas = new OffscreenCanvas(1, 1).getContext("2d", {willReadFrequently: true});
   const luminance = (colour) => {
@@ -34,6 +37,7 @@ CONTRAST = """() => {
 def browser():
     chromium = shutil.which("chromium")
     assert chromium, "install Debian's chromium"
+    expect.set_options(timeout=PATIENCE)
     with sync_playwright() as playwright:
         yield playwright.chromium.launch(executable_path=chromium)
 
@@ -47,6 +51,7 @@ def visit(browser, tmp_path):
         if audit:
             write_html(audit, path)
         page = browser.new_page(offline=True, **options)
+        page.set_default_timeout(PATIENCE)
         pages.append(page)
         page.on("console", lambda message: events.append(message.text))
         page.on("pageerror", lambda error: events.append(str(error)))
@@ -69,7 +74,7 @@ def listed(page):
 
 def test_the_page_sums_up_and_lists_the_worst_first(visit):
     page = visit(reports.mixed_audit())
-    expect(page.locator("h1")).to_have_text("4 of 7 patches need a person")
+    expect(page.locator("h1")).to_have_text("3 of 7 patches need a person; 1 could not be judged")
     assert page.locator(".statuses strong").all_text_contents() == list("111112")
     assert page.locator(".recipes button").all_text_contents() == [
         "beta2 of 3",
@@ -111,7 +116,7 @@ def test_the_keyboard_alone_does_everything(visit):
     for key in ("Tab", "Tab", "Enter"):
         press(key)
     assert listed(page) == "7"
-    for key in ("Escape", *["Tab"] * 6, "ArrowDown", "Space"):
+    for key in ("Escape", *["Tab"] * 7, "ArrowDown", "Space"):
         press(key)
     assert listed(page) == "631"
     press("Escape")

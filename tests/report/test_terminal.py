@@ -97,6 +97,11 @@ def test_in_a_change_of_the_candidates_own_what_it_adds_is_marked(show):
     assert marked(output) == [["0", "&&"]]
 
 
+def test_the_line_that_a_misplaced_check_has_crossed_is_marked(show):
+    before, after = " a;\n+check();\n copy();\n b;\n", " a;\n copy();\n+check();\n b;\n"
+    assert marked(show(excerpt(before, after, kind=HunkKind.MISPLACED))) == [["copy();"]] * 2
+
+
 def test_a_pipe_gets_whole_lines_and_no_colour(show):
     output = show(excerpt(LONG, LONG.replace("!", "")))
     assert LONG[2:] in output
@@ -149,6 +154,16 @@ def test_an_audit_lists_what_needs_a_person_worst_first_and_then_sums_up(show, c
     assert listed == list("765432")
     assert "Waived by security team: the helper is older here" in output
     assert "note: abc1234 fixes it" in output
-    assert "Audit of meta: 4 of 7 patches need a person" in output
+    assert "Audit of meta: 3 of 7 patches need a person; 1 could not be judged" in output
     assert "2 divergent (1 waived)" in output
     assert "https://example.org/gamma.git (1 patch: gamma)" in output
+
+
+def test_patches_that_only_wait_for_a_clone_do_not_crowd_out_a_fault(show, capsys):
+    waiting = (
+        reports.row("a", n, Status.NOT_EVALUATED, reason_code="clone_missing") for n in range(50)
+    )
+    print_audit(reports.audit(*waiting, reports.row("b", 99, Status.REJECTED)))
+    output = capsys.readouterr().out
+    assert output.count(".patch") == 1
+    assert "50 patches wait for a clone" in output

@@ -7,7 +7,7 @@ TERMINAL_HUNK_ROWS = 40
 """Rows of one hunk."""
 
 TERMINAL_LIST = 20
-"""Other findings of one verdict, or clones to get."""
+"""Other findings of one verdict, clones to get, patches that wait for one, or that have notes."""
 
 PAGE_HUNKS = 100
 """Hunks of one patch on the review page."""

@@ -6,7 +6,7 @@ from collections.abc import Hashable, Iterator, Sequence
 
 from msgspec.structs import replace
 
-from patchwarden.backport.records import Excerpt, ExcerptLine
+from patchwarden.backport.records import Excerpt, ExcerptLine, HunkKind
 from patchwarden.limits.report import ALIGNED_ITEMS
 
 _TOKEN = re.compile(r"\w+|[-+*/%&|^<>=!]+|\S")
@@ -43,6 +43,8 @@ def with_marks(excerpt: Excerpt) -> Excerpt:
     left, right = _changed(upstream, 0), _changed(backport, len(upstream))
     if is_one_sided := not left:
         left, right = [[row for row in right if lines[row].sign == sign] for sign in "-+"]
+    if excerpt.hunk.kind == HunkKind.MISPLACED:
+        lines = _crossed(upstream, backport) + _crossed(backport, upstream)
     if left and right:
         lines = _compared(lines, left, right, signs_count=not is_one_sided)
     return replace(excerpt, upstream=lines[: len(upstream)], backport=lines[len(upstream) :])
@@ -50,6 +52,26 @@ def with_marks(excerpt: Excerpt) -> Excerpt:
 
 def _changed(lines: _Lines, start: int) -> list[int]:
     return [row for sign in "-+" for row, line in enumerate(lines, start) if line.sign == sign]
+
+
+def _crossed(lines: _Lines, others: _Lines) -> _Lines:
+    """Mark the lines that stand above the change on one side, and below it on the other."""
+    (above, below), (other_above, other_below) = _neighbours(lines), _neighbours(others)
+    crossed = ((above - below) & (other_below - other_above)) | (
+        (below - above) & (other_above - other_below)
+    )
+    return tuple(
+        replace(line, marks=((len(line.text) - len(line.text.lstrip()), len(line.text.rstrip())),))
+        if line.sign == " " and line.text.strip() in crossed - {""}
+        else line
+        for line in lines
+    )
+
+
+def _neighbours(lines: _Lines) -> tuple[set[str], set[str]]:
+    changed = sorted(_changed(lines, 0)) or [0]
+    above, below = lines[: changed[0]], lines[changed[-1] + 1 :]
+    return {line.text.strip() for line in above}, {line.text.strip() for line in below}
 
 
 def _compared(lines: _Lines, left: list[int], right: list[int], *, signs_count: bool) -> _Lines:
@@ -77,4 +99,6 @@ def _marked(lines: _Lines, tokens: list[_Token], kept: set[int]) -> _Lines:
         if index not in kept:
             start = spans[row].pop()[0] if spans[row] and index - 1 not in kept else token.start()
             spans[row].append((start, token.end()))
-    return tuple(replace(line, marks=tuple(spans[row])) for row, line in enumerate(lines))
+    return tuple(
+        replace(line, marks=line.marks + tuple(spans[row])) for row, line in enumerate(lines)
+    )

@@ -15,6 +15,7 @@ from patchwarden.report.page_entry import WAIVED, entry, group
 from patchwarden.verdict import Status
 
 _OPEN_AT_FIRST = 3
+_SHORT_LIST = 8
 _GROUPS: dict[str, str] = {
     **{str(status): wording.LABELS[status] for status in Status if not status.accepted},
     WAIVED: "Waived",
@@ -30,17 +31,17 @@ def write_html(audit: Audit, path: Path) -> None:
     rows = wording.worst_first(audit.patches)
     scope = [audit.path, audit.kind, f"tests {audit.tests}"]
     scope += [f"changed since {audit.since}"] if audit.since else []
-    clones = _panel("Clones to get", map(wording.clone_line, audit.clones_to_get))
+    clones = list(map(wording.clone_line, audit.clones_to_get))
+    panels = [
+        _panel(f"Clones to get ({len(clones):,})", clones),
+        _panel(f"Notes ({len(audit.notes):,})", (note.message for note in audit.notes)),
+    ]
     body = [
         _masthead(wording.audit_headline(audit), " \u00b7 ".join(scope)),
         _statuses(rows),
+        panels,
         tag("div.columns", _recipes(rows), _entries(rows, in_audit=True)) if rows else None,
-        tag(
-            "footer",
-            clones,
-            _panel("Notes", (note.message for note in audit.notes)),
-            _limitations(audit.limitations, rows),
-        ),
+        tag("footer", _limitations(audit.limitations, rows)),
     ]
     _write(path, f"Audit of {audit.path}", body)
 
@@ -204,7 +205,10 @@ def _limitations(own: Sequence[str], rows: Sequence[Row]) -> Content:
 
 def _panel(title: str, texts: Iterable[str]) -> Content:
     items = [tag("li", text) for text in texts]
-    return tag("details", tag("summary", title), tag("ul", items), open=True) if items else None
+    panel = tag(
+        "details.panel", tag("summary", title), tag("ul", items), open=len(items) <= _SHORT_LIST
+    )
+    return panel if items else None
 
 
 def _write(path: Path, title: str, body: Content) -> None:

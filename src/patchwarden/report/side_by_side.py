@@ -83,7 +83,8 @@ def _unlike(left: Sequence[ExcerptLine], right: Sequence[ExcerptLine]) -> Iterat
 
 
 def _key(line: ExcerptLine) -> str:
-    return line.sign + "".join(line.text.split())
+    """A line that one side removes goes beside the same line kept on the other."""
+    return line.sign.replace("-", " ") + "".join(line.text.split())
 
 
 def _is_changed(row: _Lines) -> bool:
@@ -96,7 +97,9 @@ def _rows_to_show(rows: Sequence[_Lines], limit: int) -> set[int]:
     shown = _around(changed or range(len(rows)), len(rows), len(rows) + 1)
     if len(shown) > limit:
         marked = [i for i in changed if any(line and line.marks for line in rows[i])]
-        unlike = [i for i in changed if len({line and _key(line) for line in rows[i]}) > 1]
+        unlike = [
+            i for i in changed if len({line and line.sign + _key(line) for line in rows[i]}) > 1
+        ]
         shown = _around(marked + unlike or sorted(shown), len(rows), limit)
     hidden = set(range(len(rows))) - shown
     return shown | {i for i in hidden if not {i - 1, i + 1} & hidden}

@@ -55,9 +55,19 @@ def verdict_lines(
 
 def audit_lines(audit: Audit, screen: Screen) -> Iterator[str]:
     """The summary comes last, where a long run leaves the eye."""
-    for row in wording.worst_first(audit.patches):
-        if row.exit_code or row.waiver or row.notes:
+    rows = [
+        row
+        for row in wording.worst_first(audit.patches)
+        if row.exit_code or row.waiver or row.notes
+    ]
+    crowds = Counter(map(_crowd, rows))
+    for row in rows:
+        if not _crowd(row) or crowds[_crowd(row)] <= TERMINAL_LIST:
             yield from _row_lines(row, screen)
+            yield ""
+    for crowd, size in crowds.items():
+        if crowd and size > TERMINAL_LIST:
+            yield from screen.prose(f"{size:,} {crowd}; --html and --json list them.")
             yield ""
     yield from screen.prose(f"Audit of {audit.path}: {wording.audit_headline(audit)}", style="bold")
     counts = Counter(row.status for row in audit.patches)
@@ -75,6 +85,13 @@ def audit_lines(audit: Audit, screen: Screen) -> Iterator[str]:
     if audit.limitations:
         yield ""
         yield from screen.prose(" ".join(audit.limitations), lead="Limits: ", style="dim")
+
+
+def _crowd(row: Row) -> str:
+    """Rows like this come in hundreds, and would push the faults off the screen."""
+    if row.reason_code == "clone_missing":
+        return "patches wait for a clone"
+    return "accepted patches have notes" if row.status.accepted else ""
 
 
 def _row_lines(row: Row, screen: Screen) -> Iterator[str]:

@@ -5,7 +5,7 @@ from collections.abc import Iterable, Sequence
 
 from patchwarden.audit.records import Audit, MissingClone, Row, Waiver
 from patchwarden.backport.records import Excerpt, Finding, Hunk, HunkKind, Validation
-from patchwarden.verdict import Status
+from patchwarden.verdict import Exit, Status
 
 LABELS = {
     Status.REJECTED: "Rejected",
@@ -78,11 +78,18 @@ def headline(unmet: int, total: int, noun: str) -> str:
 
 
 def audit_headline(audit: Audit) -> str:
-    if audit.patches:
-        return headline(
-            sum(bool(row.exit_code) for row in audit.patches), len(audit.patches), "patch"
+    if not audit.patches:
+        return (
+            f"No CVE patch changed since {audit.since}" if audit.since else "No CVE patches found"
         )
-    return f"No CVE patch changed since {audit.since}" if audit.since else "No CVE patches found"
+    codes, total = Counter(row.exit_code for row in audit.patches), len(audit.patches)
+    unjudged = codes[Exit.NOT_EVALUATED]
+    to_read = total - codes[Exit.MET] - unjudged
+    if not unjudged:
+        return headline(to_read, total, "patch")
+    if not to_read:
+        return f"{unjudged:,} of {count(total, 'patch')} could not be judged"
+    return f"{headline(to_read, total, 'patch')}; {unjudged:,} could not be judged"
 
 
 def worst_first(rows: Iterable[Row]) -> list[Row]:

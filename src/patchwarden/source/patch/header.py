@@ -5,7 +5,13 @@ from dataclasses import dataclass
 
 from patchwarden.limits.patch import NAME_LINE_BYTES
 from patchwarden.source.patch.cursor import Cursor
-from patchwarden.source.patch.names import Label, read_git_names, read_index_name, read_label
+from patchwarden.source.patch.names import (
+    Label,
+    last_word,
+    read_git_names,
+    read_index_name,
+    read_label,
+)
 from patchwarden.source.patch.records import BinaryHunk, FileDiff, Hunk, Presence, Side
 
 _EMPTY_BLOB = "e69de29bb2d1d6434b8b29ae775ad8c2e48c5391"
@@ -57,7 +63,7 @@ class Header:
         if kind == b"diff --git ":
             names = read_git_names(text) or (None, None)
             for labels, name in zip((self._marked, self._dashed), names, strict=True):
-                labels[:] = [Label(name, bool(labels) and labels[-1].says_absent)]
+                labels[:] = [Label(name, last_word(labels))]
             self.is_git = True
             return
         if kind != b"*** ":
@@ -65,7 +71,10 @@ class Header:
         if kind == b"Index:":
             self._index_names += filter(None, [read_index_name(text)])
         elif label := read_label(text):
-            (self._dashed if kind.endswith(b"--- ") else self._marked).append(label)
+            if kind.endswith(b"--- "):  # Only here does an earlier date outlast a line without.
+                self._dashed.append(label)
+            else:
+                self._marked.append(Label(label.name, bool(label.says_absent)))
             self.is_forwarded |= kind.startswith(b"- ")
 
     def _read_git_line(self, line: bytes) -> bytes | None:

@@ -2,6 +2,7 @@
 
 import codecs
 import re
+from collections.abc import Sequence
 from typing import NamedTuple
 
 _QUOTED = rb'"((?:[^"\\]|\\[abfnrtv\\"]|\\[0-3][0-7]{2})*+)"'
@@ -15,7 +16,8 @@ class Label(NamedTuple):
     """What follows `---`, `+++` or `***`. `/dev/null` and the date 1970 both mean no file."""
 
     name: str | None
-    says_absent: bool
+    says_absent: bool | None
+    """None without a date."""
 
 
 def read_label(text: bytes) -> Label | None:
@@ -30,7 +32,12 @@ def read_label(text: bytes) -> Label | None:
         name, date = _decode(raw), text[len(raw) :]
     if name == "/dev/null":
         return Label(None, True)
-    return Label(name, bool(_EPOCH.search(date))) if name else None
+    return Label(name, None if date == b"\n" else bool(_EPOCH.search(date))) if name else None
+
+
+def last_word(labels: Sequence[Label]) -> bool:
+    """Whether the last label that says either way says that there is no file."""
+    return next((said for _, said in reversed(labels) if said is not None), False)
 
 
 def read_index_name(text: bytes) -> str | None:

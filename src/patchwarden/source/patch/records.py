@@ -5,7 +5,7 @@ from enum import IntEnum
 from typing import NamedTuple
 
 from patchwarden.errors import CannotEvaluate
-from patchwarden.source.patch.names import Label, strip_name
+from patchwarden.source.patch.names import Label, last_word, strip_name
 from patchwarden.source.tree import Tree
 
 _OPPOSITE = {" ": " ", "-": "+", "+": "-"}
@@ -58,7 +58,7 @@ class Side:
     def presence(self) -> Presence:
         if not self.starts_at_zero:
             return self.git_presence
-        return Presence.ABSENT if self.labels and self.labels[-1].says_absent else Presence.EMPTY
+        return Presence.ABSENT if last_word(self.labels) else Presence.EMPTY
 
     def stripped(self, strip: int) -> "Side":
         """A label whose name is too short for the strip level counts for nothing."""
