@@ -149,7 +149,8 @@ def test_a_reference_in_another_clone_can_be_picked_and_the_statement_is_unsigne
     upstream = Run(tmp_path / "up", {"lib.js": BUGGY}).with_reference({"lib.js": FIXED})
     gate = ("--upstream", upstream.repo.path, "--reference", upstream.fix, "--no-build")
     gate += ("--agent-network",)
-    result = run.improve("git cherry-pick $PATCHWARDEN_REFERENCE", *gate, exits=0)
+    gate += ("--repo", "repo", "--archive", "archive", "--worktree-dir", "work")
+    result = run.improve("git cherry-pick $PATCHWARDEN_REFERENCE", *gate, exits=0, cwd=tmp_path)
     assert result["attempts"][0]["verdicts"]["backport"]["status"] == "equivalent"
     assert not result["signed"] and "unsigned" in result["limitations"][0]
     assert json.loads(run.stored()["statement.json"])["predicate"]["signed"] is False

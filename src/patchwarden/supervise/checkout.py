@@ -21,6 +21,9 @@ repositoryformatversion = {version}
 bare = false
 trustctime = false
 checkStat = minimal
+commitGraph = false
+packedGitWindowSize = 8m
+packedGitLimit = 64m
 [gc]
 auto = 0
 [user]
@@ -111,7 +114,6 @@ def _copy_objects(git_dir: Path, parts: list[Shared], commits: set[str]) -> None
     alternates.write_text("".join(f"../{link.name}\n" for link in links))
     run_git(
         git_dir,
-        *("-c", "core.commitGraph=false", "-c", "core.packedGitLimit=64m"),
         *("pack-objects", "--revs", "--quiet", "--window=0", "--compression=1"),
         *("--no-use-bitmap-index", "objects/pack/pack"),
         stdin="".join(f"{commit}\n" for commit in sorted(commits)).encode(),

@@ -5,7 +5,7 @@ import hashlib
 import os
 import re
 import tempfile
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from pathlib import Path
 
 from patchwarden import strict_json
@@ -43,6 +43,8 @@ class Frozen:
 
 def freeze(request: RunRequest, stack: contextlib.ExitStack, progress: Progress) -> Frozen:
     """Whatever is wrong with a request is refused here, before the archive is touched."""
+    if request.worktree_dir:  # git and the sandbox start in other folders
+        request = replace(request, worktree_dir=request.worktree_dir.absolute())
     repository = stack.enter_context(Repository(request.repo))
     upstream = stack.enter_context(Repository(request.upstream)) if request.upstream else repository
     baseline = repository.resolve(request.baseline)
