@@ -1,5 +1,6 @@
 """The coordinator on a real Redis, with the test in a worker's place or with no worker."""
 
+import contextlib
 import json
 
 import pytest
@@ -78,3 +79,18 @@ def test_a_broker_that_comes_back_empty(backports, redis, tmp_path):
         finally:
             worker.kill()
     assert rows["a"]["status"] == rows["b"]["status"] == "equivalent"
+
+
+def test_a_client_certificate_and_a_worker_of_another_release(backports, tmp_path):
+    installed = tmp_path / "other/patchwarden-99.dist-info"
+    installed.mkdir(parents=True)
+    (installed / "METADATA").write_text("Name: patchwarden\nVersion: 99\n")
+    with contextlib.ExitStack() as stack:
+        redis = Redis(tmp_path, tls=True)
+        stack.callback(redis.stop)
+        redis.client.config_set("tls-auth-clients", "yes")
+        url = f"{redis.url()}&ssl_certfile={redis.certificate}&ssl_keyfile={redis.certificate}"
+        stack.callback(Worker(url, "newer", tmp_path, {"PYTHONPATH": str(installed.parent)}).kill)
+        assert "cannot reach" in batch([backports.job("a")], "--broker", redis.url()).stderr
+        done = batch([backports.job("a")], "--broker", url, "--wait", 100)
+    assert (done.returncode, by_id(done.stdout)["a"]["reason_code"]) == (4, "worker_release")

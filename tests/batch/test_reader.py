@@ -48,7 +48,7 @@ def test_files_as_people_save_them(tmp_path, data):
         (b'{"id": "%s"}' % (b"x" * 201), 'needs an "id"'),
         (b'{"id": "caf\xe9"}', "not UTF-8"),
         (b'{"id": "1"}', "repeats the id of line 1"),
-        (b"[" * 100_000, "nested deeper"),
+        (b'{"a":' + b"[" * 100_000, "nested deeper"),
         (b" " * 20 * JOB_CHARACTERS + b'{"id": "x"}', "longer than the limit"),
     ],
     ids=lambda value: value if isinstance(value, str) else "",

@@ -11,6 +11,7 @@ from support.batches import CASES, EXPECTED, RunningBatch, Stall, batch, by_id
 from support.broker import PASSWORD, SECRET, Redis, Worker, free_port, wait_for, write_certificate
 from support.cli import patchwarden
 from support.images import store_environment
+from support.layers import CVE, World
 
 from patchwarden.batch.broker import PASSWORD_VARIABLE, QUEUE, TASK, Broker
 
@@ -29,7 +30,7 @@ def started():
     for worker in workers:
         worker.kill()
     for worker in workers:
-        said = worker.log.read_text()
+        said = worker.log.read_text() + worker.errors.read_text()
         assert SECRET not in said and "Traceback" not in said and EXPECTED[::-1] not in said
 
 
@@ -68,6 +69,15 @@ def test_the_rows_and_files_are_a_local_runs(backports, redis, workers, tmp_path
 
     assert files("remote") == files("local") != {}
     assert not redis.client.keys("patchwarden:*:*")
+
+
+def test_an_audit_is_a_local_one(redis, workers, tmp_path):
+    world = World(tmp_path)
+    world.recipe({f"{CVE}.patch": world.good})
+    before = sum(len(worker.events("started")) for worker in workers)
+    remote = world.cli("--json", "--broker", redis.url())
+    assert (remote.returncode, remote.stdout) == (0, world.cli("--json").stdout)
+    assert sum(len(worker.events("started")) for worker in workers) > before
 
 
 def test_a_worker_killed_midway_loses_no_job(backports, redis, workers, tmp_path):
@@ -122,7 +132,7 @@ def test_a_worker_runs_nothing_unsafely_on_a_coordinators_word(
     assert (done.returncode, by_id(done.stdout)["good"]["reason_code"]) == (4, "unsafe_refused")
 
 
-def test_a_worker_takes_no_pickle(backports, redis, workers, tmp_path):
+def test_a_worker_takes_no_pickle_and_outlives_garbage(backports, redis, workers, tmp_path):
     class Touch:
         def __reduce__(self):
             return os.mkdir, (str(tmp_path / "unpickled"),)
@@ -137,7 +147,9 @@ def test_a_worker_takes_no_pickle(backports, redis, workers, tmp_path):
             headers={"task": TASK, "id": "1"},
         )
     wait_for(lambda: any("Refusing" in each.log.read_text() for each in workers), "the refusal")
+    redis.client.lpush(QUEUE, b"\xff not json", b"{}", b"[]")
     assert batch([backports.job("a")], "--broker", redis.url()).returncode == 0
+    assert all(worker.process.poll() is None for worker in workers)
     assert not (tmp_path / "unpickled").exists()
 
 
@@ -152,6 +164,7 @@ def test_a_worker_stops_cleanly(workers):
     for worker in workers:
         worker.process.send_signal(signal.SIGTERM)
     assert [worker.process.wait(60) for worker in workers] == [0, 0]
+    assert all(worker.events("ready") for worker in workers)  # and its stdout is JSON to the end
     assert not [path for worker in workers for path in worker.scratch.iterdir()]
 
 

@@ -78,7 +78,9 @@ class Redis:
         options |= {"dir": self.folder, "logfile": "redis.log", "appendonly": "yes"}
         if self.certificate:
             options |= {"port": 0, "tls-port": self.port, "tls-auth-clients": "no"}
-            options |= dict.fromkeys(("tls-cert-file", "tls-key-file"), self.certificate)
+            options |= dict.fromkeys(
+                ("tls-cert-file", "tls-key-file", "tls-ca-cert-file"), self.certificate
+            )
         arguments = [str(part) for name, value in options.items() for part in (f"--{name}", value)]
         self.process = subprocess.Popen(["redis-server", *arguments])
         wait_for(self._answers, "redis-server")
@@ -100,25 +102,26 @@ class Worker:
     def __init__(self, url, name, folder, env=None):
         self.name, self.log, self.scratch = name, folder / f"{name}.log", folder / f"{name}-tmp"
         self.scratch.mkdir()
-        with self.log.open("wb") as log:
+        self.errors = self.log.with_suffix(".err")
+        with self.log.open("wb") as log, self.errors.open("wb") as errors:
             self.process = subprocess.Popen(
                 [*COMMAND, "worker", "--broker", url, "--name", name, "--jobs", "1", "--json"],
                 env={**os.environ, "TMPDIR": str(self.scratch), **(env or {})},
                 cwd=folder,
                 stdin=subprocess.DEVNULL,
                 stdout=log,
-                stderr=log,
+                stderr=errors,
                 start_new_session=True,
             )
 
     def events(self, kind):
         lines = self.log.read_text().split("\n")[:-1]
-        events = [json.loads(line) for line in lines if line.startswith("{")]
+        events = [json.loads(line) for line in lines]
         return [event for event in events if event["event"] == kind]
 
     def wait_until_ready(self):
         wait_for(lambda: self.events("ready") or self.process.poll() is not None, "a worker")
-        assert self.process.poll() is None, self.log.read_text()
+        assert self.process.poll() is None, self.errors.read_text()
         return self
 
     def kill(self):

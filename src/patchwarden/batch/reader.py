@@ -152,9 +152,12 @@ def _parse_object(line: str, where: str) -> Json:
     if _UNDECODABLE in line:
         raise InputError(f"{where} is not UTF-8; save the file as UTF-8")
     # Files that were joined with cat have a byte order mark at each seam.
-    fields = strict_json.loads(line.removeprefix("\ufeff"), what=where)
-    if not isinstance(fields, dict):
-        raise InputError(f"{where} is not a JSON object; write one object a line")
+    if not line.lstrip("\ufeff \t").startswith("{"):
+        raise InputError(
+            f"{where} is not a JSON object; write one whole object a line, "
+            "with no array around them and no comments"
+        )
+    fields: Json = strict_json.loads(line, what=where)
     return fields
 
 

@@ -61,6 +61,8 @@ def serve(
 
     quiet = dict.fromkeys(("quiet", "without_gossip", "without_mingle", "without_heartbeat"), True)
     worker = app.Worker(concurrency=processes, pool="prefork", **quiet)
+    # Something in the queue that is no message at all should cost a reconnection, not the worker.
+    worker.consumer.connection_errors += (ValueError, KeyError, TypeError)
     worker.start()
     if worker.exitcode:
         raise CannotEvaluate(f"the worker for {address} stopped; see the warnings above")
@@ -137,7 +139,8 @@ class _Log(logging.Handler):
         self._warn = warn
 
     def emit(self, record: logging.LogRecord) -> None:
-        self._warn(record.getMessage().strip().partition("\n")[0])
+        if record.name != "py.warnings":  # those are for programmers
+            self._warn(record.getMessage().strip().partition("\n")[0])
 
 
 def _checked_name(name: str) -> str:

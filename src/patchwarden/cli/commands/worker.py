@@ -1,5 +1,7 @@
 """`patchwarden worker`."""
 
+import os
+
 import click
 
 from patchwarden import strict_json
@@ -48,9 +50,12 @@ def command(
       patchwarden worker --broker 'rediss://broker.example:6380/0?ssl_ca_certs=ca.pem'
     """
 
+    events = os.dup(1)
+    os.dup2(2, 1)  # Celery prints a few lines of its own
+
     def show(event: Json) -> None:
         if as_json:
-            click.echo(strict_json.dumps(event, indent=None), nl=False)
+            os.write(events, strict_json.dumps(event, indent=None).encode())
         else:
             say(_SAID[event["event"]].format_map(event), err=True)
 
