@@ -126,6 +126,8 @@ def _limitations(evidence: ladder.Evidence, hunks: int) -> Iterable[str]:
     yield from _ALWAYS
     if evidence.no_build:
         yield "Nothing was built: this is a review of the source alone."
+    if evidence.is_codeless:
+        yield "The reference changes no runtime code, so it is not by itself a security fix."
     if manifest.reference_claimed:
         yield "The reference is claimed by the patch's own header; it may not be the CVE's fix."
     if not manifest.baseline_pinned:

@@ -24,6 +24,8 @@ class FileReview:
     outcomes: tuple[Outcome, ...] = ()
     lost_syntax: bool = False
     """Only the candidate's version cannot be read as its language."""
+    is_document: bool = False
+    """Its content is not compared."""
 
     @property
     def changes_code(self) -> bool:
@@ -38,9 +40,14 @@ class FileReview:
         return self.versions.parent.text != self.versions.fixed.text
 
 
-def review_file(reader: Reader, case: FileCase, sources: Sources, lacking: Set[str]) -> FileReview:
+def review_file(
+    reader: Reader, case: FileCase, sources: Sources, lacking: Set[str], *, strictly: bool
+) -> FileReview:
+    """With `strictly`, a document that upstream changes is compared as code would be."""
     texts = texts_of(sources, case.parent, case.fixed, case.baseline, case.candidate)
-    if texts is None or is_document(case):
+    if _is_document(case) and not (strictly and case.upstream_path):
+        return FileReview(case, None, is_document=True)
+    if texts is None:
         return FileReview(case, None)
     language = language_for(case.path, texts)
     versions = Versions(*reader.read_alike(texts, language))
@@ -50,7 +57,7 @@ def review_file(reader: Reader, case: FileCase, sources: Sources, lacking: Set[s
     return FileReview(case, versions, tuple(compare(versions, lacking)), lost_syntax)
 
 
-def is_document(case: FileCase) -> bool:
+def _is_document(case: FileCase) -> bool:
     """Prose, or what the metadata calls documentation and the candidate leaves alone."""
     is_plain = not case.candidate or case.candidate.is_file
     return case.path_class == PathClass.DOCS and (
@@ -67,7 +74,7 @@ def hunks_of(review: FileReview, *, is_excused: bool) -> Iterator[Hunk]:
         code, status = outcome.code, Status.NEEDS_REVIEW
         if kind == HunkKind.SAME:
             status = Status.VERIFIED
-        elif is_excused or (case.path_class == PathClass.DOCS and kind == HunkKind.MISSING):
+        elif is_excused:
             status = Status.EQUIVALENT
         elif case.path_class == PathClass.RUNTIME:
             status = Status.DIVERGENT if code in NEAR_MISSES else status
@@ -99,7 +106,7 @@ def _whole_file(review: FileReview) -> tuple[HunkKind, str, str] | None:
     is_untouched = before == after
     if after and after.mode not in _allowed_modes(case) and not is_untouched:
         return HunkKind.EXTRA, "file_mode_changed", f"mode {after.mode} is not upstream's or ours"
-    if is_document(case):
+    if review.is_document:
         if case.upstream_path and after == fixed:
             return HunkKind.SAME, "same", "the same document"
         kind = HunkKind.MISSING if is_untouched else HunkKind.ADAPTED

@@ -5,7 +5,7 @@ No rule does I/O, and none can raise a status: a finding only says how good it c
 
 from collections.abc import Callable, Iterator
 from dataclasses import dataclass
-from functools import cached_property
+from functools import cached_property, partial
 
 from patchwarden.backport import builds, hazards, retained_tests, symbols
 from patchwarden.backport.file_review import FileReview, hunks_of, review_file
@@ -41,8 +41,16 @@ class Evidence:
     @cached_property
     def reviews(self) -> list[FileReview]:
         lacking = {each.name for each in self.manifest.lacking_names}
-        sources = self.capture.sources
-        return [review_file(self.reader, case, sources, lacking) for case in self.capture.files]
+        review = partial(review_file, self.reader, sources=self.capture.sources, lacking=lacking)
+        reviews = [review(case, strictly=False) for case in self.capture.files]
+        if any(each.is_document for each in reviews) and not _has_code(reviews):
+            return [review(case, strictly=True) for case in self.capture.files]
+        return reviews
+
+    @cached_property
+    def is_codeless(self) -> bool:
+        """Upstream changes only tests and documents. They are the change, so none may differ."""
+        return not _has_code(self.reviews)
 
     @cached_property
     def fix_files(self) -> list[FileReview]:
@@ -149,7 +157,17 @@ class Evidence:
 
     def _is_excused(self, review: FileReview) -> bool:
         is_moot = bool(review.case.upstream_path) and not review.changes_code
-        return self.may_change(review) or (is_moot and self.has_fix_already)
+        return (self.may_change(review) and not self.is_codeless) or (
+            is_moot and self.has_fix_already
+        )
+
+
+def _has_code(reviews: list[FileReview]) -> bool:
+    return any(
+        review.upstream_changes_code
+        for review in reviews
+        if review.case.path_class not in (PathClass.TEST, PathClass.DOCS)
+    )
 
 
 def _is_in_baseline(review: FileReview) -> bool:
@@ -161,11 +179,9 @@ def _is_in_baseline(review: FileReview) -> bool:
 
 
 def the_reference_changes_code(evidence: Evidence) -> Iterator[Finding]:
-    if not any(
-        review.upstream_changes_code
-        for review in evidence.reviews
-        if review.case.path_class not in (PathClass.TEST, PathClass.DOCS)
-    ):
+    """An operator may name a commit of tests on purpose; a patch that claims one proves nothing."""
+    is_empty = not any(review.upstream_changes_code for review in evidence.reviews)
+    if is_empty or (evidence.is_codeless and evidence.manifest.reference_claimed):
         message = "the reference changes only tests, documents, comments or layout; name the fix"
         yield Finding(Status.NEEDS_REVIEW, "reference_changes_no_code", message)
 

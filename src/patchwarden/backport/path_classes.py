@@ -16,6 +16,8 @@ _TEST_FOLDERS = _words(
     "test tests testing testsuite testsuites testdata testcases unittest unittests ptest regress "
     "regression __tests__ fuzz fuzzing"
 )
+_TEST_DATA_FOLDERS = _words("fixtures expected result results golden")
+_CI_SETTINGS = _words(".github .gitlab .gitlab-ci .gitlab-ci.yml .circleci .travis.yml .cirrus.yml")
 _TEST_WORDS = _words("test tests unittest unittests testsuite")
 _DOC_FOLDERS = _words("doc docs documentation man manpages changes changelog changelogs news")
 _PROSE_NAMES = _words(
@@ -31,7 +33,8 @@ _FOLDER_PROSE_SUFFIXES = _words(
 _BUILD_NAMES = _words(
     "makefile gnumakefile cmakelists.txt meson.build meson_options.txt meson.options configure "
     "kconfig kbuild setup.py setup.cfg pyproject.toml package.json package-lock.json cargo.toml "
-    "cargo.lock build.rs go.mod go.sum pom.xml dockerfile manifest.in tox.ini requirements.txt"
+    "cargo.lock build.rs go.mod go.sum pom.xml dockerfile manifest.in tox.ini noxfile.py "
+    "requirements.txt"
 )
 _BUILD_SUFFIXES = _words(".am .ac .m4 .mk .mak .cmake .gradle .bazel .bzl .gyp .gn .vcxproj .sln")
 _OTHER_CODE_SUFFIXES = _words(
@@ -45,6 +48,8 @@ def classify(path: str) -> PathClass:
     *folders, name = path.lower().split("/")
     if is_prose(path) and not (_TEST_FOLDERS.intersection(folders) and name != "readme"):
         return PathClass.DOCS
+    if (folders or [name])[0] in _CI_SETTINGS:
+        return PathClass.DOCS  # never built or shipped, so it may be left out; it is not prose
     if _is_test(path, folders):
         return PathClass.TEST
     if is_build_file(path):
@@ -82,6 +87,8 @@ def is_prose(path: str) -> bool:
 
 def _is_test(path: str, folders: list[str]) -> bool:
     if _TEST_FOLDERS.intersection(folders):
+        return True
+    if folders[:1] and folders[0] in _TEST_DATA_FOLDERS and not is_code(path):
         return True
     if any(_TEST_WORDS.intersection(re.split(r"[-_.]", folder)) for folder in folders):
         return True

@@ -10,6 +10,8 @@ from patchwarden.syntax.names import names_in
 from patchwarden.syntax.structure import depth_of
 
 _SIMILAR = 0.6
+_RENAMED = 0.7
+_MOST_STRANGERS = 300
 _LARGEST_GAP = 2_500
 
 
@@ -83,6 +85,7 @@ class Aligner:
     def __init__(self, source: Code, target: Code) -> None:
         self.source, self.target = source, target
         self._made: dict[Edit, Alignment] = {}
+        self._renamed: dict[Scope, Scope | None] = {}
 
     def around(self, start: int, end: int) -> Alignment:
         span = Edit(0, len(self.source.units), 0, len(self.target.units))
@@ -97,6 +100,10 @@ class Aligner:
 
     def twin(self, scope: Scope) -> Scope | None:
         """The target's scope of that name; overloads are told apart by their headers."""
+        if scope.name not in self.target.scopes_by_name:
+            if scope not in self._renamed:
+                self._renamed[scope] = self._under_another_name(scope)
+            return self._renamed[scope]
         ours = self.source.scopes_by_name[scope.name]
         theirs = self.target.scopes_by_name.get(scope.name, [])
         if len(ours) > 1 or len(theirs) > 1:
@@ -104,6 +111,30 @@ class Aligner:
             ours = [each for each in ours if _header(self.source, each) == header]
             theirs = [each for each in theirs if _header(self.target, each) == header]
         return theirs[0] if len(ours) == len(theirs) == 1 else None
+
+    def is_same_scope(self, theirs: Scope | None, ours: Scope | None) -> bool:
+        if not theirs or not ours:
+            return theirs is ours
+        return theirs.name == ours.name or self.twin(theirs) == ours
+
+    def _under_another_name(self, scope: Scope) -> Scope | None:
+        """A scope that only the target has, if the two are clearly each other's nearest."""
+        found = _nearest(self.source, scope, self.target)
+        return found if found and _nearest(self.target, found, self.source) == scope else None
+
+
+def _nearest(code: Code, scope: Scope, other: Code) -> Scope | None:
+    text = code.text[scope.start : scope.end]
+    strangers = [each for each in other.scopes if each.name not in code.scopes_by_name]
+    if len(strangers) > _MOST_STRANGERS:
+        return None
+    scored = sorted(
+        ((similarity(text, other.text[each.start : each.end]), each) for each in strangers),
+        reverse=True,
+    )
+    if not scored or scored[0][0] < _RENAMED or (scored[1:] and scored[1][0] > scored[0][0] - 0.1):
+        return None
+    return scored[0][1]
 
 
 def _header(code: Code, scope: Scope) -> str:

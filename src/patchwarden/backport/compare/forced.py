@@ -4,7 +4,7 @@ from collections.abc import Set
 
 from patchwarden.backport.compare.expected import Expected
 from patchwarden.backport.compare.placement import Place
-from patchwarden.syntax.diff import diff
+from patchwarden.syntax.diff import Edit, diff
 from patchwarden.syntax.names import definitions, names_in
 
 
@@ -17,6 +17,7 @@ class Lacks:
         start, end = parent.unit_starts[place.edit.a0], parent.unit_starts[place.edit.a1]
         scope, twin = parent.scope_at(start, end), expected.placer.twin_text(start, end)
         self.scope = scope if twin and scope and scope.is_function else None
+        self.their_scope = parent.text[scope.start : scope.end] if scope else ""
         self.our_scope = baseline.text[slice(*twin)] if twin else ""
 
     def names(self, text: str) -> set[str]:
@@ -33,11 +34,10 @@ class Lacks:
         if not (scope := self.scope):
             return set()
         parent = self.versions.parent
-        theirs = parent.text[scope.start : scope.end]
         return {
             name
             for name in names_in(parent, text)
-            if name in theirs
+            if name in self.their_scope
             and name not in self.our_scope
             and any(scope.start <= at < scope.end for at in definitions(parent, name))
         }
@@ -45,9 +45,26 @@ class Lacks:
     def explains(self, lost: str, gained: str) -> bool:
         """Whether the candidate differs where such a name is, and not beside it as well."""
         edits = diff(lost, gained)
-        swaps = [(lost[a0:a1], gained[b0:b1]) for a0, a1, b0, b1 in edits]
-        if not self.names("".join(old for old, _ in swaps)):
+        changed = "".join(lost[edit.a0 : edit.a1] for edit in edits)
+        if not self.names(changed) and not any(self._drifted(lost, gained, e) for e in edits):
             return False
         is_word = self.versions.parent.lexicon.is_word
+        swaps = [(lost[a0:a1], gained[b0:b1]) for a0, a1, b0, b1 in edits]
         one_for_one = all(len(old) == len(new) == 1 for old, new in swaps)
         return not (one_for_one and any(not is_word(a) and not is_word(b) for a, b in swaps))
+
+    def _drifted(self, lost: str, gained: str, edit: Edit) -> bool:
+        """Upstream's code spells this phrase one way and the baseline spells it the other."""
+        parent, baseline = self.versions.parent, self.versions.baseline
+        a0, a1, b0, b1 = edit
+        if not names_in(parent, lost[a0:a1] + gained[b0:b1]):
+            return False
+        for before, after in ((0, 2), (2, 1)):
+            theirs = lost[max(a0 - before, 0) : a1 + after]
+            ours = gained[max(b0 - before, 0) : b1 + after]
+            if theirs in parent.text and ours in baseline.text and theirs not in baseline.text:
+                return True
+            here = self.our_scope
+            if self.scope and ours in here and theirs not in here and theirs in self.their_scope:
+                return True
+        return False

@@ -108,7 +108,16 @@ class _Judge:
             return "forced_adaptation"
         if all(self._is_needless(each) for each in unexplained):
             return "declaration_differs"
-        return "hunk_missing" if self._is_left_out(index, place) else "hunk_altered"
+        if self._is_left_out(index, place):
+            return "hunk_missing"
+        if place.fit == Fit.MERGED and not all(self._is_slip(each) for each in unexplained):
+            return "hunk_adapted"
+        return "hunk_altered"
+
+    def _is_slip(self, each: Difference) -> bool:
+        """No name differs: only an operator, a number or a literal."""
+        code = self.versions.candidate
+        return not names_in(code, "".join(set(each.lost) ^ set(each.gained))) and each.own <= 3
 
     def _unplaced(self, place: Place, found: list[Difference]) -> str:
         if not found:
@@ -175,10 +184,11 @@ class _Judge:
         return self.versions.candidate.text[start:end] == kept
 
     def _is_needless(self, each: Difference) -> bool:
-        """Imports and declarations, left out, whose names the candidate does not use."""
+        """Declarations left in, or left out where the candidate does not use their names."""
         candidate = self.versions.candidate
-        if each.gained:
-            return False
+        if each.gained:  # a declaration that upstream removes, left where it was
+            is_kept = not each.lost and not each.own
+            return is_kept and only_declares(candidate, each.span.b0, each.span.b1)
         units = candidate.split(each.lost)
         if all(unit.startswith(DIRECTIVE) and is_import(candidate, unit) for unit in units):
             return True

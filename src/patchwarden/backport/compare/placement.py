@@ -107,7 +107,7 @@ class _Search:
 
     def __init__(self, aligner: Aligner, result: Code, edit: Edit) -> None:
         self.source, self.target, self.result = aligner.source, aligner.target, result
-        self.edit = edit
+        self.aligner, self.edit = aligner, edit
         self.start, self.end = self.source.unit_starts[edit.a0], self.source.unit_starts[edit.a1]
         self.new_span = result.unit_starts[edit.b0], result.unit_starts[edit.b1]
         self.new = result.text[slice(*self.new_span)]
@@ -123,8 +123,9 @@ class _Search:
             return found
         starts = self.target.unit_starts
         start, end = starts[self.left_twin + 1], starts[self.right_twin]
-        name = self.source.name_at(self.start, self.end)
-        if name and name not in self.target.scopes_by_name and not found:
+        scope = self.source.scope_at(self.start, self.end)
+        is_lost = scope and scope.name not in self.target.scopes_by_name
+        if scope and is_lost and not found and not self.aligner.twin(scope):
             return Place(self.edit, Fit.NOWHERE)
         return Place(self.edit, Fit.UNSURE, start, end)
 
@@ -210,12 +211,14 @@ class _Search:
     def _in_same_scope(self, start: int, end: int) -> bool:
         if is_dead(self.target, start) and not is_dead(self.source, self.start):
             return False
-        if self.source.name_at(self.start, self.end) == self.target.name_at(start, end):
-            return True
-        # Python has no token that ends a scope, so what is appended to one lies on its edge
-        return depth_of(self.source, self.new[:1]) > 0 and self.source.name_at(
-            self.start - 1, self.start
-        ) == self.target.name_at(start - 1, start)
+        theirs = self.source.scope_at(self.start, self.end)
+        if start == end and depth_of(self.source, self.new[:1]):
+            # Python has no token that ends a scope, so what is appended to one lies on its edge
+            appended = self.result.scope_at(self.new_span[0] - 1, self.new_span[0] + 1)
+            for ours in self.target.scopes_around(start - 1, start):
+                if appended and appended.name == ours.name:
+                    return True
+        return self.aligner.is_same_scope(theirs, self.target.scope_at(start, end))
 
     def _unrivalled(self, place: Place, neighbours: int) -> Place | None:
         """The place, unless another in the scope, on either side, has as good a claim."""
