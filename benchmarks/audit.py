@@ -3,12 +3,14 @@
 python benchmarks/audit.py LAYER --clones DIR --peer 'PEER_PYTHON peer.py CORPUS/jobs.jsonl'
 
 The layer is copied, and the changed patches are drawn at random from those that were compared.
+Each has one added line indented, so that every later baseline of its recipe is new.
 """
 
 import argparse
 import json
 import os
 import random
+import re
 import shlex
 import shutil
 import statistics
@@ -77,7 +79,9 @@ def main() -> None:
         reruns: dict[str, list[Run]] = {"plain": [], "--since": []}
         for path in random.Random(0).sample(compared, min(args.reruns, len(compared))):
             original = (layer / path).read_bytes()
-            (layer / path).write_bytes(b"Reworded.\n" + original)
+            (layer / path).write_bytes(
+                re.sub(rb"(?m)^\+(?!\+\+ )(?=.*\w)", b"+ ", original, count=1)
+            )
             reruns["plain"].append(measure([*audit, "--json"], environment))
             since = measure([*audit, "--json", "--since", "HEAD", "--no-cache"], environment)
             assert path in [row["path"] for row in json.loads(since.output)["patches"]]

@@ -68,6 +68,12 @@ def test_a_bad_waiver_is_bad_input_that_names_the_field(world, fields):
         load_waivers(waivers(world, **fields))
 
 
+def test_a_waiver_covers_an_undone_fix_only_by_name(world):
+    world.recipe({"own.patch": world.good, "undo.patch": diff(FIXED, COPY)})
+    assert world.audit(waivers=waivers(world, world.good)).exit_code == 1
+    assert world.audit(waivers=waivers(world, world.good, codes=["fix_undone"])).exit_code == 0
+
+
 def test_the_kept_sample_opens_and_a_newer_version_is_refused(world):
     assert load_waivers(SAMPLE).all[0].expires == "2030-12-31"
     with pytest.raises(InputError, match="upgrade patchwarden"):

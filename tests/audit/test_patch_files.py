@@ -52,3 +52,27 @@ def test_a_patch_that_cites_nothing_needs_a_reference(world):
     write(world.root, {"p.patch": diff(COPY, FIXED)})
     assert check(world, "--patch=p.patch")[0] == 2
     assert check(world, "--patch=p.patch", "--reference", world.fix)[0] == 0
+
+
+@pytest.mark.parametrize("as_commit", [False, True])
+def test_a_waiver_for_check_lapses_and_never_stands_in_for_a_build(world, as_commit):
+    def candidate(text):
+        write(world.root, {"p.patch": diff(COPY, text)})
+        commit = world.upstream.commit({"src/copy.c": text}, on=world.release)
+        given = f"--candidate={commit}" if as_commit else "--patch=p.patch"
+        return given, f"--reference={world.fix}", "--waivers=waivers.json"
+
+    def waive(*digests):
+        waivers = [{"sha256": each, "reviewer": "a", "reason": "Read it."} for each in digests]
+        world.json_file("waivers.json", {"schema_version": 1, "waivers": waivers})
+
+    arguments = candidate(with_guard(FIXED))
+    waive()
+    code, result = check(world, *arguments)
+    assert code == 3
+    waive(*result["waiver"]["digests"])
+    code, result = check(world, *arguments)
+    assert (code, result["status"]) == (0, "plausible_needs_review")
+    places = ("--repo", world.upstream.path, "--baseline", "v1.0")
+    assert patchwarden("check", *places, *arguments, cwd=world.root).returncode == 4
+    assert check(world, *candidate(with_guard(FIXED) + "int more;\n"))[0] == 3

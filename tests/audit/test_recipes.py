@@ -64,6 +64,8 @@ def test_applied(tmp_path, recipe):
         LISTED + 'SRC_URI:remove = "file://fix.patch"',
         LISTED + 'SRC_URI:class-target = ""',
         LISTED + "unset SRC_URI",
+        LISTED + 'do_patch[noexec] = "1"',
+        LISTED + "deltask do_patch",
         'SRC_URI = "file://fix.patch;apply=no"',
         'UNUSED = "file://fix.patch"',
         'SRC_URI:append:pn-other = " file://fix.patch"',

@@ -138,6 +138,12 @@ def test_a_patch_for_no_cve_whose_effect_on_a_fix_is_unknown_has_a_row(world):
     assert world.verdicts() == {"later.patch": "patch_does_not_apply", "fix.patch": "equivalent"}
 
 
+def test_a_later_patch_in_an_unknown_folder_has_a_row_if_it_may_touch_the_fix(world):
+    patches = {"fix.patch": world.good, "later.patch": diff(with_check(), COPY)}
+    world.recipe(patches, 'SRC_URI = "file://fix.patch file://later.patch;patchdir=${ELSEWHERE}"')
+    assert world.verdicts() == {"later.patch": "patch_outside_source", "fix.patch": "equivalent"}
+
+
 def test_a_patch_that_two_recipes_apply_has_one_row_the_worse(world):
     world.recipe({"fix.patch": world.good})
     world.recipe({"fix.patch": world.good, "undo.patch": diff(with_check(), COPY)}, name="x_1.0.bb")

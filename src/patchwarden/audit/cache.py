@@ -30,6 +30,7 @@ _PASSING_TROUBLE = (
     "corrupt_object",
     "error",
     "follow_ups_unknown",
+    "internal_error",
     "malformed_object",
     "missing_object",
 )

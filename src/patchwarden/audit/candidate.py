@@ -26,6 +26,7 @@ from patchwarden.source.objects import Commit, is_safe_path
 from patchwarden.source.patch import Patch, apply_patch, parse_patch
 from patchwarden.source.repository import Repository
 from patchwarden.source.tree import Tree
+from patchwarden.verdict import Status
 
 _STRIP_LEVELS = (1, 0, 2, 3)
 
@@ -141,8 +142,11 @@ def waive_check(
     answers = [waivers.lookup(path, digest, validation.findings) for path, digest in subjects]
     notes = [note for answer in answers for note in answer.notes]
     held = tuple(answer.waiver for answer in answers if answer.waiver)
-    if held and validation.build_status in ("failed", "stale"):
-        message = f"no waiver covers a {validation.build_status} build"
+    if held and any(
+        each.code.startswith("build_") and each.status == Status.NOT_EVALUATED
+        for each in validation.findings
+    ):
+        message = "no waiver covers a failed, stale or missing build"
         return CheckWaiver((), (*notes, Note("waiver_not_applied", message)), digests)
     return CheckWaiver(held if len(held) == len(subjects) else (), tuple(notes), digests)
 

@@ -1,6 +1,7 @@
 """One recipe's series as a job: plain JSON in, plain JSON out, on any machine with the clones."""
 
 import contextlib
+import os
 from collections.abc import Iterator, Sequence
 from functools import lru_cache
 from pathlib import Path
@@ -18,6 +19,7 @@ from patchwarden.audit.plan import Step, row_for, unjudged
 from patchwarden.audit.records import Note, Row
 from patchwarden.audit.references import NOT_FOUND, Upstream, cite
 from patchwarden.audit.replay import Link, Parsed, parse_step
+from patchwarden.audit.steps import file_names
 from patchwarden.backport import CveInfo, load_cve_info
 from patchwarden.backport.records import Finding
 from patchwarden.errors import PatchwardenError
@@ -93,6 +95,7 @@ def _edits_by_hand(ground: Ground, links: Sequence[Link]) -> Iterator[Link]:
 def _other_patches(job: Job, ground: Ground, links: Sequence[Link]) -> tuple[list[Row], list[Note]]:
     """A patch for no CVE gets a row if it is broken, or if what it does to a fix is unknown."""
     fixed = {path for link in links if link.step.is_cve_patch for path in link.paths}
+    fixed_names = {os.fsencode(os.path.basename(path)) for path in fixed}
     rows, notes = [], []
     for link in (link for link in links if not link.step.is_cve_patch and job.wants(link.step)):
         failures = sorted(link.failures, key=lambda failure: failure.path not in fixed)
@@ -103,6 +106,8 @@ def _other_patches(job: Job, ground: Ground, links: Sequence[Link]) -> tuple[lis
             problem = link.problem
             only_in_tag = ground.commit and problem.code == "patch_already_applied"
             matters = problem.code not in _HARMLESS and not only_in_tag
+            if problem.code == "patch_outside_source":
+                matters = bool(file_names(link.step) & fixed_names)
         else:
             continue
         if matters:

@@ -1,5 +1,6 @@
 """The rows of one applied series: each CVE patch alone, with its CVE's others, and at the end."""
 
+import os
 from collections import defaultdict
 from collections.abc import Collection, Iterator, Sequence
 from functools import cached_property
@@ -55,6 +56,14 @@ class SeriesJudge:
             row = self._judged(link)
         except PatchwardenError as error:
             row = row_for(link.step, self._recipe, unjudged(error.code, str(error)))
+        except Exception as error:  # a fault of ours must not cost the other patches their rows
+            if os.environ.get("PATCHWARDEN_DEBUG"):
+                raise
+            message = (
+                f"internal error ({type(error).__name__}); "
+                "run again with PATCHWARDEN_DEBUG=1 and report it"
+            )
+            row = row_for(link.step, self._recipe, unjudged("internal_error", message))
         notes = (*row.notes, *(Note("patch_text_skipped", each) for each in warnings))
         return replace(row, release=self._ground.name, notes=notes)
 

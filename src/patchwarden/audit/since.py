@@ -1,23 +1,18 @@
 """What has changed in a folder since a git revision, and which patches that can concern."""
 
 import os
-import re
 from collections.abc import Iterable
 
 from msgspec.structs import replace
 
 from patchwarden.audit.folder import Folder, is_within
-from patchwarden.audit.plan import Series, Step
+from patchwarden.audit.plan import Series
+from patchwarden.audit.steps import file_names
 from patchwarden.errors import InputError
 from patchwarden.limits.source import OBJECT_BYTES
 from patchwarden.source.objects import FOLDER, LINK, Entry, object_id
 from patchwarden.source.repository import Repository
 from patchwarden.source.tree import Tree
-
-_FILE_NAME = re.compile(
-    rb"^(?:---|\+\+\+|\*\*\*|Index:|diff|rename from) (?:[^\t\r\n]*/)?\"?([^\s/\"]++)", re.M
-)
-_COPY_SUFFIX = re.compile(rb"(?:\.orig|\.old|\.new|~)$")
 
 
 def folder_at(folder: Folder, revision: str, *, sources: Iterable[str] = ()) -> Folder:
@@ -102,14 +97,9 @@ def concerned(now: Series, then: Series | None) -> tuple[set[str], set[str]]:
     pairs = enumerate(zip(now.steps, then.steps, strict=False))
     same = next((at for at, (a, b) in pairs if a != b), min(len(now.steps), len(then.steps)))
     moved = [*now.steps[same:], *then.steps[same:]]
-    names = {name for step in moved for name in _file_names(step)}
+    names = {name for step in moved for name in file_names(step)}
     cves = {cve for step in moved for cve in step.cves}
-    earlier = [s for s in now.steps[:same] if names & _file_names(s) or cves & set(s.cves)]
+    earlier = [s for s in now.steps[:same] if names & file_names(s) or cves & set(s.cves)]
     cves.update(cve for step in earlier for cve in step.cves)
     others = [*now.steps[same:], *earlier, *(s for s in now.steps if cves & set(s.cves))]
     return changed, {step.path for step in others} - changed
-
-
-def _file_names(step: Step) -> set[bytes]:
-    names = set(_FILE_NAME.findall(step.data or b"")) - {b"null"}
-    return {_COPY_SUFFIX.sub(b"", name) for name in names}

@@ -13,6 +13,10 @@ from patchwarden.source.patch import header_text
 
 _FIRST_HUNK = re.compile(rb"^(?:@@ -\d|\*{15}|GIT binary patch)", re.M)
 _LATER_PROSE = re.compile(rb"\n(?:From [0-9a-f]{40} |Subject:|Upstream-|Origin:|CVE ?:)")
+_FILE_NAME = re.compile(
+    rb"^(?:---|\+\+\+|\*\*\*|Index:|diff|rename from) (?:[^\t\r\n]*/)?\"?([^\s/\"]++)", re.M
+)
+_COPY_SUFFIX = re.compile(rb"(?:\.orig|\.old|\.new|~)$")
 
 
 def read_step(folder: Folder, path: str, *, anywhere: bool, name: str | None = None) -> Step:
@@ -41,6 +45,12 @@ def header_of(data: bytes) -> str:
     if hunk and not _LATER_PROSE.search(data, hunk.start()):
         return text_of(data[: hunk.start()]).replace("\r\n", "\n")
     return header_text(data)
+
+
+def file_names(step: Step) -> set[bytes]:
+    """The names, without folders, of the files that a patch may touch."""
+    names = set(_FILE_NAME.findall(step.data or b"")) - {b"null"}
+    return {_COPY_SUFFIX.sub(b"", name) for name in names}
 
 
 @lru_cache(maxsize=4096)

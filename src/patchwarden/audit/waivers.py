@@ -69,7 +69,8 @@ class Waivers:
 
 
 def _beyond(waiver: Waiver, codes: set[str]) -> set[str]:
-    return codes - set(waiver.codes) if waiver.codes else set()
+    """Another patch can undo a fix while its digest stays the same, so that must be named."""
+    return codes - set(waiver.codes) if waiver.codes else codes & {"fix_undone"}
 
 
 def load_waivers(path: Path) -> Waivers:

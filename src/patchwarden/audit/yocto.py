@@ -15,6 +15,7 @@ from patchwarden.audit.bitbake.sources import (
     sources_from_environment,
     sources_from_text,
 )
+from patchwarden.audit.bitbake.statements import NO_PATCHING
 from patchwarden.audit.folder import PATCH_SUFFIXES, Folder, is_within
 from patchwarden.audit.headers import cve_ids
 from patchwarden.audit.plan import Plan, Series, Step, never_applied, row_for, uncertain, unjudged
@@ -39,6 +40,11 @@ class _Read:
     recipe: Recipe
     sources: Sources | None = None
     listed: list[tuple[Url, str]] = field(default_factory=list)
+
+    @property
+    def patches(self) -> bool:
+        """Recipes that share another's unpacked source list its patches, and apply none."""
+        return "".join(self.recipe.variables.values.get(NO_PATCHING, ())) != "1"
 
 
 def plan_layer(folder: Folder, environments: Sequence[Environment] = ()) -> Plan:
@@ -171,7 +177,7 @@ def _locate(folder: Folder, recipe: Recipe, url: Url, places: list[str]) -> str:
 
 def _add_recipe(plan: Plan, folder: Folder, read: _Read, used: set[str]) -> None:
     recipe, sources = read.recipe, read.sources
-    applied = [(url, path) for url, path in read.listed if url.is_applied]
+    applied = [(url, path) for url, path in read.listed if url.is_applied and read.patches]
     for url, path in applied:
         if url.name and folder.has(path):
             used.update((path, folder.real(path)))
@@ -257,6 +263,8 @@ def _why_unused(folder: Folder, path: str, owners: list[_Read]) -> Finding:
     for read in owners:
         assert read.sources
         for url, taken in read.listed:
+            if taken == path and not read.patches:
+                return never_applied(f"{read.recipe.name} lists it, but turns do_patch off")
             if taken == path:
                 return never_applied("SRC_URI lists it with apply=no; remove that, or the patch")
             if (

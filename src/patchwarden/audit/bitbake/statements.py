@@ -29,6 +29,9 @@ class Function(NamedTuple):
 
 Statement = Assign | Directive | Function
 
+NO_PATCHING = "do_patch[noexec]"
+"""The one flag that is kept: a recipe that sets it applies nothing."""
+
 _ASSIGN = re.compile(
     r"(?:export\s++)?(?P<name>(?:[\w\-${}/~@]|[+.:](?!=))++)(?P<flag>\[[^\]]*+\])?\s*+"
     r"(?P<operator>:=|\?\?=|\?=|\+=|=\+|=\.|\.=|=)\s*+(?P<quote>['\"])(?P<value>.*)(?P=quote)"
@@ -63,6 +66,8 @@ def _statements(lines: list[str], name: str) -> Iterator[Statement]:
         if found := _ASSIGN.fullmatch(line):
             if not found["flag"]:
                 yield Assign(_modern(found["name"]), found["operator"], found["value"])
+            elif found["name"] + found["flag"] == NO_PATCHING:
+                yield Assign(NO_PATCHING, found["operator"], found["value"])
         elif found := _FUNCTION.fullmatch(line):
             try:
                 at = lines.index("}", at) + 1
@@ -76,6 +81,8 @@ def _statements(lines: list[str], name: str) -> Iterator[Statement]:
             yield Function(False, _code(lines[first:at]))
         elif found := _DIRECTIVE.fullmatch(line):
             yield Directive(found[1], found[2])
+        elif line.startswith("deltask") and {"patch", "do_patch"} & set(line.split()):
+            yield Assign(NO_PATCHING, "=", "1")
         elif not _IGNORED.match(line):
             raise _unreadable(name, first, "is not a BitBake statement (is a quote or \\ missing?)")
 
