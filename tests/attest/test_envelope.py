@@ -67,9 +67,11 @@ def test_only_an_unaltered_statement_of_the_right_type_opens(keys):
 
 
 def test_keys_load_as_editors_save_them(keys):
+    private, public = load_signing_key(keys[0]), load_public_key(keys[1])
     for path in keys:
         path.write_bytes(b"\xef\xbb\xbf" + path.read_bytes().replace(b"\n", b"\r\n") + b"\r\n")
-    assert load_signing_key(keys[0]).public_key == load_public_key(keys[1])
+    assert (load_signing_key(keys[0]), load_public_key(keys[1])) == (private, public)
+    assert private.public_key == public
 
 
 def test_other_kinds_of_key_are_refused(keys, tmp_path):

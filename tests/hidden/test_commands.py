@@ -16,7 +16,7 @@ from support.repos import Repo
 from patchwarden.demo.hidden import run_hidden_demo
 from patchwarden.errors import InputError
 from patchwarden.hidden import RecordingFailed, Verifier, load_suite, record_suite
-from patchwarden.hidden.candidate import has_uncommitted_changes
+from patchwarden.hidden.candidate import if_uncommitted
 from patchwarden.hidden.options import gather
 from patchwarden.source.repository import Repository
 
@@ -153,10 +153,16 @@ def test_looking_for_uncommitted_changes_runs_nothing_that_the_candidate_configu
     for setting in ("filter.f.clean", "core.fsmonitor"):
         repo.git("config", setting, f"touch {tmp_path}/ran")
     (repo.path / "built").touch()
-    with Repository(repo.path) as repository:
-        assert not has_uncommitted_changes(repository)
-        (repo.path / "new.py").touch()
-        assert has_uncommitted_changes(repository)
+
+    def warned():
+        warnings = []
+        with Repository(repo.path) as opened, if_uncommitted(opened, lambda: warnings.append(1)):
+            pass
+        return bool(warnings)
+
+    assert not warned()
+    (repo.path / "new.py").touch()
+    assert warned()
     assert not (tmp_path / "ran").exists()
 
 

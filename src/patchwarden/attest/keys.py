@@ -1,12 +1,19 @@
 """Ed25519 keys in PEM, as OpenSSL writes them. No error or repr shows key material."""
 
+import base64
 import hashlib
+import re
 from dataclasses import dataclass, field
 from pathlib import Path
 
 from patchwarden.errors import InputError
 from patchwarden.files import decode_text, read_bytes
 from patchwarden.limits.attest import KEY_BYTES
+
+# RFC 8410's fixed DER prefix in base64, then the key's 32 bytes.
+_PEM = "-----BEGIN {0} KEY-----\n({1})\n-----END {0} KEY-----\n"
+_PLAIN_PRIVATE = _PEM.format("PRIVATE", "MC4CAQAwBQYDK2VwBCIEI[A-P][A-Za-z0-9+/]{42}")
+_PLAIN_PUBLIC = _PEM.format("PUBLIC", "MCowBQYDK2VwAyEA[A-Za-z0-9+/]{43}=")
 
 
 @dataclass(frozen=True)
@@ -60,14 +67,11 @@ def generate_key_pair() -> tuple[bytes, bytes]:
 
 
 def load_signing_key(path: Path) -> SigningKey:
-    from cryptography.exceptions import UnsupportedAlgorithm
     from cryptography.hazmat.primitives.asymmetric.ed25519 import Ed25519PrivateKey
-    from cryptography.hazmat.primitives.serialization import load_pem_private_key
 
-    try:
-        key = load_pem_private_key(_read_pem(path, "the private key"), password=None)
-    except (ValueError, TypeError, UnsupportedAlgorithm):
-        key = None
+    pem = _read_pem(path, "the private key")
+    raw = _plain_key(_PLAIN_PRIVATE, pem)
+    key = Ed25519PrivateKey.from_private_bytes(raw) if raw else _any_key(pem)
     if not isinstance(key, Ed25519PrivateKey):
         raise InputError(
             f"the private key {path} is not an unencrypted Ed25519 private key in PEM; "
@@ -78,21 +82,36 @@ def load_signing_key(path: Path) -> SigningKey:
 
 
 def load_public_key(path: Path) -> PublicKey:
-    from cryptography.exceptions import UnsupportedAlgorithm
     from cryptography.hazmat.primitives.asymmetric.ed25519 import Ed25519PublicKey
-    from cryptography.hazmat.primitives.serialization import load_pem_public_key
 
-    try:
-        key = load_pem_public_key(_read_pem(path, "the public key"))
-    except (ValueError, UnsupportedAlgorithm):
-        key = None
-    if not isinstance(key, Ed25519PublicKey):
+    pem = _read_pem(path, "the public key")
+    if raw := _plain_key(_PLAIN_PUBLIC, pem):
+        return PublicKey(raw)
+    if not isinstance(key := _any_key(pem), Ed25519PublicKey):
         raise InputError(
             f"the public key {path} is not an Ed25519 public key in PEM; "
             "derive it with: openssl pkey -in PRIVATE_KEY -pubout",
             code="bad_key",
         )
     return PublicKey(key.public_bytes_raw())
+
+
+def _plain_key(form: str, pem: bytes) -> bytes | None:
+    """OpenSSL's exact form, read here because the library's parser is slow to import."""
+    found = re.fullmatch(form.encode(), pem)
+    return base64.b64decode(found[1])[-32:] if found else None
+
+
+def _any_key(pem: bytes) -> object:
+    from cryptography.exceptions import UnsupportedAlgorithm
+    from cryptography.hazmat.primitives import serialization
+
+    try:
+        if b"PRIVATE KEY-----" in pem:
+            return serialization.load_pem_private_key(pem, password=None)
+        return serialization.load_pem_public_key(pem)
+    except (ValueError, TypeError, UnsupportedAlgorithm):
+        return None
 
 
 def _read_pem(path: Path, what: str) -> bytes:

@@ -54,7 +54,7 @@ def _verifier(folder: Path) -> Verifier:
         private_key=files.private_key,
         nonce_store=files.nonce_store,
         unsafe_rlimits_only=_lacks_cgroup(),
-        image_digest=sandbox.build_image().digest,
+        image_digest=sandbox.build_image(typescript=False).digest,
     )
     return Verifier(options)
 

@@ -1,7 +1,8 @@
 """The candidate's repository and its snapshot."""
 
 import contextlib
-from collections.abc import Iterator
+import threading
+from collections.abc import Callable, Iterator
 from pathlib import Path
 
 from patchwarden import sandbox
@@ -30,18 +31,35 @@ def repository_folders(repository: Repository) -> list[Path]:
     return list(dict.fromkeys(filter(None, (found.work_tree, main, found.own, found.common))))
 
 
-def has_uncommitted_changes(repository: Repository) -> bool:
-    """Whether the work tree differs from HEAD. Only for a warning, so a doubt counts as no.
+@contextlib.contextmanager
+def if_uncommitted(repository: Repository, warn: Callable[[], None]) -> Iterator[None]:
+    """Call `warn` if the work tree differs from HEAD. The comparison runs beside the block."""
+    head = repository.find("HEAD")
+
+    def look() -> None:
+        if head and _differs_from(repository, head.tree):
+            warn()
+
+    looking = threading.Thread(target=look)
+    looking.start()
+    try:
+        yield
+    finally:
+        looking.join()
+
+
+def _differs_from(repository: Repository, tree: str) -> bool:
+    """Only for a warning, so a doubt counts as no.
 
     Git runs in the scratch repository with an index of its own, so no filter, hook or monitor
     that the candidate configured is started.
     """
     found = repository.git_dir
-    if found.work_tree is None or not (head := repository.find("HEAD")):
+    if found.work_tree is None:
         return False
     git = (f"--work-tree={found.work_tree}", "-c", f"core.excludesFile={found.common}/info/exclude")
     try:
-        repository.git(*git, "read-tree", head.tree)
+        repository.git(*git, "read-tree", tree)
         return bool(repository.git(*git, "status", "--porcelain", "--ignore-submodules=all"))
     except CannotEvaluate:
         return False

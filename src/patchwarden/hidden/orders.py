@@ -74,7 +74,8 @@ def execute_order(order: dict[str, Any]) -> dict[str, Any]:
     parsed = strict_json.convert(order, _Order, what="the order")
     _require_bounded(parsed)
     provider = sandbox.get_provider(parsed.provider, unsafe_rlimits_only=parsed.unsafe_rlimits_only)
-    runner = Runner(provider, sandbox.open_image(parsed.image_digest), parsed.limits)
+    image = sandbox.open_image(parsed.image_digest, check=False)  # every run checks it
+    runner = Runner(provider, image, parsed.limits)
     files = (
         SourceFile(path.decode(errors="surrogateescape"), mode, data)
         for path, mode, data in parsed.files

@@ -74,6 +74,7 @@ class Verifier:
 
     def check(self) -> sandbox.Enforcement:
         """How this machine would enforce the limits; CannotEvaluate if it cannot run the suite."""
+        sandbox.open_image(self.options.image_digest)
         return self._runner.provider.check()
 
     def evaluate(self, tree: Tree) -> Evaluation:
@@ -144,7 +145,8 @@ class Verifier:
         provider = sandbox.get_provider(
             options.provider, unsafe_rlimits_only=options.unsafe_rlimits_only
         )
-        runner = Runner(provider, sandbox.open_image(options.image_digest), self.suite.limits)
+        image = sandbox.open_image(options.image_digest, check=False)  # every run checks it
+        runner = Runner(provider, image, self.suite.limits)
         runner.require_languages(self.suite.calls)
         return runner
 

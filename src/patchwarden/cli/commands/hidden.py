@@ -13,7 +13,7 @@ from patchwarden.cli.hidden_options import complete, pinned_options, provider_op
 from patchwarden.cli.output import PATH, json_option, print_json, say
 from patchwarden.errors import CannotEvaluate, InputError
 from patchwarden.files import write_atomic
-from patchwarden.hidden.candidate import has_uncommitted_changes, repository_folders
+from patchwarden.hidden.candidate import if_uncommitted, repository_folders
 from patchwarden.hidden.options import RECEIVER_OPTIONS, gather
 from patchwarden.hidden.verifier import DEFAULT_ID
 from patchwarden.source.repository import Repository
@@ -172,19 +172,19 @@ def run(
           --session-id s1 --job-id j1 --out report.json
     """
     options = complete(pinned, hidden_config, provider, unsafe_rlimits_only)
+    uncommitted = f"warning: {repo} has uncommitted changes; only {commit} is judged"
     try:
         with Repository(repo) as repository:
             verifier = library.Verifier(options, outside=repository_folders(repository))
             if out:
                 _require_replaceable(out, verifier.private_paths)
-            if has_uncommitted_changes(repository):
-                say(f"warning: {repo} has uncommitted changes; only {commit} is judged", err=True)
-            result = verifier.run(
-                repository, commit, session_id=session_id, job_id=job_id, nonce=nonce
-            )
+            candidate = repository.resolve(commit)
+            with if_uncommitted(repository, lambda: say(uncommitted, err=True)):
+                result = verifier.run(
+                    repository, candidate.id, session_id=session_id, job_id=job_id, nonce=nonce
+                )
             if explain and not result.evaluation.imported:
-                tree = Tree(repository, repository.commit(result.predicate.commit).tree)
-                say(verifier.explain_imports(tree), err=True)
+                say(verifier.explain_imports(Tree(repository, candidate.tree)), err=True)
     except CannotEvaluate as error:
         if as_json:
             print_json(library.error_json(error))
