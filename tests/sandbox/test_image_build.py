@@ -2,6 +2,7 @@
 
 import json
 import os
+import shutil
 
 import pytest
 from support.cli import patchwarden
@@ -10,7 +11,7 @@ from support.sandboxes import job
 
 from patchwarden.errors import CannotEvaluate, InputError
 from patchwarden.sandbox import Job, Limits, build_image, get_provider, list_images, open_image
-from patchwarden.sandbox.image import dependencies, esbuild
+from patchwarden.sandbox.image import dependencies, esbuild, libraries
 from patchwarden.sandbox.leftovers import remove_tree
 
 
@@ -123,3 +124,26 @@ def test_bad_input_is_refused_before_any_work(store, tmp_path, arguments, messag
 def test_a_requirement_that_pip_refuses_is_bad_input(tmp_path):
     with pytest.raises(InputError, match="pip could not install"):
         dependencies.from_pip(["not a requirement"], [], tmp_path)
+
+
+def test_programs_keep_their_own_libraries_of_one_name_and_a_true_clash_is_refused(
+    tmp_path, monkeypatch
+):
+    for name in ("a", "b"):
+        (tmp_path / name / "lib").mkdir(parents=True)
+        (tmp_path / name / "bin").mkdir()
+        (tmp_path / name / "lib/libx.so").write_text(name)
+        shutil.copy("/bin/true", tmp_path / name / "bin/run")
+    items = {f"opt/{name}/bin/run": tmp_path / name / "bin/run" for name in ("a", "b")}
+    libc = libraries._libc()
+    monkeypatch.setattr(libraries, "_libc", lambda: libc)
+
+    def found_at(place):
+        return lambda paths: ({"libx.so": path.replace("bin/run", place)} for path in paths)
+
+    monkeypatch.setattr(libraries, "ldd", found_at("bin/../lib/libx.so"))
+    needed = libraries.needed_by(items)
+    assert [needed[f"opt/{name}/lib/libx.so"].read_text() for name in ("a", "b")] == ["a", "b"]
+    monkeypatch.setattr(libraries, "ldd", found_at("lib/libx.so"))
+    with pytest.raises(CannotEvaluate, match="would need both"):
+        libraries.needed_by(items)

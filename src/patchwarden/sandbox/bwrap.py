@@ -5,6 +5,7 @@ import os
 import stat
 import time
 from collections.abc import Callable, Iterator, Sequence
+from contextlib import AbstractContextManager
 from dataclasses import replace
 from functools import lru_cache
 from pathlib import Path
@@ -13,7 +14,7 @@ from patchwarden.errors import CannotEvaluate
 from patchwarden.limits.sandbox import START_SECONDS
 from patchwarden.limits.source import MIB
 from patchwarden.sandbox import launch, rlimits
-from patchwarden.sandbox.cgroup import open_cgroup
+from patchwarden.sandbox.cgroup import Cgroup, open_cgroup
 from patchwarden.sandbox.cgroup_files import Quota, read_text
 from patchwarden.sandbox.image.programs import find_program
 from patchwarden.sandbox.image.store import require_intact
@@ -24,7 +25,6 @@ from patchwarden.sandbox.interface import (
     SOURCE,
     Enforcement,
     Job,
-    Limit,
     Limits,
     Outcome,
 )
@@ -109,14 +109,16 @@ class Bubblewrap:
         probe = [*prefix, find_bwrap(), *ISOLATION, "--ro-bind", "/", "/", "--proc", "/proc"]
         probe += ["--dev", "/dev", "--size", str(MIB), "--tmpfs", SCRATCH, "/bin/sh", "-c", ":"]
         try:
-            with self._limited(probe, Limits(wall_ms=1000, memory_mb=64)) as (argv, mechanism, _):
-                run_tool(argv, env=_ENVIRONMENT, cwd=Path("/"), seconds=START_SECONDS)
+            with self._limiter(Limits(wall_ms=1000, memory_mb=64)) as limiter:
+                run_tool(
+                    limiter.wrap(probe), env=_ENVIRONMENT, cwd=Path("/"), seconds=START_SECONDS
+                )
         except ToolFailed as error:
             raise CannotEvaluate(
                 f"bubblewrap cannot start a sandbox ({error.reason}); {namespace_cure()}",
                 code="sandbox_unavailable",
             ) from error
-        return Enforcement(provider=self.name, mechanism=mechanism)
+        return Enforcement(provider=self.name, mechanism=limiter.mechanism)
 
     def run(self, job: Job) -> Outcome:
         launch.validate(job)
@@ -138,20 +140,27 @@ class Bubblewrap:
                 return str(fds[-1])
 
             command = [*self._command(job, passed), "--", *watch.launcher(prepare=prepare)]
-            argv, mechanism, reached = stack.enter_context(self._limited(command, limits))
+            limiter = stack.enter_context(self._limiter(limits))
             child = stack.enter_context(
-                supervised(argv, stdin=None, pass_fds=fds, env=_ENVIRONMENT, cwd="/")
+                supervised(
+                    limiter.wrap(command), stdin=None, pass_fds=fds, env=_ENVIRONMENT, cwd="/"
+                )
             )
+
+            def on_ready() -> None:
+                limiter.begin(child.pid)
+                child.send(launch.GO + job.stdin)
+
             for stream, piece in child.events(watch.wait):
-                watch.feed(stream, piece, on_ready=lambda: child.send(launch.GO + job.stdin))
+                watch.feed(stream, piece, on_ready=on_ready)
                 if child.exit_code is None:
-                    watch.look(lambda: reached(child.pid))
+                    watch.look(limiter.reached)
                 if watch.over:
                     break
             if not watch.started:
                 raise watch.failure("bubblewrap did not start the sandbox")
-            enforcement = Enforcement(provider=self.name, mechanism=mechanism)
-            outcome = watch.outcome(child.exit_code, reached(child.pid), enforcement)
+            enforcement = Enforcement(provider=self.name, mechanism=limiter.mechanism)
+            outcome = watch.outcome(child.exit_code, limiter.reached(), enforcement)
         if outcome.limit is None and (child.exit_code or 0) < 0:  # out of the candidate's reach
             raise watch.failure("something on the host killed bubblewrap")
         return outcome
@@ -172,24 +181,18 @@ class Bubblewrap:
             argv += ["--seccomp", passed(calls)]
         return argv
 
-    @contextlib.contextmanager
-    def _limited(
-        self, argv: list[str], limits: Limits
-    ) -> Iterator[tuple[list[str], str, Callable[[int], Limit | None]]]:
-        """The command under its limits, their mechanism, and how to ask if one was reached."""
+    def _limiter(self, limits: Limits) -> AbstractContextManager[Cgroup | rlimits.Rlimits]:
         memory, seconds = limits.memory_mb, limits.cpu_ceiling
         processes = limits.processes + _OWN_PROCESSES
         if not self._rlimits_only:
-            with open_cgroup(memory_mb=memory, processes=processes, cpu_seconds=seconds) as cgroup:
-                yield cgroup.wrap(argv), cgroup.mechanism, lambda _: cgroup.reached()
-            return
+            return open_cgroup(memory_mb=memory, processes=processes, cpu_seconds=seconds)
         if seccomp_filter(rlimits_only=True) is None:
             raise CannotEvaluate(
                 "--unsafe-rlimits-only works on x86_64 and aarch64 alone; use a cgroup here",
                 code="sandbox_unavailable",
             )
         quota = Quota(memory_mb=memory, processes=processes, cpu_seconds=seconds)
-        yield rlimits.on_one_cpu(argv), rlimits.MECHANISM, lambda pid: rlimits.sample(pid, quota)
+        return contextlib.nullcontext(rlimits.Rlimits(quota))
 
     def _headroom_for(self, job: Job) -> int:
         """What RLIMIT_DATA must allow on top of the job's memory for its program to start."""

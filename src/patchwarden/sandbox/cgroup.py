@@ -66,6 +66,11 @@ class Cgroup:
         if missing := self.unenforced():
             raise NoCgroup(f"the kernel did not take {', '.join(missing)}")
 
+    def begin(self, pid: int) -> None:
+        """The sandbox that process `pid` made is ready: count CPU time from here."""
+        self.confirm()
+        self.quota = files.from_now(self.quota, self.mechanism, self.read)
+
     def reached(self) -> Limit | None:
         return files.reached(self.quota, self.mechanism, self.read)
 

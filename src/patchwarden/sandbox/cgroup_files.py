@@ -97,6 +97,14 @@ def reached(quota: Quota, mechanism: str, read: Read) -> Limit | None:
     return None
 
 
+def from_now(quota: Quota, mechanism: str, read: Read) -> Quota:
+    """The quota with the CPU time that the machinery has used so far given back."""
+    if quota.cpu_seconds is None:
+        return quota
+    spent = cpu_seconds(mechanism, read)
+    return msgspec.structs.replace(quota, cpu_seconds=quota.cpu_seconds + spent)
+
+
 def cpu_seconds(mechanism: str, read: Read) -> float:
     if mechanism == V1:
         return int(read("cpuacct.usage") or 0) / 1e9

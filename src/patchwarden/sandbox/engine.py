@@ -135,6 +135,7 @@ class Engine:
             raise self._unavailable(f"did not set {', '.join(missing)}; run `patchwarden doctor`")
         if limit := cgroup.reached():
             raise self._unavailable(f"reached the limit on {limit} by itself; raise that limit")
+        cgroup.begin(container["State"]["Pid"])
         return cgroup
 
     def _options(self, job: Job) -> list[str]:

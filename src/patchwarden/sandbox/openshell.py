@@ -9,8 +9,6 @@ from importlib.resources import files
 from importlib.util import find_spec
 from typing import TYPE_CHECKING
 
-import msgspec
-
 from patchwarden import strict_json
 from patchwarden.errors import CannotEvaluate, InputError
 from patchwarden.limits.sandbox import OPENSHELL_UPLOAD_BYTES, PRINTED_BYTES, START_SECONDS
@@ -117,7 +115,9 @@ def _confirm_limits(readings: Readings, job: Job) -> tuple[Quota, str]:
     mechanism = V1 if readings.get("memory.limit_in_bytes") else V2
     processes = (readings.get("pids.max") or "").strip()
     quota = Quota(
-        memory_mb=job.limits.memory_mb, processes=int(processes) if processes.isdecimal() else 0
+        memory_mb=job.limits.memory_mb,
+        processes=int(processes) if processes.isdecimal() else 0,
+        cpu_seconds=job.limits.cpu_ceiling,
     )
     has_swap = len((readings.get("swaps") or "").splitlines()) > 1
     if missing := cgroup_files.unenforced(quota, mechanism, readings.get, has_swap=has_swap):
@@ -127,8 +127,7 @@ def _confirm_limits(readings: Readings, job: Job) -> tuple[Quota, str]:
         )
     if limit := cgroup_files.reached(quota, mechanism, readings.get):
         raise gateway.unavailable(f"it reached the limit on {limit} by itself; raise that limit")
-    spent = cgroup_files.cpu_seconds(mechanism, readings.get)
-    return msgspec.structs.replace(quota, cpu_seconds=spent + job.limits.cpu_ceiling), mechanism
+    return cgroup_files.from_now(quota, mechanism, readings.get), mechanism
 
 
 def _follow(remote: "gateway.Remote", job: Job, quota: Quota, mechanism: str) -> Outcome:

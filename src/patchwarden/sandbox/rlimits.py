@@ -15,12 +15,25 @@ from patchwarden.sandbox.cgroup_files import Quota, read_text
 from patchwarden.sandbox.interface import Limit
 from patchwarden.sandbox.process import SYSTEM_PATH, find_tool
 
-MECHANISM = "rlimits"
 
+class Rlimits:
+    """Has the methods of `Cgroup` that a run uses."""
 
-def on_one_cpu(argv: Sequence[str]) -> list[str]:
-    cpu = secrets.choice(sorted(os.sched_getaffinity(0)))
-    return [find_tool("taskset", "util-linux", path=SYSTEM_PATH), "-c", str(cpu), *argv]
+    mechanism = "rlimits"
+
+    def __init__(self, quota: Quota) -> None:
+        self._quota = quota
+        self._root: int | None = None
+
+    def wrap(self, argv: Sequence[str]) -> list[str]:
+        cpu = secrets.choice(sorted(os.sched_getaffinity(0)))
+        return [find_tool("taskset", "util-linux", path=SYSTEM_PATH), "-c", str(cpu), *argv]
+
+    def begin(self, pid: int) -> None:
+        self._root = pid
+
+    def reached(self) -> Limit | None:
+        return None if self._root is None else _sample(self._root, self._quota)
 
 
 def ulimits(*, data_mb: int, processes: int) -> list[str]:
@@ -31,19 +44,16 @@ def ulimits(*, data_mb: int, processes: int) -> list[str]:
     ]
 
 
-def sample(root: int, quota: Quota) -> Limit | None:
+def _sample(root: int, quota: Quota) -> Limit | None:
     """The limit that a process and its descendants are past, taken together."""
-    kib = ticks = threads = 0
+    kib = ticks = 0
     for pid in _family(root):
         status = read_text(f"/proc/{pid}/status") or ""
         kib += sum(map(int, re.findall(r"^(?:RssAnon|RssShmem|VmSwap):\s+([0-9]+)", status, re.M)))
         if fields := (read_text(f"/proc/{pid}/stat") or "").rpartition(")")[2].split():
             ticks += sum(map(int, fields[11:15]))
-            threads += int(fields[17])
     if kib > quota.memory_mb * KIB:
         return Limit.MEMORY
-    if threads > quota.processes:
-        return Limit.PROCESSES
     if quota.cpu_seconds and ticks >= quota.cpu_seconds * os.sysconf("SC_CLK_TCK"):
         return Limit.CPU_TIME
     return None

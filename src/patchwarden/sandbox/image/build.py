@@ -8,7 +8,7 @@ from pathlib import Path
 
 from patchwarden.errors import CannotEvaluate, InputError
 from patchwarden.files import write_atomic
-from patchwarden.sandbox.image import dependencies, esbuild, oci, runtimes
+from patchwarden.sandbox.image import dependencies, esbuild, libraries, oci, runtimes
 from patchwarden.sandbox.image.admission import admit, staging
 from patchwarden.sandbox.image.runtimes import Items
 from patchwarden.sandbox.image.store import LABEL, open_image, store_folder
@@ -44,7 +44,7 @@ def build_image(
         if npm or package_json:
             progress("installing the npm dependencies")
             items |= dependencies.from_npm(npm, package_json, work / "npm")
-        items |= runtimes.libraries(items, ours=lambda path: path.is_relative_to(work))
+        items |= libraries.needed_by(items)
         memo = store / "builds" / _fingerprint(items, work)
         with contextlib.suppress(OSError, ValueError, InputError, CannotEvaluate):
             return open_image(memo.read_text(), store=store)

@@ -7,10 +7,10 @@ import re
 import shutil
 import sys
 import sysconfig
-from collections.abc import Callable, Iterator
+from collections.abc import Iterator
 from pathlib import Path
 
-from patchwarden.errors import CannotEvaluate
+from patchwarden.sandbox.image.libraries import ldd
 from patchwarden.sandbox.image.rootfs import MOUNT_POINTS
 from patchwarden.sandbox.image.tarstream import Folder, Item, Link
 from patchwarden.sandbox.interface import DRIVER, SCRATCH, SOURCE
@@ -22,7 +22,6 @@ _PYTHON = f"python{sys.version_info.major}.{sys.version_info.minor}"
 _NOT_LIBRARY = re.compile(
     r"(site|dist)-packages|test|config-.*|sitecustomize\.py|EXTERNALLY-MANAGED"
 )
-_LOADED = re.compile(r"^\t(?:(\S+) => )?(/.*) \(0x[0-9a-f]+\)$", re.M)
 
 
 def python_program() -> Path:
@@ -72,10 +71,11 @@ def node() -> tuple[Items, str] | None:
         return None
     script = "process.versions.node + ' ' + process.execPath"
     version, _, path = run_tool([command, "-p", script]).strip().partition(" ")
-    items: Items = {"usr/local/bin/node": Path(path)}
-    for name, library in _loaded([Path(path)]):
+    items: Items = {"opt/node/bin/node": Path(path)}
+    items["usr/local/bin/node"] = Link("../../../opt/node/bin/node")
+    for name, library in next(ldd([path])).items():
         if name.startswith("libnode"):
-            items |= {str(file)[1:]: file for file in _shared_builtins(library)}
+            items |= {str(file)[1:]: file for file in _shared_builtins(Path(library))}
     return items, version
 
 
@@ -86,43 +86,6 @@ def _shared_builtins(library: Path) -> Iterator[Path]:
     for path in map(Path, map(os.fsdecode, names)):
         if path.is_file():
             yield from (file for file in path.parent.iterdir() if file.is_file())
-
-
-def libraries(items: Items, ours: Callable[[Path], bool]) -> Items:
-    """The loader, and the shared libraries that `items` need and do not bring (`ours`)."""
-    binaries = [item for item in items.values() if isinstance(item, Path) and _is_elf(item)]
-    shell = dict(_loaded([Path(find_tool("sh", "dash", path=SYSTEM_PATH))]))
-    if "libc.so.6" not in shell:
-        raise CannotEvaluate(
-            "`image build` needs a host with glibc; build elsewhere and use `image import`"
-        )
-    folder = os.path.realpath(shell["libc.so.6"].parent)[1:]  # the loader always looks here
-    found: Items = {}
-    for name, path in _loaded(binaries):
-        if not ours(path):
-            found.setdefault(name[1:] if name.startswith("/") else f"{folder}/{name}", path)
-    if (unwinder := shell["libc.so.6"].with_name("libgcc_s.so.1")).exists():
-        found.setdefault(f"{folder}/{unwinder.name}", unwinder)  # glibc opens it to end a thread
-    return found
-
-
-def _loaded(binaries: list[Path]) -> Iterator[tuple[str, Path]]:
-    """The libraries that the loader finds for these, by the name under which it looks."""
-    ldd = find_tool("ldd", "libc-bin", path=SYSTEM_PATH)
-    # ldd exits 1 if any one file is static, and lists the others all the same.
-    command = ["/bin/sh", "-c", '"$@"; [ $? -le 1 ]', "sh", ldd]
-    environment = {k: v for k, v in os.environ.items() if k in ("PATH", "LD_LIBRARY_PATH")}
-    for start in range(0, len(binaries), 200):
-        batch = [os.path.realpath(path) for path in binaries[start : start + 200]]
-        for name, path in _LOADED.findall(run_tool([*command, *batch], env=environment)):
-            yield name or path, Path(path)
-
-
-def _is_elf(path: Path) -> bool:
-    if not (re.search(r"\.(so|node)(\.|$)", path.name) or os.access(path, os.X_OK)):
-        return False
-    with path.open("rb") as file:
-        return file.read(4) == b"\x7fELF"
 
 
 def walk(
