@@ -117,6 +117,15 @@ def test_since_notes_a_removed_patch_and_judges_all_after_an_upgrade(committed):
     assert set(committed.verdicts(since="HEAD")) == {"own.patch"}
 
 
+def test_since_sees_a_change_to_an_include_outside_the_audited_folder(world):
+    world.recipe({"fix.patch": world.good}, "require shared/demo.inc")
+    write(world.layer, {"shared/demo.inc": 'SRC_URI = "file://fix.patch"'})
+    Repo(world.layer).commit({})
+    write(world.layer, {"shared/demo.inc": 'SRC_URI = "file://fix.patch;apply=no"'})
+    verdicts = world.verdicts(world.layer / RECIPE_FOLDER, since="HEAD")
+    assert verdicts == {"fix.patch": "patch_not_applied"}
+
+
 def test_since_needs_a_known_revision(committed):
     with pytest.raises(InputError, match="unknown revision"):
         committed.audit(since="--all")

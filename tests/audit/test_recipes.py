@@ -144,6 +144,12 @@ def test_includes_classes_and_appends_add_in_bitbakes_order(tmp_path):
     assert not any(step.problem or step.doubt for step in series.steps)
 
 
+def test_a_required_recipe_keeps_its_own_name(tmp_path):
+    files = {"r/demo.inc": LISTED, "r/demo-gl_1.2.bb": "require demo_${PV}.bb"}
+    result = plan(tmp_path, "require ${BPN}.inc", files)
+    assert ([series.project for series in result.series], result.rows) == (["demo-gl", "demo"], [])
+
+
 def test_a_shadowed_file_is_never_applied(tmp_path):
     result = plan(tmp_path, LISTED, {"r/demo/fix.patch": PATCH})
     assert fate(result, "r/demo/fix.patch") == "applied"

@@ -33,6 +33,8 @@ class Folder:
         self.earlier = earlier or {}
         self.consulted: dict[str, bool] = {}
         """Every path that was asked for, and whether a file is there now."""
+        self.held: dict[str, bytes] = {}
+        """Every file that was read, so that all of an audit sees one version of it."""
         self._plain: set[str] = set()
 
     @cached_property
@@ -67,7 +69,9 @@ class Folder:
             raise InputError(f"{what} {self.relative(path)} is not a file; restore it")
         if (data := self.earlier.get(path)) is not None:
             return data
-        return read_bytes(Path(path), limit=limit, what=what)
+        if path not in self.held:
+            self.held[path] = read_bytes(Path(path), limit=limit, what=what)
+        return self.held[path]
 
     def patch(self, path: str) -> bytes:
         return unpacked(self.read(path, limit=PATCH_BYTES, what="the patch"), self.relative(path))

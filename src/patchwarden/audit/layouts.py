@@ -4,16 +4,19 @@ import os
 from collections.abc import Sequence
 
 from patchwarden.audit.folder import Folder
+from patchwarden.audit.listing import Environment
 from patchwarden.audit.plan import Plan
 from patchwarden.audit.quilt import plan_debian, plan_quilt
-from patchwarden.audit.yocto import Environment, plan_layer
+from patchwarden.audit.yocto import Listings, plan_layer
 from patchwarden.errors import InputError
 
 _RECIPES = (".bb", ".bbappend")
 _DEBIAN = ("changelog", "control", "source/format", "patches/series")
 
 
-def plan_folder(folder: Folder, environments: Sequence[Environment] = ()) -> Plan:
+def plan_folder(
+    folder: Folder, environments: Sequence[Environment] = (), known: Listings | None = None
+) -> Plan:
     root = folder.root
     is_layer = folder.has(f"{root}/conf/layer.conf")
     if not is_layer and not environments:
@@ -27,7 +30,7 @@ def plan_folder(folder: Folder, environments: Sequence[Environment] = ()) -> Pla
         if is_package:
             return plan_debian(folder, package)
     if is_layer or any(path.endswith(_RECIPES) for path in folder.files):
-        return plan_layer(folder, environments)
+        return plan_layer(folder, environments, known)
     raise InputError(
         f"{root} has no recipe (*.bb), debian/ folder or quilt series; name a Yocto layer, "
         "a recipe's folder, an unpacked Debian source package or a folder with a series file",

@@ -46,8 +46,10 @@ def reach_of(before: bytes | None, after: bytes | None) -> frozenset[bytes] | No
     """The lines in and around a change. None if it may act on lines at any distance."""
     old, new = _differing_part(before or b"", after or b"")
     near: list[bytes] = []
-    for tag, old_start, old_end, new_start, new_end in Indel.opcodes(old, new):
-        if tag != "equal":
+    for edit in Indel.opcodes(old, new):
+        if edit.tag != "equal":
+            old_start, old_end = edit.src_start, edit.src_end
+            new_start, new_end = edit.dest_start, edit.dest_end
             if _acts_afar(old[old_start:old_end] + new[new_start:new_end]):
                 return None
             near += old[max(old_start - _AROUND, 0) : old_end + _AROUND]

@@ -19,6 +19,7 @@ from patchwarden.audit.records import Audit, MissingClone, Note, Row
 from patchwarden.audit.runner import Mapper, Progress, Runner, in_this_process
 from patchwarden.audit.steps import header_of
 from patchwarden.audit.waivers import Waivers, load_waivers
+from patchwarden.audit.yocto import Listings
 from patchwarden.backport import CveInfo, load_cve_info
 from patchwarden.backport.records import TestPolicy
 from patchwarden.errors import InputError
@@ -62,7 +63,8 @@ def run_audit(
     waived = load_waivers(waivers) if waivers else Waivers()
     environments = [load_environment(each) for each in bitbake_env]
     clones = find_clones(Path(upstreams))
-    plan = _pinned(plan_folder(folder, environments), release)
+    known: Listings = {}
+    plan = _pinned(plan_folder(folder, environments, known), release)
     if cve_info:
         _check_entries(load_cve_info(cve_info), plan)
     runner = Runner(folder.root, clones, tests, cve_info, map_jobs, Cache(cache), progress)
@@ -71,7 +73,7 @@ def run_audit(
     else:
         sources = [series.source.folder for series in plan.series if series.source]
         before = changes.folder_at(folder, since, sources=sources)
-        rows, notes = _what_changed(plan, _earlier_plan(before, plan, release), runner)
+        rows, notes = _what_changed(plan, _earlier_plan(before, plan, release, known), runner)
     runner.cache.prune()
     rows = [_waived(row, folder, waived) for row in _one_a_patch(rows)]
     rows.sort(key=lambda row: (bool(row.waiver), row.status.rank, row.recipe, row.path))
@@ -116,11 +118,11 @@ def _everything(plan: Plan, runner: Runner) -> tuple[list[Row], list[Note]]:
     return plan.rows + rows, plan.notes + [note for outcome in outcomes for note in outcome.notes]
 
 
-def _earlier_plan(before: Folder, plan: Plan, release: str | None) -> Plan:
+def _earlier_plan(before: Folder, plan: Plan, release: str | None, known: Listings) -> Plan:
     if not before.earlier:
         return plan
     try:
-        earlier = _pinned(plan_folder(before), release)
+        earlier = _pinned(plan_folder(before, (), known), release)
     except InputError:  # there was no layer yet, so all of it is new
         return Plan(plan.kind)
     earlier.series = [changes.with_earlier_source(series, before) for series in earlier.series]

@@ -2,6 +2,7 @@
 
 import os
 from collections.abc import Iterable
+from pathlib import Path
 
 from msgspec.structs import replace
 
@@ -9,6 +10,7 @@ from patchwarden.audit.folder import Folder, is_within
 from patchwarden.audit.plan import Series
 from patchwarden.audit.steps import file_names
 from patchwarden.errors import InputError
+from patchwarden.files import read_bytes
 from patchwarden.limits.source import OBJECT_BYTES
 from patchwarden.source.objects import FOLDER, LINK, Entry, object_id
 from patchwarden.source.repository import Repository
@@ -65,7 +67,8 @@ def _id_now(folder: Folder, path: str, algorithm: str) -> str | None:
     if not folder.has(path):
         return None
     try:
-        return object_id("blob", folder.read(path, limit=OBJECT_BYTES, what="the file"), algorithm)
+        data = folder.held.get(path) or read_bytes(Path(path), limit=OBJECT_BYTES, what="the file")
+        return object_id("blob", data, algorithm)
     except InputError:
         return ""
 

@@ -4,62 +4,40 @@ import glob
 import os
 from collections import defaultdict
 from collections.abc import Sequence
-from dataclasses import dataclass, field
-
-from msgspec.structs import replace
 
 from patchwarden.audit.bitbake.recipe import Recipe, RecipeReader
-from patchwarden.audit.bitbake.sources import (
-    Sources,
-    Url,
-    sources_from_environment,
-    sources_from_text,
-)
-from patchwarden.audit.bitbake.statements import NO_PATCHING
 from patchwarden.audit.folder import PATCH_SUFFIXES, Folder, is_within
-from patchwarden.audit.headers import cve_ids
+from patchwarden.audit.listing import SETTLE, Environment, Listing, applies_patches, read_listing
 from patchwarden.audit.plan import Plan, Series, Step, never_applied, row_for, uncertain, unjudged
 from patchwarden.audit.records import Note
 from patchwarden.audit.steps import read_step
 from patchwarden.backport.records import Finding
 from patchwarden.errors import InputError, PatchwardenError
-from patchwarden.limits.audit import RECIPE_BYTES, SERIES_PATCHES
+from patchwarden.limits.audit import RECIPE_BYTES
 
-Environment = dict[str, str]
-
-_SETTLE = "give the output of `bitbake -e` with --bitbake-env to settle it"
-_CONDITIONS = frozenset(
-    ("minver", "maxver", "mindate", "maxdate", "minrev", "maxrev", "rev", "notrev")
-)
+Listings = dict[tuple[str, ...], Listing]
 
 
-@dataclass
-class _Read:
-    """A recipe, and each file that it lists."""
-
-    recipe: Recipe
-    sources: Sources | None = None
-    listed: list[tuple[Url, str]] = field(default_factory=list)
-
-    @property
-    def patches(self) -> bool:
-        """Recipes that share another's unpacked source list its patches, and apply none."""
-        return "".join(self.recipe.variables.values.get(NO_PATCHING, ())) != "1"
-
-
-def plan_layer(folder: Folder, environments: Sequence[Environment] = ()) -> Plan:
+def plan_layer(
+    folder: Folder, environments: Sequence[Environment] = (), known: Listings | None = None
+) -> Plan:
+    """`known` is filled as recipes are read, so an earlier revision rereads only what differs."""
     plan = Plan("yocto")
     layers = _layers(folder)
     reader = RecipeReader(folder, layers)
     recipes = _recipes(folder, layers)
     settled = _match_environments(recipes, environments)
-    near: dict[str, list[_Read]] = defaultdict(list)
+    near: dict[str, list[Listing]] = defaultdict(list)
     used: set[str] = set()
-    reads = [
-        _read(folder, reader.read(path, appends), settled.get(path))
-        for path, appends in recipes.items()
-    ]
-    for read in reads:
+    known = {} if known is None else known
+    changed = {os.path.basename(path) for path in folder.earlier}
+    if any(name.endswith((".bbclass", "layer.conf")) for name in changed):
+        known.clear()
+    for path, appends in recipes.items():
+        read = known.get((path, *appends))
+        if not read or read.depends_on(changed):
+            read = read_listing(folder, reader.read(path, appends), settled.get(path))
+            known[path, *appends] = read
         places = [os.path.dirname(file) for file in read.recipe.files]
         for place in dict.fromkeys(places + (read.sources.search_path if read.sources else [])):
             near[place].append(read)
@@ -137,52 +115,12 @@ def _project(path: str) -> str:
     return os.path.splitext(os.path.basename(path))[0].partition("_")[0].rstrip("%")
 
 
-def _read(folder: Folder, recipe: Recipe, environment: Environment | None) -> _Read:
-    if recipe.path.endswith(".bbappend") and not recipe.problem:
-        recipe.foreign = True
-        recipe.problem = (
-            f"the recipe that {folder.relative(recipe.path)} extends was not found; "
-            "audit the folder that holds both layers, or give --bitbake-env"
-        )
-    try:
-        if environment:
-            recipe.problem = None
-            sources = sources_from_environment(recipe, environment)
-        else:
-            sources = sources_from_text(recipe)
-        if len(sources.urls) > SERIES_PATCHES:
-            raise InputError(f"SRC_URI is past the limit of {SERIES_PATCHES:,} entries; split it")
-        places = [each for each in dict.fromkeys(sources.search_path) if _exists(folder, each)]
-        patches = (u for u in sources.urls if u.is_applied or u.location.endswith(PATCH_SUFFIXES))
-        listed = [(url, _locate(folder, recipe, url, places)) for url in patches]
-        for name in ("PV", "BPN", "S"):  # so that a limit is met here, if at all
-            sources.value(name)
-        return _Read(recipe, sources, listed)
-    except PatchwardenError as error:
-        recipe.problem, recipe.foreign = str(error), False
-        return _Read(recipe)
-
-
-def _exists(folder: Folder, place: str) -> bool:
-    return os.path.isdir(place) or any(is_within(path, place) for path in folder.earlier)
-
-
-def _locate(folder: Folder, recipe: Recipe, url: Url, places: list[str]) -> str:
-    """The file that BitBake would take, or else where it ought to be."""
-    name = url.name or url.location.rpartition("/")[2]
-    places = places or [os.path.dirname(recipe.path)]
-    paths = [os.path.normpath(os.path.join(place, name)) for place in places]
-    return next(filter(folder.has, paths), paths[0])
-
-
-def _add_recipe(plan: Plan, folder: Folder, read: _Read, used: set[str]) -> None:
+def _add_recipe(plan: Plan, folder: Folder, read: Listing, used: set[str]) -> None:
     recipe, sources = read.recipe, read.sources
-    applied = [(url, path) for url, path in read.listed if url.is_applied and read.patches]
-    for url, path in applied:
+    for url, path in read.applied:
         if url.name and folder.has(path):
             used.update((path, folder.real(path)))
-    steps = [_step(folder, sources, url, path) for url, path in applied if sources]
-    cve_steps = [step for step in steps if step.is_cve_patch]
+    cve_steps = [step for step in read.steps if step.is_cve_patch]
     if recipe.problem and recipe.foreign and not cve_steps:
         plan.notes.append(Note("recipe_incomplete", recipe.problem))
     elif recipe.problem:
@@ -195,7 +133,7 @@ def _add_recipe(plan: Plan, folder: Folder, read: _Read, used: set[str]) -> None
             Series(
                 recipe=recipe.name,
                 project=sources.value("BPN"),
-                steps=tuple(steps),
+                steps=tuple(read.steps),
                 version=sources.value("PV"),
                 revision=sources.revision,
                 url=main.location if main and main.is_git else None,
@@ -211,38 +149,7 @@ def _recipe_step(folder: Folder, recipe: Recipe) -> Step:
     return Step(path=folder.relative(recipe.path), data=data)
 
 
-def _step(folder: Folder, sources: Sources, url: Url, path: str) -> Step:
-    if url.name is None:
-        message = f"the patch is downloaded from {url.location[:200]}; keep it in the layer"
-        cves = cve_ids(os.path.basename(path))
-        problem = unjudged("patch_not_local", message)
-        return Step(path=url.location, cves=cves, is_cve_patch=bool(cves), problem=problem)
-    step = read_step(folder, path, anywhere=False)
-    strip = url.parameters.get("striplevel", url.parameters.get("pnum", "1"))
-    directory = sources.directory(url)
-    if not (strip.isascii() and strip.isdigit() and len(strip) < 4):
-        message = f"its striplevel, {strip[:20]!r}, is not a number; correct it in SRC_URI"
-        return replace(step, problem=unjudged("recipe_unreadable", message))
-    if directory is None or "${" in directory:
-        message = (
-            f"its patchdir, {url.parameters.get('patchdir', '')[:200]}, is not known to be inside "
-            "the recipe's main source; judge it with `check --patch`"
-        )
-        return replace(step, problem=unjudged("patch_outside_source", message))
-    step = replace(step, strip=int(strip), directory=directory)
-    variant = sources.sure.get(url.text)
-    if variant is None or "${" in url.parameters.get("apply", ""):
-        doubt = f"whether it is in SRC_URI depends on the build's configuration; {_SETTLE}"
-        return replace(step, doubt=uncertain(doubt))
-    if limits := _CONDITIONS & url.parameters.keys():
-        return replace(step, doubt=uncertain(f"it is applied only if its {min(limits)} is met"))
-    if variant != sources.usual_variant:
-        note = Note("applied_in_variant", f"not applied for the target, but for class-{variant}")
-        return replace(step, notes=(note,))
-    return step
-
-
-def _owners(path: str, near: dict[str, list[_Read]]) -> list[_Read]:
+def _owners(path: str, near: dict[str, list[Listing]]) -> list[Listing]:
     """The recipes that look in the patch's folder, or else in the nearest folder above it."""
     while path != "/":
         path = os.path.dirname(path)
@@ -251,7 +158,7 @@ def _owners(path: str, near: dict[str, list[_Read]]) -> list[_Read]:
     return []
 
 
-def _why_unused(folder: Folder, path: str, owners: list[_Read]) -> Finding:
+def _why_unused(folder: Folder, path: str, owners: list[Listing]) -> Finding:
     name = os.path.basename(path)
     for read in owners:
         if read.recipe.problem or not read.sources:
@@ -263,7 +170,7 @@ def _why_unused(folder: Folder, path: str, owners: list[_Read]) -> Finding:
     for read in owners:
         assert read.sources
         for url, taken in read.listed:
-            if taken == path and not read.patches:
+            if taken == path and not applies_patches(read.recipe):
                 return never_applied(f"{read.recipe.name} lists it, but turns do_patch off")
             if taken == path:
                 return never_applied("SRC_URI lists it with apply=no; remove that, or the patch")
@@ -272,10 +179,10 @@ def _why_unused(folder: Folder, path: str, owners: list[_Read]) -> Finding:
                 and os.path.dirname(os.path.dirname(path)) in read.sources.search_path
             ):
                 return uncertain(
-                    f"BitBake takes it from this folder for some builds only; {_SETTLE}"
+                    f"BitBake takes it from this folder for some builds only; {SETTLE}"
                 )
         if read.sources.blind:
-            return uncertain(f"no recipe lists it, but {read.sources.blind}; {_SETTLE}")
+            return uncertain(f"no recipe lists it, but {read.sources.blind}; {SETTLE}")
     for read in owners:
         for _, taken in read.listed:
             if os.path.basename(taken) == name and folder.has(taken):

@@ -17,6 +17,9 @@ _SETS_SOURCES = re.compile(
 )
 _SUFFIX = re.compile(r"^nativesdk-|-(?:native|cross|initial|crosssdk|cross-canadian)$")
 _DEFAULTS = {
+    "PN": "${__file_name}",
+    "BPN": "${__file_base_name}",
+    "PV": "${__file_version}",
     "BP": "${BPN}-${PV}",
     "P": "${PN}-${PV}",
     "WORKDIR": "/WORKDIR",
@@ -35,6 +38,7 @@ class Recipe:
     path: str
     variables: Variables
     files: list[str] = field(default_factory=list)
+    sought: list[str] = field(default_factory=list)
     classes: set[str] = field(default_factory=set)
     functions: list[Function] = field(default_factory=list)
     problem: str | None = None
@@ -54,11 +58,8 @@ class RecipeReader:
         self._parsed: dict[str, list[Statement]] = {}
 
     def read(self, path: str, appends: list[str]) -> Recipe:
-        name, _, version = os.path.splitext(os.path.basename(path))[0].partition("_")
-        variables = Variables(
-            _DEFAULTS | {"PN": name, "BPN": _SUFFIX.sub("", name), "FILE": path},
-        )
-        variables.set("PV", version.partition("_")[0] or "1.0")
+        variables = Variables(_DEFAULTS | {"FILE": path})
+        _name_after(variables, path)
         if core := next((each for each in self._layers if each.endswith("/meta")), None):
             variables.set("COREBASE", os.path.dirname(core))
         recipe = Recipe(path, variables)
@@ -105,6 +106,7 @@ class RecipeReader:
             return [file for name in names if (file := self._class(name))]
         files = []
         for name in [argument] if "${@" in argument else argument.split():
+            recipe.sought.append(name)
             if file := self._include(name, path):
                 files.append(file)
             elif directive.keyword == "require" and not recipe.problem:
@@ -150,3 +152,13 @@ def _parse(data: bytes, name: str) -> list[Statement]:
 def _enter(variables: Variables, path: str) -> None:
     for name in ("THISDIR", "FILE_DIRNAME"):
         variables.set(name, os.path.dirname(path))
+    if path.endswith(".bb"):
+        _name_after(variables, path)
+
+
+def _name_after(variables: Variables, path: str) -> None:
+    """While one recipe requires another, PN and PV are the other's."""
+    name, _, version = os.path.splitext(os.path.basename(path))[0].partition("_")
+    variables.set("__file_name", name)
+    variables.set("__file_base_name", _SUFFIX.sub("", name))
+    variables.set("__file_version", version.partition("_")[0] or "1.0")

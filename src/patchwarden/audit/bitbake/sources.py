@@ -3,6 +3,7 @@
 import os
 import re
 from dataclasses import dataclass, field
+from functools import cached_property
 from urllib.parse import unquote
 
 from patchwarden.audit.bitbake.recipe import Recipe
@@ -28,7 +29,7 @@ class Url:
         location, *parameters = text.split(";")
         return cls(text, location, dict(each.partition("=")[::2] for each in parameters))
 
-    @property
+    @cached_property
     def name(self) -> str | None:
         """The file that a `file://` entry names."""
         return unquote(self.location[len(LOCAL) :]) if self.location.startswith(LOCAL) else None
@@ -56,16 +57,17 @@ class Sources:
     sure: dict[str, str] = field(default_factory=dict)
     usual_variant: str = "target"
     blind: str | None = None
+    _directories: dict[str, str | None] = field(default_factory=dict)
 
     def value(self, name: str) -> str:
         return (self.view.get(name) or "").strip()
 
-    @property
+    @cached_property
     def search_path(self) -> list[str]:
         folders = self.value("FILESPATH").split(":")
         return [os.path.normpath(each) for each in folders if each.startswith("/")]
 
-    @property
+    @cached_property
     def main(self) -> Url | None:
         """Where the release comes from."""
         remote = (url for url in self.urls if url.name is None and not url.is_applied)
@@ -84,8 +86,14 @@ class Sources:
 
     def directory(self, url: Url) -> str | None:
         """Where a patch is applied, from the top of the source; None if outside it."""
+        patchdir = url.parameters.get("patchdir", "")
+        if patchdir not in self._directories:
+            self._directories[patchdir] = self._directory(patchdir)
+        return self._directories[patchdir]
+
+    def _directory(self, patchdir: str) -> str | None:
         source = os.path.normpath(self.value("S"))
-        place = os.path.normpath(os.path.join(source, url.parameters.get("patchdir", "")))
+        place = os.path.normpath(os.path.join(source, patchdir))
         unpacked = self.main.parameters.get("destsuffix", "") if self.main else ""
         top = source
         for base in (self.value("UNPACKDIR"), self.value("WORKDIR")):
