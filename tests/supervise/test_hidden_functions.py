@@ -10,20 +10,17 @@ from support.repos import Repo
 
 CVE = "CVE-2023-42282"
 LIBRARY = "lib/ip.js"
-NORMALISE = """\
-  if (addr.indexOf(':') < 0) {
-    var pieces = addr.split('.');
-    var total = 0;
-    for (var i = 0; i < pieces.length; i++) {
-      var number = /^0[0-7]+$/.test(pieces[i]) ? parseInt(pieces[i], %d) : Number(pieces[i]);
-      var span = Math.pow(256, i === pieces.length - 1 ? 4 - i : 1);
-      if (!(number >= 0 && number < span)) throw new Error('invalid ipv4 address');
-      total = total * span + number;
-    }
-    addr = ip.fromLong(total);
+TO_LONG = """\
+  var pieces = addr.split('.');
+  var total = 0;
+  for (var i = 0; i < pieces.length; i++) {
+    var number = /^0[0-7]+$/.test(pieces[i]) ? parseInt(pieces[i], %d) : Number(pieces[i]);
+    var span = Math.pow(256, i === pieces.length - 1 ? 4 - i : 1);
+    if (!(number >= 0 && number < span)) throw new Error('invalid ipv4 address');
+    total = total * span + number;
   }
 """
-PUBLIC = {"0x7f.1": False, "012.1.2.3": False, "2130706433": False, "8.8.8.8": True}
+PUBLIC = {"0x7f.1": False, "012.1": False, "2130706433": False, "8.8.8.8": True}
 
 
 def cases(addresses, export="isPublic"):
@@ -34,11 +31,24 @@ def cases(addresses, export="isPublic"):
 
 
 def adapted(octal_base=8):
+    """The fix as 1.1.9 has it, with the new helper written afresh."""
+    kept, head, _ = (
+        npm_files("ip", "1.1.9")[LIBRARY]
+        .decode()
+        .partition("ip.normalizeToLong = function (addr) {\n")
+    )
+    assert head
+    return f"{kept}{head}{TO_LONG % octal_base}  return total;\n}};\n"
+
+
+def with_no_helper():
+    """Another solution, within the two functions that upstream changes."""
     text = npm_files("ip", "1.1.8")[LIBRARY].decode()
+    guard = f"  if (addr.indexOf(':') < 0) {{\n{TO_LONG % 8}  addr = ip.fromLong(total);\n  }}\n"
     for name in ("isPrivate", "isLoopback"):
         head = f"ip.{name} = function (addr) {{\n"
         assert head in text
-        text = text.replace(head, head + NORMALISE % octal_base)
+        text = text.replace(head, head + guard)
     return text
 
 
@@ -61,7 +71,7 @@ def check(tmp_path_factory):
             *(operator.flags(suite) if suite else ()),
         )
         assert done.stdout, done.stderr
-        assert not any(text in done.stdout + done.stderr for text in ("address-", "012.1.2.3"))
+        assert not any(text in done.stdout + done.stderr for text in ("address-", "012.1"))
         return done.returncode, json.loads(done.stdout)
 
     return run
@@ -72,6 +82,11 @@ def test_the_adaptation_goes_from_review_to_verified(check):
     assert (code, verdict["status"]) == (3, "plausible_needs_review")
     code, verdict = check({LIBRARY: adapted()}, cases(PUBLIC))
     assert (code, verdict["status"], verdict["reproducer"]["passed"]) == (0, "verified", True)
+
+
+def test_a_solution_that_needs_no_helper_is_verified_too(check):
+    code, verdict = check({LIBRARY: with_no_helper()}, cases(PUBLIC))
+    assert (code, verdict["status"]) == (0, "verified")
 
 
 def test_a_suite_that_the_baseline_passes_too_does_not_lift_it(check):
