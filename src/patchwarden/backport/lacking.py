@@ -1,15 +1,16 @@
 """Names that upstream's added code uses, which its parent defines and the baseline does not."""
 
-from collections.abc import Callable, Iterator
+from collections.abc import Iterator
 from posixpath import splitext
 
 from patchwarden.backport.manifest import LackingName, Sources
 from patchwarden.backport.path_classes import classify
 from patchwarden.backport.records import PathClass
-from patchwarden.backport.search import mentions, texts_in
+from patchwarden.backport.search import files_named, mentions, texts_in
 from patchwarden.backport.series import Sum
 from patchwarden.backport.texts import read_versions
-from patchwarden.errors import CannotEvaluate
+from patchwarden.errors import PatchwardenError
+from patchwarden.source.objects import Commit, Entry
 from patchwarden.source.repository import Repository
 from patchwarden.source.tree import Tree
 from patchwarden.syntax.code import Code
@@ -18,8 +19,21 @@ from patchwarden.syntax.names import definitions, is_fallback, names_in
 from patchwarden.syntax.reader import Reader
 from patchwarden.syntax.structure import live_occurrences
 
-_HEADERS = (".h", ".hh", ".hpp", ".hxx", ".h.in", ".hin", ".inc", ".inl", ".def", ".h.cmake")
-_CONFIGURATION = ("configure.ac", "CMakeLists.txt", "meson.build")
+_HEADERS: tuple[str, ...] = (
+    ".h",
+    ".hh",
+    ".hpp",
+    ".hxx",
+    ".h.in",
+    ".hin",
+    ".inc",
+    ".inl",
+    ".def",
+    ".h.cmake",
+)
+_HEADERS += ("configure.ac", "CMakeLists.txt", "meson.build")  # these write config.h
+_FEW_HEADERS = 10
+_MOST_MERGES = 20
 
 
 def lacking_names(
@@ -49,35 +63,52 @@ def lacking_names(
                 wanted.setdefault(family, {})[spelling] = (path, before)
     found: list[LackingName] = []
     for family, names in wanted.items():
-        visible = _visible_files(family)
-        unknown = _unmentioned(reader, baseline, set(names) - brought, visible)
-        found += _defined(reader, parent, {name: names[name] for name in unknown}, visible)
+        unknown = _unmentioned(reader, baseline, set(names) - brought, family)
+        found += _defined(reader, parent, {name: names[name] for name in unknown}, family)
     return tuple(sorted(set(found), key=lambda each: each.name))
 
 
 def origin_of(upstream: Repository, parent: str, lacking: LackingName) -> str | None:
-    """The oldest commit that put the name in the file that defines it."""
+    """The commit that put the name in the file that defines it, by bisecting first parents."""
+
+    def has_name(commit: Commit | None) -> bool:
+        data = commit and Tree(upstream, commit.tree).read(lacking.defined_in)
+        return bool(data and mentions(data, lacking.name))
+
     try:
-        commits = upstream.git(
-            *("log", "--format=%H", "--pickaxe-regex", rf"-S(^|[^A-Za-z0-9_]){lacking.name}\b"),
-            *(parent, "--", lacking.defined_in),
-        ).split()
-    except CannotEvaluate:
-        return None
-    return commits[-1].decode() if commits else None
+        commit = upstream.commit(parent)
+        for _ in range(_MOST_MERGES):
+            stride = 1
+            while has_name(older := upstream.find(f"{commit.id}~{stride}")) and older:
+                commit, stride = older, stride * 2
+            while stride := stride // 2:
+                if has_name(older := upstream.find(f"{commit.id}~{stride}")) and older:
+                    commit = older
+            merged = next(filter(has_name, map(upstream.commit, commit.parents)), None)
+            if merged is None:
+                return commit.id
+            commit = merged
+    except PatchwardenError:  # a shallow or partial clone ends before it
+        pass
+    return None
 
 
-def _visible_files(family: str) -> Callable[[str], bool]:
-    """Where a name that a file does not define itself can come from."""
+def _providers(tree: Tree, family: str) -> Iterator[tuple[str, Entry, bytes]]:
+    """Where a name that a file does not define itself can come from.
+
+    In C that is a header. A program of a few files may do without them, so its sources count too.
+    """
     if family:
-        return lambda path: path.endswith(family) and classify(path) == PathClass.RUNTIME
-    return lambda path: path.endswith(_HEADERS) or path in _CONFIGURATION
+        files = files_named(tree, (family,))
+        return texts_in(tree, lambda path: classify(path) == PathClass.RUNTIME, files)
+    files = files_named(tree, _HEADERS)
+    if len(files) <= _FEW_HEADERS:
+        files = files + files_named(tree, (".c", ".cc", ".cpp"))
+    return texts_in(tree, lambda _: True, files)
 
 
-def _unmentioned(
-    reader: Reader, tree: Tree, names: set[str], visible: Callable[[str], bool]
-) -> set[str]:
-    for path, _, data in texts_in(tree, visible) if names else ():
+def _unmentioned(reader: Reader, tree: Tree, names: set[str], family: str) -> set[str]:
+    for path, _, data in _providers(tree, family) if names else ():
         names -= {name for name in names if _has(reader, path, data, name)}
         if not names:
             break
@@ -94,13 +125,13 @@ def _has(reader: Reader, path: str, data: bytes, name: str) -> bool:
 
 
 def _defined(
-    reader: Reader, tree: Tree, names: dict[str, tuple[str, Code]], visible: Callable[[str], bool]
+    reader: Reader, tree: Tree, names: dict[str, tuple[str, Code]], family: str
 ) -> Iterator[LackingName]:
     for name, (path, code) in list(names.items()):
         if _is_defined(code, _token(code, name), firmly=True):
             del names[name]
             yield LackingName(name, path)
-    for path, _, data in texts_in(tree, visible) if names else ():
+    for path, _, data in _providers(tree, family) if names else ():
         for name in [each for each in names if mentions(data, each)]:
             code = reader.read(data, language_of(path))
             if _is_exported(code, _token(code, name)):

@@ -10,6 +10,7 @@ from functools import cached_property, partial
 from patchwarden.backport import builds, hazards, retained_tests, symbols
 from patchwarden.backport.file_review import FileReview, hunks_of, review_file
 from patchwarden.backport.manifest import Capture, Manifest
+from patchwarden.backport.path_classes import is_code, is_prose
 from patchwarden.backport.records import (
     BuildStatus,
     Finding,
@@ -49,7 +50,7 @@ class Evidence:
 
     @cached_property
     def is_codeless(self) -> bool:
-        """Upstream changes only tests and documents. They are the change, so none may differ."""
+        """Upstream changes only tests and documents. They are the change, so no code in them may differ."""
         return not _has_code(self.reviews)
 
     @cached_property
@@ -92,7 +93,7 @@ class Evidence:
             path
             for path in self.manifest.required_tests
             if path in self.capture.absent_tests
-            or (path in by_path and not retained_tests.carries_upstreams_test(by_path[path]))
+            or (path in by_path and not retained_tests.carries_change(by_path[path]))
         ]
 
     @cached_property
@@ -156,10 +157,14 @@ class Evidence:
         return case.path_class == PathClass.TEST and is_named
 
     def _is_excused(self, review: FileReview) -> bool:
-        is_moot = bool(review.case.upstream_path) and not review.changes_code
-        return (self.may_change(review) and not self.is_codeless) or (
-            is_moot and self.has_fix_already
-        )
+        case = review.case
+        if case.upstream_path and not review.changes_code and self.has_fix_already:
+            return True
+        if not self.is_codeless or not case.upstream_path:
+            return self.may_change(review)
+        if not review.changes_code:
+            return not case.baseline and bool(case.parent)  # the baseline has no such file
+        return not is_code(case.path) and (self.may_change(review) or is_prose(case.path))
 
 
 def _has_code(reviews: list[FileReview]) -> bool:
@@ -184,6 +189,13 @@ def the_reference_changes_code(evidence: Evidence) -> Iterator[Finding]:
     if is_empty or (evidence.is_codeless and evidence.manifest.reference_claimed):
         message = "the reference changes only tests, documents, comments or layout; name the fix"
         yield Finding(Status.NEEDS_REVIEW, "reference_changes_no_code", message)
+
+
+def a_codeless_change_is_carried(evidence: Evidence) -> Iterator[Finding]:
+    changed = [each for each in evidence.reviews if each.upstream_changes_code]
+    if evidence.is_codeless and changed and not any(map(retained_tests.carries_change, changed)):
+        message = "the reference changes only tests or documents, and the candidate lacks that"
+        yield Finding(Status.NEEDS_REVIEW, "hunk_not_carried", message, changed[0].case.path)
 
 
 def runtime_code_changes(evidence: Evidence) -> Iterator[Finding]:
@@ -276,6 +288,8 @@ def the_build_is_current(evidence: Evidence) -> Iterator[Finding]:
 
 def how_close_it_is(evidence: Evidence) -> Iterator[Finding]:
     """The best status that the source allows, and what keeps it from `verified`."""
+    if any(hunks_are_upstreams(evidence)):
+        return
     if evidence.has_fix_already:
         yield Finding(Status.EQUIVALENT, "preexisting_fix_proven", "the baseline has the fix")
     elif evidence.is_exact:
@@ -286,7 +300,7 @@ def how_close_it_is(evidence: Evidence) -> Iterator[Finding]:
     else:
         message = "the same code change in the same places; layout, comments, paths or tests differ"
         yield Finding(Status.EQUIVALENT, "normalized_patch_equivalent", message)
-    what = "the exact upstream change" if evidence.is_exact else "the change passes"
+    what = "the exact upstream change" if evidence.is_exact else "every hunk is answered for"
     if evidence.no_build:
         yield Finding(Status.EQUIVALENT, "not_built", f"{what}, but nothing was built")
     elif evidence.is_exact and not builds.all_ran(evidence.build, evidence.tests_to_run):
@@ -299,6 +313,7 @@ def how_close_it_is(evidence: Evidence) -> Iterator[Finding]:
 
 RULES: tuple[Callable[[Evidence], Iterator[Finding]], ...] = (
     the_reference_changes_code,
+    a_codeless_change_is_carried,
     runtime_code_changes,
     prerequisites_are_there,
     hunks_are_upstreams,

@@ -12,7 +12,7 @@ def _words(text: str) -> frozenset[str]:
     return frozenset(text.split())
 
 
-_TEST_FOLDERS = _words(
+TEST_FOLDERS = _words(
     "test tests testing testsuite testsuites testdata testcases unittest unittests ptest regress "
     "regression __tests__ fuzz fuzzing"
 )
@@ -46,7 +46,7 @@ _OTHER_CODE_SUFFIXES = _words(
 @lru_cache(maxsize=1 << 16)
 def classify(path: str) -> PathClass:
     *folders, name = path.lower().split("/")
-    if is_prose(path) and not (_TEST_FOLDERS.intersection(folders) and name != "readme"):
+    if is_prose(path) and not (TEST_FOLDERS.intersection(folders) and name != "readme"):
         return PathClass.DOCS
     if (folders or [name])[0] in _CI_SETTINGS:
         return PathClass.DOCS  # never built or shipped, so it may be left out; it is not prose
@@ -86,7 +86,7 @@ def is_prose(path: str) -> bool:
 
 
 def _is_test(path: str, folders: list[str]) -> bool:
-    if _TEST_FOLDERS.intersection(folders):
+    if TEST_FOLDERS.intersection(folders):
         return True
     if folders[:1] and folders[0] in _TEST_DATA_FOLDERS and not is_code(path):
         return True

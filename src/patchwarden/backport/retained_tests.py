@@ -23,7 +23,7 @@ _DISABLING = re.compile(
 _KEPT_SHARE = 0.5
 
 
-def carries_upstreams_test(review: FileReview) -> bool:
+def carries_change(review: FileReview) -> bool:
     """Whether the file now has upstream's change to it, or at least half of what that adds."""
     case, versions = review.case, review.versions
     if not versions or not case.candidate:

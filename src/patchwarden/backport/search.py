@@ -3,11 +3,13 @@
 import re
 import threading
 from collections import OrderedDict
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Iterable, Iterator
 
+from patchwarden.backport.path_classes import TEST_FOLDERS
 from patchwarden.errors import LimitExceeded
-from patchwarden.limits.backport import FILE_BYTES, SEARCH_BYTES
-from patchwarden.source.objects import Entry
+from patchwarden.limits.backport import FILE_BYTES, SEARCH_BYTES, SEARCH_FILES
+from patchwarden.limits.source import TREE_DEPTH
+from patchwarden.source.objects import FOLDER, Entry
 from patchwarden.source.tree import Tree
 from patchwarden.syntax.code import Code
 from patchwarden.syntax.languages import language_of
@@ -15,7 +17,7 @@ from patchwarden.syntax.names import without_comments
 from patchwarden.syntax.reader import Reader
 from patchwarden.syntax.structure import live_occurrences
 
-_CACHED_BYTES = 32 << 20
+_CACHED_BYTES = 24 << 20
 
 
 class _Blobs(threading.local):
@@ -23,7 +25,8 @@ class _Blobs(threading.local):
 
     def __init__(self) -> None:
         self.by_id: OrderedDict[str, bytes] = OrderedDict()
-        self.size = 0
+        self.size = self.listed = 0
+        self.listings: dict[tuple[str, tuple[str, ...]], list[tuple[str, Entry]]] = {}
 
     def read(self, tree: Tree, name: str) -> bytes:
         if (data := self.by_id.get(name)) is None:
@@ -37,16 +40,37 @@ class _Blobs(threading.local):
 _blobs = _Blobs()
 
 
-def texts_in(tree: Tree, wanted: Callable[[str], bool]) -> Iterator[tuple[str, Entry, bytes]]:
-    """The files whose paths are wanted."""
+def texts_in(
+    tree: Tree, wanted: Callable[[str], bool], files: Iterable[tuple[str, Entry]] | None = None
+) -> Iterator[tuple[str, Entry, bytes]]:
+    """Of `files`, or else of the whole tree, those whose paths are wanted."""
     budget = SEARCH_BYTES
-    for path, entry in tree.walk():
+    for path, entry in tree.walk() if files is None else files:
         if wanted(path) and entry.is_file:
             data = _blobs.read(tree, entry.id)
             if (budget := budget - len(data)) < 0:
                 raise LimitExceeded(f"a search of the tree is past {SEARCH_BYTES:,} bytes")
             if len(data) <= FILE_BYTES:
                 yield path, entry, data
+
+
+def files_named(tree: Tree, endings: tuple[str, ...], depth: int = 0) -> list[tuple[str, Entry]]:
+    """The files with these endings, outside test folders. Each folder is listed only once."""
+    if (found := _blobs.listings.get((tree.id, endings))) is None:
+        found = []
+        for name, entry in tree.store.entries(tree.id).items():
+            if entry.mode != FOLDER:
+                found += [(name, entry)] if name.endswith(endings) else []
+            elif name.lower() not in TEST_FOLDERS and depth < TREE_DEPTH:
+                inside = files_named(Tree(tree.store, entry.id), endings, depth + 1)
+                found += [(f"{name}/{path}", each) for path, each in inside]
+            if len(found) > SEARCH_FILES:
+                raise LimitExceeded(f"a search of the tree is past {SEARCH_FILES:,} files")
+        if (size := _blobs.listed + len(found) + 1) > SEARCH_FILES:
+            _blobs.listings.clear()
+            size = len(found)
+        _blobs.listings[tree.id, endings], _blobs.listed = found, size
+    return found
 
 
 def spelt(name: str) -> str:

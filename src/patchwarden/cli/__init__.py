@@ -1,5 +1,7 @@
 """The command line. A command's module is imported only when it is run."""
 
+import atexit
+import gc
 import importlib
 import io
 import os
@@ -17,6 +19,13 @@ from patchwarden.verdict import Exit
 
 
 class _Commands(click.Group):
+    def invoke(self, ctx: click.Context) -> object:
+        try:
+            return super().invoke(ctx)
+        except BrokenPipeError:  # click would exit 1, which reads as a refusal
+            os.dup2(os.open(os.devnull, os.O_WRONLY), sys.stdout.fileno())
+            return Exit.NOT_EVALUATED
+
     def list_commands(self, ctx: click.Context) -> list[str]:
         return sorted(module.name for module in pkgutil.iter_modules(commands.__path__))
 
@@ -46,6 +55,8 @@ def patchwarden() -> None:
 
 def main() -> NoReturn:
     """Run a command, whose callback returns its exit code."""
+    gc.set_threshold(50_000)  # start-up and lexing make many objects and few cycles
+    atexit.register(gc.freeze)
     signal.signal(signal.SIGTERM, signal.default_int_handler)  # clean up as after Ctrl-C
     if signal.getsignal(signal.SIGHUP) != signal.SIG_IGN:
         signal.signal(signal.SIGHUP, signal.default_int_handler)

@@ -86,7 +86,8 @@ def show(judgement: "Judgement", *, as_json: bool, html: Path | None) -> int:
     if html:
         from patchwarden.report import write_verdict_html
 
-        write_verdict_html(judgement.validation, judgement.excerpts(), html)
+        waivers = judgement.waiver.waivers if judgement.waiver else ()
+        write_verdict_html(judgement.validation, judgement.excerpts(), html, waivers=waivers)
     if as_json:
         print_json(judgement.as_json())
         return judgement.exit_code

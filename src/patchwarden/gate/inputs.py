@@ -1,14 +1,18 @@
 """Turns a request's names into commits, metadata and evidence."""
 
+import os
+from functools import lru_cache
 from pathlib import Path
 from typing import NamedTuple
 
-from patchwarden.backport import Metadata, load_cve_info
+from patchwarden.backport import CveInfo, Metadata, load_cve_info
 from patchwarden.build_evidence import BuildEvidence, load_build_evidence
 from patchwarden.errors import InputError
 from patchwarden.source.devtool import find_workspace
 from patchwarden.source.repository import Repository
 from patchwarden.source.tree import Tree
+
+_WORTH_KEEPING = 1 << 16
 
 
 class Revision(NamedTuple):
@@ -44,7 +48,19 @@ def metadata_of(cve_info: Path | str | None, cve_id: str | None) -> Metadata | N
         return None
     if cve_id is None:
         raise InputError("--cve-info needs --cve-id, to say which of its entries applies")
-    return load_cve_info(Path(cve_info)).metadata(cve_id)
+    try:
+        stat = os.stat(cve_info)
+    except OSError:
+        stat = None
+    if not stat or stat.st_size < _WORTH_KEEPING:
+        return load_cve_info(Path(cve_info)).metadata(cve_id)
+    return _kept(Path(cve_info), stat.st_ino, stat.st_size, stat.st_ctime_ns).metadata(cve_id)
+
+
+@lru_cache(maxsize=1)
+def _kept(path: Path, *_: int) -> CveInfo:
+    """The jobs of a batch often share one large file."""
+    return load_cve_info(path)
 
 
 def evidence_of(path: Path | str | None, *, no_build: bool) -> BuildEvidence | None:

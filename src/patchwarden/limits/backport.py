@@ -23,6 +23,9 @@ SPLICED_TOKEN_BYTES = 64 * KIB
 SEARCH_BYTES = 1024 * MIB
 """Text read in one search of a tree for a symbol or a moved file."""
 
+SEARCH_FILES = 200_000
+"""Headers, or files of one language, in a search for a definition."""
+
 METADATA_BYTES = 32 * MIB
 """A `cve-metadata.json`, which may describe thousands of CVEs."""
 

@@ -1,7 +1,7 @@
 """Functions, types and tables of C and C++, by brace matching that knows `#if`."""
 
 import re
-from dataclasses import dataclass
+from typing import NamedTuple
 
 from patchwarden.syntax.code import Code, Scope
 from patchwarden.syntax.lexicon import DIRECTIVE, Lexicon
@@ -13,10 +13,12 @@ _NAME_LENGTH = 200
 _NOT_NAMES = {"__attribute__", "__declspec", "throw", "noexcept", "alignas", "decltype", "requires"}
 
 
-@dataclass(frozen=True, slots=True)
-class _Block:
+class _Block(NamedTuple):
     outer: "_Block | None"
     start: int = 0
+    body: int = 0
+    key: str = ""
+    conditions: object = None
     name: str | None = None
     prefix: str | None = None
     """What qualifies the names inside; None where blocks are not named, as in a function."""
@@ -26,51 +28,82 @@ class _Block:
 _FILE = _Block(None, prefix="")
 
 
-def find_scopes(code: Code) -> list[Scope]:
-    """Each branch of an `#if` starts from the same depth, and the first live one carries on."""
-    text, lexicon = code.text, code.lexicon
-    opening, branching = lexicon.tokens("if ifdef ifndef"), lexicon.tokens("else elif")
-    endif, never = lexicon["endif"], DIRECTIVE + lexicon.tokens("if 0")
-    block, boundary = _FILE, 0
-    conditions: list[tuple[_Block, _Block | None, bool]] = []
-    scopes: dict[int, Scope] = {}
-    for event in _EVENT.finditer(text):
-        token = event[0]
-        if token == "{":
-            if block.prefix is None:
+class ScopeFinder:
+    """Remembers the functions that it has seen, which other versions of a file mostly share."""
+
+    def __init__(self) -> None:
+        self._seen: dict[str, tuple[str, str]] = {}
+
+    def forget(self) -> None:
+        self._seen.clear()
+
+    def find(self, code: Code) -> list[Scope]:
+        text, conditions = code.text, _Conditions(code.lexicon)
+        block, boundary, at = _FILE, 0, 0
+        scopes: dict[int, Scope] = {}
+        while event := _EVENT.search(text, at):
+            token, at = event[0], event.end()
+            if token == "}":
+                if block.name is not None:
+                    scopes[block.start] = Scope(block.start, at, block.name, block.is_function)
+                    if block.is_function and block.conditions is conditions.top:
+                        self._seen[block.key] = text[block.body : at], block.name
+                block, boundary = block.outer or _FILE, at
+            elif token != "{":
+                block = conditions.follow(token, block)
+            elif block.prefix is None:
                 block = _Block(block)
             else:
-                block, boundary = _open(code, block, boundary, event.start()), event.end()
-        elif token == "}":
-            boundary = event.end()
-            if block.name is not None:
-                scopes[block.start] = Scope(block.start, boundary, block.name, block.is_function)
-            block = block.outer or _FILE
-        elif len(token) == 1:
-            continue
-        elif token[1] in opening:
-            conditions.append((block, None, token == never))
-        elif conditions and token[1] in branching:
-            before, chosen, dead = conditions.pop()
-            conditions.append((before, chosen or (None if dead else block), False))
-            block = before
-        elif conditions and token[1] == endif:
-            before, chosen, dead = conditions.pop()
-            block = chosen or (before if dead else block)
-    return list(scopes.values())
+                start = _header_start(text, max(boundary, at - _HEADER_TOKENS), at - 1)
+                key, boundary = f"{block.prefix} {text[start:at]}", at
+                body, name = self._seen.get(key, ("", ""))
+                if body and text.startswith(body, at):
+                    at = boundary = at + len(body)
+                    scopes[start] = Scope(start, at, name, True)
+                else:
+                    block = _open(code, _Block(block, start, at, key, conditions.top))
+        return list(scopes.values())
 
 
-def _open(code: Code, outer: _Block, boundary: int, brace: int) -> _Block:
-    text, lexicon = code.text, code.lexicon
-    start = _header_start(text, max(boundary, brace - _HEADER_TOKENS), brace)
-    header = _DIRECTIVE_LINE.sub("", text[start:brace])
-    words = [lexicon.spell(token) for token in header]
+class _Conditions:
+    """Each branch of an `#if` starts from the same block, and the first live one carries on."""
+
+    def __init__(self, lexicon: Lexicon) -> None:
+        self._opening = lexicon.tokens("if ifdef ifndef")
+        self._branching, self._endif = lexicon.tokens("else elif"), lexicon["endif"]
+        self._never = DIRECTIVE + lexicon.tokens("if 0")
+        self._open: list[tuple[_Block, _Block | None, bool]] = []
+
+    @property
+    def top(self) -> object:
+        """The same object for as long as the same branch is the innermost."""
+        return self._open[-1] if self._open else None
+
+    def follow(self, directive: str, block: _Block) -> _Block:
+        word = directive[1:2] or " "
+        if word in self._opening:
+            self._open.append((block, None, directive == self._never))
+        elif self._open and word in self._branching:
+            before, chosen, dead = self._open.pop()
+            self._open.append((before, chosen or (None if dead else block), False))
+            return before
+        elif self._open and word == self._endif:
+            before, chosen, dead = self._open.pop()
+            return chosen or (before if dead else block)
+        return block
+
+
+def _open(code: Code, block: _Block) -> _Block:
+    lexicon, prefix = code.lexicon, block.outer.prefix if block.outer else ""
+    header = _DIRECTIVE_LINE.sub("", code.text[block.start : block.body - 1])
+    words = list(map(lexicon.spell, header))
     if "namespace" in words or (len(words) == 2 and words[0] == "extern"):
-        return _Block(outer, prefix=outer.prefix)
+        return block._replace(prefix=prefix)
     name, is_function = _name(lexicon, header, words)
-    name = f"{outer.prefix}{name}"[-_NAME_LENGTH:]
+    name = f"{prefix}{name}"[-_NAME_LENGTH:]
     is_class = not is_function and "=" not in header and "enum" not in words
-    return _Block(outer, start, name, f"{name}::" if is_class else None, is_function)
+    prefix = f"{name}::" if is_class else None
+    return block._replace(name=name, prefix=prefix, is_function=is_function)
 
 
 def _header_start(text: str, floor: int, brace: int) -> int:

@@ -28,13 +28,16 @@ class Lexicon(dict[str, str]):
 
     def __init__(self) -> None:
         super().__init__({chr(code): chr(code) for code in (9, 10, *range(32, 127))})
-        self._spellings: list[str] = []
+        self._spellings = {**self, "": "", DIRECTIVE: "#"}
+        self._words = {token for token in self if _WORD.fullmatch(token)}
 
     def __missing__(self, spelling: str) -> str:
         if len(self._spellings) >= DISTINCT_TOKENS:
             raise LimitExceeded(f"the changed files have over {DISTINCT_TOKENS:,} distinct tokens")
         token = self[spelling] = chr(_FIRST + len(self._spellings))
-        self._spellings.append(spelling)
+        self._spellings[token] = spelling
+        if _WORD.fullmatch(spelling):
+            self._words.add(token)
         return token
 
     def tokens(self, spellings: str) -> str:
@@ -42,13 +45,11 @@ class Lexicon(dict[str, str]):
         return "".join(map(self.__getitem__, spellings.split()))
 
     def spell(self, token: str) -> str:
-        if not token or ord(token) < _FIRST:
-            return "#" if token == DIRECTIVE else token
-        return self._spellings[ord(token) - _FIRST]
+        return self._spellings[token]
 
     def is_word(self, token: str) -> bool:
         """An identifier or a keyword."""
-        return bool(_WORD.fullmatch(self.spell(token)))
+        return token in self._words
 
     def show(self, tokens: str) -> str:
         """A name for people to read."""

@@ -3,7 +3,7 @@
 import re
 from collections.abc import Iterator
 
-from patchwarden.syntax.code import Code
+from patchwarden.syntax.code import Code, Scope
 from patchwarden.syntax.languages import Language
 from patchwarden.syntax.lexicon import DIRECTIVE
 from patchwarden.syntax.structure import conditions_at, live_occurrences
@@ -46,6 +46,26 @@ def definitions(code: Code, name: str) -> Iterator[int]:
     """Positions where the token `name` is declared or defined, judged by the tokens beside it."""
     declares = _declares_typed if code.language in (Language.C, Language.JAVA) else _declares
     return (at for at in live_occurrences(code, name) if not code.exact and declares(code, at))
+
+
+def last_name(code: Code, scope: Scope) -> str:
+    """The token by which code refers to a scope: the `f` of `A::f` or `a.f`."""
+    return code.lexicon[re.split(r"[.:]", scope.name)[-1].encode().decode("latin-1")]
+
+
+def declared_in(code: Code, start: int, end: int) -> set[str]:
+    """The names that a span declares for the code around it."""
+    around = code.scope_at(start, end)
+    inside = (each for each in code.scopes if start <= each.start and each.end <= end)
+    names = {last_name(code, s) for s in inside if code.scope_at(s.start, s.start) == around}
+    return names | {
+        name
+        for name in names_in(code, code.text[start:end])
+        if any(
+            start <= at < end and code.scope_at(at, at + 1) == around
+            for at in definitions(code, name)
+        )
+    }
 
 
 def is_fallback(code: Code, position: int) -> bool:

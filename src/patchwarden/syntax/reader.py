@@ -37,9 +37,10 @@ def shared_reader() -> "Reader":
 class Reader:
     def __init__(self) -> None:
         self.lexicon = Lexicon()
-        self._c = LineLexer(c_lexer.START, partial(c_lexer.step, self.lexicon))
-        self._python = LineLexer(python_lexer.START, partial(python_lexer.step, self.lexicon))
-        self._exact = LineLexer(None, partial(_exact_step, self.lexicon))
+        self._c = LineLexer(c_lexer.START, partial(c_lexer.step, self.lexicon), "}")
+        self._python = LineLexer(python_lexer.START, partial(python_lexer.step, self.lexicon), "")
+        self._exact = LineLexer(None, partial(_exact_step, self.lexicon), "")
+        self._c_scopes = c_scopes.ScopeFinder()
         self._cache: OrderedDict[tuple[bytes, Language, bool], Code] = OrderedDict()
         self._cached_bytes = 0
 
@@ -96,6 +97,7 @@ class Reader:
     def forget_lines(self) -> None:
         for lexer in (self._c, self._python, self._exact):
             lexer.forget()
+        self._c_scopes.forget()
 
     def _tokens(self, source: str, language: Language) -> Code:
         if language != Language.SHELL:
@@ -103,27 +105,27 @@ class Reader:
             if "\r" in source and "\r" in (source := source.replace("\r\n", "\n")):
                 raise Unreadable  # a lone CR ends a comment for some tools and not for others
         if language == Language.C:
-            lines, closed = self._c.run([*source.split("\n"), ""])
+            lines, closed = self._c.run(source + "\n")
             if not closed:
                 raise Unreadable
-            return Code(self.lexicon, language, lines, c_scopes.find_scopes)
+            return Code(self.lexicon, language, lines, self._c_scopes.find)
         if language == Language.PYTHON:
-            return self._python_tokens(source.split("\n"))
+            return self._python_tokens(source)
         from patchwarden.syntax.parsed import Parse
 
         lines, scopes = Parse(language, source).tokens(self.lexicon)
         return Code(self.lexicon, language, lines, lambda _: scopes)
 
-    def _python_tokens(self, source: list[str]) -> Code:
+    def _python_tokens(self, source: str) -> Code:
         lines, closed = self._python.run(source)
         if not closed:
             raise Unreadable
-        for index, line in enumerate(source[:2]):
+        for index, line in enumerate(source.split("\n", 2)[:2]):
             lines[index] += python_lexer.acting_comment(self.lexicon, index + 1, line)
         return Code(self.lexicon, Language.PYTHON, lines, python_scopes.find_scopes)
 
     def _exactly(self, source: str, language: Language) -> Code:
-        lines, _ = self._exact.run(source.split("\n"))
+        lines, _ = self._exact.run(source)
         lines[-1] = lines[-1][:-1]
         return Code(self.lexicon, language, lines, _scopes_by_margin, exact=True)
 

@@ -97,6 +97,14 @@ def is_import(code: Code, unit: str) -> bool:
     return bool(head) and head in lexicon.tokens(_IMPORTS.get(code.language, "import"))
 
 
+def shape_of(code: Code, unit: str) -> tuple[int, str]:
+    """What a unit does to the nesting: equal for two plain statements, or for two block heads."""
+    if unit.startswith(DIRECTIVE) and not is_balanced(code, unit):
+        return 0, "if" if unit[1:2] in code.lexicon.tokens("if ifdef ifndef") else unit[:2]
+    opens = unit[-2:] == ":\n" if code.language == Language.PYTHON else unit[-1] in "{}:"
+    return depth_of(code, unit), unit[-1] if opens else "" if is_balanced(code, unit) else unit
+
+
 def depth_of(code: Code, unit: str) -> int:
     """A Python statement's indentation; 0 where brackets give the structure."""
     return indentation(code.lexicon, unit) if code.language == Language.PYTHON else 0

@@ -10,7 +10,9 @@ from patchwarden.syntax.names import names_in
 from patchwarden.syntax.structure import depth_of
 
 _SIMILAR = 0.6
+_SIMILAR_IF_LONE = 0.45
 _RENAMED = 0.7
+_PROBE = 24
 _MOST_STRANGERS = 300
 _LARGEST_GAP = 2_500
 
@@ -53,11 +55,12 @@ class Alignment:
         """Best pairs first, never crossing. A pair with a close rival is no pair."""
         if (gap.a1 - gap.a0) * (gap.b1 - gap.b0) > _LARGEST_GAP:
             return {}
+        is_lone = gap.a1 - gap.a0 <= 3 >= gap.b1 - gap.b0
         scored = sorted(
             (-score, a, b)
             for a in range(gap.a0, gap.a1)
             for b in range(gap.b0, gap.b1)
-            if (score := self._score(self.source.units[a], self.target.units[b])) >= _SIMILAR
+            if (score := self._score(self.source.units[a], self.target.units[b], is_lone))
         )
         pairs: dict[int, int] = {}
         is_even = gap.a1 - gap.a0 == gap.b1 - gap.b0
@@ -71,12 +74,17 @@ class Alignment:
             scored = [row for row in scored if (row[1] - a) * (row[2] - b) > 0]
         return pairs
 
-    def _score(self, one: str, other: str) -> float:
+    def _score(self, one: str, other: str, is_lone: bool) -> float:
+        """0 unless similar. Two `if`s with little else to be need less in common."""
         code = self.source
-        if one[-1] != other[-1] or depth_of(code, one) != depth_of(code, other):
+        opens_alike = one[:2] == other[:2] and one[0] in code.lexicon.tokens("if for while")
+        if (one[-1] != other[-1] and not opens_alike) or depth_of(code, one) != depth_of(
+            code, other
+        ):
             return 0
         score = similarity(one, other)
-        return score if score >= _SIMILAR and names_in(code, one) & set(other) else 0
+        least = _SIMILAR_IF_LONE if is_lone and opens_alike else _SIMILAR
+        return score if score >= least and names_in(code, one) & set(other) else 0
 
 
 class Aligner:
@@ -94,6 +102,9 @@ class Aligner:
                 if twin := self.twin(scope):
                     span = Edit(*_units_of(self.source, scope), *_units_of(self.target, twin))
                     break
+        return self.over(span)
+
+    def over(self, span: Edit) -> Alignment:
         if span not in self._made:
             self._made[span] = Alignment(self.source, self.target, span)
         return self._made[span]
@@ -111,6 +122,23 @@ class Aligner:
             ours = [each for each in ours if _header(self.source, each) == header]
             theirs = [each for each in theirs if _header(self.target, each) == header]
         return theirs[0] if len(ours) == len(theirs) == 1 else None
+
+    def moved_out(self, start: int, end: int) -> Alignment | None:
+        """Where upstream has since moved code into a new function: the function that it was in.
+
+        The tokens at the hunk must be many, and occur once in each file.
+        """
+        source, target = self.source, self.target
+        scope = source.scope_at(start, end)
+        if not scope or not scope.is_function or scope.name in target.scopes_by_name:
+            return None
+        for before, after in ((_PROBE // 2, _PROBE // 2), (_PROBE, 0), (0, _PROBE)):
+            probe = source.text[max(start - before, scope.start) : min(end + after, scope.end)]
+            if len(probe) >= _PROBE and source.text.count(probe) == target.text.count(probe) == 1:
+                at = target.text.find(probe)
+                if (host := target.scope_at(at, at + len(probe))) and host.is_function:
+                    return self.over(Edit(*_units_of(source, scope), *_units_of(target, host)))
+        return None
 
     def is_same_scope(self, theirs: Scope | None, ours: Scope | None) -> bool:
         if not theirs or not ours:

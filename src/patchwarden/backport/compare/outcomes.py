@@ -11,7 +11,7 @@ from patchwarden.backport.compare.placement import Fit, Place
 from patchwarden.backport.records import HunkKind
 from patchwarden.syntax.diff import Edit, similarity
 from patchwarden.syntax.lexicon import DIRECTIVE
-from patchwarden.syntax.names import definitions, names_in
+from patchwarden.syntax.names import declared_in, definitions, last_name, names_in
 from patchwarden.syntax.structure import (
     is_balanced,
     is_dead,
@@ -74,6 +74,35 @@ class _Judge:
                 self.by_hunk[index].append(each)
             if not each.hunks and each.function:
                 self.own_elsewhere[each.function] += each.own
+        self.rewritten = {
+            found[0].function for index, found in self.by_hunk.items() if self._is_rewrite(index)
+        } - {None}
+
+    def _is_rewrite(self, index: int) -> bool:
+        """More than a few tokens of its own; or a new helper, or new names, in the hunk's stead."""
+        place, found = self.expected.places[index], self.by_hunk[index]
+        if not place.applies:
+            return False
+        if sum(each.own for each in found) + self.own_elsewhere[found[0].function] > FEW:
+            return True
+        versions = self.versions
+        lost, gained = (
+            "".join(side) for side in zip(*((e.lost, e.gained) for e in found), strict=True)
+        )
+        kept = versions.baseline.text[place.start : place.end]
+        names = names_in(versions.candidate, gained) - set(lost + kept)
+        gone = (Counter(lost) - Counter(gained)).total()
+        if names and gone > max(FEW, (Counter(place.text) - Counter(kept)).total() / 2):
+            return True
+        helpers = (
+            {last_name(versions.candidate, scope) for scope in versions.candidate.scopes}
+            if names
+            else set()
+        )
+        return any(
+            n not in versions.baseline.text and n not in versions.fixed.text
+            for n in names & helpers
+        )
 
     def outcomes(self) -> Iterator[Outcome]:
         adapted: list[Edit] = []
@@ -100,8 +129,7 @@ class _Judge:
             return "hunk_compiled_out"
         if any(each.is_move for each in found):
             return "declaration_differs" if self._only_declares(place) else "hunk_misplaced"
-        own = sum(each.own for each in found)
-        if own + self.own_elsewhere[found[0].function] > FEW:
+        if self._is_rewrite(index) or found[0].function in self.rewritten:
             return "other_solution"
         unexplained = [each for each in found if not lacks.explains(each.lost, each.gained)]
         if not unexplained:
@@ -195,17 +223,14 @@ class _Judge:
         fixed = self.versions.fixed
         start = fixed.text.find(each.lost)
         end = start + len(each.lost)
-        if start < 0 or not only_declares(fixed, start, end):
+        around = fixed.scope_at(start, end) if start >= 0 else None
+        is_local = bool(around and around.is_function)
+        if start < 0 or not is_balanced(fixed, each.lost):
             return False
-        declared = [
-            name
-            for name in names_in(fixed, each.lost)
-            if any(start <= at < end for at in definitions(fixed, name))
-        ]
-        has_code = fixed.scope_at(end - 1, end) != fixed.scope_at(start, start)
-        return not has_code and not any(
-            next(live_occurrences(candidate, name), None) is not None for name in declared
-        )
+        declared = declared_in(fixed, start, end)
+        if not only_declares(fixed, start, end) and (is_local or not declared):
+            return False
+        return all(next(live_occurrences(candidate, name), None) is None for name in declared)
 
     def _only_declares(self, place: Place) -> bool:
         span = self._upstream(place)

@@ -6,7 +6,7 @@ from enum import Enum, auto
 from patchwarden.backport.compare.alignment import Aligner, Alignment
 from patchwarden.backport.compare.hunks import flipped
 from patchwarden.syntax.code import Code
-from patchwarden.syntax.diff import Edit, common_after, common_before, merge
+from patchwarden.syntax.diff import Edit, common_after, common_before, merge, similarity
 from patchwarden.syntax.names import names_in
 from patchwarden.syntax.structure import (
     conditions_at,
@@ -14,12 +14,14 @@ from patchwarden.syntax.structure import (
     is_balanced,
     is_dead,
     only_declares,
+    shape_of,
 )
 
 _CORE = 10
 """Tokens of context, each side, by which rival places are found."""
 _MARGIN = 8
 """A rival with this many more tokens of context on one side makes a place doubtful."""
+_AFIELD = 60
 _RIVALS = 200
 _LARGEST_MERGE = 20_000
 
@@ -65,7 +67,7 @@ class Placer:
 
     def place(self, readings: list[Edit], *, neighbours: int = 2) -> Place:
         """`neighbours` is how many must be in place for the hunk to count as present."""
-        places = [_Search(self._forward, self.after, edit).run() for edit in readings]
+        places = [_find(self._forward, self.after, edit) for edit in readings]
         best = min(places, key=lambda place: place.fit.value)
         if self.before.text == self.target.text:
             return best
@@ -88,7 +90,7 @@ class Placer:
             return None
         if self.after.text[start:end] not in self.target.text:
             return None
-        found = _Search(self._backward, self.before, flipped(edit)).run()
+        found = _find(self._backward, self.before, flipped(edit))
         if found.fit != Fit.EXACT:
             return None
         if found.neighbours < neighbours and not (
@@ -102,16 +104,25 @@ class Placer:
         return replace(found, edit=edit, fit=Fit.PRESENT, text="")
 
 
+def _find(aligner: Aligner, result: Code, edit: Edit) -> Place:
+    start, end = aligner.source.unit_starts[edit.a0], aligner.source.unit_starts[edit.a1]
+    place = _Search(aligner, aligner.around(start, end), result, edit).run()
+    if not place.applies and (host := aligner.moved_out(start, end)):
+        moved = _Search(aligner, host, result, edit).between_both_neighbours()
+        return moved or place
+    return place
+
+
 class _Search:
     """One reading of one hunk against one alignment."""
 
-    def __init__(self, aligner: Aligner, result: Code, edit: Edit) -> None:
+    def __init__(self, aligner: Aligner, alignment: Alignment, result: Code, edit: Edit) -> None:
         self.source, self.target, self.result = aligner.source, aligner.target, result
         self.aligner, self.edit = aligner, edit
         self.start, self.end = self.source.unit_starts[edit.a0], self.source.unit_starts[edit.a1]
         self.new_span = result.unit_starts[edit.b0], result.unit_starts[edit.b1]
         self.new = result.text[slice(*self.new_span)]
-        self.alignment: Alignment = aligner.around(self.start, self.end)
+        self.alignment = alignment
         self.left, self.left_twin = self.alignment.nearest(edit.a0 - 1, -1)
         self.right, self.right_twin = self.alignment.nearest(edit.a1, 1)
 
@@ -128,6 +139,12 @@ class _Search:
         if scope and is_lost and not found and not self.aligner.twin(scope):
             return Place(self.edit, Fit.NOWHERE)
         return Place(self.edit, Fit.UNSURE, start, end)
+
+    def between_both_neighbours(self) -> Place | None:
+        found = self._insertion() if self.start == self.end else self._replacement()
+        if not found or found.fit != Fit.EXACT or is_dead(self.target, found.start):
+            return None
+        return found if found.neighbours == 2 else None
 
     def _replacement(self) -> Place | None:
         first = self.alignment.counterpart(self.edit.a0)
@@ -157,10 +174,9 @@ class _Search:
         spot = None
         if is_clear and low == high and not (before and after):
             spot = low
-        elif is_clear and high - low == 1 == len(before) + len(after):
-            # one neighbour is the same, and the other was rewritten
-            is_plain = self._can_skip(self.target.units[low:high], ours=True)
-            spot = (high if before else low) if is_plain else None
+        elif high - low == 1 == len(before) + len(after):
+            if self._is_rewritten((before or after)[0], self.target.units[low]):
+                spot = high if before else low  # the other neighbour is the same
         if spot is not None:
             start = self.target.unit_starts[spot]
             place = Place(self.edit, Fit.EXACT, start, start, self.new)
@@ -168,14 +184,21 @@ class _Search:
                 return found
         return self._free(low, high, is_clear)
 
-    def _can_skip(self, units: list[str], *, ours: bool = False) -> bool:
+    def _is_rewritten(self, theirs: str, ours: str) -> bool:
+        """Whether one statement stands for the other: it has the same shape, and did not move."""
+        code, span = self.source, self.alignment.span
+        is_alike = shape_of(code, theirs) == shape_of(code, ours)
+        has_moved = self.alignment.strays[theirs] or ours in code.units[span.a0 : span.a1]
+        return is_alike and not has_moved
+
+    def _can_skip(self, units: list[str]) -> bool:
         """Statements that one side lacks must not hold the hunk, nor just have moved."""
         code = self.source
         depth = depth_of(code, self.new[:1])
         return (
             is_balanced(code, "".join(units))
             and all(depth_of(code, unit) >= depth for unit in units)
-            and (ours or not any(self.alignment.strays[u] and names_in(code, u) for u in units))
+            and not any(self.alignment.strays[unit] and names_in(code, unit) for unit in units)
         )
 
     def _free(self, low: int, high: int, is_clear: bool) -> Place | None:
@@ -248,6 +271,15 @@ class _Site:
             common_after(self.text, end, other.text, other.end, max(most_after, 0)),
         )
 
+    def _likeness(self, start: int, other: "_Site") -> float:
+        end = start + self.end - self.start
+        ours = self.text[max(start - _AFIELD, self.floor) : min(end + _AFIELD, self.ceiling)]
+        first, last = (
+            max(other.start - _AFIELD, other.floor),
+            min(other.end + _AFIELD, other.ceiling),
+        )
+        return similarity(ours, other.text[first:last])
+
     def has_rival(self, other: "_Site") -> bool:
         before, after = self.shared_context(self.start, other)
         if self.start - before == self.floor and other.start - before == other.floor and before:
@@ -261,6 +293,10 @@ class _Site:
             if at + lead != self.start:
                 left, right = self.shared_context(at + lead, other)
                 is_as_good = left >= before and right >= after
+                if is_as_good and max(left - before, right - after) <= 2:  # look further afield
+                    is_as_good = (
+                        self._likeness(at + lead, other) > self._likeness(self.start, other) - 0.1
+                    )
                 if is_as_good or left > before + _MARGIN or right > after + _MARGIN:
                     return True
         return min(before, after) < 20 * _CORE
