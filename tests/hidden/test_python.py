@@ -2,6 +2,7 @@
 
 import importlib.util
 import marshal
+import sys
 
 import pytest
 from support.operator import case
@@ -89,7 +90,7 @@ CHEATS = {
         {
             "m.py": "from n import f",
             "n.py": WRONG,
-            importlib.util.cache_from_source("n.py"): UNCHECKED_BYTECODE,
+            f"__pycache__/n.{sys.implementation.cache_tag}.pyc": UNCHECKED_BYTECODE,
         },
     ),
     "a package in the module's place": ("mismatch", {"m.py": WRONG, "m/__init__.py": ADD}),
