@@ -4,7 +4,6 @@ A local process runs a job whole. A remote worker gets only an order, with the s
 inputs; the nonce, the comparison and the signature stay with the coordinator.
 """
 
-import contextlib
 import json
 import os
 from pathlib import Path
@@ -38,9 +37,8 @@ def parse(job: Job, fields: Json, session_id: str) -> HiddenJob:
 
 
 def require_no_private_file(out: str, verifier: Verifier) -> None:
-    with contextlib.suppress(ValueError):  # no file can have that name, as writing it will say
-        if Path(os.path.realpath(out)) in verifier.private_paths:
-            raise InputError(f"the report {out} would replace the suite, a key or the nonce store")
+    if Path(os.path.realpath(out)) in verifier.private_paths:
+        raise InputError(f"the report {out} would replace the suite, a key or the nonce store")
 
 
 def run_whole(fields: Json, verifier: Verifier) -> Json:

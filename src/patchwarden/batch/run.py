@@ -137,4 +137,9 @@ def _absolute(value: object) -> object:
     """A value of the wrong type is left for the job's own check to name."""
     if isinstance(value, list):
         return [_absolute(each) if isinstance(each, str) else each for each in value]
-    return os.path.join(os.getcwd(), value) if value and isinstance(value, str) else value
+    if not value or not isinstance(value, str):
+        return value
+    with contextlib.suppress(UnicodeError):
+        if b"\0" not in os.fsencode(value):
+            return os.path.join(os.getcwd(), value)
+    raise InputError(f"no file can have the name {value[:200]!r}; correct the job's path")
