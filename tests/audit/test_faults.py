@@ -70,6 +70,8 @@ def test_a_missing_prerequisite_is_named(world):
     assert needed[:7] in row.reason
     world.recipe({"helper.patch": diff(None, helper, "src/helper.h"), "fix.patch": patch})
     assert world.verdicts() == {"fix.patch": "equivalent"}
+    world.recipe({"fix.patch": patch, "helper.patch": diff(None, helper, "src/helper.h")})
+    assert world.verdicts() == {"fix.patch": "prerequisite_comes_later"}
 
 
 def test_a_fix_that_the_release_has_already_is_not_doubled(world):

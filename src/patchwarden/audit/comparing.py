@@ -9,8 +9,11 @@ from patchwarden.audit.references import Citation, Upstream, cite, is_the_candid
 from patchwarden.audit.replay import Link
 from patchwarden.backport import Capture, Metadata, Reference
 from patchwarden.backport.records import Finding, TestPolicy, Validation
-from patchwarden.errors import PatchwardenError
+from patchwarden.errors import LimitExceeded, PatchwardenError
+from patchwarden.limits.backport import REPORTED_ITEMS
 from patchwarden.source.tree import Tree
+
+NO_PREREQUISITE = "prerequisite_missing"
 
 
 @dataclass(frozen=True)
@@ -22,6 +25,21 @@ class Comparison:
     reference: Reference
     capture: Capture
     validation: Validation
+
+    def is_supplied_by(self, final: Tree) -> bool:
+        """Whether a prerequisite is missing here, but not at the end of the series."""
+        if final == self.links[-1].after or not _lacks_prerequisite(self.validation):
+            return False
+        try:
+            capture = backport.capture(self.reference, self.links[0].before, final)
+        except LimitExceeded:
+            return False
+        whole = backport.decide(self.reference.manifest, capture, no_build=True)
+        return not _lacks_prerequisite(whole) and len(whole.findings) < REPORTED_ITEMS
+
+
+def _lacks_prerequisite(validation: Validation) -> bool:
+    return any(finding.code == NO_PREREQUISITE for finding in validation.findings)
 
 
 @dataclass

@@ -8,7 +8,7 @@ from functools import cached_property
 from msgspec.structs import replace
 
 from patchwarden import backport
-from patchwarden.audit.comparing import Comparer, Comparison
+from patchwarden.audit.comparing import NO_PREREQUISITE, Comparer, Comparison
 from patchwarden.audit.cves import for_a_part, known_fix_findings, names_of, other_cves
 from patchwarden.audit.followups import Carried, LaterHistory
 from patchwarden.audit.ground import Ground
@@ -78,9 +78,13 @@ class SeriesJudge:
         own = cited.commits if isinstance(cited, Citation) else ()
         undone, notes = self._later.effect_on(comparison)
         findings += [*undone, *other_cves(link.step.cves, own), *self._against_info(link)]
-        validation = backport.with_findings(
-            comparison.validation, findings, without=[NO_CODE] if self._has_code(link) else []
-        )
+        is_no_code = any(each.code == NO_CODE for each in comparison.validation.findings)
+        settled = [NO_CODE] if is_no_code and self._has_code(link) else []
+        if comparison.is_supplied_by(self._links[-1].after):
+            settled.append(NO_PREREQUISITE)
+            message = "it uses names that only a later patch defines or removes; check the two"
+            findings.append(Finding(Status.NEEDS_REVIEW, "prerequisite_comes_later", message))
+        validation = backport.with_findings(comparison.validation, findings, without=settled)
         return Row(
             path=link.step.path,
             cves=link.step.cves,
