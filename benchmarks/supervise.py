@@ -35,8 +35,8 @@ def project(root: Path, files: int) -> Run:
     return run
 
 
-def measure(run: Run, archive: Path, seconds: int) -> tuple[float, float]:
-    """Seconds beyond the agent's, and the peak MiB of the largest process."""
+def measure(run: Run, archive: Path, seconds: int) -> tuple[float, float, float]:
+    """Seconds beyond the agent's, the peak MiB of the largest process, and seconds of CPU."""
     arguments = run.arguments(f"git cherry-pick upstream; sleep {seconds}", "--archive", archive)
     arguments.remove("--no-agent-network")
     with tempfile.TemporaryFile() as output:
@@ -46,13 +46,14 @@ def measure(run: Run, archive: Path, seconds: int) -> tuple[float, float]:
         elapsed = time.perf_counter() - began
         output.seek(0)
         assert status == 0 and json.load(output)["gate_met"]
-    return elapsed - seconds, usage.ru_maxrss / 1024
+    return elapsed - seconds, usage.ru_maxrss / 1024, usage.ru_utime + usage.ru_stime
 
 
-def median_of(run: Run, seconds: int) -> tuple[float, float]:
+def median_of(run: Run, seconds: int) -> tuple[float, float, float]:
     measure(run, run.root / "warm-up", 0)
     rounds = [measure(run, run.root / f"run-{each}", seconds) for each in range(ROUNDS)]
-    return statistics.median(each[0] for each in rounds), max(each[1] for each in rounds)
+    wall, memory, cpu = zip(*rounds, strict=True)
+    return statistics.median(wall), max(memory), statistics.median(cpu)
 
 
 def main() -> None:
@@ -62,6 +63,7 @@ def main() -> None:
         usual = median_of(project(Path(folder, "usual"), 200), AGENT_SECONDS)
         tenfold = median_of(project(Path(folder, "tenfold"), 2000), 0)
     print(f"200 files: overhead / agent  {usual[0] / AGENT_SECONDS:7.3f}  (target: under 0.1)")
+    print(f"200 files: CPU / agent       {usual[2] / AGENT_SECONDS:7.3f}  (outside the sandboxes)")
     print(f"200 files: peak MiB          {usual[1]:7.0f}  (target: under 300)")
     print(f"10 times the files: time     {tenfold[0] / usual[0]:7.1f}x (target: at most 10)")
     print(f"10 times the files: memory   {tenfold[1] / usual[1]:7.1f}x (target: at most 10)")
