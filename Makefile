@@ -1,0 +1,46 @@
+# `make demo` and `make test` each do all of their own set-up.
+
+PYTHON ?= python3
+BIN := .venv/bin
+
+RUN_PACKAGES := git bubblewrap
+TEST_PACKAGES := $(RUN_PACKAGES) podman crun runc slirp4netns redis-server chromium gcc libc6-dev \
+	make patch diffutils dpkg-dev xz-utils openssl util-linux python3 nodejs npm
+
+.PHONY: demo test lint install lock
+
+demo: install
+	@scripts/system-packages $(RUN_PACKAGES)
+	$(BIN)/patchwarden demo
+
+test: .venv/dev.installed install
+	@scripts/system-packages $(TEST_PACKAGES)
+	$(BIN)/pytest -n 2 --dist loadfile -q $(PYTEST_OPTIONS)
+
+lint: .venv/dev.installed
+	$(BIN)/ruff check .
+	$(BIN)/ruff format --check .
+	$(BIN)/mypy
+	$(BIN)/lint-imports
+
+# Where Python may not write its own byte code, every command would start three times slower.
+install: .venv/run.installed
+	@$(BIN)/python -m compileall -q src
+
+.venv/run.installed: requirements/run.txt pyproject.toml
+	@$(PYTHON) -c 'import sys; sys.exit(sys.version_info < (3, 11) and "Patchwarden needs Python 3.11 or newer: make PYTHON=python3.11")'
+	@$(PYTHON) -c 'import ensurepip' 2>/dev/null || scripts/system-packages python3-venv
+	$(PYTHON) -m venv .venv
+	$(BIN)/pip install -q --require-hashes -r requirements/run.txt
+	$(BIN)/pip install -q --no-deps --no-build-isolation -e .
+	@touch $@
+
+.venv/dev.installed: requirements/dev.txt .venv/run.installed
+	$(BIN)/pip install -q --require-hashes -r requirements/dev.txt
+	@touch $@
+
+# Needs uv.
+LOCK := uv pip compile -q --universal --python-version 3.11 --generate-hashes --no-header --no-annotate
+lock:
+	$(LOCK) pyproject.toml requirements/build.in --all-extras -o requirements/dev.txt
+	$(LOCK) pyproject.toml requirements/build.in -c requirements/dev.txt -o requirements/run.txt
