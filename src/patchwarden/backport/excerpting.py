@@ -8,7 +8,7 @@ from patchwarden.backport.records import Excerpt, ExcerptLine, Lines, Validation
 from patchwarden.syntax.diff import diff
 
 _CONTEXT = 3
-_MOST_LINES = 400
+_MOST_LINES = 20_000
 
 
 def excerpts(capture: Capture, validation: Validation) -> tuple[Excerpt, ...]:
@@ -49,7 +49,7 @@ def _diff_lines(span: Lines, old: list[bytes], new: list[bytes]) -> Iterator[Exc
 
 
 def _text(line: bytes) -> str:
-    line = line.removesuffix(b"\r")[:2000]
+    line = line.removesuffix(b"\r")
     try:
         return line.decode()
     except UnicodeDecodeError:

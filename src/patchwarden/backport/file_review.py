@@ -12,6 +12,7 @@ from patchwarden.backport.texts import language_for, texts_of
 from patchwarden.source.objects import EXECUTABLE, FILE, Entry
 from patchwarden.syntax.code import Code
 from patchwarden.syntax.diff import Edit
+from patchwarden.syntax.languages import Language
 from patchwarden.syntax.reader import Reader
 from patchwarden.verdict import Status
 
@@ -20,7 +21,7 @@ from patchwarden.verdict import Status
 class FileReview:
     case: FileCase
     versions: Versions | None
-    """None unless all four versions are text."""
+    """None where ids settle it: a version is not text, or a test is upstream's to the byte."""
     outcomes: tuple[Outcome, ...] = ()
     lost_syntax: bool = False
     """Only the candidate's version cannot be read as its language."""
@@ -47,7 +48,8 @@ def review_file(
     texts = texts_of(sources, case.parent, case.fixed, case.baseline, case.candidate)
     if _is_document(case) and not (strictly and case.upstream_path):
         return FileReview(case, None, is_document=True)
-    if texts is None:
+    is_copy = (case.baseline, case.candidate) == (case.parent, case.fixed) and case.is_whole
+    if texts is None or (is_copy and case.path_class == PathClass.TEST):
         return FileReview(case, None)
     language = language_for(case.path, texts)
     versions = Versions(*reader.read_alike(texts, language))
@@ -153,7 +155,11 @@ def _hunk(
     backport = ours and _lines(
         versions.baseline, versions.candidate, ours, case.baseline, case.candidate
     )
-    function = ours and _function(versions.baseline, versions.candidate, ours)
+    function = (
+        _function(versions.baseline, versions.candidate, ours)
+        if ours
+        else theirs and _function(versions.parent, versions.fixed, theirs)
+    )
     return Hunk(
         kind=kind,
         status=status,
@@ -161,9 +167,7 @@ def _hunk(
         message=message,
         path_class=case.path_class,
         path=case.path,
-        function=function
-        or (theirs and _function(versions.parent, versions.fixed, theirs))
-        or None,
+        function=function or None,
         line=backport.new_start if backport else None,
         upstream_path=case.upstream_path,
         upstream=upstream or None,
@@ -172,9 +176,11 @@ def _hunk(
 
 
 def _function(old: Code, new: Code, span: Edit) -> str | None:
+    if old.language == Language.UNKNOWN:
+        return None  # its scopes are a guess, good enough only to refuse a place
     return (
-        new.name_at(span.b0, span.b1)
-        or old.name_at(span.a0, span.a1)
+        old.name_at(span.a0, span.a1)
+        or new.name_at(span.b0, span.b1)
         or new.name_at(span.b0, min(span.b0 + 1, span.b1))
     )
 

@@ -7,9 +7,11 @@ from collections.abc import Iterator, Sequence
 from patchwarden.backport.file_review import FileReview
 from patchwarden.backport.fingerprint import changed_lines
 from patchwarden.backport.manifest import FileCase, Sources
+from patchwarden.backport.path_classes import is_code
 from patchwarden.backport.records import Finding
 from patchwarden.backport.texts import texts_of
 from patchwarden.syntax.code import Code
+from patchwarden.syntax.languages import SCRIPTS, Language
 from patchwarden.verdict import Status
 
 _POWERS = {
@@ -25,6 +27,12 @@ _POWERS = {
     "runInNewContext ScriptEngineManager ctypes asm __asm__ __builtins__ globalThis",
 }
 _POWER_OF = {word: power for power, words in _POWERS.items() for word in words.split()}
+_SHELL_SPELLINGS = tuple(_POWER_OF)
+_SPELLINGS = tuple(
+    form.format(word)
+    for word in _POWER_OF.keys() - {"curl", "wget"}
+    for form in ("{}", "'{}'", '"{}"', "`{}`", "'node:{}'", '"node:{}"')
+)
 _BIDI = re.compile(rb"\xe2\x80[\x8e\x8f\xaa-\xae]|\xe2\x81[\xa6-\xa9]|\xd8\x9c")
 
 
@@ -36,6 +44,8 @@ def new_powers(reviews: Sequence[FileReview]) -> Iterator[Finding]:
         if not versions or all(each.code == "same" for each in review.outcomes):
             continue
         code = versions.candidate
+        if code.language == Language.UNKNOWN and not is_code(review.case.path):
+            continue
         allowed = _powers(versions.baseline) + (_powers(versions.fixed) - _powers(versions.parent))
         for token in sorted(_powers(code) - allowed, key=code.lexicon.spell):
             spans = (each.ours for each in review.outcomes if each.ours and each.code != "same")
@@ -47,9 +57,12 @@ def new_powers(reviews: Sequence[FileReview]) -> Iterator[Finding]:
 
 
 def _powers(code: Code) -> Counter[str]:
-    found = Counter({t: code.text.count(t) for t in set(code.text) if _power(code, t)})
-    if code.lexicon["child_process"] not in found and (method := code.lexicon["exec"]) in found:
-        found[method] -= code.text.count("." + method + "(") * code.language.endswith("script")
+    lexicon = code.lexicon
+    spellings = _SHELL_SPELLINGS if code.language == Language.SHELL else _SPELLINGS
+    tokens = filter(None, map(lexicon.get, spellings))
+    found = Counter({token: code.text.count(token) for token in tokens})
+    if code.language in SCRIPTS:  # `pattern.exec(text)` matches; a program needs child_process
+        found[lexicon["exec"]] -= code.text.count(f".{lexicon['exec']}(")
     return +found
 
 

@@ -1,6 +1,9 @@
 """Names that upstream's added code uses, which its parent defines and the baseline does not."""
 
+import re
+from bisect import bisect_left
 from collections.abc import Iterator
+from itertools import filterfalse
 from posixpath import splitext
 
 from patchwarden.backport.manifest import LackingName, Sources
@@ -10,14 +13,13 @@ from patchwarden.backport.search import files_named, mentions, texts_in
 from patchwarden.backport.series import Sum
 from patchwarden.backport.texts import read_versions
 from patchwarden.errors import PatchwardenError
-from patchwarden.source.objects import Commit, Entry
+from patchwarden.source.objects import Entry
 from patchwarden.source.repository import Repository
 from patchwarden.source.tree import Tree
 from patchwarden.syntax.code import Code
 from patchwarden.syntax.languages import Language, language_of
 from patchwarden.syntax.names import definitions, is_fallback, names_in
 from patchwarden.syntax.reader import Reader
-from patchwarden.syntax.structure import live_occurrences
 
 _HEADERS: tuple[str, ...] = (
     ".h",
@@ -33,7 +35,8 @@ _HEADERS: tuple[str, ...] = (
 )
 _HEADERS += ("configure.ac", "CMakeLists.txt", "meson.build")  # these write config.h
 _FEW_HEADERS = 10
-_MOST_MERGES = 20
+_MOST_ROUNDS = 20
+_C_COMMENT = re.compile(rb"""/\*.*?(?:\*/|\Z)|//[^\n]*|"(?:[^"\\\n]++|\\.)*+"?|'"'""", re.S)
 
 
 def lacking_names(
@@ -63,7 +66,7 @@ def lacking_names(
                 wanted.setdefault(family, {})[spelling] = (path, before)
     found: list[LackingName] = []
     for family, names in wanted.items():
-        unknown = _unmentioned(reader, baseline, set(names) - brought, family)
+        unknown = _unmentioned(baseline, set(names) - brought, family)
         found += _defined(reader, parent, {name: names[name] for name in unknown}, family)
     return tuple(sorted(set(found), key=lambda each: each.name))
 
@@ -71,23 +74,19 @@ def lacking_names(
 def origin_of(upstream: Repository, parent: str, lacking: LackingName) -> str | None:
     """The commit that put the name in the file that defines it, by bisecting first parents."""
 
-    def has_name(commit: Commit | None) -> bool:
-        data = commit and Tree(upstream, commit.tree).read(lacking.defined_in)
-        return bool(data and mentions(data, lacking.name))
+    def lacks_name(commit: str) -> bool:
+        data = Tree(upstream, upstream.commit(commit).tree).read(lacking.defined_in)
+        return not (data and mentions(data, lacking.name))
 
     try:
-        commit = upstream.commit(parent)
-        for _ in range(_MOST_MERGES):
-            stride = 1
-            while has_name(older := upstream.find(f"{commit.id}~{stride}")) and older:
-                commit, stride = older, stride * 2
-            while stride := stride // 2:
-                if has_name(older := upstream.find(f"{commit.id}~{stride}")) and older:
-                    commit = older
-            merged = next(filter(has_name, map(upstream.commit, commit.parents)), None)
-            if merged is None:
-                return commit.id
-            commit = merged
+        commit, count = parent, 500
+        for _ in range(_MOST_ROUNDS):
+            line = upstream.git("rev-list", "--first-parent", f"-{count}", commit).decode().split()
+            commit = line[max(bisect_left(line, True, key=lacks_name) - 1, 0)]
+            older = next(filterfalse(lacks_name, upstream.commit(commit).parents), None)
+            if older is None:
+                return commit
+            commit, count = older, min(count * 3, 100_000)
     except PatchwardenError:  # a shallow or partial clone ends before it
         pass
     return None
@@ -107,21 +106,20 @@ def _providers(tree: Tree, family: str) -> Iterator[tuple[str, Entry, bytes]]:
     return texts_in(tree, lambda _: True, files)
 
 
-def _unmentioned(reader: Reader, tree: Tree, names: set[str], family: str) -> set[str]:
+def _unmentioned(tree: Tree, names: set[str], family: str) -> set[str]:
     for path, _, data in _providers(tree, family) if names else ():
-        names -= {name for name in names if _has(reader, path, data, name)}
+        names -= {name for name in names if _has(path, data, name)}
         if not names:
             break
     return names
 
 
-def _has(reader: Reader, path: str, data: bytes, name: str) -> bool:
+def _has(path: str, data: bytes, name: str) -> bool:
     if not mentions(data, name):
         return False
     if language_of(path) != Language.C:
         return True
-    code = reader.read(data, Language.C)
-    return next(live_occurrences(code, _token(code, name)), None) is not None
+    return mentions(_C_COMMENT.sub(b" ", data), name)
 
 
 def _defined(

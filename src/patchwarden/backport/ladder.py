@@ -50,7 +50,7 @@ class Evidence:
 
     @cached_property
     def is_codeless(self) -> bool:
-        """Upstream changes only tests and documents. They are the change, so no code in them may differ."""
+        """Upstream changes only tests and documents, so no code in those may differ."""
         return not _has_code(self.reviews)
 
     @cached_property

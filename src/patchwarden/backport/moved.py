@@ -1,6 +1,7 @@
 """Maps upstream's paths to ours from content, where exactly one of our files fits."""
 
 from collections.abc import Mapping
+from functools import lru_cache
 from posixpath import basename, dirname, splitext
 
 from patchwarden.backport.manifest import Sources
@@ -25,7 +26,7 @@ def derive_path_map(
     """`olds` has each changed path's version before the fix; `known` mappings are kept."""
     absent = [path for path in olds if path not in known and not baseline.entry(path)]
     wanted = {
-        path: _lines(sources[old.id])
+        path: sources[old.id]
         for path in absent
         if (old := olds[path]) and old.id in sources and classify(path) != PathClass.DOCS
     }
@@ -41,7 +42,7 @@ def derive_path_map(
 
 
 def _by_content(
-    wanted: dict[str, set[bytes]], parent: Tree, baseline: Tree, taken: set[str]
+    wanted: dict[str, bytes], parent: Tree, baseline: Tree, taken: set[str]
 ) -> dict[str, str]:
     names = {basename(path) for path in wanted}
     kinds = {_kind(path) for path in wanted if classify(path) == PathClass.RUNTIME}
@@ -53,11 +54,12 @@ def _by_content(
 
     fits: dict[str, list[str]] = {path: [] for path in wanted}
     for our_path, _, data in texts_in(baseline, may_have_moved):
-        ours = _lines(data)
-        for path, theirs in wanted.items():
+        for path, text in wanted.items():
             is_alike = _kind(path) == _kind(our_path) and classify(path) == classify(our_path)
-            if is_alike and theirs and len(ours & theirs) >= _FITS * max(len(ours), len(theirs)):
-                fits[path].append(our_path)
+            if is_alike and len(text) <= 3 * len(data) <= 9 * len(text):
+                ours, theirs = _lines(data), _lines(text)
+                if theirs and len(ours & theirs) >= _FITS * max(len(ours), len(theirs)):
+                    fits[path].append(our_path)
     single = {path: found[0] for path, found in fits.items() if len(found) == 1}
     targets = list(single.values())
     return {path: ours for path, ours in single.items() if targets.count(ours) == 1}
@@ -80,6 +82,7 @@ def _kind(path: str) -> str:
     return splitext(path)[1] if language == Language.UNKNOWN else language
 
 
+@lru_cache(maxsize=128)
 def _lines(data: bytes) -> set[bytes]:
     lines = set(map(bytes.strip, data.split(b"\n"))) - {b""}
     telling = {line for line in lines if len(line) >= _LONG_LINE and line[:1] not in b"*/"}

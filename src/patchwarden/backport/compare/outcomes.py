@@ -137,7 +137,10 @@ class _Judge:
         if all(self._is_needless(each) for each in unexplained):
             return "declaration_differs"
         if self._is_left_out(index, place):
-            return "hunk_missing"
+            fits_as_it_is = place.neighbours == 2 or (
+                place.fit == Fit.EXACT and place.start < place.end
+            )
+            return "hunk_missing" if fits_as_it_is or place.fit == Fit.FREE else "hunk_not_carried"
         if place.fit == Fit.MERGED and not all(self._is_slip(each) for each in unexplained):
             return "hunk_adapted"
         return "hunk_altered"
@@ -238,8 +241,9 @@ class _Judge:
 
     def _extras(self, adapted: list[Edit]) -> Iterator[Outcome]:
         candidate = self.versions.candidate
+        if not (extras := [each for each in self.differences if not each.hunks]):
+            return
         functions = {candidate.name_at(span.b0, span.b1) for span in adapted} - {None}
-        extras = [each for each in self.differences if not each.hunks]
         texts = [candidate.text[span.b0 : span.b1] for span in adapted]
         texts += [each.gained for each in extras if each.function in functions]
         new_names = names_in(candidate, "".join(texts)) - set(self.versions.baseline.text)

@@ -174,9 +174,9 @@ class _Search:
         spot = None
         if is_clear and low == high and not (before and after):
             spot = low
-        elif high - low == 1 == len(before) + len(after):
-            if self._is_rewritten((before or after)[0], self.target.units[low]):
-                spot = high if before else low  # the other neighbour is the same
+        elif high - low == 1 == len(before) + len(after):  # one neighbour is the same
+            is_rewritten = self._is_rewritten((before or after)[0], self.target.units[low])
+            spot = (high if before else low) if is_rewritten else None
         if spot is not None:
             start = self.target.unit_starts[spot]
             place = Place(self.edit, Fit.EXACT, start, start, self.new)
