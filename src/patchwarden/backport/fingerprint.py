@@ -10,16 +10,20 @@ from patchwarden.backport.records import DiffSize
 from patchwarden.backport.texts import status_of, texts_of
 from patchwarden.source.objects import encode_name
 from patchwarden.source.tree import Change
-from patchwarden.syntax.diff import diff
+from patchwarden.syntax.diff import common_after, common_before, diff
 
 
 @lru_cache(maxsize=16)
 def changed_lines(old: bytes, new: bytes) -> tuple[list[bytes], list[tuple[int, bytes]]]:
     """The removed lines, and the added ones with their numbers."""
-    olds, news = old.split(b"\n"), new.split(b"\n")
+    head = old.rfind(b"\n", 0, common_after(old, 0, new, 0, min(len(old), len(new)))) + 1
+    shared = common_before(old, len(old), new, len(new), min(len(old), len(new)) - head)
+    tail = len(old) - found if (found := old.find(b"\n", len(old) - shared)) >= 0 else 0
+    olds, news = (text[head : len(text) - tail].split(b"\n") for text in (old, new))
+    first = old.count(b"\n", 0, head) + 1
     edits = diff(olds, news)
     removed = [line for edit in edits for line in olds[edit.a0 : edit.a1]]
-    return removed, [(at + 1, news[at]) for edit in edits for at in range(edit.b0, edit.b1)]
+    return removed, [(first + at, news[at]) for edit in edits for at in range(edit.b0, edit.b1)]
 
 
 def measure(changes: Iterable[Change], sources: Sources) -> DiffSize:

@@ -17,9 +17,11 @@ from patchwarden.source.objects import Entry
 from patchwarden.source.repository import Repository
 from patchwarden.source.tree import Tree
 from patchwarden.syntax.code import Code
+from patchwarden.syntax.diff import diff
 from patchwarden.syntax.languages import Language, language_of
 from patchwarden.syntax.names import definitions, is_fallback, names_in
 from patchwarden.syntax.reader import Reader
+from patchwarden.syntax.structure import conditions_at
 
 _HEADERS: tuple[str, ...] = (
     ".h",
@@ -56,12 +58,15 @@ def lacking_names(
         if not codes or codes[0].exact:
             continue
         before, after, ours = codes
-        added = "".join(set(after.units) - set(before.units))
+        edits = diff(before.units, after.units)
+        added = "".join(unit for edit in edits for unit in after.units[edit.b0 : edit.b1])
         for name in names_in(after, added):
             spelling = reader.lexicon.show(name)
+            if name in ours.text:
+                continue
             if _is_defined(after, name) and not _is_defined(before, name):
                 brought.add(spelling)
-            elif name not in ours.text:
+            else:
                 family = "" if after.language == Language.C else splitext(path)[1]
                 wanted.setdefault(family, {})[spelling] = (path, before)
     found: list[LackingName] = []
@@ -154,11 +159,18 @@ def _is_exported(code: Code, token: str) -> bool:
             is_member = code.language == Language.PYTHON and scope is not None
             if not (is_local or is_import or is_member):
                 return True
-        elif not is_fallback(code, at):
+        elif not is_fallback(code, at) and not _is_redirection(code, at):
             is_parameter = code.text[at + 1 : at + 2] in ",)" and not scope
             if not is_parameter and not (scope and scope.is_function and code.text[at + 1] != "("):
                 return True
     return False
+
+
+def _is_redirection(code: Code, at: int) -> bool:
+    """A lower-case macro under `#if` swaps a system's function on some platforms."""
+    is_macro = code.text[at - 1] == code.lexicon["define"]
+    is_lower_case = code.lexicon.spell(code.text[at]).islower()
+    return is_macro and is_lower_case and len(conditions_at(code, at)) > 1
 
 
 def _token(code: Code, name: str) -> str:

@@ -25,6 +25,17 @@ class Scope(NamedTuple):
     is_function: bool
 
 
+class Chunk:
+    """The tokens of some whole lines. Versions of a file share most of theirs."""
+
+    __slots__ = ("is_closed", "lines", "text", "units")
+
+    def __init__(self, lines: list[str]) -> None:
+        self.lines, self.text = lines, "".join(lines)
+        self.units: list[str] | None = None
+        self.is_closed = False
+
+
 class Code:
     """`text` has one character a token (see `lexicon`); every position is an index into it.
 
@@ -35,22 +46,34 @@ class Code:
         self,
         lexicon: Lexicon,
         language: Language,
-        lines: list[str],
+        chunks: list[Chunk],
         find_scopes: Callable[["Code"], list[Scope]],
         *,
         exact: bool = False,
     ) -> None:
         self.lexicon, self.language, self.exact = lexicon, language, exact
-        self.text = "".join(lines)
-        self._lines, self._find_scopes = lines, find_scopes
+        self.text = "".join([chunk.text for chunk in chunks])
+        self.chunks, self._find_scopes = chunks, find_scopes
+        self._line_starts: dict[int, list[int]] = {}
 
     @cached_property
-    def line_starts(self) -> list[int]:
-        return [0, *accumulate(map(len, self._lines))]
+    def _chunk_starts(self) -> tuple[list[int], list[int]]:
+        """In tokens, and in lines."""
+        tokens = accumulate([len(chunk.text) for chunk in self.chunks], initial=0)
+        lines = accumulate([len(chunk.lines) for chunk in self.chunks], initial=0)
+        return list(tokens), list(lines)
 
     def line_of(self, position: int) -> int:
         """The line, from 1, of the token at `position`."""
-        return bisect_right(self.line_starts, max(0, min(position, len(self.text) - 1)))
+        if not self.text:
+            return 1
+        position = max(0, min(position, len(self.text) - 1))
+        tokens, lines = self._chunk_starts
+        index = bisect_right(tokens, position) - 1
+        if index not in self._line_starts:
+            lengths = map(len, self.chunks[index].lines)
+            self._line_starts[index] = list(accumulate(lengths, initial=tokens[index]))
+        return lines[index] + bisect_right(self._line_starts[index], position)
 
     def split(self, text: str) -> list[str]:
         """Cut tokens into units: statements, block heads, labels and directives."""
@@ -59,12 +82,21 @@ class Code:
 
     @cached_property
     def units(self) -> list[str]:
-        return self.split(self.text)
+        """As `split` gives them, but each chunk is cut only once."""
+        units: list[str] = []
+        for index, chunk in enumerate(self.chunks):
+            if chunk.units is None:
+                chunk.units = self.split(chunk.text + " ")  # the space shows a unit left open
+                chunk.is_closed = chunk.units.pop() == " "
+            if not chunk.is_closed:
+                return units + self.split("".join([each.text for each in self.chunks[index:]]))
+            units += chunk.units
+        return units
 
     @cached_property
     def unit_starts(self) -> list[int]:
         """Each unit's position, then the end of the text."""
-        return [0, *accumulate(map(len, self.units))]
+        return list(accumulate(map(len, self.units), initial=0))
 
     @cached_property
     def scopes(self) -> list[Scope]:

@@ -11,6 +11,7 @@ from typing import NamedTuple
 
 from rapidfuzz.distance import Indel
 
+_LONG_RUN = 40
 _LCS_CELLS = 64_000_000
 """The largest table that is filled; a larger stretch is cut in two first."""
 
@@ -38,6 +39,9 @@ def diff(old: Items, new: Items) -> list[Edit]:
             continue
         if a0 == a1 or b0 == b1:
             found = [span]
+        elif halves := _around_long_run(old, new, span):
+            pending += [(half, level) for half in reversed(halves)]
+            continue
         elif level < 4 and (gaps := _between_anchors(old, new, span)) is not None:
             pending += [(gap, level + 1) for gap in reversed(gaps)]
             continue
@@ -104,11 +108,32 @@ def merge(base: Items, ours: Items, theirs: Items) -> list[Items] | None:
     return [*pieces, base[done:]]
 
 
+def _length(item: Hashable) -> int:
+    return len(item) if isinstance(item, str | bytes) else 0
+
+
 def _trim(old: Items, new: Items, span: Edit) -> Edit:
     a0, a1, b0, b1 = span
     head = common_after(old, a0, new, b0, min(a1 - a0, b1 - b0))
     tail = common_before(old, a1, new, b1, min(a1 - a0, b1 - b0) - head)
     return Edit(a0 + head, a1 - tail, b0 + head, b1 - tail)
+
+
+def _around_long_run(old: Items, new: Items, span: Edit) -> tuple[Edit, Edit] | None:
+    """Cuts a large span at a long equal run near its middle, without visiting every item."""
+    a0, a1, b0, b1 = span
+    if min(a1 - a0, b1 - b0) < 4 * _LONG_RUN or isinstance(old, str):
+        return None
+    for eighth in (4, 3, 5, 2, 6):
+        middle = a0 + (a1 - a0) * eighth // 8
+        a = max(range(middle, middle + 12), key=lambda at: _length(old[at]))
+        if old[a0:a1].count(old[a]) == 1 == new[b0:b1].count(old[a]):
+            b = new.index(old[a], b0, b1)
+            before = common_before(old, a, new, b, min(a - a0, b - b0))
+            after = common_after(old, a, new, b, min(a1 - a, b1 - b))
+            if before + after >= max(_LONG_RUN, abs((a - a0) - (b - b0)) // 2):
+                return Edit(a0, a - before, b0, b - before), Edit(a + after, a1, b + after, b1)
+    return None
 
 
 def _between_anchors(old: Items, new: Items, span: Edit) -> list[Edit] | None:

@@ -7,6 +7,8 @@ is lexed once for each state that it is met in.
 from collections.abc import Callable, Hashable
 from typing import Generic, TypeVar
 
+from patchwarden.syntax.code import Chunk
+
 S = TypeVar("S", bound=Hashable)
 
 
@@ -15,26 +17,26 @@ class _Memo(dict[str, tuple[str, "_Memo[S]"]], Generic[S]):
 
     def __init__(self, lexer: "LineLexer[S]", state: S) -> None:
         self.lexer, self.state = lexer, state
-        self.chunks: dict[str, tuple[list[str], _Memo[S]]] = {}
+        self.chunks: dict[str, tuple[Chunk, _Memo[S]]] = {}
 
     def __missing__(self, line: str) -> tuple[str, "_Memo[S]"]:
-        tokens, state = self.lexer.step(self.state, line)
-        self.lexer.weight += len(line) + 220
-        answer = self[line] = (tokens, self if state == self.state else self.lexer.memo(state))
+        lexer = self.lexer
+        tokens, state = lexer.step(self.state, line)
+        lexer.weight += len(line) + 250
+        answer = self[line] = (tokens, self if state is self.state else lexer.memo(state))
         return answer
 
-    def lex(self, chunk: str) -> tuple[list[str], "_Memo[S]"]:
-        memo, result = self, []
-        for line in chunk.split("\n"):
+    def lex(self, source: str, ending: list[str]) -> tuple[Chunk, "_Memo[S]"]:
+        memo, lines = self, []
+        for line in source.split("\n") + ending:
             tokens, memo = memo[line]
-            result.append(tokens)
-        self.lexer.weight += len(chunk) + 8 * len(result) + 220
-        answer = self.chunks[chunk] = (result, memo)
-        return answer
+            lines.append(tokens)
+        self.lexer.weight += len(source) + 90 * len(lines) + 300
+        return Chunk(lines), memo
 
 
 class LineLexer(Generic[S]):
-    """Runs of lines are remembered too; they are cut at each line that is just `divider`."""
+    """Runs of lines are remembered too; each ends with a line that is just `divider`."""
 
     def __init__(self, start: S, step: Callable[[S, str], tuple[str, S]], divider: str) -> None:
         self.start, self.step, self._divider = start, step, divider
@@ -47,17 +49,17 @@ class LineLexer(Generic[S]):
             self._memos[state] = _Memo(self, state)
         return self._memos[state]
 
-    def run(self, source: str) -> tuple[list[str], bool]:
-        """Each line's tokens, and whether the file ends outside every comment and literal."""
-        memo, divider = self.memo(self.start), self._divider
-        result: list[str] = []
-        for chunk in source.split(f"\n{divider}\n"):
-            if result:
-                tokens, memo = memo[divider]
-                result.append(tokens)
-            lines, memo = memo.chunks.get(chunk) or memo.lex(chunk)
-            result += lines
-        return result, memo.state == self.start
+    def run(self, source: str) -> tuple[list[Chunk], bool]:
+        """The tokens, and whether the file ends outside every comment and literal."""
+        memo, chunks = self.memo(self.start), []
+        *pieces, rest = source.split(f"\n{self._divider}\n")
+        for piece in pieces:
+            if (answer := memo.chunks.get(piece)) is None:
+                answer = memo.chunks[piece] = memo.lex(piece, [self._divider])
+            chunk, memo = answer
+            chunks.append(chunk)
+        chunk, memo = memo.lex(rest, [])
+        return [*chunks, chunk], memo.state == self.start
 
     def forget(self) -> None:
         for memo in self._memos.values():

@@ -5,8 +5,8 @@ import threading
 from collections import OrderedDict
 from functools import partial
 
-from patchwarden.syntax import c_lexer, c_scopes, python_lexer, python_scopes
-from patchwarden.syntax.code import Code, Scope
+from patchwarden.syntax import c_lexer, c_scopes, margin_scopes, python_lexer, python_scopes
+from patchwarden.syntax.code import Chunk, Code
 from patchwarden.syntax.languages import Language
 from patchwarden.syntax.lexicon import END, Lexicon, Unreadable
 from patchwarden.syntax.line_lexer import LineLexer
@@ -16,8 +16,8 @@ _OPERATORS = "-+*/%&|^!=<>:.?"
 _FRAGMENT_TOKEN = re.compile(
     rf""""(?:[^"\\]|\\.)*"|'(?:[^'\\]|\\.)*'|\d[\w.]*|[\w$\x80-\xff]+|[{_OPERATORS}]+|\S""", re.A
 )
-_CACHED_SOURCE_BYTES = 6 << 20
-_MEMO_WEIGHT = 48 << 20
+_CACHED_SOURCE_BYTES = 4 << 20
+_MEMO_WEIGHT = 64 << 20
 _LEXICON_SIZE = 120_000
 _BYTE_ORDER_MARK = "\xef\xbb\xbf"
 
@@ -105,56 +105,33 @@ class Reader:
             if "\r" in source and "\r" in (source := source.replace("\r\n", "\n")):
                 raise Unreadable  # a lone CR ends a comment for some tools and not for others
         if language == Language.C:
-            lines, closed = self._c.run(source + "\n")
+            chunks, closed = self._c.run(source + "\n")
             if not closed:
                 raise Unreadable
-            return Code(self.lexicon, language, lines, self._c_scopes.find)
+            return Code(self.lexicon, language, chunks, self._c_scopes.find)
         if language == Language.PYTHON:
             return self._python_tokens(source)
         from patchwarden.syntax.parsed import Parse
 
         lines, scopes = Parse(language, source).tokens(self.lexicon)
-        return Code(self.lexicon, language, lines, lambda _: scopes)
+        return Code(self.lexicon, language, [Chunk(lines)], lambda _: scopes)
 
     def _python_tokens(self, source: str) -> Code:
-        lines, closed = self._python.run(source)
+        chunks, closed = self._python.run(source)
         if not closed:
             raise Unreadable
+        lines = [line for chunk in chunks[:2] for line in chunk.lines]
         for index, line in enumerate(source.split("\n", 2)[:2]):
             lines[index] += python_lexer.acting_comment(self.lexicon, index + 1, line)
-        return Code(self.lexicon, Language.PYTHON, lines, python_scopes.find_scopes)
+        chunks[:2] = [Chunk(lines)]
+        return Code(self.lexicon, Language.PYTHON, chunks, python_scopes.find_scopes)
 
     def _exactly(self, source: str, language: Language) -> Code:
-        lines, _ = self._exact.run(source)
-        lines[-1] = lines[-1][:-1]
-        return Code(self.lexicon, language, lines, _scopes_by_margin, exact=True)
+        chunks, _ = self._exact.run(source)
+        *lines, last = chunks.pop().lines
+        chunks.append(Chunk([*lines, last[:-1]]))
+        return Code(self.lexicon, language, chunks, margin_scopes.find_scopes, exact=True)
 
 
 def _exact_step(lexicon: Lexicon, _: None, line: str) -> tuple[str, None]:
     return "".join(map(lexicon.__getitem__, _EXACT_TOKEN.findall(line))) + END, None
-
-
-def _scopes_by_margin(code: Code) -> list[Scope]:
-    """With no syntax to go by: a line that has a word, and the deeper lines below it."""
-    lexicon, scopes = code.lexicon, []
-    opened: list[tuple[int, int, int]] = []
-
-    def close(margin: int, index: int) -> None:
-        while opened and opened[-1][0] >= margin:
-            _, head, body = opened.pop()
-            if index > body:
-                name = lexicon.show(code.units[head][:60]).strip()
-                word = re.search(r"[\w.:-]+(?= ?\()|(?<=\b(?:sub|def) )\w+|^[\w.-]+(?=:)", name)
-                if word and word[0] not in ("if", "for", "while", "switch", "elsif", "unless"):
-                    span = code.unit_starts[head], code.unit_starts[index]
-                    scopes.append(Scope(*span, word[0], False))
-
-    for index, unit in enumerate(code.units):
-        first = lexicon.spell(unit[0])
-        margin = len(first.expandtabs()) if first[0] in " \t" else 0
-        word = lexicon.spell(unit[bool(margin) : bool(margin) + 1])
-        if word[:1].isalpha() or word[:1] == "_":
-            close(margin, index)
-            opened.append((margin, index, index + 1))
-    close(0, len(code.units))
-    return scopes
