@@ -7,7 +7,7 @@ RUN_PACKAGES := git bubblewrap
 TEST_PACKAGES := $(RUN_PACKAGES) podman crun runc slirp4netns redis-server chromium gcc libc6-dev \
 	make patch diffutils dpkg-dev xz-utils openssl util-linux python3 nodejs npm
 
-.PHONY: demo test lint install lock
+.PHONY: demo test lint install lock bench
 
 demo: install
 	@scripts/system-packages $(RUN_PACKAGES)
@@ -22,6 +22,15 @@ lint: .venv/dev.installed
 	$(BIN)/ruff format --check .
 	$(BIN)/mypy
 	$(BIN)/lint-imports
+
+# docs/benchmarks.md explains CORPUS, PEER, LAYER and CLONES; a benchmark that lacks one is left out.
+bench: install
+	$(if $(CORPUS),$(BIN)/python benchmarks/accuracy.py $(CORPUS) $(if $(PEER),-- $(PEER)))
+	$(if $(and $(CORPUS),$(PEER)),$(BIN)/python benchmarks/batch.py $(CORPUS) -- $(PEER))
+	$(if $(and $(CORPUS),$(PEER),$(LAYER),$(CLONES)),$(BIN)/python benchmarks/audit.py $(LAYER) \
+		--clones $(CLONES) --peer '$(PEER) $(CORPUS)/jobs.jsonl')
+	for name in backport hidden sandbox supervise evidence report; do \
+		$(BIN)/python benchmarks/$$name.py || exit; done
 
 # Where Python may not write its own byte code, every command would start three times slower.
 install: .venv/run.installed

@@ -73,7 +73,7 @@ def _power(code: Code, token: str) -> str | None:
 
 def bidirectional_text(case: FileCase, sources: Sources) -> Iterator[Finding]:
     texts = texts_of(sources, case.baseline, case.candidate)
-    if texts and not texts[1].isascii() and _BIDI.search(texts[1]):
+    if texts and not texts[1].isascii():
         added = changed_lines(*texts)[1]
         if line := next((number for number, text in added if _BIDI.search(text)), None):
             message = "added text has bidirectional control characters, which can disguise code"

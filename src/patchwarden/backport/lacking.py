@@ -23,19 +23,12 @@ from patchwarden.syntax.names import definitions, is_fallback, names_in
 from patchwarden.syntax.reader import Reader
 from patchwarden.syntax.structure import conditions_at
 
-_HEADERS: tuple[str, ...] = (
-    ".h",
-    ".hh",
-    ".hpp",
-    ".hxx",
-    ".h.in",
-    ".hin",
-    ".inc",
-    ".inl",
-    ".def",
-    ".h.cmake",
+_HEADERS = (
+    *".h .hh .hpp .hxx .h.in .hin .inc .inl .def .h.cmake".split(),
+    *"configure.ac CMakeLists.txt meson.build".split(),  # these write config.h
 )
-_HEADERS += ("configure.ac", "CMakeLists.txt", "meson.build")  # these write config.h
+_STANDARD = re.compile(r"u?int\w*_t|s?size_t|ptrdiff_t|(U?INT\w*|S?SIZE|U?L?LONG)_M(AX|IN)|PRI\w+")
+"""C's own names, which projects define only for old systems."""
 _FEW_HEADERS = 10
 _MOST_ROUNDS = 20
 _C_COMMENT = re.compile(rb"""/\*.*?(?:\*/|\Z)|//[^\n]*|"(?:[^"\\\n]++|\\.)*+"?|'"'""", re.S)
@@ -62,7 +55,7 @@ def lacking_names(
         added = "".join(unit for edit in edits for unit in after.units[edit.b0 : edit.b1])
         for name in names_in(after, added):
             spelling = reader.lexicon.show(name)
-            if name in ours.text:
+            if name in ours.text or _STANDARD.fullmatch(spelling):
                 continue
             if _is_defined(after, name) and not _is_defined(before, name):
                 brought.add(spelling)

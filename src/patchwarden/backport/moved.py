@@ -2,17 +2,18 @@
 
 from collections.abc import Mapping
 from functools import lru_cache
-from posixpath import basename, dirname, splitext
+from posixpath import basename, dirname, join, splitext
 
 from patchwarden.backport.manifest import Sources
 from patchwarden.backport.path_classes import classify
 from patchwarden.backport.records import PathClass
 from patchwarden.backport.search import texts_in
-from patchwarden.source.objects import Entry
+from patchwarden.source.objects import FOLDER, Entry
 from patchwarden.source.tree import Tree
 from patchwarden.syntax.languages import Language, language_of
 
 _FITS = 0.5
+_SAMPLE = 12
 _LONG_LINE = 8
 
 
@@ -31,6 +32,11 @@ def derive_path_map(
         if (old := olds[path]) and old.id in sources and classify(path) != PathClass.DOCS
     }
     found = _by_content(wanted, parent, baseline, set(known.values())) if wanted else {}
+    for path in wanted.keys() - found.keys():
+        if classify(path) == PathClass.RUNTIME and (
+            host := _host(path, wanted[path], parent, baseline)
+        ):
+            found[path] = host
     folders = _moved_folders({**found, **known})
     for path in absent:
         if path not in found and not (dirname(path) and baseline.entry(dirname(path))):
@@ -63,6 +69,25 @@ def _by_content(
     single = {path: found[0] for path, found in fits.items() if len(found) == 1}
     targets = list(single.values())
     return {path: ours for path, ours in single.items() if targets.count(ours) == 1}
+
+
+def _host(path: str, text: bytes, parent: Tree, baseline: Tree) -> str | None:
+    """The one neighbouring file that still holds what upstream has since split off into `path`."""
+    folder = baseline.entry(dirname(path)) if dirname(path) else Entry(FOLDER, baseline.id)
+    if not folder or folder.mode != FOLDER:
+        return None
+    entries = baseline.store.entries(folder.id)
+    files = [(join(dirname(path), name), entry) for name, entry in entries.items()]
+    theirs = _lines(text)
+    sample = sorted(theirs, key=lambda line: (-len(line), line))[:_SAMPLE]
+    hosts = [
+        ours
+        for ours, _, data in texts_in(baseline, lambda each: _kind(each) == _kind(path), files)
+        if len(data) >= _FITS * len(text)
+        and sum(line in data for line in sample) >= _SAMPLE // 4
+        and len(theirs & _lines(data) - _lines(parent.read(ours) or b"")) >= _FITS * len(theirs)
+    ]
+    return hosts[0] if len(hosts) == 1 else None
 
 
 def _moved_folders(path_map: Mapping[str, str]) -> set[tuple[str, str]]:

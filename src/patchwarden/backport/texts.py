@@ -55,6 +55,8 @@ def texts_of(sources: Sources, *entries: Entry | None) -> list[bytes] | None:
 
 
 def language_for(path: str, texts: list[bytes]) -> Language:
+    if path.rpartition("/")[2] == "configure":
+        return Language.UNKNOWN  # generated, huge, and beyond the shell grammar
     return language_of(path, next(filter(None, texts), b""))
 
 

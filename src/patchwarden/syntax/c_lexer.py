@@ -16,12 +16,13 @@ _TOKEN = re.compile(
     rf"|{_LITERAL}(?:_\w*)?|{_WORD}|{_NUMBER}|{_OPERATOR}",
     re.A,
 )
-_PLAIN_TOKEN = re.compile(rf"{_WORD}|{_NUMBER}|{_OPERATOR}", re.A)
+_PLAIN_TOKEN = re.compile(rf"[ \t]*+({_WORD}|[(),;{{}}]|{_NUMBER}|{_OPERATOR})", re.A)
 _TOKEN_OR_COMMENT = re.compile(
-    rf"/\*.*?\*/|//.*|(/\*|{_LITERAL}(?:_\w*)?|{_WORD}|{_NUMBER}|{_OPERATOR})", re.A
+    rf"[ \t]*+(?:/\*.*?\*/|//.*|([(),;]|/\*|{_LITERAL}(?:_\w*)?|{_WORD}|{_NUMBER}|{_OPERATOR}))",
+    re.A,
 )
-_ENDS_OPEN = re.compile(r"(?:\\|\?\?/)[ \t]*$")
-_NOT_PLAIN = re.compile(r"""["'#\\]|/[*/]|\?\?/""")
+_SPLICES = ("\\", "??/")
+_NOT_PLAIN = re.compile(r"""["'#\\/]""")
 _HEADER_NAME = re.compile(r"[ \t]*(<[^>]*>)")
 
 _FRESH, _CODE, _HASH, _DEFINE, _INCLUDE, _BODY = range(6)
@@ -40,25 +41,26 @@ START = State()
 
 
 def step(lexicon: Lexicon, state: State, line: str) -> tuple[str, State]:
-    if not state.carry and (tokens := _whole_line(state, line)) is not None:
-        return "".join(map(lexicon.__getitem__, tokens)), state
+    """Most lines leave the state as it is, and take a short way."""
+    if state == START:
+        if not _NOT_PLAIN.search(line):
+            return "".join(
+                [lexicon[each] for each in _PLAIN_TOKEN.findall(line.rstrip(" \t"))]
+            ), state
+        if "#" not in line and 'R"' not in line and not line.rstrip().endswith(_SPLICES):
+            spellings = _TOKEN_OR_COMMENT.findall(line.rstrip(" \t"))
+            if "/*" not in spellings:
+                return "".join([lexicon[each] for each in spellings if each]), state
+    elif (
+        state.closer == "*/"
+        and not state.carry
+        and "*/" not in line
+        and not line.rstrip().endswith(_SPLICES)
+    ):
+        return "", state
     if len(state.carry) > SPLICED_TOKEN_BYTES or line.rstrip().endswith("??/"):
         raise Unreadable
     return _Line(lexicon, state, state.carry + line).scan()
-
-
-def _whole_line(state: State, line: str) -> list[str] | None:
-    """The short way, for the many lines that leave the state as it is."""
-    if state.closer == "*/":
-        return None if "*/" in line or _ENDS_OPEN.search(line) else []
-    if state != START:
-        return None
-    if not _NOT_PLAIN.search(line):
-        return _PLAIN_TOKEN.findall(line)
-    if "#" in line or 'R"' in line or _ENDS_OPEN.search(line):
-        return None
-    tokens = _TOKEN_OR_COMMENT.findall(line)
-    return None if "/*" in tokens else list(filter(None, tokens))
 
 
 class _Line:

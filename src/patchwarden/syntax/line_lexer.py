@@ -17,7 +17,7 @@ class _Memo(dict[str, tuple[str, "_Memo[S]"]], Generic[S]):
 
     def __init__(self, lexer: "LineLexer[S]", state: S) -> None:
         self.lexer, self.state = lexer, state
-        self.chunks: dict[str, tuple[Chunk, _Memo[S]]] = {}
+        self.chunks: dict[str | tuple[str], tuple[Chunk, _Memo[S]]] = {}
 
     def __missing__(self, line: str) -> tuple[str, "_Memo[S]"]:
         lexer = self.lexer
@@ -31,7 +31,7 @@ class _Memo(dict[str, tuple[str, "_Memo[S]"]], Generic[S]):
         for line in source.split("\n") + ending:
             tokens, memo = memo[line]
             lines.append(tokens)
-        self.lexer.weight += len(source) + 90 * len(lines) + 300
+        self.lexer.weight += len(source) + 50 * len(lines) + 300
         return Chunk(lines), memo
 
 
@@ -58,7 +58,9 @@ class LineLexer(Generic[S]):
                 answer = memo.chunks[piece] = memo.lex(piece, [self._divider])
             chunk, memo = answer
             chunks.append(chunk)
-        chunk, memo = memo.lex(rest, [])
+        if (answer := memo.chunks.get((rest,))) is None:
+            answer = memo.chunks[rest,] = memo.lex(rest, [])
+        chunk, memo = answer
         return [*chunks, chunk], memo.state == self.start
 
     def forget(self) -> None:
