@@ -1,1 +1,6 @@
 """Both checks on small bundled examples."""
+
+from patchwarden.demo.backport import run_backport_demo
+from patchwarden.demo.hidden import run_hidden_demo
+
+__all__ = ["run_backport_demo", "run_hidden_demo"]
