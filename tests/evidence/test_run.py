@@ -169,3 +169,20 @@ def test_the_stored_format_is_kept_and_a_newer_one_refused(tmp_path):
     (tmp_path / "new.json").write_text(SAMPLE.read_text().replace('version": 1', 'version": 2'))
     with pytest.raises(InputError, match="upgrade"):
         load_build_evidence(tmp_path / "new.json")
+
+
+@pytest.mark.parametrize(
+    ("command", "crashed"),
+    [
+        ("sh -c 'kill -SEGV $$'; exit $?", True),
+        ("echo 1..2; echo ok 1; exit 2", True),
+        ("echo 'BEGIN: /z/ptest'; echo 'ERROR: Exited from signal Aborted (6)'", True),
+        ("sh -c 'kill -KILL $$'; exit $?", False),
+        ("echo 1..2; echo ok 1; echo 'Bail out!'", False),
+        ("echo 1..1; echo ok 1; echo ok 2; exit 2", False),
+        ("""echo '<testsuite name="died from signal 11" tests="2"></testsuite>'""", False),
+    ],
+)
+def test_a_crash_is_told_from_other_problems(command, crashed):
+    log = ran(command).log
+    assert log.problems and log.crashed == crashed

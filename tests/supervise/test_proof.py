@@ -14,7 +14,9 @@ EXIT = "test command: exit status 2, yet no test is reported as failed"
 
 
 def ran(*problems, built=True, **results):
-    return BuildRun(tree="", built=built, log=TestLog(results=results, problems=problems))
+    crashed = SEGV in problems or problems == (CUT, EXIT)
+    log = TestLog(results=results, problems=problems, crashed=crashed)
+    return BuildRun(tree="", built=built, log=log)
 
 
 @pytest.mark.parametrize(
@@ -34,6 +36,7 @@ def ran(*problems, built=True, **results):
         (ran(new="F"), ran(built=False), NOTHING),
         (ran(EXIT), ran(new="P"), NOTHING),
         (ran(KILLED), ran(new="P"), NOTHING),
+        (ran(f"JUnit: the suite {SEGV!r} has an error"), ran(new="P"), NOTHING),
         (ran(CUT, old="P"), ran(old="P", new="P"), NOTHING),
         (ran(SEGV), ran(), NOTHING),
         (ran(collection_error="F"), ran(new="P"), NOTHING),

@@ -22,6 +22,7 @@ PACKAGE_FILE_LINE = re.compile(r"(?m)^(?:PASSED|FAILED|SKIPPED):")
 _MARKED_LINE = re.compile(rf"(?m)^[ \t]*+({_WORDS}|START|STOP|BEGIN|END|TIMEOUT|ERROR):(.*)")
 _STRAY_LINE = re.compile(rf"(?m)^[ \t]*+(?!(?:{_WORDS}):)\S")
 _EXIT_STATUS = re.compile(r"Exit status is (-?\d{1,9})\b")
+_SIGNAL = re.compile(r"\((\d{1,3})\)$")
 _AUTOMAKE_ERRORS = re.compile(r"(?m)^# ERROR: *+[1-9]")
 
 
@@ -114,7 +115,8 @@ class _RunnerReader:
         elif marker == "TIMEOUT":
             self._recorder.problem(f"{package}: timed out")
         elif rest.startswith("Exited from signal"):
-            self._recorder.problem(f"{package}: {rest.lower()}")
+            number = _SIGNAL.search(rest)
+            self._recorder.died(f"{package}: {rest.lower()}", int(number[1]) if number else None)
         elif section and (status := _EXIT_STATUS.match(rest)):
             explained = self._recorder.failures > section.failures_before
             self._recorder.exit_status(package, int(status[1]), explained=explained)

@@ -19,6 +19,9 @@ PASS: Final = "P"
 FAIL: Final = "F"
 SKIP: Final = "S"
 
+_OWN_FAULTS = {4, 6, 7, 8, 11}
+"""Linux's SIGILL, SIGABRT, SIGBUS, SIGFPE and SIGSEGV. A SIGKILL comes from outside."""
+
 
 class TestLog(Struct, frozen=True, kw_only=True):
     """The results of one run of a test suite."""
@@ -29,6 +32,8 @@ class TestLog(Struct, frozen=True, kw_only=True):
     """For each name, a letter for each time that it was reported: `P`, `F` or `S`."""
     problems: tuple[str, ...] = ()
     notes: tuple[str, ...] = ()
+    crashed: bool = False
+    """A program died of its own fault, or exited non-zero partway through its plan."""
 
     @property
     def named(self) -> bool:
@@ -68,6 +73,9 @@ class Recorder:
         self.count = 0
         self.failures = 0
         self.packages: set[str] = set()
+        self.stopped_partway = False
+        """Some of the planned tests were reported, and not all."""
+        self._faulted = self._exited_badly = False
         self._characters = 0
         self._results: dict[str, list[Result]] = defaultdict(list)
         self._problems: dict[str, None] = {}
@@ -84,16 +92,27 @@ class Recorder:
     def note(self, text: str) -> None:
         self._notes[self._admit(text)] = None
 
+    def died(self, text: str, signal: int | None) -> None:
+        self._faulted |= signal in _OWN_FAULTS
+        self.problem(text)
+
     def exit_status(self, subject: str, status: int, *, explained: bool) -> None:
         """A failed test explains a plain non-zero status; nothing explains death by a signal."""
+        self._exited_badly |= status != 0
         if status < 0 or 128 < status <= 192:
-            self.problem(f"{subject}: died from signal {abs(status) % 128} (exit status {status})")
+            number = abs(status) % 128
+            self.died(f"{subject}: died from signal {number} (exit status {status})", number)
         elif status and not explained:
             self.problem(f"{subject}: exit status {status}, yet no test is reported as failed")
 
     def finish(self) -> TestLog:
         results = {name: "".join(each) for name, each in self._results.items()}
-        return TestLog(results=results, problems=tuple(self._problems), notes=tuple(self._notes))
+        return TestLog(
+            results=results,
+            problems=tuple(self._problems),
+            notes=tuple(self._notes),
+            crashed=self._faulted or (self.stopped_partway and self._exited_badly),
+        )
 
     def _admit(self, text: str) -> str:
         text = shorten(text)

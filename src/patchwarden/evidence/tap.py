@@ -153,6 +153,8 @@ class _Reader:
     def _close(self, level: _Level) -> None:
         if problem := level.document.problem():
             self._recorder.problem(f"TAP: {problem}")
+        if 0 < len(level.document.numbers) < (level.document.plan or 0):
+            self._recorder.stopped_partway = True
         level.document = _Document()
 
 

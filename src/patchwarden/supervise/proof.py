@@ -5,7 +5,6 @@ twice. A baseline that merely does not build or load has not failed. Whatever is
 nor a steady failure of the candidate proves nothing.
 """
 
-import re
 from collections.abc import Collection
 from enum import Enum, auto
 from pathlib import PurePosixPath
@@ -14,10 +13,6 @@ from typing import NamedTuple
 from patchwarden.evidence import BuildRun, TestLog
 
 UNSAFE_LIMITS = "The hidden suite ran under --unsafe-rlimits-only, which enforces fewer limits."
-
-# SIGILL, SIGABRT, SIGBUS, SIGFPE or SIGSEGV: the program's own doing, unlike SIGKILL.
-_CRASH = re.compile(r"died from signal (4|6|7|8|11)\b")
-_CUT_SHORT = re.compile(r"tests were planned and [1-9]")
 
 
 class Shown(Enum):
@@ -87,7 +82,7 @@ def prove_by_tests(
     unrelated = _unrelated_failures(candidate, untouched, test_paths)
     if failed := sorted(set(candidate.failed) - unrelated):
         return Proof(Shown.NOT_FIXED, f"tests fail on the candidate: {_some(failed)}")
-    if _crashed(candidate):
+    if candidate.crashed:
         return Proof(Shown.NOT_FIXED, "the reference's tests crash on the candidate")
     if candidate.problems:
         return nothing(f"the candidate's tests did not finish: {candidate.problems[0]}")
@@ -102,7 +97,7 @@ def _compare(
     if lost := sorted({*baseline.passed, *baseline.failed} - passed - unrelated):
         return nothing(f"tests that ran on the baseline do not on the candidate: {_some(lost)}")
     fixed = passed.intersection(baseline.failed)
-    if _crashed(baseline):
+    if baseline.crashed:
         fixed |= passed.difference(baseline.results)
     if unrelated:  # else the fix's own tests might be among them, with only some now passing
         fixed.difference_update(untouched.failed)
@@ -124,16 +119,8 @@ def _unrelated_failures(log: TestLog, untouched: TestLog, paths: Collection[str]
     }
 
 
-def _crashed(log: TestLog) -> bool:
-    """By a signal, or after some tests and before the planned last, as seen through `make`."""
-    return any(_CRASH.search(problem) for problem in log.problems) or (
-        any(_CUT_SHORT.search(problem) for problem in log.problems)
-        and len(log.problems) + len(log.failed) > 1  # an early exit 0 is no crash
-    )
-
-
 def _essence(run: BuildRun) -> object:
-    return run.built, run.log.results, run.log.problems
+    return run.built, run.log.results, run.log.problems, run.log.crashed
 
 
 def _some(names: Collection[str]) -> str:
