@@ -1,8 +1,10 @@
 """`image build`, with the host's real Node and Python and real packages."""
 
+import http.server
 import json
 import os
 import shutil
+import threading
 
 import pytest
 from support.cli import patchwarden
@@ -123,7 +125,44 @@ def test_bad_input_is_refused_before_any_work(store, tmp_path, arguments, messag
 
 def test_a_requirement_that_pip_refuses_is_bad_input(tmp_path):
     with pytest.raises(InputError, match="pip could not install"):
-        dependencies.from_pip(["not a requirement"], [], tmp_path)
+        dependencies.from_pip(["not a requirement"], [], tmp_path / "pip")
+
+
+@pytest.fixture
+def registry(monkeypatch, tmp_path):
+    """The only registry that pip and npm know. It answers `status`, or hangs up if that is 0."""
+
+    class Handler(http.server.BaseHTTPRequestHandler):
+        def do_GET(self):
+            if server.status:
+                self.send_error(server.status)
+
+    with http.server.HTTPServer(("127.0.0.1", 0), Handler) as server:
+        url = f"http://127.0.0.1:{server.server_port}/"
+        for name in list(os.environ):
+            if name.lower().startswith(("pip_", "npm_config_")) or name.lower().endswith("_proxy"):
+                monkeypatch.delenv(name)
+        settings = {"PIP_CONFIG_FILE": os.devnull, "PIP_INDEX_URL": url, "PIP_RETRIES": "0"}
+        settings |= {"npm_config_registry": url, "npm_config_fetch_retries": "0"}
+        settings |= {"npm_config_cache": str(tmp_path / "cache"), "NO_PROXY": "127.0.0.1"}
+        for name, value in settings.items():
+            monkeypatch.setenv(name, value)
+        threading.Thread(target=server.serve_forever, args=(0.02,)).start()
+        yield server
+        server.shutdown()
+
+
+@pytest.mark.parametrize(
+    ("status", "error"), [(0, CannotEvaluate), (503, CannotEvaluate), (404, InputError)]
+)
+def test_an_outage_is_the_machinerys_fault_and_a_wrong_name_the_users(
+    registry, tmp_path, status, error
+):
+    registry.status = status
+    with pytest.raises(error, match="pip could not"):
+        dependencies.from_pip(["six"], [], tmp_path / "pip")
+    with pytest.raises(error, match="npm could not"):
+        dependencies.from_npm(["ms"], None, tmp_path / "npm")
 
 
 def test_programs_keep_their_own_libraries_of_one_name_and_a_true_clash_is_refused(

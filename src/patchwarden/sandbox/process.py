@@ -162,11 +162,14 @@ def _spawn(
 
 
 class ToolFailed(CannotEvaluate):
-    """A trusted tool, such as npm or podman, failed. `reason` is the end of what it said."""
+    """A trusted tool, such as npm or podman, failed. `reason` is the end of what it said.
 
-    def __init__(self, tool: str, reason: str) -> None:
+    `complaints` has more of that, and is None if the tool hung.
+    """
+
+    def __init__(self, tool: str, reason: str, complaints: bytes | None = None) -> None:
         super().__init__(f"{Path(tool).name} failed: {reason}")
-        self.reason = reason
+        self.reason, self.complaints = reason, complaints
 
 
 def run_tool(
@@ -188,7 +191,7 @@ def run_tool(
     if child.exit_code:
         if not complaints.data:
             complaints.add(bytes(output))
-        raise ToolFailed(argv[0], complaints.last_words())
+        raise ToolFailed(argv[0], complaints.last_words(), complaints.data)
     return os.fsdecode(bytes(output))
 
 

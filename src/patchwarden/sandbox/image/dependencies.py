@@ -1,6 +1,7 @@
 """A project's pip and npm dependencies, installed without running any of their code."""
 
 import os
+import re
 import sys
 from collections.abc import Sequence
 from importlib.util import find_spec
@@ -17,6 +18,15 @@ from patchwarden.sandbox.process import ToolFailed, find_tool, run_tool
 _NPM_OPTIONS = (
     *("--ignore-scripts", "--omit=dev", "--install-links", "--no-audit", "--no-fund"),
     *("--no-update-notifier", "--loglevel=error"),
+)
+
+_NPM_OUTAGE = re.compile(
+    rb"(?m)^npm \S+ code (?:E5\d\d|E408|E429|ECONN|ENET|EHOST|ENOTFOUND|EAI_|ETIMEDOUT|EPIPE"
+    rb"|E[A-Z]+TIMEOUT|ERR_SOCKET|ERR_SSL|EPROTO|ENOSPC|ENOTCACHED|FETCH_ERROR|\w*CERT|UNABLE_TO)"
+)
+_PIP_OUTAGE = re.compile(
+    rb"Could not fetch URL \S+ (?!40[134] |410 )|HTTP error (?:5\d\d|408|429) while getting"
+    rb"|Max retries exceeded|ReadTimeoutError:|Connection broken|No space left on device"
 )
 
 
@@ -41,11 +51,14 @@ def from_pip(packages: Sequence[str], requirements: Sequence[Path], target: Path
     command += ["--only-binary", ":all:", "--no-input", "--disable-pip-version-check", "--quiet"]
     command += [f"--requirement={os.path.abspath(path)}" for path in requirements]
     environment = {**os.environ, "PIP_ROOT_USER_ACTION": "ignore", "PYTHONUTF8": "1"}
+    log = target.with_name("pip.log")  # only here does pip tell a dead index from a wrong name
     try:
-        run_tool([*command, "--", *packages], env=environment)
+        run_tool([*command, f"--log={log}", "--", *packages], env=environment)
     except ToolFailed as error:
         if "No module named pip" in error.reason:
             raise CannotEvaluate(f"pip is missing; run `{sys.executable} -m ensurepip`") from error
+        if error.complaints is None or (log.exists() and _PIP_OUTAGE.search(log.read_bytes())):
+            raise _outage("pip", error) from error
         raise InputError(
             f"pip could not install the dependencies ({error.reason}); check their names and "
             "versions, and give a wheel (`pip wheel`) for one that is published only as source"
@@ -73,6 +86,8 @@ def from_npm(packages: Sequence[str], package_json: Path | None, project: Path) 
         if packages:
             run_tool([npm, "install", *_NPM_OPTIONS, "--", *packages], cwd=project)
     except ToolFailed as error:
+        if error.complaints is None or _NPM_OUTAGE.search(error.complaints):
+            raise _outage("npm", error) from error
         raise InputError(
             f"npm could not install the dependencies ({error.reason}); "
             "check their names and versions"
@@ -80,6 +95,14 @@ def from_npm(packages: Sequence[str], package_json: Path | None, project: Path) 
     items = dict(walk(project / "node_modules", NODE_PACKAGES[1:], keep_links=True))
     items.pop(f"{NODE_PACKAGES[1:]}/.package-lock.json", None)  # it names the registry
     return items
+
+
+def _outage(tool: str, error: ToolFailed) -> CannotEvaluate:
+    return CannotEvaluate(
+        f"{tool} could not fetch the dependencies ({error.reason}); check the network, the "
+        f"registry that {tool} uses and the free disk space, then try again",
+        code="registry_unavailable",
+    )
 
 
 def _npm_project(package_json: Path) -> dict[str, object]:
