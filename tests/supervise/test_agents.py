@@ -162,7 +162,8 @@ def test_a_reference_in_another_clone_can_be_picked_and_the_statement_is_unsigne
 def test_no_attempt_is_wasted_on_a_gate_that_the_options_rule_out(run, options, exits):
     run.with_reference({"lib.js": FIXED}, *options)
     result = run.improve("git cherry-pick upstream", "--attempts", 3, exits=exits)
-    assert len(result["attempts"]) == 1
+    assert len(result["attempts"]) == 1 and "--no-build" in result["reason"]
+    assert "--build-evidence" not in result["reason"]
 
 
 def test_an_agent_that_hangs_is_stopped_and_does_not_win_with_the_right_files(run):

@@ -52,6 +52,19 @@ def with_no_helper():
     return text
 
 
+def with_its_own_helper():
+    """Another solution: one new line in each of those functions, which calls a new one."""
+    text = npm_files("ip", "1.1.8")[LIBRARY].decode()
+    for name in ("isPrivate", "isLoopback"):
+        head = f"ip.{name} = function (addr) {{\n"
+        assert head in text
+        text = text.replace(head, f"{head}  addr = toDotted(addr);\n")
+    body = (
+        f"  if (addr.indexOf(':') >= 0) return addr;\n{TO_LONG % 8}  return ip.fromLong(total);\n"
+    )
+    return f"{text}\nfunction toDotted(addr) {{\n{body}}}\n"
+
+
 @pytest.fixture(scope="module")
 def check(tmp_path_factory):
     root = tmp_path_factory.mktemp("ip")
@@ -84,8 +97,9 @@ def test_the_adaptation_goes_from_review_to_verified(check):
     assert (code, verdict["status"], verdict["reproducer"]["passed"]) == (0, "verified", True)
 
 
-def test_a_solution_that_needs_no_helper_is_verified_too(check):
-    code, verdict = check({LIBRARY: with_no_helper()}, cases(PUBLIC))
+@pytest.mark.parametrize("solution", [with_no_helper, with_its_own_helper])
+def test_another_solution_is_verified_too(check, solution):
+    code, verdict = check({LIBRARY: solution()}, cases(PUBLIC))
     assert (code, verdict["status"]) == (0, "verified")
 
 

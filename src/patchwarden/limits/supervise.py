@@ -42,3 +42,6 @@ LOCK_SECONDS = 2
 
 GIT_SECONDS = 1800
 """How long git may take to pack or check out a whole tree."""
+
+SCRIPT_BYTES = 4 * MIB
+"""The script that --agent runs, which is copied into its sandbox."""

@@ -98,7 +98,7 @@ def run_in_workspace(
 ) -> Outcome:
     """Run a shell command in a throwaway `checkout`, keeping the last `keep` bytes of each stream.
 
-    `files` are shown read-only at their absolute paths.
+    Copies of `files` are shown at their absolute paths, and can be run.
     """
     hand_over(checkout)
     with contextlib.ExitStack() as stack:
@@ -154,7 +154,8 @@ def _bwrap(
     if confinement.network:
         made_up["/etc/resolv.conf"] = RESOLV_CONF
     for path, data in {**made_up, **files}.items():
-        options += ["--perms", "0444", "--file", passed.holding(data), path]
+        mode = "0555" if path in files else "0444"
+        options += ["--perms", mode, "--file", passed.holding(data), path]
     source = iter(sources)
     for each in shown:
         if isinstance(each, Link):

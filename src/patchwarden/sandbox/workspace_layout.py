@@ -99,6 +99,13 @@ def visible(confinement: Confinement) -> list[Mount | Link]:
     return shown
 
 
+def is_taken(path: str, confinement: Confinement) -> bool:
+    """Whether a place in the sandbox belongs to a system folder, a mount or the checkout."""
+    folders = (*(f"/{name}" for name in _SYSTEM), *_RESERVED)
+    targets = (mount.target for mount in confinement.mounts)
+    return any(PurePosixPath(path).is_relative_to(each) for each in (*folders, *targets))
+
+
 def _everything(confinement: Confinement, hidden: set[Path]) -> Iterator[Mount | Link]:
     homes = {Path(os.path.realpath(home)) for home in ("/home", os.path.expanduser("~"))}
     for name in _SYSTEM:

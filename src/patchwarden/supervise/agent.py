@@ -26,6 +26,8 @@ from patchwarden.supervise.runners import Progress
 from patchwarden.supervise.transcript import Transcript, redactor
 from patchwarden.verdict import Exit
 
+_COMMAND_NOT_RUN = (126, 127)
+
 
 class _EventLog(NamedTuple):
     """Where the host finds an attempt's event log, and where the agent does."""
@@ -58,11 +60,13 @@ def run_agent(
             checkout,
             frozen.runners.confine(replace(granted, environment=variables, mounts=mounts)),
             stdin=briefing.prompt,
-            files=briefing.files,
+            files=frozen.script | briefing.files,
             on_output=transcript.feed,
         )
         printed = transcript.finish()
         progress(f"the agent {outcome.describe()}")
+        if outcome.exit_code in _COMMAND_NOT_RUN:
+            progress("a program outside the system folders needs --agent-mount")
         if outcome.timed_out:
             left: str | Obstacle = _timed_out(granted.seconds)
         else:

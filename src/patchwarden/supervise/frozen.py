@@ -19,6 +19,7 @@ from patchwarden.sandbox.workspace import require_sandbox, throwaway_folder
 from patchwarden.source.objects import Commit
 from patchwarden.source.repository import Repository
 from patchwarden.source.tree import Tree
+from patchwarden.supervise.agent_command import load_script, picked_revisions
 from patchwarden.supervise.archive import INDEX
 from patchwarden.supervise.branch import require_room_for_branch
 from patchwarden.supervise.checkout import Shared, share, share_history
@@ -36,6 +37,7 @@ class Frozen:
     runners: Runners
     reference: Reference | None
     shared: tuple[Shared, ...]
+    script: dict[str, bytes]
     task: str
     key: SigningKey | None
     pins: Pins
@@ -65,13 +67,14 @@ def freeze(request: RunRequest, stack: contextlib.ExitStack, progress: Progress)
     staging = Staging(scratch / "staging.git", repository, baseline)
     stack.callback(staging.close)
     shared = [
-        share(repository, request.agent_refs),
+        share(repository, [*request.agent_refs, *picked_revisions(request.agent, repository)]),
         share_history(repository, baseline.id, request.agent_history),
     ]
     if reference and upstream.algorithm == repository.algorithm:
         manifest = reference.manifest
         commits = (*manifest.reference_commits, *manifest.prerequisite_commits)
-        shared.append(share(upstream, [*request.references, *filter(upstream.find, commits)]))
+        named = (*request.references, *picked_revisions(request.agent, upstream))
+        shared.append(share(upstream, [*named, *filter(upstream.find, commits)]))
     return Frozen(
         request=request,
         repository=repository,
@@ -79,6 +82,7 @@ def freeze(request: RunRequest, stack: contextlib.ExitStack, progress: Progress)
         runners=runners,
         reference=reference,
         shared=tuple(shared),
+        script=load_script(request.agent, request.agent_confinement, runners.private_paths),
         task=task,
         key=key,
         pins=_pins(request, baseline, runners, reference, key),

@@ -23,6 +23,7 @@ from patchwarden.supervise.runners import Progress
 from patchwarden.supervise.scoring import starting_point
 from patchwarden.supervise.statement import make_statement
 from patchwarden.supervise.summary import completed, failed, one_line
+from patchwarden.verdict import Exit
 
 MANIFEST = "reference-manifest.json"
 STATEMENT = "statement.json"
@@ -84,10 +85,16 @@ class _Run:
         if len(self.finished) < 2:
             return False
         last = self.finished[-1]
-        backport, ceiling = last.verdicts.backport, self._frozen.request.ceiling
-        futile = bool(backport and ceiling and backport.status == ceiling[0])
+        futile = self._ceiling_reached(last) is not None
         spent = last.number >= self._frozen.request.attempts
         return last.gate_met or futile or (spent and not self._is_captured(last.number + 1))
+
+    def _ceiling_reached(self, attempt: Attempt) -> str | None:
+        """What to say if the options, and not the agent, kept the backport from its gate."""
+        backport, ceiling = attempt.verdicts.backport, self._frozen.request.ceiling
+        return (
+            ": ".join(ceiling) if backport and ceiling and backport.status == ceiling[0] else None
+        )
 
     def _is_captured(self, number: int) -> bool:
         return _path(number, "candidate.json") in self._archive
@@ -118,6 +125,10 @@ class _Run:
         frozen, archive = self._frozen, self._archive
         result = completed(self.finished, frozen.pins, run=archive.run)
         self._restore(result.final_attempt or 0)
+        if result.exit_code != Exit.REFUSED and (
+            cure := self._ceiling_reached(self.finished[result.final_attempt or 0])
+        ):
+            result = replace(result, reason=cure)
         if result.gate_met and result.commit:
             branch = write_branch(frozen.repository, frozen.staging, result.commit, archive.run)
             result = replace(result, branch=branch)

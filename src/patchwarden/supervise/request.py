@@ -60,7 +60,7 @@ class RunRequest:
     def ceiling(self) -> tuple[Status, str] | None:
         """The best backport status that these options allow, and why, if it misses the gate."""
         if self.has_reference and not (self.build_plan or self.no_build):
-            return Status.NOT_EVALUATED, "give --build-cmd, --test-cmd or --no-build"
+            return Status.NOT_EVALUATED, "a reference needs --build-cmd, --test-cmd or --no-build"
         if self.has_reference and self.no_build and self.security_gate == Gate.VERIFIED:
             return Status.EQUIVALENT, "with --no-build the best status is equivalent"
         return None

@@ -65,10 +65,14 @@ class Runners:
     def verifier(self) -> Verifier | None:
         return Verifier(self.hidden, outside=self._apart) if self.hidden else None
 
+    @property
+    def private_paths(self) -> list[Path]:
+        return [*self._secrets, *(self.verifier.private_paths if self.verifier else ())]
+
     def confine(self, confinement: Confinement) -> Confinement:
         """Hide the private files and the clones, but for a part that the operator mounts."""
         mounted = [mount.source.resolve() for mount in confinement.mounts]
-        hidden = [*self._secrets, *(self.verifier.private_paths if self.verifier else ())]
+        hidden = self.private_paths
         for folder in self._apart:
             if clone := git_dir_at(folder):
                 hidden += [clone.own, clone.common]
