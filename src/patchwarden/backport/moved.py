@@ -5,7 +5,7 @@ from functools import lru_cache
 from posixpath import basename, dirname, join, splitext
 
 from patchwarden.backport.manifest import Sources
-from patchwarden.backport.path_classes import classify
+from patchwarden.backport.path_classes import classify, is_build_file
 from patchwarden.backport.records import PathClass
 from patchwarden.backport.search import texts_in
 from patchwarden.source.objects import FOLDER, Entry
@@ -25,7 +25,11 @@ def derive_path_map(
     known: Mapping[str, str],
 ) -> dict[str, str]:
     """`olds` has each changed path's version before the fix; `known` mappings are kept."""
-    absent = [path for path in olds if path not in known and not baseline.entry(path)]
+    absent = [
+        path
+        for path, old in olds.items()
+        if path not in known and _is_elsewhere(path, old, sources, baseline)
+    ]
     wanted = {
         path: sources[old.id]
         for path in absent
@@ -39,7 +43,11 @@ def derive_path_map(
             found[path] = host
     folders = _moved_folders({**found, **known})
     for path in absent:
-        if path not in found and not (dirname(path) and baseline.entry(dirname(path))):
+        if (
+            path not in found
+            and not baseline.entry(path)
+            and not (dirname(path) and baseline.entry(dirname(path)))
+        ):
             moves = {new + path[len(old) :] for old, new in folders if path.startswith(old)}
             fits = [each for each in moves if bool(baseline.entry(each)) == bool(olds[path])]
             if len(fits) == 1 and fits[0] not in {*found.values(), *known.values(), *olds}:
@@ -47,15 +55,25 @@ def derive_path_map(
     return dict(sorted({**found, **known}.items()))
 
 
+def _is_elsewhere(path: str, old: Entry | None, sources: Sources, baseline: Tree) -> bool:
+    """We have no such file, or one so small and unlike upstream's that it only shares the name."""
+    if not (entry := baseline.entry(path)):
+        return True
+    text, ours = (sources.get(each.id) if each else None for each in (old, entry))
+    if text is None or ours is None or 3 * len(ours) > len(text):
+        return False
+    return len(_lines(ours) & _lines(text)) < _FITS / 2 * len(_lines(text))
+
+
 def _by_content(
     wanted: dict[str, bytes], parent: Tree, baseline: Tree, taken: set[str]
 ) -> dict[str, str]:
-    names = {basename(path) for path in wanted}
+    stems = {splitext(basename(path))[0] for path in wanted}
     kinds = {_kind(path) for path in wanted if classify(path) == PathClass.RUNTIME}
     kinds |= {_kind(path) for path in wanted if language_of(path) != Language.UNKNOWN}
 
     def may_have_moved(path: str) -> bool:
-        is_alike = basename(path) in names or _kind(path) in kinds
+        is_alike = splitext(basename(path))[0] in stems or _kind(path) in kinds
         return is_alike and path not in taken and not parent.entry(path)
 
     fits: dict[str, list[str]] = {path: [] for path in wanted}
@@ -103,6 +121,8 @@ def _moved_folders(path_map: Mapping[str, str]) -> set[tuple[str, str]]:
 
 
 def _kind(path: str) -> str:
+    if is_build_file(path):
+        return splitext(basename(path))[0]  # Makefile.am, Makefile.inc
     language = language_of(path)
     return splitext(path)[1] if language == Language.UNKNOWN else language
 

@@ -57,6 +57,7 @@ def pin_reference(
     sums = sum_steps(steps, sources)
     parent = _tree(upstream, steps[0].parent)
     known = {**(path_map or {}), **metadata.path_map}
+    collect(sources, baseline.store, ((p, baseline.entry(p)) for p in olds if p not in known))
     mapping = derive_path_map(olds, sources, parent, baseline, known)
     ours = {path: mapping.get(path, path) for path in olds}
     explicit = metadata.path_classes | dict.fromkeys(metadata.equivalent_tests, PathClass.TEST)
@@ -65,14 +66,13 @@ def pin_reference(
         for kind in PathClass
     }
     runtime = {path: (sums[path], ours[path]) for path in paths[PathClass.RUNTIME]}
-    with_ours = dict(sources)
-    collect(with_ours, baseline.store, ((path, baseline.entry(path)) for path in ours.values()))
+    collect(sources, baseline.store, ((path, baseline.entry(path)) for path in mapping.values()))
     required = metadata.required_tests
     if required is None:
         kept = (path for path in paths[PathClass.TEST] if sums[path].new)
         required = tuple(kept) if tests == "required" else ()
     proof = _proof(metadata, baseline, parent, runtime_paths=[*runtime], ours=ours)
-    in_baseline = partial(presence_in, baseline, with_ours, mapping, explicit)
+    in_baseline = partial(presence_in, baseline, sources, mapping, explicit)
     manifest = Manifest(
         schema_version=MANIFEST_VERSION,
         cve=metadata.cve,
@@ -104,7 +104,7 @@ def pin_reference(
         equivalent_tests=metadata.equivalent_tests,
         expected_symbols=metadata.expected_symbols,
         prerequisite_symbols=metadata.prerequisite_symbols,
-        lacking_names=lacking.lacking_names(reader, with_ours, runtime, baseline, parent),
+        lacking_names=lacking.lacking_names(reader, sources, runtime, baseline, parent),
         initialization_checks=metadata.initialization_checks,
         preexisting_fix_proven=bool(proof),
         preexisting_fix_evidence=proof,
@@ -112,7 +112,7 @@ def pin_reference(
         diff=measure((Change(path, each.old, each.new) for path, each in sums.items()), sources),
     )
     origin_of = partial(lacking.origin_of, upstream, steps[0].parent or steps[0].commit)
-    return Reference(manifest, with_ours, origin_of, upstream.blob)
+    return Reference(manifest, sources, origin_of, upstream.blob)
 
 
 def _steps(
