@@ -19,7 +19,7 @@ class Grammar:
     """Nodes that are one token, with all the layout inside them."""
     functions: frozenset[str]
     containers: frozenset[str]
-    acting_comment: re.Pattern[str]
+    acting_comment: re.Pattern[str] | None = None
     loader: str = "language"
 
 
@@ -40,7 +40,7 @@ def _script(module: str, loader: str) -> Grammar:
             "enum_declaration internal_module"
         ),
         re.compile(
-            r"\A(?:///\s*<|/[/*]\s*[@#](?:ts-|jsx|__| ?source)|<!--|-->)|\xe2\x80[\xa8\xa9]"
+            r"\A(?:///\s*<|/[/*]+\s*[@#](?:ts-|__| ?source)|<!--|-->)|@jsx|\xe2\x80[\xa8\xa9]"
         ),
         loader,
     )
@@ -62,12 +62,11 @@ GRAMMARS = {
         _nodes("string_literal raw_string_literal char_literal lifetime label"),
         _nodes("function_item macro_definition"),
         _nodes("impl_item mod_item struct_item enum_item trait_item static_item const_item"),
-        re.compile(r"\A#!"),
     ),
     Language.JAVA: Grammar(
         "tree_sitter_java",
         _nodes("string_literal character_literal"),
-        _nodes("method_declaration constructor_declaration"),
+        _nodes("method_declaration constructor_declaration compact_constructor_declaration"),
         _nodes("class_declaration interface_declaration enum_declaration record_declaration"),
         re.compile(r"\\u+00(?:0[aAdD]|2[aAfF]|5[cC])"),  # javac reads these before comments
     ),
@@ -76,7 +75,6 @@ GRAMMARS = {
         _nodes("string raw_string ansi_c_string translated_string expansion heredoc_redirect"),
         _nodes("function_definition"),
         _nodes(""),
-        re.compile(r"\A#!"),
     ),
 }
 

@@ -99,7 +99,7 @@ def _follows_type(code: Code, at: int) -> bool:
     if at >= 0 and text[at] in ">]" and code.language == Language.JAVA:
         return True
     if at >= 0 and text[at] == ">":
-        return "<" in text[max(at - 12, 0) : at] and text[at + 2] in ";=({"
+        return "<" in text[max(at - 12, 0) : at] and text[at + 2 : at + 3] in ";=({"
     stars = 0
     while at >= 0 and text[at] in "*&":
         at, stars = at - 1, stars + 1

@@ -18,11 +18,9 @@ _STRING_BODY = {
     quote: re.compile(rf"(?:[^\\{quote[0]}]++|\\.?|(?!{quote}){quote[0]})*+({quote})?")
     for quote in ("'", '"', "'''", '"""')
 }
-# From Python 3.12 a field may hold its string's own quote. Such a string would end too early
-# here and leave a field open, so every field must be seen to close.
-_IN_FIELD = r"""[^{}'"]++|'[^']*+'|"[^"]*+\""""
-_CLOSED_FIELDS = re.compile(
-    rf"(?:[^{{]++|\{{\{{|\{{(?:{_IN_FIELD}|\{{(?:{_IN_FIELD})*+\}})*+\}})*+"
+_TO_FIELD = re.compile(r"(?:[^{]++|\{\{)*+(\{)?")
+_IN_FIELD = re.compile(
+    r"""(?:[^{}'"#]++|(?<=\S)#(?=[\w.,]*[{}])|'(?:[^'\\]|\\.)*+'|"(?:[^"\\]|\\.)*+")*+(.)?"""
 )
 _CODING = re.compile(r"[ \t\f]*#.*?coding[:=][ \t]*([-\w.]+)")
 _PLAIN_CODINGS = re.compile(r"(?i)utf[-_]?8.*|(us-)?ascii|latin[-_]?\d+|iso[-_]?8859.*|cp125\d")
@@ -33,13 +31,15 @@ class State(NamedTuple):
     continued: bool = False
     quote: str = ""
     formatted: bool = False
+    fields: int = 0
+    """Braces that are open in an f-string."""
 
 
 START = State()
 
 
 def step(lexicon: Lexicon, state: State, line: str) -> tuple[str, State]:
-    depth, continued, quote, formatted = state
+    depth, continued, quote, formatted, fields = state
     tokens, at = [], 0
     if not continued:
         statement = line.lstrip(" \t\f")
@@ -51,13 +51,15 @@ def step(lexicon: Lexicon, state: State, line: str) -> tuple[str, State]:
         if quote:
             body = _STRING_BODY[quote].match(line, at)
             assert body
-            if formatted and not _CLOSED_FIELDS.fullmatch(body[0].removesuffix(body[1] or "")):
-                raise Unreadable
+            if formatted:
+                fields = _open_fields(body[0].removesuffix(body[1] or ""), fields)
+            if fields and body[1]:
+                raise Unreadable  # from Python 3.12 a field may hold its string's own quote
             tokens.append(lexicon[opening + body[0]])
             if not body[1]:
                 if len(quote) == 1 and not line.endswith("\\"):
                     raise Unreadable
-                return "".join(tokens), State(depth, True, quote, formatted)
+                return "".join(tokens), State(depth, True, quote, formatted, fields)
             at, quote = body.end(), ""
         match = _TOKEN.search(line, at)
         if not match or match["comment"]:
@@ -74,6 +76,16 @@ def step(lexicon: Lexicon, state: State, line: str) -> tuple[str, State]:
     if depth > 0 or backslash:
         return "".join(tokens), State(depth, True)
     return "".join(tokens) + END, START
+
+
+def _open_fields(text: str, depth: int) -> int:
+    """The braces still open after one line of an f-string. A comment in a field is not followed."""
+    at = 0
+    while (match := (_IN_FIELD if depth else _TO_FIELD).match(text, at)) and match[1]:
+        if match[1] not in "{}":
+            raise Unreadable
+        at, depth = match.end(), depth + (1 if match[1] == "{" else -1)
+    return depth
 
 
 def acting_comment(lexicon: Lexicon, number: int, line: str) -> str:

@@ -5,16 +5,17 @@ from bisect import bisect_right
 from collections.abc import Iterator
 from weakref import WeakKeyDictionary
 
-from patchwarden.syntax.code import Code
+from patchwarden.syntax.code import Code, Scope
 from patchwarden.syntax.languages import SCRIPTS, Language
-from patchwarden.syntax.lexicon import DIRECTIVE
+from patchwarden.syntax.lexicon import DIRECTIVE, END
 from patchwarden.syntax.python_scopes import indentation
 
 _DIRECTIVE_LINE = re.compile(rf"{DIRECTIVE}[^\n]+")
 _BRACKET = re.compile(r"[{}()\[\]]")
 _NEVER = ("if 0", "if ( 0 )", "if false", "elif 0")
 _ALWAYS = ("if 1", "if ( 1 )", "if true")
-_JUMPS = "return goto break continue throw raise delete else do case default yield await defer go"
+_JUMPS = """return goto break continue throw raise delete else do case default yield await defer go
+    assert new co_return co_await co_yield"""
 _CONTROL = "if for while switch"
 _IMPORTS = {Language.C: "using", Language.PYTHON: "import from", Language.RUST: "use"}
 
@@ -80,9 +81,9 @@ def only_declares(code: Code, start: int, end: int) -> bool:
             done = scope.end
     rest.append(code.text[done:end])
     around = code.scope_at(start, end)
-    in_function = bool(around and around.is_function)
-    units = (unit for text in rest for unit in code.split(text))
-    return all(_is_declaration(code, unit, in_function) for unit in units)
+    function = around if around and around.is_function else None
+    units = (unit for text in rest for unit in code.split(_without_import_lists(code, text)))
+    return all(_is_declaration(code, unit, function) for unit in units)
 
 
 def is_import(code: Code, unit: str) -> bool:
@@ -90,7 +91,10 @@ def is_import(code: Code, unit: str) -> bool:
     if unit.startswith(DIRECTIVE):
         return unit[1:2] == lexicon["include"]
     if code.language == Language.GO and len(unit) <= 3:  # a line of an import block
-        return lexicon.spell(unit[-2:-1]).startswith('"')
+        is_statement = unit[:1] in lexicon.tokens(_JUMPS) or unit[-1:] != END
+        return lexicon.spell(unit[-2:-1]).startswith('"') and not is_statement
+    if ";" in unit[:-1] or unit[1:2] in ("(", ".") or code.language == Language.SHELL:
+        return False  # `import a; run()`, `import(name)`
     if code.language in SCRIPTS and unit[2:5] == "=" + lexicon["require"] + "(":
         return len(unit) <= 8
     head = unit[1:2] if code.language == Language.PYTHON else unit[:1]
@@ -110,7 +114,15 @@ def depth_of(code: Code, unit: str) -> int:
     return indentation(code.lexicon, unit) if code.language == Language.PYTHON else 0
 
 
-def _is_declaration(code: Code, unit: str, in_function: bool) -> bool:
+def _without_import_lists(code: Code, text: str) -> str:
+    """`import {a, b} from "c"` and `use a::{b, c};` are several units each."""
+    if code.language not in (*SCRIPTS, Language.RUST):
+        return text
+    keyword = code.lexicon[_IMPORTS.get(code.language, "import")]
+    return re.sub(rf"(?<![^;\n}}]){keyword}[^;\n(.]*[;\n]", "", text)
+
+
+def _is_declaration(code: Code, unit: str, function: Scope | None) -> bool:
     lexicon = code.lexicon
     if unit in (";", "\n") or is_import(code, unit):
         return True
@@ -120,19 +132,29 @@ def _is_declaration(code: Code, unit: str, in_function: bool) -> bool:
         return False
     if len(unit) < 2 or unit[0] in lexicon.tokens(f"{_JUMPS} {_CONTROL}"):
         return False
-    if not in_function:
+    if not function:
         is_typed = lexicon.is_word(unit[1]) or lexicon.spell(unit[1]) in ("*", "&", "<", "::", ":")
         return unit[-1] in ";:" and (is_typed or lexicon.spell(unit[0]).isupper())
     declared, _, value = unit.removesuffix(";").partition("=")
     words = [token for token in declared if lexicon.is_word(token)]
-    is_constant = all(not lexicon.is_word(t) or lexicon.spell(t).isupper() for t in value)
+    if len(unit) == 3 and code.text.count(unit[1], function.start, function.end) == 1:
+        return False  # `Lock guard;` is never used, so it is there for what it does
     return (
         unit.endswith(";")
         and len(words) >= 2
         and declared[0] == words[0]
         and (declared[1] in "*&" or declared[1] == words[1])
         and all(token in words or token in "*&,[]" or _is_number(code, token) for token in declared)
-        and is_constant
+        and _is_constant(code, value)
+    )
+
+
+def _is_constant(code: Code, value: str) -> bool:
+    """Literals and upper-case names, none of which is called."""
+    return all(
+        code.lexicon.spell(token).isupper() and following != "("
+        for token, following in zip(value, value[1:] + " ", strict=False)
+        if code.lexicon.is_word(token)
     )
 
 

@@ -7,6 +7,7 @@ from patchwarden.backport.compare.alignment import Aligner, Alignment
 from patchwarden.backport.compare.hunks import flipped
 from patchwarden.syntax.code import Code
 from patchwarden.syntax.diff import Edit, common_after, common_before, merge, similarity
+from patchwarden.syntax.languages import Language
 from patchwarden.syntax.names import names_in
 from patchwarden.syntax.structure import (
     conditions_at,
@@ -170,6 +171,8 @@ class _Search:
     def _insertion(self) -> Place | None:
         at, low, high = self.edit.a0, self.left_twin + 1, self.right_twin
         before, after = self.source.units[self.left + 1 : at], self.source.units[at : self.right]
+        if self._repeats(self.left, after) or self._repeats(self.right, before):
+            return None
         is_clear = self._can_skip(before) and self._can_skip(after)
         spot = None
         if is_clear and low == high and not (before and after):
@@ -184,12 +187,21 @@ class _Search:
                 return found
         return self._free(low, high, is_clear)
 
+    def _repeats(self, neighbour: int, skipped: list[str]) -> bool:
+        """If a neighbour recurs on the hunk's other side, the baseline's may be either one."""
+        span, code = self.alignment.span, self.source
+        if not span.a0 <= neighbour < span.a1:
+            return False
+        unit = code.units[neighbour]
+        return unit in skipped and is_balanced(code, unit) and bool(names_in(code, unit))
+
     def _is_rewritten(self, theirs: str, ours: str) -> bool:
-        """Whether one statement stands for the other: it has the same shape, and did not move."""
+        """Whether one statement stands for the other: same shape, a name shared, and no move."""
         code, span = self.source, self.alignment.span
         is_alike = shape_of(code, theirs) == shape_of(code, ours)
         has_moved = self.alignment.strays[theirs] or ours in code.units[span.a0 : span.a1]
-        return is_alike and not has_moved
+        names = names_in(code, ours)
+        return is_alike and not has_moved and (not names or not names.isdisjoint(theirs))
 
     def _can_skip(self, units: list[str]) -> bool:
         """Statements that one side lacks must not hold the hunk, nor just have moved."""
@@ -213,11 +225,11 @@ class _Search:
         ):
             return None
         conditions = conditions_at(self.source, self.start)
+        # the braces of `extern "C"` and of a namespace change no declaration's effect
+        any_depth = target.language == Language.C and not self.source.scope_at(self.start, self.end)
         choices, depth = [], 0
         for unit in range(low, high + 1):
-            if (
-                depth == 0 or not self.source.scope_at(self.start, self.end)
-            ) and self._is_statement_edge(unit):
+            if (depth == 0 or any_depth) and self._is_statement_edge(unit):
                 at = starts[unit]
                 if conditions_at(target, at) == conditions and self._in_same_scope(at, at):
                     choices.append(at)

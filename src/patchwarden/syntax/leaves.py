@@ -1,0 +1,21 @@
+"""The leaves of a parse tree, from which tokens are made."""
+
+from enum import Enum, auto
+from typing import NamedTuple
+
+
+class Role(Enum):
+    CODE = auto()
+    COMMENT = auto()
+    OPERATOR = auto()
+    """In shell, a token that needs no space around it."""
+
+
+class Leaf(NamedTuple):
+    start: int
+    end: int
+    role: Role = Role.CODE
+
+
+Spelling = tuple[int, str]
+"""A token's offset and text."""
