@@ -7,7 +7,7 @@ from collections.abc import Callable, Iterator
 from dataclasses import dataclass
 from functools import cached_property, partial
 
-from patchwarden.backport import builds, hazards, retained_tests, symbols
+from patchwarden.backport import builds, documents, hazards, retained_tests, symbols
 from patchwarden.backport.file_review import FileReview, hunks_of, review_file
 from patchwarden.backport.manifest import Capture, Manifest
 from patchwarden.backport.path_classes import is_code, is_prose
@@ -103,8 +103,7 @@ class Evidence:
             review.case.path
             for review in self.reviews
             if review.case.path in self.manifest.equivalent_tests
-            and review.case.candidate
-            and review.changes_code
+            and retained_tests.gains_code(review)
         ]
 
     @cached_property
@@ -120,7 +119,8 @@ class Evidence:
     def build_status(self) -> BuildStatus:
         if self.no_build:
             return "not_run"
-        return builds.status_of(self.build, self.capture.candidate_tree, self.tests_to_run)
+        required = [*self.manifest.required_tests, *self.tests_to_run]
+        return builds.status_of(self.build, self.capture.candidate_tree, required)
 
     @cached_property
     def is_same_change(self) -> bool:
@@ -159,7 +159,9 @@ class Evidence:
     def _is_excused(self, review: FileReview) -> bool:
         case = review.case
         if case.upstream_path and not review.changes_code and self.has_fix_already:
-            return True
+            # hunks found in runtime code say nothing of the fix's other files
+            is_covered = case.path_class not in (PathClass.BUILD, PathClass.UNCERTAIN)
+            return is_covered or self.manifest.preexisting_fix_proven
         if not self.is_codeless or not case.upstream_path:
             return self.may_change(review)
         if not review.changes_code:
@@ -178,7 +180,7 @@ def _has_code(reviews: list[FileReview]) -> bool:
 def _is_in_baseline(review: FileReview) -> bool:
     case, outcomes = review.case, review.outcomes
     if not review.versions or not case.is_whole:
-        return case.baseline == case.fixed
+        return case.is_whole and case.baseline == case.fixed
     exists_alike = bool(case.baseline) == bool(case.fixed)
     return exists_alike and all(each.code == "already_present" for each in outcomes)
 
@@ -245,6 +247,17 @@ def nothing_hazardous_is_added(evidence: Evidence) -> Iterator[Finding]:
         yield from hazards.bidirectional_text(case, evidence.capture.sources)
 
 
+def documents_are_prose(evidence: Evidence) -> Iterator[Finding]:
+    """A document's text is free, so a program must not pass for one by its name."""
+    for case in (review.case for review in evidence.reviews if review.is_document):
+        is_upstreams = bool(case.upstream_path) and case.candidate == case.fixed
+        if case.candidate == case.baseline or is_upstreams:
+            continue
+        if documents.changes_a_program(case, evidence.capture.sources):
+            message = "a script, binary or link among the documents differs from upstream's"
+            yield Finding(Status.NEEDS_REVIEW, "document_not_prose", message, case.path)
+
+
 def expected_symbols_are_there(evidence: Evidence) -> Iterator[Finding]:
     for symbol in evidence.manifest.expected_symbols:
         if symbol in evidence.capture.absent_symbols:
@@ -290,16 +303,26 @@ def how_close_it_is(evidence: Evidence) -> Iterator[Finding]:
     """The best status that the source allows, and what keeps it from `verified`."""
     if any(hunks_are_upstreams(evidence)):
         return
+    closeness, caps = _closeness(evidence), list(_caps(evidence))
+    if not caps or closeness.status != Status.VERIFIED:
+        yield closeness
+    yield from caps
+
+
+def _closeness(evidence: Evidence) -> Finding:
     if evidence.has_fix_already:
-        yield Finding(Status.EQUIVALENT, "preexisting_fix_proven", "the baseline has the fix")
-    elif evidence.is_exact:
-        yield Finding(Status.VERIFIED, "exact_patch_verified", "the exact upstream change, built")
-    elif any(is_lifted(evidence, hunk) for hunk in evidence.hunks):
+        return Finding(Status.EQUIVALENT, "preexisting_fix_proven", "the baseline has the fix")
+    if evidence.is_exact:
+        message = "the exact upstream change, in the same places"
+        return Finding(Status.VERIFIED, "exact_patch_verified", message)
+    if any(is_lifted(evidence, hunk) for hunk in evidence.hunks):
         message = "an adaptation; its reproducer fails on the baseline and passes on the candidate"
-        yield Finding(Status.VERIFIED, "structural_adaptation_reproducer_passed", message)
-    else:
-        message = "the same code change in the same places; layout, comments, paths or tests differ"
-        yield Finding(Status.EQUIVALENT, "normalized_patch_equivalent", message)
+        return Finding(Status.VERIFIED, "structural_adaptation_reproducer_passed", message)
+    message = "the same code change in the same places; layout, comments, paths or tests differ"
+    return Finding(Status.EQUIVALENT, "normalized_patch_equivalent", message)
+
+
+def _caps(evidence: Evidence) -> Iterator[Finding]:
     what = "the exact upstream change" if evidence.is_exact else "every hunk is answered for"
     if evidence.no_build:
         yield Finding(Status.EQUIVALENT, "not_built", f"{what}, but nothing was built")
@@ -318,6 +341,7 @@ RULES: tuple[Callable[[Evidence], Iterator[Finding]], ...] = (
     prerequisites_are_there,
     hunks_are_upstreams,
     nothing_hazardous_is_added,
+    documents_are_prose,
     expected_symbols_are_there,
     initialization_comes_first,
     tests_are_retained,

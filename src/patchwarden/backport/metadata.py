@@ -131,7 +131,10 @@ def _checked(cve: str, entry: _Entry, what: str) -> Metadata:
     for key in ("expected_symbols", "preexisting_fix_symbols", "prerequisite_symbols"):
         _check_symbols(what, key, getattr(semantic, key) or ())
     checks = semantic.initialization_checks or ()
-    _check_symbols(what, "initialization_checks", (check.symbol for check in checks))
+    for check in checks:
+        _check_symbols(what, "initialization_checks", re.split(r"->|::|\.", check.symbol))
+        if not all(re.search(r"\w", each) for each in (check.initialize_anchor, check.use_anchor)):
+            raise InputError(f"{what}: an anchor of {check.symbol} has no word; quote the code")
     if semantic.reproducer not in (None, *REPRODUCERS):
         raise InputError(
             f"{what}: reproducer must name a registered runner ({' or '.join(REPRODUCERS)}); "
@@ -155,7 +158,7 @@ def _checked(cve: str, entry: _Entry, what: str) -> Metadata:
         prerequisite_commits=semantic.prerequisite_commits or (),
         mainline_parent=entry.mainline_parent,
         path_map={**transfer, **own_map},
-        path_classes=_classes(what, semantic),
+        path_classes=_classes(what, semantic, transfer | own_map),
         expected_symbols=semantic.expected_symbols or (),
         required_tests=semantic.required_tests,
         equivalent_tests=semantic.equivalent_tests or (),
@@ -166,7 +169,7 @@ def _checked(cve: str, entry: _Entry, what: str) -> Metadata:
     )
 
 
-def _classes(what: str, semantic: _Semantic) -> dict[str, PathClass]:
+def _classes(what: str, semantic: _Semantic, path_map: dict[str, str]) -> dict[str, PathClass]:
     classes: dict[str, PathClass] = {}
     for kind in (PathClass.RUNTIME, PathClass.TEST, PathClass.DOCS, PathClass.BUILD):
         paths = getattr(semantic, f"{kind}_paths") or ()
@@ -179,6 +182,9 @@ def _classes(what: str, semantic: _Semantic) -> dict[str, PathClass]:
     for path in (*(semantic.required_tests or ()), *(semantic.equivalent_tests or ())):
         if classes.get(path, PathClass.TEST) != PathClass.TEST:
             raise InputError(f"{what}: {path!r} is named as a test and in {classes[path]}_paths")
+    for old, new in path_map.items():
+        if old in classes and classes.get(new, classes[old]) != classes[old]:
+            raise InputError(f"{what}: path_map maps {old!r} to {new!r}; give the two one class")
     return classes
 
 
@@ -191,5 +197,6 @@ def _check_paths(what: str, key: str, paths: Iterable[str]) -> None:
 
 
 def _check_symbols(what: str, key: str, symbols: Iterable[str]) -> None:
-    if wrong := next((symbol for symbol in symbols if not _SYMBOL.fullmatch(symbol)), None):
-        raise InputError(f"{what}: {wrong!r} in {key} is not an identifier; name one symbol")
+    for symbol in symbols:
+        if not _SYMBOL.fullmatch(symbol):
+            raise InputError(f"{what}: {symbol!r} in {key} is not an identifier; name one symbol")

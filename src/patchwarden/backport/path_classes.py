@@ -30,6 +30,7 @@ _PROSE_SUFFIXES = _words(
 _FOLDER_PROSE_SUFFIXES = _words(
     ".txt .text .d .html .sgml .xml .tex .bugfix .feature .misc .doc .security .breaking .removal"
 ) | {""}
+_SETTINGS_SUFFIXES = _words(".yaml .yml .json .toml .ini .cfg .conf .pth .bat .cmd .ps1")
 _BUILD_NAMES = _words(
     "makefile gnumakefile cmakelists.txt meson.build meson_options.txt meson.options configure "
     "kconfig kbuild setup.py setup.cfg pyproject.toml package.json package-lock.json cargo.toml "
@@ -78,9 +79,10 @@ def is_prose(path: str) -> bool:
     if is_build_file(path) or is_code(path) or name.startswith((".", "requirements")):
         return False
     if suffix in _PROSE_SUFFIXES:
-        return not suffix[1].isdigit() or not splitext(stem)[1].lstrip(".").isdigit()
+        return not suffix[1].isdigit() or not re.search(r"\.(\d+|so)$", stem)
     if stem in _PROSE_NAMES or name.startswith(("readme.", "changelog.", "changelog-")):
-        return suffix in ("", ".txt") or suffix[1:].isdigit() or stem == "readme"
+        is_titled = stem == "readme" and suffix not in _SETTINGS_SUFFIXES  # as in README.win32
+        return suffix in ("", ".txt") or suffix[1:].isdigit() or is_titled
     in_docs = _DOC_FOLDERS.intersection(folders[:2]) or "news.d" in folders
     return bool(in_docs) and suffix in _FOLDER_PROSE_SUFFIXES
 

@@ -3,22 +3,35 @@
 import re
 from collections import Counter
 from collections.abc import Iterator
+from itertools import pairwise
 
 from patchwarden.backport.compare.expected import Versions
+from patchwarden.backport.disabling import added_units, first_disabling, is_assertion
 from patchwarden.backport.file_review import FileReview
 from patchwarden.backport.path_classes import is_build_file
 from patchwarden.backport.records import Finding
 from patchwarden.syntax.code import Code
 from patchwarden.syntax.diff import similarity
-from patchwarden.syntax.structure import is_dead
+from patchwarden.syntax.lexicon import DIRECTIVE
 from patchwarden.verdict import Status
 
-_ASSERTION = re.compile(
-    r"(?i)\w*assert\w*|expect(_\w+)?|fail(_\w+)?|(check|verify|require)(_\w+)?|should|raises"
-    r"|errorf?|fatalf?|ok|is|equal|(deep|strict|not)\w*equal|throws|abort_(if|unless)"
-)
-_DISABLING = re.compile(
-    r"(?i)\w*skip\w*|xfail|expectedfailure|ignored?|disabled?\w*|xit|xdescribe|todo|only|_?exit"
+_SENSE = re.compile(r"(?i)(?:assert|expect|check|require)_?(?:not|false|ne$)|not\w*equal")
+_EQUALITY = re.compile(r"(?i)equals?$|_(str)?eq$|^to(Be|Equal)$")
+_COMPARISONS = ("==", "!=", "===", "!==", "<", ">", "<=", ">=")
+_LOGIC = (
+    "!",
+    "not",
+    "||",
+    "or",
+    "&&",
+    "and",
+    "-",
+    "true",
+    "false",
+    "True",
+    "False",
+    "TRUE",
+    "FALSE",
 )
 _KEPT_SHARE = 0.5
 
@@ -28,11 +41,28 @@ def carries_change(review: FileReview) -> bool:
     case, versions = review.case, review.versions
     if not versions or not case.candidate:
         return case.candidate == case.fixed
+    if not case.upstream_path and not review.changes_code:
+        return False  # touched in its layout or comments alone
     if all(each.code in ("same", "already_present") for each in review.outcomes if each.upstream):
         return True
-    theirs = _telling(versions.fixed, _added(versions.parent, versions.fixed))
-    ours = _telling(versions.candidate, _added(versions.baseline, versions.candidate))
+    theirs = _telling(versions.fixed, added_units(versions.parent, versions.fixed))
+    ours = _telling(versions.candidate, added_units(versions.baseline, versions.candidate))
+    if is_build_file(case.path) and (new := _new_words(versions.parent, versions.fixed)):
+        theirs, ours = new, _new_words(versions.baseline, versions.candidate)  # lists are re-flowed
     return review.changes_code and len(theirs & ours) >= _KEPT_SHARE * len(theirs)
+
+
+def gains_code(review: FileReview) -> bool:
+    """Whether the candidate adds more to a test than comments and layout."""
+    case, versions = review.case, review.versions
+    if not case.candidate or not case.candidate.is_file:
+        return False
+    if not versions:
+        return review.changes_code
+    code = versions.candidate
+    units = added_units(versions.baseline, code)
+    texts = ("".join(map(code.lexicon.spell, unit)).strip() for unit in units)
+    return any(text and not text.startswith(("#", "//", DIRECTIVE)) for text in texts)
 
 
 def weakening(review: FileReview) -> Iterator[Finding]:
@@ -50,14 +80,18 @@ def weakening(review: FileReview) -> Iterator[Finding]:
             yield Finding(Status.NEEDS_REVIEW, "build_file_differs", message, path)
     else:
         yield from _lost_assertions(versions, path)
-        yield from _disabling(versions, path)
+        if (at := first_disabling(versions)) is not None:
+            code = versions.candidate
+            message = "the test gains a skip, an early exit or dead code that upstream's lacks"
+            place = code.name_at(at, at + 1), code.line_of(at)
+            yield Finding(Status.NEEDS_REVIEW, "test_weakened", message, path, *place)
 
 
 def _lost_assertions(versions: Versions, path: str) -> Iterator[Finding]:
     parent, fixed = versions.parent, versions.fixed
     before, after = versions.baseline, versions.candidate
-    dropped_upstream = list(_assertions(parent, _added(fixed, parent)))
-    for unit in _assertions(before, _added(after, before)):
+    dropped_upstream = list(_assertions(parent, added_units(fixed, parent)))
+    for unit in _assertions(before, added_units(after, before)):
         is_kept_upstream = unit in fixed.units and unit not in dropped_upstream
         if is_kept_upstream or not any(similarity(unit, each) >= 0.7 for each in dropped_upstream):
             at = before.text.find(unit)
@@ -65,8 +99,8 @@ def _lost_assertions(versions: Versions, path: str) -> Iterator[Finding]:
             place = before.name_at(at, at + 1), before.line_of(at)
             yield Finding(Status.NEEDS_REVIEW, "assertion_removed", message, path, *place)
             return
-    theirs = list(_assertions(fixed, _added(parent, fixed)))
-    ours = list(_assertions(after, _added(before, after)))
+    theirs = list(_assertions(fixed, added_units(parent, fixed)))
+    ours = list(_assertions(after, added_units(before, after)))
     unmatched = Counter(theirs) - Counter(ours)
     spare = list((Counter(ours) - Counter(theirs)).elements())
     if any(not _pop_adapted(fixed, unit, spare) for unit in unmatched.elements()):
@@ -84,61 +118,39 @@ def _pop_adapted(code: Code, unit: str, spare: list[str]) -> bool:
 
 
 def _values(code: Code, unit: str) -> list[str]:
-    spellings = map(code.lexicon.spell, unit)
-    operators = ("==", "!=", "<", ">", "<=", ">=", "!", "not", "||", "or", "&&", "and")
-    constants = ("true", "false", "True", "False", "TRUE", "FALSE")
-    return [s for s in spellings if s[0].isdigit() or s in operators or s in constants]
-
-
-def _disabling(versions: Versions, path: str) -> Iterator[Finding]:
-    """Skips, early exits and dead code that upstream does not add."""
-    code = versions.candidate
-    theirs = Counter("".join(_added(versions.parent, versions.fixed)))
-    ours = Counter("".join(_added(versions.baseline, code)))
-    known = set(versions.fixed.units)
-    for unit in _added(versions.baseline, code):
-        words = [code.lexicon.spell(token) for token in unit if ours[token] > theirs[token]]
-        at = code.text.find(unit)
-        if (
-            any(
-                _DISABLING.fullmatch(word) or word in ("return", "except", "catch")
-                for word in words
-            )
-            or (is_dead(code, at + len(unit)) and unit not in known)
-            or (unit not in known and _is_never(code, unit))
-        ):
-            message = "the test gains a skip, an early exit or dead code that upstream's lacks"
-            place = code.name_at(at, at + 1), code.line_of(at)
-            yield Finding(Status.NEEDS_REVIEW, "test_weakened", message, path, *place)
-            return
-
-
-def _is_never(code: Code, unit: str) -> bool:
-    bare = unit.replace("(", "")
-    return any(code.lexicon.tokens(f"if {no}") in bare for no in ("0", "false", "False"))
+    """What an assertion claims: its numbers, operators and sense, and the text that it expects."""
+    spellings = [code.lexicon.spell(token) for token in unit]
+    values, depth, comparing = [], 0, None
+    for previous, each in pairwise(["", *spellings]):
+        depth += (each == "(") - (each == ")")
+        if each == "(" and _EQUALITY.search(previous):
+            comparing = depth
+        is_text = len(each) > 1 and each[-1] in "\"'"
+        if is_text and (previous in _COMPARISONS or depth == comparing):
+            values.append(each[1:-1])
+        elif each[0].isdigit() or each in _COMPARISONS or each in _LOGIC:
+            values.append(each[:2] if each in _COMPARISONS else each)
+        elif _SENSE.match(each):
+            values.append("!")
+    return ["!" if each == "not" else each for each in values]
 
 
 def _has_own_words(versions: Versions) -> bool:
     """Whether the candidate adds or removes a word that upstream does not."""
-
-    def net(old: Code, new: Code) -> set[str]:
-        return _telling(new, ["".join(Counter(new.text) - Counter(old.text))])
-
+    parent, fixed = versions.parent, versions.fixed
+    before, after = versions.baseline, versions.candidate
     return bool(
-        net(versions.baseline, versions.candidate) - net(versions.parent, versions.fixed)
-        or net(versions.candidate, versions.baseline) - net(versions.fixed, versions.parent)
+        _new_words(before, after) - _new_words(parent, fixed)
+        or _new_words(after, before) - _new_words(fixed, parent)
     )
 
 
-def _added(old: Code, new: Code) -> list[str]:
-    return list((Counter(new.units) - Counter(old.units)).elements())
+def _new_words(old: Code, new: Code) -> set[str]:
+    return _telling(new, ["".join(Counter(new.text) - Counter(old.text))])
 
 
 def _assertions(code: Code, units: list[str]) -> Iterator[str]:
-    for unit in units:
-        words = [code.lexicon.spell(token) for token in unit if code.lexicon.is_word(token)]
-        if any(_ASSERTION.fullmatch(word) for word in words[:3]):
-            yield unit
+    return (unit for unit in units if is_assertion(code, unit))
 
 
 def _telling(code: Code, units: list[str]) -> set[str]:

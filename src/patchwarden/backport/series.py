@@ -14,6 +14,11 @@ class Sum(NamedTuple):
     new: Entry | None
     is_whole: bool = True
 
+    @property
+    def is_nothing(self) -> bool:
+        """As after a commit and its revert."""
+        return self.is_whole and self.old == self.new
+
 
 def sum_steps(steps: Iterable[Step], sources: Sources) -> dict[str, Sum]:
     """Each path's change. Text that the sum makes is added to `sources`."""
@@ -21,12 +26,12 @@ def sum_steps(steps: Iterable[Step], sources: Sources) -> dict[str, Sum]:
     for step in steps:
         for path, old, new in step.changes:
             later = Sum(old, new)
-            if earlier := sums.get(path):
+            if (earlier := sums.get(path)) and not earlier.is_nothing:
                 joined = _join(earlier, later, sources) or _join(later, earlier, sources)
                 is_whole = bool(joined) and earlier.is_whole
                 later = (joined or earlier)._replace(is_whole=is_whole)
             sums[path] = later
-    return {path: sums[path] for path in sorted(sums) if sums[path].old != sums[path].new}
+    return {path: sums[path] for path in sorted(sums) if not sums[path].is_nothing}
 
 
 def _join(first: Sum, second: Sum, sources: Sources) -> Sum | None:

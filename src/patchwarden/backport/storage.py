@@ -1,11 +1,13 @@
 """The files of the three steps, in one output folder."""
 
 import contextlib
+import hashlib
 from collections.abc import Iterable
 from pathlib import Path
-from typing import TypeVar
+from typing import Any, TypeVar
 
-from msgspec import Struct
+from msgspec import Struct, to_builtins
+from msgspec.structs import replace
 
 from patchwarden import strict_json
 from patchwarden.backport.manifest import (
@@ -19,7 +21,7 @@ from patchwarden.backport.manifest import (
 )
 from patchwarden.backport.records import SCHEMA_VERSION, Validation
 from patchwarden.backport.summary import summary
-from patchwarden.errors import CannotEvaluate, InputError
+from patchwarden.errors import CannotEvaluate, InputError, LimitExceeded
 from patchwarden.files import write_atomic
 from patchwarden.limits.backport import CAPTURE_BYTES, MANIFEST_BYTES
 from patchwarden.source.objects import object_id
@@ -31,6 +33,8 @@ REFERENCE_SOURCES = "reference-sources.json"
 CAPTURE = "candidate-capture.json"
 VALIDATION = "semantic-validation.json"
 SUMMARY = "semantic-validation.txt"
+
+_CHECKSUM = "capture_sha256"
 
 
 class _ReferenceSources(Struct, frozen=True, forbid_unknown_fields=True):
@@ -46,6 +50,11 @@ class _ReferenceSources(Struct, frozen=True, forbid_unknown_fields=True):
 def save_reference(reference: Reference, out_dir: Path) -> None:
     """Starts the folder afresh: an older capture or decision there is removed."""
     manifest = reference.manifest
+    public = strict_json.dumps(manifest).encode()
+    if len(public) > MANIFEST_BYTES:
+        raise LimitExceeded(
+            f"the manifest is past {MANIFEST_BYTES:,} bytes; judge the fix in parts"
+        )
     tests = (entry.id for entry in final_tests(manifest).values())
     private = _ReferenceSources(
         MANIFEST_VERSION,
@@ -56,7 +65,7 @@ def save_reference(reference: Reference, out_dir: Path) -> None:
     )
     forget_capture(out_dir)
     write_atomic(out_dir / REFERENCE_SOURCES, strict_json.dumps(private).encode(), mode=0o600)
-    write_atomic(out_dir / MANIFEST, strict_json.dumps(manifest).encode())
+    write_atomic(out_dir / MANIFEST, public)
 
 
 def load_manifest(out_dir: Path) -> Manifest:
@@ -78,7 +87,8 @@ def load_reference(out_dir: Path) -> Reference:
 
 def save_capture(capture: Capture, out_dir: Path) -> None:
     _discard(out_dir, (VALIDATION, SUMMARY))
-    write_atomic(out_dir / CAPTURE, strict_json.dumps(capture).encode(), mode=0o600)
+    record = to_builtins(capture) | {_CHECKSUM: _checksum(capture)}
+    write_atomic(out_dir / CAPTURE, strict_json.dumps(record).encode(), mode=0o600)
 
 
 def forget_capture(out_dir: Path) -> None:
@@ -87,9 +97,23 @@ def forget_capture(out_dir: Path) -> None:
 
 
 def load_capture(out_dir: Path) -> Capture:
-    capture = _load(out_dir / CAPTURE, Capture, CAPTURE_VERSION, CAPTURE_BYTES, "capture")
-    _verified(out_dir / CAPTURE, capture.sources)
+    path = out_dir / CAPTURE
+    record = _read(path, CAPTURE_VERSION, CAPTURE_BYTES, "capture")
+    checksum = record.pop(_CHECKSUM, None)
+    capture = strict_json.convert(record, Capture, what=str(path))
+    if checksum != _checksum(capture):
+        raise InputError(
+            f"{path} was changed after it was made; run `patchwarden capture` again",
+            code="capture_mismatch",
+        )
+    _verified(path, capture.sources)
     return capture
+
+
+def _checksum(capture: Capture) -> str:
+    """It shows an edit or damage. It has no key, so the folder must still be the operator's."""
+    ids_only = replace(capture, sources=dict.fromkeys(sorted(capture.sources), b""))
+    return hashlib.sha256(strict_json.dumps(ids_only, indent=None).encode()).hexdigest()
 
 
 def save_validation(validation: Validation, out_dir: Path) -> None:
@@ -104,18 +128,24 @@ def load_validation(out_dir: Path) -> Validation:
 def _discard(out_dir: Path, names: Iterable[str]) -> None:
     """Remove what a later step wrote about other inputs, so that no old pass is read as new."""
     for name in names:
-        with contextlib.suppress(OSError):  # the write that follows says what is wrong
+        with contextlib.suppress(OSError, ValueError):  # the write that follows says what is wrong
             (out_dir / name).unlink()
 
 
 def _load(path: Path, record: type[T], version: int, limit: int, step: str) -> T:
+    return strict_json.convert(_read(path, version, limit, step), record, what=str(path))
+
+
+def _read(path: Path, version: int, limit: int, step: str) -> Any:
     if not path.exists():
         raise CannotEvaluate(
             f"{path} is missing; run `patchwarden {step}` first", code="comparison_artifact_missing"
         )
+    if path.stat().st_size > limit:
+        raise LimitExceeded(f"{path} is past the limit of {limit:,} bytes; judge the fix in parts")
     value = strict_json.load(path, limit=limit, what="the file")
     strict_json.require_version(value, version, what=str(path))
-    return strict_json.convert(value, record, what=str(path))
+    return value
 
 
 def _verified(path: Path, sources: Sources) -> Sources:

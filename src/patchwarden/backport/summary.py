@@ -18,6 +18,10 @@ def _lines(verdict: Validation) -> Iterator[str]:
     yield f"Workflow: {verdict.workflow_status}; build: {verdict.build_status}"
     if verdict.cve:
         yield f"CVE: {verdict.cve}"
+    if verdict.candidate_tree:
+        yield f"Baseline: {verdict.baseline_commit or 'not a commit'}"
+        yield f"Candidate: {verdict.candidate_commit or 'not a commit'}"
+        yield f"Candidate's tree: {verdict.candidate_tree}"
     if verdict.reproducer:
         yield f"Reproducer: {verdict.reproducer.name}: {verdict.reproducer.reason}"
     for side, size in verdict.diff_metrics.items():

@@ -25,10 +25,13 @@ def check(
     reproducers: "Runners | None" = None,
 ) -> Judgement:
     """Judge one backport. Bad input raises `InputError`; what cannot be judged is a verdict."""
+    inputs.check_policy(request.tests, request.security_gate)
     with nullcontext(repositories) if repositories else Repositories() as opened:
         try:
             judgement = _Check(request, opened, reproducers).run()
         except CannotEvaluate as error:
+            if request.out is not None:
+                backport.forget_capture(Path(request.out))
             gate = request.security_gate
             judgement = Judgement(backport.not_evaluated(error.code, str(error), gate=gate))
     if request.out is not None:

@@ -3,14 +3,15 @@
 import os
 from functools import lru_cache
 from pathlib import Path
-from typing import NamedTuple
+from typing import NamedTuple, get_args
 
-from patchwarden.backport import CveInfo, Metadata, load_cve_info
+from patchwarden.backport import CveInfo, Metadata, TestPolicy, load_cve_info
 from patchwarden.build_evidence import BuildEvidence, load_build_evidence
 from patchwarden.errors import InputError
 from patchwarden.source.devtool import find_workspace
 from patchwarden.source.repository import Repository
 from patchwarden.source.tree import Tree
+from patchwarden.verdict import Gate
 
 _WORTH_KEEPING = 1 << 16
 
@@ -50,7 +51,7 @@ def metadata_of(cve_info: Path | str | None, cve_id: str | None) -> Metadata | N
         raise InputError("--cve-info needs --cve-id, to say which of its entries applies")
     try:
         stat = os.stat(cve_info)
-    except OSError:
+    except (OSError, ValueError):  # reading it says what is wrong
         stat = None
     if not stat or stat.st_size < _WORTH_KEEPING:
         return load_cve_info(Path(cve_info)).metadata(cve_id)
@@ -69,6 +70,14 @@ def evidence_of(path: Path | str | None, *, no_build: bool) -> BuildEvidence | N
     if no_build:
         raise InputError("give --build-evidence or --no-build, not both")
     return load_build_evidence(Path(path))
+
+
+def check_policy(tests: str = "required", gate: str = Gate.EQUIVALENT) -> None:
+    """A misspelt policy must not read as the lenient one."""
+    if tests not in get_args(TestPolicy):
+        raise InputError(f"tests must be required or optional, not {tests!r}")
+    if gate not in tuple(Gate):
+        raise InputError(f"security_gate must be equivalent or verified, not {gate!r}")
 
 
 def _resolved(repository: Repository, revision: str) -> Revision:

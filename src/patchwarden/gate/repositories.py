@@ -5,6 +5,7 @@ from collections import OrderedDict
 from pathlib import Path
 from typing import Self
 
+from patchwarden.errors import InputError
 from patchwarden.source.repository import Repository
 
 _KEPT_OPEN = 4
@@ -24,6 +25,8 @@ class Repositories:
             self._open.popitem()[1].close()
 
     def open(self, path: Path | str) -> Repository:
+        if "\0" in str(path):
+            raise InputError(f"no folder can have the name {str(path)!r}; check the clone's path")
         key = os.path.abspath(path)
         if key not in self._open:
             self._open[key] = Repository(path)

@@ -1,6 +1,7 @@
 """The three steps apart, for pipelines. They meet in one output folder."""
 
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
+from contextlib import contextmanager
 from pathlib import Path
 
 from patchwarden import backport
@@ -8,7 +9,6 @@ from patchwarden.errors import CannotEvaluate
 from patchwarden.gate import inputs
 from patchwarden.gate.judgement import Judgement
 from patchwarden.gate.repositories import Repositories
-from patchwarden.source.repository import Repository
 from patchwarden.source.tree import Tree
 from patchwarden.verdict import Gate
 
@@ -25,8 +25,9 @@ def write_manifest(
     tests: backport.TestPolicy = "required",
 ) -> backport.Manifest:
     """Fix the baseline and the reference, before the patch's author starts."""
+    inputs.check_policy(tests=tests)
     metadata = inputs.metadata_of(cve_info, cve_id)
-    with Repositories() as repositories:
+    with _no_older_pass(out), Repositories() as repositories:
         pinned = inputs.baseline_of(repositories.open(repo), baseline)
         reference = backport.pin_reference(
             pinned.tree,
@@ -43,14 +44,11 @@ def write_manifest(
 def write_capture(repo: Path, out: Path, *, candidate: str | None = None) -> backport.Capture:
     """Take what the decision needs, while the workspace still exists."""
     reference = backport.load_reference(out)
-    with Repository(repo) as repository:
+    with _no_older_pass(out), Repositories() as repositories:
+        repository = repositories.open(repo)
         commit, tree, _ = inputs.candidate_of(repository, candidate)
         baseline = Tree(repository, reference.manifest.baseline_tree)
-        try:
-            captured = backport.capture(reference, baseline, tree, candidate_commit=commit)
-        except CannotEvaluate:
-            backport.forget_capture(out)
-            raise
+        captured = backport.capture(reference, baseline, tree, candidate_commit=commit)
     backport.save_capture(captured, out)
     return captured
 
@@ -63,6 +61,7 @@ def write_decision(
     security_gate: Gate = Gate.EQUIVALENT,
 ) -> Judgement:
     """Decide from the output folder alone."""
+    inputs.check_policy(gate=security_gate)
     build = inputs.evidence_of(build_evidence, no_build=no_build)
     try:
         manifest, captured = backport.load_manifest(out), backport.load_capture(out)
@@ -74,3 +73,13 @@ def write_decision(
         judgement = Judgement(backport.not_evaluated(error.code, str(error), gate=security_gate))
     backport.save_validation(judgement.validation, out)
     return judgement
+
+
+@contextmanager
+def _no_older_pass(out: Path) -> Iterator[None]:
+    """After a step that could not evaluate, `decide` must not judge an earlier run's files."""
+    try:
+        yield
+    except CannotEvaluate:
+        backport.forget_capture(out)
+        raise
