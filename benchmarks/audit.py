@@ -3,7 +3,8 @@
 python benchmarks/audit.py LAYER --clones DIR --peer 'PEER_PYTHON peer.py CORPUS/jobs.jsonl'
 
 The layer is copied, and the changed patches are drawn at random from those that were compared.
-Each has one added line indented, so that every later baseline of its recipe is new.
+Each has one added line indented, so that every later baseline of its recipe is new. Every rerun
+starts from the cache that the whole audit left, and must agree with an audit that has no cache.
 """
 
 import argparse
@@ -20,6 +21,8 @@ import tempfile
 import time
 from pathlib import Path
 from typing import NamedTuple
+
+OPTIONS = {"plain": [], "--since": ["--since", "HEAD"]}
 
 
 class Run(NamedTuple):
@@ -46,10 +49,18 @@ def measure(command: list[object], environment: dict[str, str] | None = None) ->
         process = subprocess.Popen(list(map(str, command)), stdout=output, env=environment)
         while process.poll() is None:
             peak = max(peak, resident_kib(process.pid))
-            time.sleep(0.05)
+            time.sleep(0.02)
         seconds, after = time.perf_counter() - start, os.times()
         output.seek(0)
         return Run(seconds, sum(after[2:4]) - sum(before[2:4]), peak / 1024, output.read())
+
+
+def verdicts(run: Run) -> set[str]:
+    rows = (row for row in json.loads(run.output)["patches"] if row["validation"])
+    return {
+        repr((row["sha256"], row["status"], row["reason_code"], row["validation"]["hunks"]))
+        for row in rows
+    }
 
 
 def commit_all(layer: Path) -> None:
@@ -76,16 +87,22 @@ def main() -> None:
         compared = sorted(row["path"] for row in rows if row["validation"])
         print(f"whole layer: {len(rows)} rows, {len(compared)} compared, {whole.seconds:.1f} s")
         print(f"memory of all its processes: {whole.peak_mib:.0f} MiB (target under 1024)")
-        reruns: dict[str, list[Run]] = {"plain": [], "--since": []}
+        reruns: dict[str, list[Run]] = {name: [] for name in OPTIONS}
+        cache, filled = Path(scratch, "patchwarden"), Path(scratch, "filled")
+        shutil.copytree(cache, filled)
         for path in random.Random(0).sample(compared, min(args.reruns, len(compared))):
             original = (layer / path).read_bytes()
             (layer / path).write_bytes(
                 re.sub(rb"(?m)^\+(?!\+\+ )(?=.*\w)", b"+ ", original, count=1)
             )
-            reruns["plain"].append(measure([*audit, "--json"], environment))
-            since = measure([*audit, "--json", "--since", "HEAD", "--no-cache"], environment)
-            assert path in [row["path"] for row in json.loads(since.output)["patches"]]
-            reruns["--since"].append(since)
+            for name, runs in reruns.items():
+                shutil.rmtree(cache)
+                shutil.copytree(filled, cache)
+                runs.append(measure([*audit, "--json", *OPTIONS[name]], environment))
+                assert path in [row["path"] for row in json.loads(runs[-1].output)["patches"]]
+            recipe = (layer / path).parents[1]
+            afresh = [*audit[:4], recipe, *audit[5:], "--json", "--no-cache"]
+            assert verdicts(measure(afresh)) <= verdicts(reruns["plain"][-1]), path
             (layer / path).write_bytes(original)
     peer = measure([*shlex.split(args.peer)]) if args.peer else None
     if peer:

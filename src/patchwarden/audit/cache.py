@@ -1,8 +1,8 @@
-"""Results of earlier jobs, so that a second audit judges only the recipes that changed.
+"""Results of earlier audits, so that a second one judges only what changed.
 
-A key covers all that a result depends on: the job with every patch's bytes, the state of its
-clones, and the code that judges. Whoever can write to the folder can forge a result, so it must
-be the user's own and closed to others.
+A key covers all that a result depends on: its input, the state of its clones, and the code that
+judges. Whoever can write to the folder can forge a result, so it must be the user's own and
+closed to others.
 """
 
 import contextlib
@@ -11,18 +11,22 @@ import json
 import os
 import sys
 import time
+from collections.abc import Sequence
 from functools import cache
 from pathlib import Path
-from typing import Any
+from typing import TypeVar
+
+import msgspec
 
 from patchwarden import strict_json
 from patchwarden.audit.clones import state_of
 from patchwarden.audit.folder import walk
-from patchwarden.audit.job import Job, Outcome
+from patchwarden.audit.job import Outcome
 from patchwarden.audit.records import Row
-from patchwarden.errors import PatchwardenError
 from patchwarden.limits.audit import CACHE_DAYS
 from patchwarden.verdict import Status
+
+T = TypeVar("T")
 
 _PASSING_TROUBLE = (
     "bad_input",
@@ -52,24 +56,24 @@ class Cache:
         self._folder = folder if folder and _is_private(folder) else None
         self._state_of = cache(state_of)
 
-    def key(self, job: Job, plain: dict[str, Any]) -> str | None:
-        """None for a source on disk, which the job names but does not hold."""
-        if not self._folder or job.series.source:
+    def key(self, *inputs: object, clones: Sequence[str] = ()) -> str | None:
+        """`inputs` are plain JSON. None if there is no cache."""
+        if not self._folder:
             return None
-        states = [self._state_of(clone) for clone in job.clones]
-        return hashlib.sha256(json.dumps([_code(), states, plain]).encode()).hexdigest()
+        states = [(clone, self._state_of(clone)) for clone in clones]
+        return hashlib.sha256(json.dumps([_code(), states, inputs]).encode()).hexdigest()
 
-    def get(self, key: str | None) -> Outcome | None:
+    def get(self, key: str | None, kind: type[T]) -> T | None:
         if self._folder and key:
-            with contextlib.suppress(OSError, ValueError, PatchwardenError):
+            with contextlib.suppress(OSError, ValueError, msgspec.ValidationError):
                 digest, _, data = (self._folder / key).read_bytes().partition(b"\n")
                 if digest == _seal(key, data):
-                    return strict_json.convert(json.loads(data), Outcome, what="the cache")
+                    return _decoded(data, kind)
         return None
 
-    def put(self, key: str | None, outcome: Outcome) -> None:
-        if self._folder and key and all(map(_is_lasting, outcome.rows)):
-            data = strict_json.dumps(outcome, indent=None).encode()
+    def put(self, key: str | None, value: object) -> None:
+        if self._folder and key:
+            data = _encoded(value)
             with contextlib.suppress(OSError):  # the seal shows a file that was cut short
                 (self._folder / key).write_bytes(_seal(key, data) + b"\n" + data)
 
@@ -79,6 +83,25 @@ class Cache:
             for path in self._folder.glob("[0-9a-f]" * 64) if self._folder else ():
                 if path.stat().st_mtime < oldest:
                     path.unlink()
+
+
+def is_lasting(outcome: Outcome) -> bool:
+    """Trouble that may pass by itself must not be remembered."""
+    return all(map(_is_lasting, outcome.rows))
+
+
+def _encoded(value: object) -> bytes:
+    try:
+        return msgspec.json.encode(value)
+    except UnicodeError:  # a name that is not UTF-8, which only the slower library can hold
+        return strict_json.dumps(value, indent=None).encode()
+
+
+def _decoded(data: bytes, kind: type[T]) -> T:
+    try:
+        return msgspec.json.decode(data, type=kind)
+    except msgspec.DecodeError:
+        return msgspec.convert(json.loads(data), kind)
 
 
 def _is_lasting(row: Row) -> bool:

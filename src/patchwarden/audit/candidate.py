@@ -10,7 +10,7 @@ from typing import NamedTuple
 
 from patchwarden.audit.cves import known_fix_findings, names_of, other_cves
 from patchwarden.audit.folder import PATCH_SUFFIXES, text_of, unpacked
-from patchwarden.audit.followups import Carried, LaterHistory
+from patchwarden.audit.followups import Carried, FollowUps
 from patchwarden.audit.headers import claimed_cves
 from patchwarden.audit.quilt import parse_series
 from patchwarden.audit.records import Note, Waiver
@@ -120,7 +120,8 @@ def follow_up_notes(
     commits = [upstream.commit(each) for each in references]
     carried = Carried.by([file.patch for file in patched.files], commits, patched.tree)
     with contextlib.suppress(CannotEvaluate, InputError):  # a shallow or partial clone
-        return tuple(LaterHistory(upstream, commits, None).notes(commits, patched.cves, carried))
+        later = FollowUps(Upstream(upstream), commits, min(each.time for each in commits), None)
+        return tuple(later.notes(commits, patched.cves, carried))
     return ()
 
 

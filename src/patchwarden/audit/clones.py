@@ -4,7 +4,7 @@ import hashlib
 import os
 import re
 from collections import defaultdict
-from collections.abc import Collection, Sequence
+from collections.abc import Callable, Collection, Sequence
 from concurrent.futures import ThreadPoolExecutor
 from dataclasses import dataclass, field
 from pathlib import Path
@@ -54,13 +54,22 @@ def find_clones(root: Path) -> list[str]:
     return clones
 
 
-def locate(clones: Sequence[str], ids: Collection[str]) -> Holders:
+def locate(
+    clones: Sequence[str], ids: Collection[str], held: Callable[[str, list[str]], list[str]]
+) -> Holders:
     """Ask each clone once for all the ids."""
     holders, wanted = Holders(), sorted(filter(_ID.fullmatch, ids))
     if not wanted:
         return holders
+
+    def ask(clone: str) -> list[str] | Note:
+        try:
+            return held(clone, wanted)
+        except (PatchwardenError, OSError) as error:
+            return Note("clone_unreadable", f"the clone {clone} was left out: {error}")
+
     with ThreadPoolExecutor(max_workers=4) as pool:
-        answers = list(pool.map(lambda clone: _held(clone, wanted), clones))
+        answers = list(pool.map(ask, clones))
     for clone, answer in zip(clones, answers, strict=True):
         if isinstance(answer, Note):
             holders.notes.append(answer)
@@ -77,24 +86,22 @@ def named_in(clones: Sequence[str], urls: Collection[str]) -> list[str]:
     return [clone for clone in clones if names and pattern.search(clone)]
 
 
-def _held(clone: str, ids: list[str]) -> list[str] | Note:
-    try:
-        with Repository(clone) as repository:
-            question = "".join(f"{each}\n" for each in ids).encode()
-            lines = repository.git("cat-file", "--batch-check=%(objecttype)", stdin=question)
-    except (PatchwardenError, OSError) as error:
-        return Note("clone_unreadable", f"the clone {clone} was left out: {error}")
+def held_by(clone: str, ids: list[str]) -> list[str]:
+    with Repository(clone) as repository:
+        question = "".join(f"{each}\n" for each in ids).encode()
+        lines = repository.git("cat-file", "--batch-check=%(objecttype)", stdin=question)
     answers = zip(ids, lines.splitlines(), strict=False)
     return [each for each, line in answers if line.endswith((b"commit", b"tag", b"ambiguous"))]
 
 
 def state_of(clone: str) -> str:
-    """A digest that changes when a clone's refs, depth or packs do."""
+    """A digest that changes when a clone's refs, depth or objects do."""
     digest = hashlib.sha256()
     if not (found := git_dir_at(Path(clone))):
         return ""
     places = ["packed-refs", "shallow", "objects", "objects/pack", "objects/info/alternates"]
     paths = [str(found.common / place) for place in places]
+    paths += sorted(map(str, (found.common / "objects").glob("[0-9a-f][0-9a-f]")))
     for name in ("refs/heads", "refs/tags", "refs/remotes", "reftable"):
         for folder, _, files in sorted(os.walk(found.common / name)):
             paths += (os.path.join(folder, file) for file in sorted(files))

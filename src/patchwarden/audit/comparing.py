@@ -2,13 +2,16 @@
 
 from collections.abc import Sequence
 from dataclasses import dataclass, field
+from functools import cached_property
+
+from msgspec.structs import replace
 
 from patchwarden import backport
 from patchwarden.audit.plan import unjudged
 from patchwarden.audit.references import Citation, Upstream, cite, is_the_candidate
 from patchwarden.audit.replay import Link
 from patchwarden.backport import Capture, Metadata, Reference
-from patchwarden.backport.records import Finding, TestPolicy, Validation
+from patchwarden.backport.records import Excerpt, Finding, TestPolicy, Validation
 from patchwarden.errors import LimitExceeded, PatchwardenError
 from patchwarden.limits.backport import REPORTED_ITEMS
 from patchwarden.source.tree import Tree
@@ -16,26 +19,87 @@ from patchwarden.source.tree import Tree
 NO_PREREQUISITE = "prerequisite_missing"
 
 
-@dataclass(frozen=True)
 class Comparison:
-    """`links` are the patches that were compared, as one change, with the cited commits."""
+    """`links` are the patches that are compared, as one change, with the cited commits.
 
-    links: tuple[Link, ...]
-    citation: Citation
-    reference: Reference
-    capture: Capture
-    validation: Validation
+    Nothing is pinned or captured while the answers can be had from an earlier audit.
+    """
+
+    def __init__(
+        self,
+        links: Sequence[Link],
+        candidate: Tree,
+        citation: Citation,
+        metadata: Metadata | None,
+        tests: TestPolicy,
+    ) -> None:
+        self.links, self.citation = tuple(links), citation
+        self._baseline, self._candidate = links[0].before, candidate
+        self._metadata, self._tests = metadata, tests
+        self._remembered = citation.upstream.remembered
+        self._key = (citation.ids, metadata, tests, self._baseline.id, candidate.id)
+        self.validation = self._remembered(
+            ("compared", self._key), Validation, lambda: self._decide(self._capture)
+        )
+
+    def excerpts(self, validation: Validation) -> tuple[Excerpt, ...]:
+        return self._remembered(
+            ("excerpts", self._key, validation),
+            tuple[Excerpt, ...],
+            lambda: backport.excerpts(self._capture, validation),
+        )
+
+    def gaps_in(self, tree: Tree) -> int:
+        """How many of upstream's hunks are not in place in another tree."""
+        path_map = self.validation.path_map
+        files = [tree.entry(path_map.get(path, path)) for path in self.validation.reference_paths]
+        return self._remembered(
+            ("gaps", self.citation.ids, self._metadata, path_map, files),
+            int,
+            lambda: len(backport.still_present(self._reference, tree)),
+        )
 
     def is_supplied_by(self, final: Tree) -> bool:
         """Whether a prerequisite is missing here, but not at the end of the series."""
         if final == self.links[-1].after or not _lacks_prerequisite(self.validation):
             return False
         try:
-            capture = backport.capture(self.reference, self.links[0].before, final)
+            whole = self._decide(backport.capture(self._reference, self._baseline, final))
         except LimitExceeded:
             return False
-        whole = backport.decide(self.reference.manifest, capture, no_build=True)
         return not _lacks_prerequisite(whole) and len(whole.findings) < REPORTED_ITEMS
+
+    @cached_property
+    def _reference(self) -> Reference:
+        return backport.pin_reference(
+            self._baseline,
+            self.citation.upstream.repository,
+            references=self.citation.ids,
+            metadata=self._metadata,
+            tests=self._tests,
+            claimed=True,
+        )
+
+    @cached_property
+    def _capture(self) -> Capture:
+        return backport.capture(self._reference, self._baseline, self._candidate)
+
+    def _decide(self, capture: Capture) -> Validation:
+        """Deciding is pure, and with no build it only copies the ids of the two whole trees."""
+        manifest = self._reference.manifest
+        evidence = (
+            replace(manifest, baseline_tree=""),
+            replace(capture, manifest_sha256="", candidate_tree="", sources={}),
+            sorted(capture.sources),
+        )
+        decided = self._remembered(
+            ("decided", evidence),
+            Validation,
+            lambda: backport.decide(manifest, capture, no_build=True),
+        )
+        return replace(
+            decided, manifest_sha256=capture.manifest_sha256, candidate_tree=capture.candidate_tree
+        )
 
 
 def _lacks_prerequisite(validation: Validation) -> bool:
@@ -49,7 +113,7 @@ class Comparer:
     upstreams: Sequence[Upstream]
     tests: TestPolicy
     _citations: dict[Link, Citation | Finding] = field(default_factory=dict)
-    _alone: dict[Link, Comparison | Finding] = field(default_factory=dict)
+    _alone: dict[tuple[Link, str | None], Comparison | Finding] = field(default_factory=dict)
 
     def citation(self, link: Link) -> Citation | Finding:
         if link not in self._citations:
@@ -57,33 +121,23 @@ class Comparer:
         return self._citations[link]
 
     def alone(self, link: Link, metadata: Metadata | None = None) -> Comparison | Finding:
-        if link not in self._alone:
+        key = (link, metadata.cve if metadata else None)
+        if key not in self._alone:
             cited = self.citation(link)
-            self._alone[link] = (
+            self._alone[key] = (
                 cited
                 if isinstance(cited, Finding)
                 else self.compare((link,), link.after, cited, metadata)
             )
-        return self._alone[link]
+        return self._alone[key]
 
     def compare(
         self, links: Sequence[Link], candidate: Tree, citation: Citation, metadata: Metadata | None
     ) -> Comparison | Finding:
-        baseline = links[0].before
         try:
-            reference = backport.pin_reference(
-                baseline,
-                citation.upstream.repository,
-                references=citation.ids,
-                metadata=metadata,
-                tests=self.tests,
-                claimed=True,
-            )
-            capture = backport.capture(reference, baseline, candidate)
-            validation = backport.decide(reference.manifest, capture, no_build=True)
+            return Comparison(links, candidate, citation, metadata, self.tests)
         except PatchwardenError as error:
             return unjudged(error.code, str(error))
-        return Comparison(tuple(links), citation, reference, capture, validation)
 
     def _cite(self, link: Link) -> Citation | Finding:
         if not link.patch:

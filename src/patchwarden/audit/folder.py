@@ -2,6 +2,7 @@
 
 import bz2
 import gzip
+import hashlib
 import io
 import lzma
 import os
@@ -23,6 +24,8 @@ PATCH_SUFFIXES = tuple(
     suffix + packed for suffix in (".patch", ".diff") for packed in ("", *_UNPACKERS)
 )
 _BUILD_OUTPUT = "saved_tmpdir"
+_FILE, _FOLDER, _CONTENT = "fdc"
+_UNREADABLE = "unreadable"
 
 
 class Folder:
@@ -35,7 +38,37 @@ class Folder:
         """Every path that was asked for, and whether a file is there now."""
         self.held: dict[str, bytes] = {}
         """Every file that was read, so that all of an audit sees one version of it."""
+        self.asked: dict[str, None] = {}
+        """The questions put to the folder, which `answer` can put again."""
+        self._answers: dict[str, str] = {}
         self._plain: set[str] = set()
+
+    def as_it_was(self, earlier: Mapping[str, bytes | None]) -> "Folder":
+        """What was read of the files that are the same is not read again."""
+        then = Folder(self.root, earlier)
+        then.held, then.consulted = self.held, self.consulted
+        then._answers = {
+            question: answer
+            for question, answer in self._answers.items()
+            if question[0] != _FOLDER and question[1:] not in earlier
+        }
+        return then
+
+    def answer(self, question: str) -> str:
+        if question not in self._answers:
+            kind, path = question[0], question[1:]
+            ask = {_FILE: self.has, _FOLDER: self.has_folder, _CONTENT: self._digest}[kind]
+            self._answers[question] = str(ask(path))
+        return self._answers[question]
+
+    def still_gives(self, answers: Mapping[str, str]) -> bool:
+        return all(_UNREADABLE != was == self.answer(asked) for asked, was in answers.items())
+
+    def _digest(self, path: str) -> str:
+        try:
+            return hashlib.sha256(self.read(path, limit=PATCH_BYTES, what="a file")).hexdigest()
+        except InputError:
+            return _UNREADABLE
 
     @cached_property
     def files(self) -> list[str]:
@@ -57,7 +90,12 @@ class Folder:
         """Without links. The walk has shown most files to have none on their way."""
         return path if path in self._plain else os.path.realpath(path)
 
+    def has_folder(self, path: str) -> bool:
+        self.asked[_FOLDER + path] = None
+        return os.path.isdir(path) or any(is_within(each, path) for each in self.earlier)
+
     def has(self, path: str) -> bool:
+        self.asked[_FILE + path] = None
         if path in self.earlier:
             return self.earlier[path] is not None
         if path not in self.consulted:
@@ -67,9 +105,10 @@ class Folder:
     def read(self, path: str, *, limit: int, what: str) -> bytes:
         if not self.has(path):
             raise InputError(f"{what} {self.relative(path)} is not a file; restore it")
+        self.asked[_CONTENT + path] = None
         if (data := self.earlier.get(path)) is not None:
             return data
-        if path not in self.held:
+        if path not in self.held or len(self.held[path]) > limit:
             self.held[path] = read_bytes(Path(path), limit=limit, what=what)
         return self.held[path]
 

@@ -4,11 +4,12 @@ import re
 from collections import defaultdict
 from collections.abc import Collection, Iterator, Sequence
 from dataclasses import dataclass, field
+from functools import cache
 
 from patchwarden.audit.headers import cve_ids, read_claims
 from patchwarden.audit.lines import LineChange, commit_change, line_change, telling
 from patchwarden.audit.records import Note
-from patchwarden.audit.references import PUBLISHED, subject_of
+from patchwarden.audit.references import PUBLISHED, Upstream, subject_of
 from patchwarden.limits.audit import FOLLOW_UP_DAYS, FOLLOW_UPS
 from patchwarden.source.objects import Commit
 from patchwarden.source.patch import Patch
@@ -41,14 +42,14 @@ class Carried:
             tree,
         )
 
-    def has(self, commit: Commit, repository: Repository) -> bool:
+    def has(self, commit: Commit, upstream: Upstream) -> bool:
         """By id, as another branch's copy of the same change, or by its lines."""
         names = (commit.id, *read_claims(commit.message).picked)
         if any(name[:_SHORT] in self.ids for name in names):
             return True
         if _title(subject_of(commit)) in self.subjects and not _REVERT.match(commit.message):
             return True
-        changes = commit_change(repository, commit)
+        changes = upstream.change_of(commit)
         ours = {path: self._lines_of(path) for path in changes}
         return any(change.added for change in changes.values()) and all(
             change.added <= ours[path] and not change.removed & ours[path]
@@ -61,12 +62,45 @@ class Carried:
         return self._lines[path]
 
 
-class LaterHistory:
-    """What upstream published from the oldest of some fixes on, read once."""
+class FollowUps:
+    """`oldest` is the time of the series' first fix; `fixes` are those that may be asked about."""
 
-    def __init__(self, repository: Repository, fixes: Collection[Commit], release: str | None):
+    def __init__(
+        self, upstream: Upstream, fixes: Collection[Commit], oldest: int, release: str | None
+    ) -> None:
+        self._upstream, self._range = upstream, (oldest, release)
+        self._history = cache(lambda: _LaterHistory(upstream.repository, fixes, oldest, release))
+
+    def notes(self, fixes: Sequence[Commit], cves: Sequence[str], carried: Carried) -> list[Note]:
+        related = self._upstream.remembered(
+            ("related", self._range, [fix.id for fix in fixes], cves),
+            list[tuple[str, Commit, str]],
+            lambda: list(self._history().related(fixes, cves)),
+        )
+        notes: list[Note] = []
+        seen: set[str] = set()
+        for code, commit, relation in related:
+            title = _title(subject_of(commit))
+            if title not in seen and not carried.has(commit, self._upstream):
+                message = (
+                    f"upstream {commit.id[:12]} ({subject_of(commit)[:120]}) {relation}, "
+                    "and the series lacks it"
+                )
+                notes.append(Note(code, message, commit.id))
+            seen.add(title)
+        if (more := len(notes) - FOLLOW_UPS) > 0:
+            notes[FOLLOW_UPS:] = [Note("upstream_follow_up", f"and {more} more follow-ups")]
+        return notes
+
+
+class _LaterHistory:
+    """What upstream published from the time `oldest` on, read once."""
+
+    def __init__(
+        self, repository: Repository, fixes: Collection[Commit], oldest: int, release: str | None
+    ) -> None:
         self._repository = repository
-        self._commits = _published_since(repository, min(fix.time for fix in fixes), release)
+        self._commits = _published_since(repository, oldest, release)
         self._children: dict[str, list[Commit]] = defaultdict(list)
         self._naming: dict[str, list[Commit]] = defaultdict(list)
         for commit in self._commits:
@@ -81,23 +115,7 @@ class LaterHistory:
         self._edits = self._edits_of_their_files()
         self._line_changes: dict[tuple[str, str], LineChange] = {}
 
-    def notes(self, fixes: Sequence[Commit], cves: Sequence[str], carried: Carried) -> list[Note]:
-        notes: list[Note] = []
-        seen: set[str] = set()
-        for code, commit, relation in self._related(fixes, cves):
-            title = _title(subject_of(commit))
-            if title not in seen and not carried.has(commit, self._repository):
-                message = (
-                    f"upstream {commit.id[:12]} ({subject_of(commit)[:120]}) {relation}, "
-                    "and the series lacks it"
-                )
-                notes.append(Note(code, message, commit.id))
-            seen.add(title)
-        if (more := len(notes) - FOLLOW_UPS) > 0:
-            notes[FOLLOW_UPS:] = [Note("upstream_follow_up", f"and {more} more follow-ups")]
-        return notes
-
-    def _related(
+    def related(
         self, fixes: Sequence[Commit], cves: Sequence[str]
     ) -> Iterator[tuple[str, Commit, str]]:
         """The most telling relation first."""

@@ -8,7 +8,10 @@ from patchwarden.backport.records import TestPolicy
 
 
 class Job(Struct, frozen=True, kw_only=True, forbid_unknown_fields=True):
-    """`clones` hold commits that the series cites, likeliest first. `only` limits its rows."""
+    """`clones` hold commits that the series cites, likeliest first. `only` limits its rows.
+
+    `memo` is what earlier jobs for the recipe worked out; None asks for none back.
+    """
 
     series: Series
     clones: tuple[str, ...] = ()
@@ -17,6 +20,7 @@ class Job(Struct, frozen=True, kw_only=True, forbid_unknown_fields=True):
     cve_info: str | None = None
     cve_info_sha256: str | None = None
     only: tuple[str, ...] | None = None
+    memo: dict[str, str] | None = None
 
     def wants(self, step: Step) -> bool:
         return self.only is None or step.path in self.only
@@ -25,3 +29,4 @@ class Job(Struct, frozen=True, kw_only=True, forbid_unknown_fields=True):
 class Outcome(Struct, frozen=True):
     rows: tuple[Row, ...]
     notes: tuple[Note, ...] = ()
+    memo: dict[str, str] = {}

@@ -15,6 +15,7 @@ from patchwarden.audit.ground import NO_CLONE, Ground, find_ground
 from patchwarden.audit.headers import read_claims
 from patchwarden.audit.job import Job, Outcome
 from patchwarden.audit.judging import SeriesJudge
+from patchwarden.audit.memo import Memo
 from patchwarden.audit.plan import Step, row_for, unjudged
 from patchwarden.audit.records import Note, Row
 from patchwarden.audit.references import NOT_FOUND, Upstream, cite
@@ -38,10 +39,13 @@ def judge_job(job: dict[str, Any]) -> dict[str, Any]:
 
 def _judge(job: Job) -> Outcome:
     series = job.series
+    memo = Memo(job.memo)
     parsed = [parse_step(step) for step in series.steps]
     with contextlib.ExitStack() as stack:
         upstreams = [
-            Upstream(stack.enter_context(Repository(path)), is_own=path in job.own_clones)
+            Upstream(
+                stack.enter_context(Repository(path)), is_own=path in job.own_clones, memo=memo
+            )
             for path in job.clones
         ]
         try:
@@ -60,7 +64,7 @@ def _judge(job: Job) -> Outcome:
             _cve_info(job.cve_info, job.cve_info_sha256) if job.cve_info else None,
         )
         rows, notes = _other_patches(job, ground, links)
-        return Outcome((*map(judge.row, wanted), *rows), tuple(notes))
+        return Outcome((*map(judge.row, wanted), *rows), tuple(notes), memo.used)
 
 
 def _without_ground(job: Job, parsed: Sequence[Parsed], why: Finding) -> Iterator[Row]:

@@ -10,9 +10,8 @@ from msgspec.structs import replace
 from patchwarden import backport
 from patchwarden.audit.comparing import NO_PREREQUISITE, Comparer, Comparison
 from patchwarden.audit.cves import for_a_part, known_fix_findings, names_of, other_cves
-from patchwarden.audit.followups import Carried, LaterHistory
+from patchwarden.audit.followups import Carried, FollowUps
 from patchwarden.audit.ground import Ground
-from patchwarden.audit.lines import commit_change
 from patchwarden.audit.plan import row_for, unjudged
 from patchwarden.audit.records import Note, Row
 from patchwarden.audit.references import Citation, Upstream
@@ -20,7 +19,7 @@ from patchwarden.audit.replay import Link
 from patchwarden.audit.together import compare_together
 from patchwarden.audit.undone import LaterPatches
 from patchwarden.backport import CveInfo, Metadata
-from patchwarden.backport.records import Finding
+from patchwarden.backport.records import Finding, Validation
 from patchwarden.errors import PatchwardenError
 from patchwarden.source.objects import Commit
 from patchwarden.verdict import Status
@@ -48,7 +47,7 @@ class SeriesJudge:
             for cve in link.step.cves:
                 self._by_cve[cve].append(link)
         self._groups: dict[tuple[tuple[Link, ...], str | None], Comparison | None] = {}
-        self._histories: dict[Upstream, LaterHistory] = {}
+        self._histories: dict[Upstream, FollowUps] = {}
 
     def row(self, link: Link) -> Row:
         warnings = link.patch.warnings if link.patch else ()
@@ -85,6 +84,8 @@ class SeriesJudge:
             message = "it uses names that only a later patch defines or removes; check the two"
             findings.append(Finding(Status.NEEDS_REVIEW, "prerequisite_comes_later", message))
         validation = backport.with_findings(comparison.validation, findings, without=settled)
+        if not validation.status.accepted:
+            validation = _led_by(validation, _skipped_hunks(link))
         return Row(
             path=link.step.path,
             cves=link.step.cves,
@@ -100,9 +101,7 @@ class SeriesJudge:
             findings=validation.findings,
             notes=(*link.step.notes, *notes, *self._follow_ups(link)),
             validation=validation,
-            excerpts=()
-            if validation.status.accepted
-            else backport.excerpts(comparison.capture, validation),
+            excerpts=() if validation.status.accepted else comparison.excerpts(validation),
         )
 
     def _not_applied(self, link: Link) -> Finding | None:
@@ -190,9 +189,7 @@ class SeriesJudge:
         """A commit of a known series, unless it has no code or the final tree has it uncited."""
         for upstream in self._comparer.upstreams:
             if (commit := upstream.find(fix)) and commit.id not in cited:
-                repository = upstream.repository
-                has_code = bool(commit_change(repository, commit))
-                return has_code and not self._carried.has(commit, repository)
+                return bool(upstream.change_of(commit)) and not self._carried.has(commit, upstream)
         return True
 
     def _follow_ups(self, link: Link) -> list[Note]:
@@ -202,16 +199,21 @@ class SeriesJudge:
         upstream = cited.upstream
         try:
             if upstream not in self._histories:
-                citations = map(self._comparer.citation, self._wanted)
-                ours = (c for c in citations if isinstance(c, Citation) and c.upstream is upstream)
-                fixes = {commit for each in ours for commit in each.commits}
                 release = self._ground.commit and upstream.find(self._ground.commit)
-                self._histories[upstream] = LaterHistory(
-                    upstream.repository, fixes, release.id if release else None
+                self._histories[upstream] = FollowUps(
+                    upstream,
+                    self._fixes(self._wanted, upstream),
+                    min(fix.time for fix in self._fixes(self._cve_links, upstream)),
+                    release.id if release else None,
                 )
             return self._histories[upstream].notes(cited.commits, link.step.cves, self._carried)
         except PatchwardenError as error:
             return [Note("follow_ups_unknown", f"later commits could not be searched: {error}")]
+
+    def _fixes(self, links: Collection[Link], upstream: Upstream) -> set[Commit]:
+        citations = map(self._comparer.citation, links)
+        ours = (c for c in citations if isinstance(c, Citation) and c.upstream is upstream)
+        return {commit for each in ours for commit in each.commits}
 
     def _cited(self, link: Link) -> tuple[Commit, ...]:
         cited = self._comparer.citation(link)
@@ -227,6 +229,20 @@ class SeriesJudge:
         cited = [c for link in applied if link.step.is_cve_patch for c in self._cited(link)]
         patches = [link.patch for link in applied if link.patch]
         return Carried.by(patches, cited, self._links[-1].after)
+
+
+def _skipped_hunks(link: Link) -> list[Finding]:
+    """The file shows them and the build lacks them, which a reader of the patch would not see."""
+    warnings = link.patch.warnings if link.patch else ()
+    skipped = (each for each in warnings if "skips this hunk" in each)
+    return [Finding(Status.NEEDS_REVIEW, "patch_text_skipped", each) for each in skipped]
+
+
+def _led_by(validation: Validation, findings: list[Finding]) -> Validation:
+    """With findings that go before the others of their status."""
+    return backport.with_findings(
+        replace(validation, findings=(*findings, *validation.findings)), ()
+    )
 
 
 def _not_compared(failure: PatchwardenError) -> Finding:

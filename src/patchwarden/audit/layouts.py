@@ -7,7 +7,8 @@ from patchwarden.audit.folder import Folder
 from patchwarden.audit.listing import Environment
 from patchwarden.audit.plan import Plan
 from patchwarden.audit.quilt import plan_debian, plan_quilt
-from patchwarden.audit.yocto import Listings, plan_layer
+from patchwarden.audit.readings import Readings
+from patchwarden.audit.yocto import plan_layer
 from patchwarden.errors import InputError
 
 _RECIPES = (".bb", ".bbappend")
@@ -15,7 +16,7 @@ _DEBIAN = ("changelog", "control", "source/format", "patches/series")
 
 
 def plan_folder(
-    folder: Folder, environments: Sequence[Environment] = (), known: Listings | None = None
+    folder: Folder, environments: Sequence[Environment] = (), known: Readings | None = None
 ) -> Plan:
     root = folder.root
     is_layer = folder.has(f"{root}/conf/layer.conf")

@@ -13,7 +13,7 @@ from patchwarden.audit.bitbake.sources import (
     sources_from_text,
 )
 from patchwarden.audit.bitbake.statements import NO_PATCHING
-from patchwarden.audit.folder import PATCH_SUFFIXES, Folder, is_within
+from patchwarden.audit.folder import PATCH_SUFFIXES, Folder
 from patchwarden.audit.headers import cve_ids
 from patchwarden.audit.plan import Step, uncertain, unjudged
 from patchwarden.audit.records import Note
@@ -39,11 +39,6 @@ class Listing:
     applied: list[tuple[Url, str]] = field(default_factory=list)
     steps: list[Step] = field(default_factory=list)
 
-    def depends_on(self, names: set[str]) -> bool:
-        """Whether a change to a file with one of these names, in any folder, can change it."""
-        paths = (*self.recipe.files, *self.recipe.sought, *(path for _, path in self.listed))
-        return not self.sources or any(os.path.basename(path) in names for path in paths)
-
 
 def applies_patches(recipe: Recipe) -> bool:
     """Recipes that share another's unpacked source list its patches, and apply none."""
@@ -65,7 +60,7 @@ def read_listing(folder: Folder, recipe: Recipe, environment: Environment | None
             sources = sources_from_text(recipe)
         if len(sources.urls) > SERIES_PATCHES:
             raise InputError(f"SRC_URI is past the limit of {SERIES_PATCHES:,} entries; split it")
-        places = [each for each in dict.fromkeys(sources.search_path) if _exists(folder, each)]
+        places = [each for each in dict.fromkeys(sources.search_path) if folder.has_folder(each)]
         patches = (u for u in sources.urls if u.is_applied or u.location.endswith(PATCH_SUFFIXES))
         listed = [(url, _locate(folder, recipe, url, places)) for url in patches]
         _ = sources.value("PV"), sources.value("BPN"), sources.revision  # meet any limit here
@@ -75,10 +70,6 @@ def read_listing(folder: Folder, recipe: Recipe, environment: Environment | None
     except PatchwardenError as error:
         recipe.problem, recipe.foreign = str(error), False
         return Listing(recipe)
-
-
-def _exists(folder: Folder, place: str) -> bool:
-    return os.path.isdir(place) or any(is_within(path, place) for path in folder.earlier)
 
 
 def _locate(folder: Folder, recipe: Recipe, url: Url, places: list[str]) -> str:

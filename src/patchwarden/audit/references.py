@@ -5,16 +5,22 @@ author's own commit proves nothing about itself.
 """
 
 import re
-from collections.abc import Iterable, Sequence
+from collections.abc import Callable, Iterable, Sequence
 from dataclasses import dataclass
+from functools import partial
+from typing import Any, TypeVar
 
 from patchwarden.audit.headers import Claims, read_claims
+from patchwarden.audit.lines import LineChange, commit_change
+from patchwarden.audit.memo import Memo
 from patchwarden.errors import CannotEvaluate, LimitExceeded
 from patchwarden.limits.audit import CITED_COMMITS
 from patchwarden.source.objects import Commit
 from patchwarden.source.patch import Patch
 from patchwarden.source.repository import Repository
 from patchwarden.source.tree import Tree
+
+T = TypeVar("T")
 
 NO_REFERENCE = "no_reference"
 NOT_FOUND = "reference_not_found"
@@ -32,10 +38,21 @@ PUBLISHED = ("--branches", "--tags", *_FETCHED)
 class Upstream:
     """A clone. `is_own` says that the patch's author works in it, so its branches are theirs."""
 
-    def __init__(self, repository: Repository, *, is_own: bool = False) -> None:
+    def __init__(
+        self, repository: Repository, *, is_own: bool = False, memo: Memo | None = None
+    ) -> None:
         self.repository, self.is_own = repository, is_own
+        self._memo = memo or Memo()
         self._found: dict[str, Commit | None] = {}
         self._published: dict[str, bool] = {}
+
+    def remembered(self, key: tuple[object, ...], kind: Any, compute: Callable[[], T]) -> T:
+        """A value that depends on this clone, and on nothing else that `key` does not name."""
+        return self._memo.value((str(self.repository.path), *key), kind, compute)
+
+    def change_of(self, commit: Commit) -> dict[str, LineChange]:
+        compute = partial(commit_change, self.repository, commit)
+        return self.remembered(("change", commit.id), dict[str, LineChange], compute)
 
     def find(self, commit_id: str) -> Commit | None:
         if commit_id not in self._found:
@@ -81,7 +98,10 @@ class Upstream:
         return set(self._ids(*ids, "--not", *tips))
 
     def _ids(self, *arguments: str) -> list[str]:
-        return self.repository.git("rev-list", *arguments).decode().split()
+        def listed() -> list[str]:
+            return self.repository.git("rev-list", *arguments).decode().split()
+
+        return self.remembered(("rev-list", arguments), list[str], listed)
 
 
 @dataclass(frozen=True)

@@ -14,12 +14,13 @@ from patchwarden.audit.clones import find_clones
 from patchwarden.audit.folder import Folder
 from patchwarden.audit.headers import read_claims
 from patchwarden.audit.layouts import plan_folder
+from patchwarden.audit.listing import Environment
 from patchwarden.audit.plan import Plan, Series
+from patchwarden.audit.readings import Readings
 from patchwarden.audit.records import Audit, MissingClone, Note, Row
 from patchwarden.audit.runner import Mapper, Progress, Runner, in_this_process
 from patchwarden.audit.steps import header_of
 from patchwarden.audit.waivers import Waivers, load_waivers
-from patchwarden.audit.yocto import Listings
 from patchwarden.backport import CveInfo, load_cve_info
 from patchwarden.backport.records import TestPolicy
 from patchwarden.errors import InputError
@@ -63,11 +64,12 @@ def run_audit(
     waived = load_waivers(waivers) if waivers else Waivers()
     environments = [load_environment(each) for each in bitbake_env]
     clones = find_clones(Path(upstreams))
-    known: Listings = {}
-    plan = _pinned(plan_folder(folder, environments, known), release)
+    kept = Cache(cache)
+    plan, known = _planned(folder, environments, kept)
+    plan = _pinned(plan, release)
     if cve_info:
         _check_entries(load_cve_info(cve_info), plan)
-    runner = Runner(folder.root, clones, tests, cve_info, map_jobs, Cache(cache), progress)
+    runner = Runner(folder.root, clones, tests, cve_info, map_jobs, kept, progress)
     if since is None:
         rows, notes = _everything(plan, runner)
     else:
@@ -90,6 +92,18 @@ def run_audit(
         notes=tuple(dict.fromkeys([*runner.notes, *notes])),
         limitations=(*_LIMITATIONS, *([_READ_AS_TEXT] if plan.kind == "yocto" else [])),
     )
+
+
+def _planned(
+    folder: Folder, environments: Sequence[Environment], cache: Cache
+) -> tuple[Plan, Readings]:
+    key = cache.key("readings", folder.root, environments)
+    earlier = cache.get(key, Readings) or Readings()
+    known = earlier.copy()
+    plan = plan_folder(folder, environments, known)
+    if known != earlier:
+        cache.put(key, known)
+    return plan, known
 
 
 def _check_entries(info: CveInfo, plan: Plan) -> None:
@@ -118,7 +132,7 @@ def _everything(plan: Plan, runner: Runner) -> tuple[list[Row], list[Note]]:
     return plan.rows + rows, plan.notes + [note for outcome in outcomes for note in outcome.notes]
 
 
-def _earlier_plan(before: Folder, plan: Plan, release: str | None, known: Listings) -> Plan:
+def _earlier_plan(before: Folder, plan: Plan, release: str | None, known: Readings) -> Plan:
     if not before.earlier:
         return plan
     try:

@@ -9,10 +9,11 @@ from pathlib import Path
 from typing import Any
 
 import msgspec
+from msgspec.structs import replace
 
 from patchwarden import strict_json
-from patchwarden.audit.cache import Cache
-from patchwarden.audit.clones import locate, named_in
+from patchwarden.audit.cache import Cache, is_lasting
+from patchwarden.audit.clones import held_by, locate, named_in
 from patchwarden.audit.folder import is_within
 from patchwarden.audit.headers import read_claims
 from patchwarden.audit.job import Job, Outcome
@@ -21,7 +22,7 @@ from patchwarden.audit.records import Note
 from patchwarden.audit.steps import header_of
 from patchwarden.backport.records import TestPolicy
 from patchwarden.errors import CannotEvaluate, PatchwardenError
-from patchwarden.limits.audit import CITED_COMMITS
+from patchwarden.limits.audit import CITED_COMMITS, MEMO_CHARACTERS
 
 Json = dict[str, Any]
 Mapper = Callable[[list[Json]], Iterable[tuple[int, Json | PatchwardenError]]]
@@ -56,16 +57,17 @@ class Runner:
     def run(self, requests: Sequence[Request]) -> list[Outcome]:
         """One outcome a request, in order."""
         jobs = self._jobs(requests)
-        plain = [msgspec.to_builtins(job) for job in jobs]
-        keys = [self.cache.key(*pair) for pair in zip(jobs, plain, strict=True)]
-        outcomes = {at: found for at, key in enumerate(keys) if (found := self.cache.get(key))}
+        keys = [self._key(job) for job in jobs]
+        cached = (self.cache.get(key, Outcome) for key in keys)
+        outcomes = {at: found for at, found in enumerate(cached) if found}
         waiting = sorted(set(range(len(jobs))) - outcomes.keys(), key=lambda at: -_weight(jobs[at]))
-        answers = self.mapper([plain[at] for at in waiting]) if waiting else ()
+        for at in waiting:
+            jobs[at] = self._with_memo(jobs[at])
+        answers = self.mapper([msgspec.to_builtins(jobs[at]) for at in waiting]) if waiting else ()
         for index, answer in answers:
             at = waiting[index]
             try:
-                outcomes[at] = _checked(jobs[at], answer)
-                self.cache.put(keys[at], outcomes[at])
+                outcomes[at] = self._kept(keys[at], jobs[at], _checked(jobs[at], answer))
             except PatchwardenError as error:
                 outcomes[at] = _failed(jobs[at], error)
             if self.progress:
@@ -73,9 +75,33 @@ class Runner:
         lost = CannotEvaluate("its job gave no result; run the audit again")
         return [outcomes.get(at) or _failed(job, lost) for at, job in enumerate(jobs)]
 
+    def _key(self, job: Job) -> str | None:
+        """None for a source on disk, which the job names but does not hold."""
+        if job.series.source:
+            return None
+        steps = job.series.steps
+        bare = replace(job.series, steps=tuple(replace(step, data=None) for step in steps))
+        plain = msgspec.to_builtins(replace(job, series=bare))
+        return self.cache.key("job", plain, [step.sha256 for step in steps], clones=job.clones)
+
+    def _memo_key(self, job: Job) -> str | None:
+        options = (job.series.recipe, job.own_clones, job.tests, job.cve_info_sha256)
+        return self.cache.key("memo", options, clones=sorted(job.clones)) if job.clones else None
+
+    def _with_memo(self, job: Job) -> Job:
+        key = self._memo_key(job)
+        return replace(job, memo=self.cache.get(key, dict[str, str]) or {}) if key else job
+
+    def _kept(self, key: str | None, job: Job, outcome: Outcome) -> Outcome:
+        memo, outcome = _merged(outcome.memo, job.memo or {}), replace(outcome, memo={})
+        if is_lasting(outcome):
+            self.cache.put(key, outcome)
+            self.cache.put(self._memo_key(job), memo)
+        return outcome
+
     def _jobs(self, requests: Sequence[Request]) -> list[Job]:
         cited = [list(_ids(series)) for series, _ in requests]
-        holders = locate(self.clones, {each for ids in cited for each in ids})
+        holders = locate(self.clones, {each for ids in cited for each in ids}, self._held)
         self.notes += [note for note in holders.notes if note not in self.notes]
         digest = None
         if self.cve_info:
@@ -99,6 +125,24 @@ class Runner:
                 )
             )
         return jobs
+
+    def _held(self, clone: str, ids: list[str]) -> list[str]:
+        """A clone that has not changed is asked only about ids that are new."""
+        key = self.cache.key("held", self.root, clones=[clone])
+        known = self.cache.get(key, dict[str, bool]) or {}
+        if new := [each for each in ids if each not in known]:
+            known |= dict.fromkeys(new, False) | dict.fromkeys(held_by(clone, new), True)
+            self.cache.put(key, known)
+        return [each for each in ids if known[each]]
+
+
+def _merged(used: dict[str, str], earlier: dict[str, str]) -> dict[str, str]:
+    """All that a job used, and the newest of the rest: `--since` uses only a part."""
+    merged, room = dict(used), MEMO_CHARACTERS
+    for name, text in earlier.items():
+        if name not in merged and (room := room - len(name) - len(text)) > 0:
+            merged[name] = text
+    return merged
 
 
 def _ids(series: Series) -> Iterator[str]:

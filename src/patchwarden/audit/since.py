@@ -41,7 +41,7 @@ def folder_at(folder: Folder, revision: str, *, sources: Iterable[str] = ()) -> 
             entry = _entry(tree, top, path)
             if (entry.id if entry else None) != _id_now(folder, path, repository.algorithm):
                 earlier[path] = repository.blob(entry.id) if entry else None
-    return Folder(folder.root, earlier)
+    return folder.as_it_was(earlier)
 
 
 def _files_then(tree: Tree, top: str, root: str) -> list[str]:

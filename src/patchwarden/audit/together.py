@@ -5,7 +5,6 @@ One upstream commit may be split over several files, or a second patch may finis
 
 from collections.abc import Sequence
 
-from patchwarden import backport
 from patchwarden.audit.comparing import Comparer, Comparison
 from patchwarden.audit.references import NO_REFERENCE, Citation, in_order
 from patchwarden.audit.replay import Applier, Link, Parsed
@@ -33,7 +32,7 @@ def compare_together(
     # Without the patches between them, hunks can land elsewhere than they do in the build.
     built = links[-1].after
     moved = built.id != candidate.id and result.validation.status.accepted
-    return None if moved and backport.still_present(result.reference, built) else result
+    return None if moved and result.gaps_in(built) else result
 
 
 def _joint_citation(cited: Sequence[Citation | Finding]) -> Citation | None:

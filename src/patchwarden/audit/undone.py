@@ -7,13 +7,11 @@ as far as a later upstream commit does, and no further; taking the fix out alway
 from collections.abc import Sequence
 from functools import cache
 
-from patchwarden import backport
 from patchwarden.audit.comparing import Comparer, Comparison
 from patchwarden.audit.followups import reverts
 from patchwarden.audit.lines import (
     LineChange,
     code_change,
-    commit_change,
     is_code,
     line_change,
     reach_of,
@@ -52,7 +50,7 @@ class _Fix:
         """How many of upstream's hunks are not in place."""
         files = tuple(map(tree.entry, sorted(self.paths)))
         if files not in self._gaps:
-            self._gaps[files] = len(backport.still_present(self.comparison.reference, tree))
+            self._gaps[files] = self.comparison.gaps_in(tree)
         return self._gaps[files]
 
 
@@ -128,6 +126,5 @@ def _follows_upstream(theirs: Comparison, paths: frozenset[str], lost: frozenset
     )
     if not (lost and is_reviewed):
         return False
-    repository = theirs.citation.upstream.repository
-    changes = (commit_change(repository, commit) for commit in theirs.citation.commits)
+    changes = map(theirs.citation.upstream.change_of, theirs.citation.commits)
     return lost <= {line for change in changes for each in change.values() for line in each.removed}

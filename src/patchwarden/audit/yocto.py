@@ -4,49 +4,56 @@ import glob
 import os
 from collections import defaultdict
 from collections.abc import Sequence
+from functools import cache, partial
+
+from msgspec.structs import replace
 
 from patchwarden.audit.bitbake.recipe import Recipe, RecipeReader
 from patchwarden.audit.folder import PATCH_SUFFIXES, Folder, is_within
 from patchwarden.audit.listing import SETTLE, Environment, Listing, applies_patches, read_listing
 from patchwarden.audit.plan import Plan, Series, Step, never_applied, row_for, uncertain, unjudged
+from patchwarden.audit.readings import Reading, Readings
 from patchwarden.audit.records import Note
 from patchwarden.audit.steps import read_step
 from patchwarden.backport.records import Finding
 from patchwarden.errors import InputError, PatchwardenError
 from patchwarden.limits.audit import RECIPE_BYTES
 
-Listings = dict[tuple[str, ...], Listing]
-
 
 def plan_layer(
-    folder: Folder, environments: Sequence[Environment] = (), known: Listings | None = None
+    folder: Folder, environments: Sequence[Environment] = (), known: Readings | None = None
 ) -> Plan:
-    """`known` is filled as recipes are read, so an earlier revision rereads only what differs."""
+    """`known` has earlier readings of the recipes, and is brought up to date."""
     plan = Plan("yocto")
     layers = _layers(folder)
     reader = RecipeReader(folder, layers)
     recipes = _recipes(folder, layers)
     settled = _match_environments(recipes, environments)
-    near: dict[str, list[Listing]] = defaultdict(list)
+    near: dict[str, list[str]] = defaultdict(list)
     used: set[str] = set()
-    known = {} if known is None else known
-    changed = {os.path.basename(path) for path in folder.earlier}
-    if any(name.endswith((".bbclass", "layer.conf")) for name in changed):
-        known.clear()
+    known = Readings() if known is None else known
+    known.begin(folder, layers, recipes)
+
+    @cache
+    def listing(path: str) -> Listing:
+        return read_listing(folder, reader.read(path, recipes[path]), settled.get(path))
+
+    def read(path: str) -> Reading:
+        return _reading(folder, listing(path))
+
     for path, appends in recipes.items():
-        read = known.get((path, *appends))
-        if not read or read.depends_on(changed):
-            read = read_listing(folder, reader.read(path, appends), settled.get(path))
-            known[path, *appends] = read
-        places = [os.path.dirname(file) for file in read.recipe.files]
-        for place in dict.fromkeys(places + (read.sources.search_path if read.sources else [])):
-            near[place].append(read)
-        _add_recipe(plan, folder, read, used)
+        reading = known.of(folder, path, appends, partial(read, path))
+        for place in reading.places:
+            near[place].append(path)
+        used.update(reading.applied, map(folder.real, reading.applied))
+        plan.series += filter(None, [reading.series])
+        plan.rows += reading.rows
+        plan.notes += reading.notes
     for path in folder.files:
         if path.endswith(PATCH_SUFFIXES) and path not in used:
             step = read_step(folder, path, anywhere=False)
             if step.is_cve_patch:
-                owners = _owners(path, near)
+                owners = [listing(each) for each in _owners(path, near)]
                 name = owners[0].recipe.name if owners else os.path.dirname(step.path) or "."
                 plan.rows.append(row_for(step, name, _why_unused(folder, path, owners)))
     return plan
@@ -115,30 +122,32 @@ def _project(path: str) -> str:
     return os.path.splitext(os.path.basename(path))[0].partition("_")[0].rstrip("%")
 
 
-def _add_recipe(plan: Plan, folder: Folder, read: Listing, used: set[str]) -> None:
+def _reading(folder: Folder, read: Listing) -> Reading:
     recipe, sources = read.recipe, read.sources
-    for url, path in read.applied:
-        if url.name and folder.has(path):
-            used.update((path, folder.real(path)))
+    places = [*map(os.path.dirname, recipe.files), *(sources.search_path if sources else ())]
+    reading = Reading(
+        places=tuple(dict.fromkeys(places)),
+        applied=tuple(path for url, path in read.applied if url.name and folder.has(path)),
+    )
     cve_steps = [step for step in read.steps if step.is_cve_patch]
     if recipe.problem and recipe.foreign and not cve_steps:
-        plan.notes.append(Note("recipe_incomplete", recipe.problem))
-    elif recipe.problem:
+        return replace(reading, notes=(Note("recipe_incomplete", recipe.problem),))
+    if recipe.problem:
         finding = unjudged("recipe_unreadable", recipe.problem)
-        for step in (_recipe_step(folder, recipe), *cve_steps):
-            plan.rows.append(row_for(step, recipe.name, finding))
-    elif cve_steps and sources:
-        main = sources.main
-        plan.series.append(
-            Series(
-                recipe=recipe.name,
-                project=sources.value("BPN"),
-                steps=tuple(read.steps),
-                version=sources.value("PV"),
-                revision=sources.revision,
-                url=main.location if main and main.is_git else None,
-            )
-        )
+        steps = (_recipe_step(folder, recipe), *cve_steps)
+        return replace(reading, rows=tuple(row_for(step, recipe.name, finding) for step in steps))
+    if not (cve_steps and sources):
+        return reading
+    main = sources.main
+    series = Series(
+        recipe=recipe.name,
+        project=sources.value("BPN"),
+        steps=tuple(read.steps),
+        version=sources.value("PV"),
+        revision=sources.revision,
+        url=main.location if main and main.is_git else None,
+    )
+    return replace(reading, series=series)
 
 
 def _recipe_step(folder: Folder, recipe: Recipe) -> Step:
@@ -149,7 +158,7 @@ def _recipe_step(folder: Folder, recipe: Recipe) -> Step:
     return Step(path=folder.relative(recipe.path), data=data)
 
 
-def _owners(path: str, near: dict[str, list[Listing]]) -> list[Listing]:
+def _owners(path: str, near: dict[str, list[str]]) -> list[str]:
     """The recipes that look in the patch's folder, or else in the nearest folder above it."""
     while path != "/":
         path = os.path.dirname(path)

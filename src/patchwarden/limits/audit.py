@@ -44,5 +44,8 @@ FOLLOW_UP_DAYS = 60
 FOLLOW_UPS = 10
 """Follow-ups listed for one patch; the rest are counted."""
 
+MEMO_CHARACTERS = 2 * MIB
+"""What is kept of a recipe's earlier comparisons, beyond those that its last audit used."""
+
 CACHE_DAYS = 30
 """How long a cached result is kept."""

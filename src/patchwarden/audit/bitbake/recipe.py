@@ -38,7 +38,6 @@ class Recipe:
     path: str
     variables: Variables
     files: list[str] = field(default_factory=list)
-    sought: list[str] = field(default_factory=list)
     classes: set[str] = field(default_factory=set)
     functions: list[Function] = field(default_factory=list)
     problem: str | None = None
@@ -55,7 +54,6 @@ class RecipeReader:
     def __init__(self, folder: Folder, layers: list[str]) -> None:
         self._folder, self._layers = folder, layers
         self._classes: dict[str, str | None] = {}
-        self._parsed: dict[str, list[Statement]] = {}
 
     def read(self, path: str, appends: list[str]) -> Recipe:
         variables = Variables(_DEFAULTS | {"FILE": path})
@@ -106,7 +104,6 @@ class RecipeReader:
             return [file for name in names if (file := self._class(name))]
         files = []
         for name in [argument] if "${@" in argument else argument.split():
-            recipe.sought.append(name)
             if file := self._include(name, path):
                 files.append(file)
             elif directive.keyword == "require" and not recipe.problem:
@@ -135,9 +132,7 @@ class RecipeReader:
         return self._classes[name]
 
     def _statements(self, path: str) -> list[Statement]:
-        if path not in self._parsed:
-            self._parsed[path] = _parse(self._read(path), self._folder.relative(path))
-        return self._parsed[path]
+        return _parse(self._read(path), self._folder.relative(path))
 
     def _read(self, path: str) -> bytes:
         return self._folder.read(path, limit=RECIPE_BYTES, what="the recipe file")
@@ -145,7 +140,7 @@ class RecipeReader:
 
 @lru_cache(maxsize=4096)
 def _parse(data: bytes, name: str) -> list[Statement]:
-    """Cached, since `--since` reads the layer twice."""
+    """Cached, since many recipes include one file."""
     return parse(text_of(data), name)
 
 

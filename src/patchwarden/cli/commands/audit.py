@@ -1,17 +1,19 @@
 """`patchwarden audit`."""
 
+import json
 import sys
 from functools import partial
 from pathlib import Path
 
 import click
+import msgspec
 
-from patchwarden import report
+from patchwarden import report, strict_json
 from patchwarden.audit import run_audit
 from patchwarden.audit.cache import default_cache
 from patchwarden.backport.records import TestPolicy
 from patchwarden.batch import Workers, map_jobs
-from patchwarden.cli.output import PATH, json_option, print_json
+from patchwarden.cli.output import PATH, json_option
 from patchwarden.cli.worker_options import worker_options
 
 
@@ -94,7 +96,7 @@ def command(
         progress=_show_progress if sys.stderr.isatty() else None,
     )
     if as_json:
-        print_json(result)
+        click.echo(_indented(strict_json.dumps(result, indent=None)))
     else:
         report.print_audit(result)
     if html:
@@ -104,6 +106,14 @@ def command(
     if junit:
         report.write_junit(result, junit)
     return result.exit_code
+
+
+def _indented(text: str) -> str:
+    """The standard library indents ten times slower, and a layer's result is megabytes."""
+    try:
+        return msgspec.json.format(text, indent=2)
+    except msgspec.DecodeError:  # a name that is not UTF-8
+        return json.dumps(json.loads(text), indent=2)
 
 
 def _show_progress(done: int, total: int) -> None:
