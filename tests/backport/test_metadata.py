@@ -16,6 +16,7 @@ from support.stories import (
     VULNERABLE,
     Story,
     codes,
+    executable,
     outcome,
 )
 
@@ -259,7 +260,7 @@ def test_required_tests_replace_the_default_under_either_policy(tmp_path):
     assert story.judge(meta={"required_tests": []}).status == "equivalent"
     kept = {"required_tests": ["tests/kept.c"]}
     assert story.judge(meta=kept).status == "equivalent"
-    for path in (TEST, "tests/nowhere.c"):
+    for path in (TEST, "tests/nowhere.c", "tests"):
         verdict = story.judge(meta={"required_tests": [path]}, tests="optional")
         assert (verdict.status, verdict.missing_test_paths) == (REVIEW, (path,))
     for text in (None, "/* Covers the fix. */\n" + OLD_TEST):
@@ -322,3 +323,24 @@ def test_a_baseline_with_only_the_code_of_a_fix_lacks_the_rest(tmp_path, path):
     story = Story(tmp_path, fix, before=before, drift={CODE: FIXED})
     assert story.judge({}).status == REVIEW
     assert story.judge({path: fix[path]}).status == "equivalent"
+
+
+def test_a_baseline_with_the_hunk_lacks_upstreams_change_of_mode(tmp_path):
+    story = Story(
+        tmp_path,
+        {CODE: FIXED},
+        before={CODE: executable(VULNERABLE)},
+        drift={CODE: executable(FIXED)},
+    )
+    assert outcome(story.judge({})) == (REVIEW, "file_mode_changed")
+
+
+def test_not_finding_the_file_that_upstream_deletes_is_no_proof(tmp_path):
+    assert not Story(tmp_path, {CODE: None}, drift={CODE: None}).judge({}).status.accepted
+
+
+def test_a_named_document_is_free_unless_it_is_a_program(tmp_path):
+    story, meta = Story(tmp_path), {"docs_paths": ["guide.xyz", "src/guide.c", "Makefile"]}
+    assert story.judge(FIX | {"guide.xyz": "Labels are bounded.\n"}, meta).status == "equivalent"
+    for files in ({"guide.xyz": "#!/bin/sh\n"}, {"src/guide.c": "int a;\n"}, {"Makefile": "a:\n"}):
+        assert story.judge(FIX | files, meta).status == REVIEW

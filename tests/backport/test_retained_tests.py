@@ -109,6 +109,7 @@ WEAKENINGS = {
     "other value": c_test("== -1", "== 0"),
     "other sign": c_test("== -1", "== 1"),
     "never called": {RUNNER: UNCALLED},
+    "no longer called": {RUNNER: FIX[RUNNER].replace("    plain();\n", "")},
     "skipped": python_test("    def ", '    @unittest.skip("later")\n    def '),
     "not collected": python_test("test_traversal", "traversal"),
     "inverted": python_test("assertFalse", "assertTrue"),
@@ -146,3 +147,12 @@ def test_a_list_of_tests_needs_the_new_name_and_not_upstreams_line_breaks(tmp_pa
     assert story.judge(fix | {path: "TESTS = one new\n"}).status == "equivalent"
     for text in ("TESTS = one\n", "TESTS = one \n", "TESTS = new\n", "TESTS = one other\n"):
         assert story.judge(fix | {path: text}).status == REVIEW
+
+
+def test_a_line_of_test_data_that_upstream_keeps_must_stay(tmp_path):
+    path, old = "tests/cases.txt", "first 1\nsecond 2\nthird 3\nfourth 4\n"
+    fix = {CODE: FIXED, path: old + "oversized -1\n"}
+    story = Story(tmp_path, fix, before={path: old})
+    assert story.judge(fix | {path: "ours 0\n" + fix[path]}).status == "equivalent"
+    shorter = story.judge(fix | {path: fix[path].replace("second 2\n", "")})
+    assert codes(shorter) == {"assertion_removed"}

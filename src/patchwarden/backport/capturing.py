@@ -70,7 +70,9 @@ def capture(
             sorted(search.absent_symbols(reader, candidate, symbols, runtime, is_runtime))
         ),
         absent_tests=tuple(
-            path for path in manifest.required_tests if not candidate.entry(manifest.our_path(path))
+            path
+            for path in manifest.required_tests
+            if not (entry := candidate.entry(manifest.our_path(path))) or entry.mode == FOLDER
         ),
         anchor_files={path: entry.id for path, entry in anchor_files.items()},
         name_origins={use.lacking.name: reference.origin_of(use.lacking) for use in undefined[:3]},

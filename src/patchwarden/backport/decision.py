@@ -5,6 +5,7 @@ from collections.abc import Collection, Iterable
 from msgspec.structs import replace
 
 from patchwarden.backport import ladder
+from patchwarden.backport.facts import Evidence
 from patchwarden.backport.manifest import Capture, Manifest
 from patchwarden.backport.records import (
     SCHEMA_VERSION,
@@ -42,7 +43,7 @@ def decide(
         )
     if build and no_build:
         raise InputError("give --build-evidence or --no-build, not both")
-    evidence = ladder.Evidence(shared_reader(), manifest, capture, build, no_build, reproducer)
+    evidence = Evidence(shared_reader(), manifest, capture, build, no_build, reproducer)
     findings = [finding for rule in ladder.RULES for finding in rule(evidence)]
     hunks = [
         replace(hunk, status=Status.VERIFIED) if ladder.is_lifted(evidence, hunk) else hunk
@@ -121,7 +122,7 @@ def _blank(gate: Gate) -> Validation:
     )
 
 
-def _limitations(evidence: ladder.Evidence, hunks: int) -> Iterable[str]:
+def _limitations(evidence: Evidence, hunks: int) -> Iterable[str]:
     manifest = evidence.manifest
     yield from _ALWAYS
     if evidence.no_build:

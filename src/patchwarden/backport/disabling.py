@@ -127,13 +127,13 @@ def _after_returns(versions: Versions) -> Iterator[int]:
 
 
 def _uncalled(versions: Versions) -> Iterator[int]:
-    """A new function of assertions that nothing names, and that a runner would not find."""
-    code = versions.candidate
+    """A function of assertions that nothing names any more, and that a runner would not find."""
+    code, baseline = versions.candidate, versions.baseline
     for scope in code.scopes:
-        if not scope.is_function or scope.name in versions.baseline.scopes_by_name:
-            continue
         name = last_name(code, scope)
-        if code.text.count(name) != 1:
+        if not scope.is_function or code.text.count(name) != 1:
+            continue
+        if scope.name in baseline.scopes_by_name and baseline.text.count(name) == 1:
             continue
         upstream_uses = versions.fixed.text.count(name)
         spelling = code.lexicon.spell(name)

@@ -4,23 +4,14 @@ No rule does I/O, and none can raise a status: a finding only says how good it c
 """
 
 from collections.abc import Callable, Iterator
-from dataclasses import dataclass
-from functools import cached_property, partial
 
 from patchwarden.backport import builds, documents, hazards, retained_tests, symbols
-from patchwarden.backport.file_review import FileReview, hunks_of, review_file
-from patchwarden.backport.manifest import Capture, Manifest
-from patchwarden.backport.path_classes import is_code, is_prose
+from patchwarden.backport.facts import Evidence
 from patchwarden.backport.records import (
-    BuildStatus,
     Finding,
     Hunk,
-    HunkKind,
     PathClass,
-    ReproducerResult,
 )
-from patchwarden.build_evidence import BuildEvidence
-from patchwarden.syntax.reader import Reader
 from patchwarden.verdict import Status
 
 ADAPTATIONS = frozenset(
@@ -28,161 +19,6 @@ ADAPTATIONS = frozenset(
     hunk_not_carried name_out_of_scope part_of_adaptation series_not_summed""".split()
 )
 """What a passing reproducer answers for, in runtime code."""
-
-
-@dataclass(frozen=True)
-class Evidence:
-    reader: Reader
-    manifest: Manifest
-    capture: Capture
-    build: BuildEvidence | None
-    no_build: bool
-    reproducer: ReproducerResult | None
-
-    @cached_property
-    def reviews(self) -> list[FileReview]:
-        lacking = {each.name for each in self.manifest.lacking_names}
-        review = partial(review_file, self.reader, sources=self.capture.sources, lacking=lacking)
-        reviews = [review(case, strictly=False) for case in self.capture.files]
-        if any(each.is_document for each in reviews) and not _has_code(reviews):
-            return [review(case, strictly=True) for case in self.capture.files]
-        return reviews
-
-    @cached_property
-    def is_codeless(self) -> bool:
-        """Upstream changes only tests and documents, so no code in those may differ."""
-        return not _has_code(self.reviews)
-
-    @cached_property
-    def fix_files(self) -> list[FileReview]:
-        """Runtime files whose code upstream changes."""
-        return [
-            review
-            for review in self.reviews
-            if review.case.path_class == PathClass.RUNTIME and review.upstream_changes_code
-        ]
-
-    @cached_property
-    def leaves_code_alone(self) -> bool:
-        return not any(review.changes_code for review in self.fix_files)
-
-    @cached_property
-    def has_fix_already(self) -> bool:
-        """The baseline has the metadata's symbols, or every one of upstream's hunks in place."""
-        if not self.leaves_code_alone:
-            return False
-        if self.manifest.preexisting_fix_proven:
-            return not set(self.manifest.preexisting_fix_evidence) & {*self.capture.absent_symbols}
-        return bool(self.fix_files) and all(map(_is_in_baseline, self.fix_files))
-
-    @cached_property
-    def hunks(self) -> list[Hunk]:
-        return [
-            hunk
-            for review in self.reviews
-            for hunk in hunks_of(review, is_excused=self._is_excused(review))
-        ]
-
-    @cached_property
-    def missing_tests(self) -> list[str]:
-        by_path = {review.case.upstream_path: review for review in self.reviews}
-        by_path = {review.case.path: review for review in self.reviews} | by_path
-        if self.stand_ins:
-            return []
-        return [
-            path
-            for path in self.manifest.required_tests
-            if path in self.capture.absent_tests
-            or (path in by_path and not retained_tests.carries_change(by_path[path]))
-        ]
-
-    @cached_property
-    def stand_ins(self) -> list[str]:
-        """The equivalent tests to which the candidate really adds."""
-        return [
-            review.case.path
-            for review in self.reviews
-            if review.case.path in self.manifest.equivalent_tests
-            and retained_tests.gains_code(review)
-        ]
-
-    @cached_property
-    def tests_to_run(self) -> list[str]:
-        kept = [
-            self.manifest.our_path(path)
-            for path in self.manifest.required_tests
-            if not self.stand_ins or self.manifest.our_path(path) in self.capture.file_statuses
-        ]
-        return list(dict.fromkeys(kept + self.stand_ins))
-
-    @cached_property
-    def build_status(self) -> BuildStatus:
-        if self.no_build:
-            return "not_run"
-        required = [*self.manifest.required_tests, *self.tests_to_run]
-        return builds.status_of(self.build, self.capture.candidate_tree, required)
-
-    @cached_property
-    def is_same_change(self) -> bool:
-        """All code is upstream's, in upstream's places."""
-        return all(
-            hunk.kind == HunkKind.SAME
-            for hunk in self.hunks
-            if hunk.path_class not in (PathClass.DOCS, PathClass.TEST)
-        )
-
-    @cached_property
-    def is_exact(self) -> bool:
-        return (
-            self.manifest.diff.exact_fingerprint == self.capture.diff.exact_fingerprint
-            and self.is_same_change
-            and all(h.kind == HunkKind.SAME for h in self.hunks if h.path_class == PathClass.TEST)
-        )
-
-    @cached_property
-    def is_reproduced(self) -> bool:
-        result = self.reproducer
-        return bool(
-            result
-            and result.passed
-            and not result.failed
-            and (result.name, result.tree)
-            == (self.manifest.reproducer, self.capture.candidate_tree)
-        )
-
-    def may_change(self, review: FileReview) -> bool:
-        """A test that upstream touches, or that the metadata names."""
-        case = review.case
-        is_named = bool(case.upstream_path) or case.path in self.manifest.equivalent_tests
-        return case.path_class == PathClass.TEST and is_named
-
-    def _is_excused(self, review: FileReview) -> bool:
-        case = review.case
-        if case.upstream_path and not review.changes_code and self.has_fix_already:
-            # hunks found in runtime code say nothing of the fix's other files
-            is_covered = case.path_class not in (PathClass.BUILD, PathClass.UNCERTAIN)
-            return is_covered or self.manifest.preexisting_fix_proven
-        if not self.is_codeless or not case.upstream_path:
-            return self.may_change(review)
-        if not review.changes_code:
-            return not case.baseline and bool(case.parent)  # the baseline has no such file
-        return not is_code(case.path) and (self.may_change(review) or is_prose(case.path))
-
-
-def _has_code(reviews: list[FileReview]) -> bool:
-    return any(
-        review.upstream_changes_code
-        for review in reviews
-        if review.case.path_class not in (PathClass.TEST, PathClass.DOCS)
-    )
-
-
-def _is_in_baseline(review: FileReview) -> bool:
-    case, outcomes = review.case, review.outcomes
-    if not review.versions or not case.is_whole:
-        return case.is_whole and case.baseline == case.fixed
-    exists_alike = bool(case.baseline) == bool(case.fixed)
-    return exists_alike and all(each.code == "already_present" for each in outcomes)
 
 
 def the_reference_changes_code(evidence: Evidence) -> Iterator[Finding]:
@@ -249,7 +85,8 @@ def nothing_hazardous_is_added(evidence: Evidence) -> Iterator[Finding]:
 
 def documents_are_prose(evidence: Evidence) -> Iterator[Finding]:
     """A document's text is free, so a program must not pass for one by its name."""
-    for case in (review.case for review in evidence.reviews if review.is_document):
+    free = (r for r in evidence.reviews if r.is_document or evidence.is_named_document(r))
+    for case in (review.case for review in free):
         is_upstreams = bool(case.upstream_path) and case.candidate == case.fixed
         if case.candidate == case.baseline or is_upstreams:
             continue

@@ -12,6 +12,7 @@ from patchwarden.backport.path_classes import is_build_file
 from patchwarden.backport.records import Finding
 from patchwarden.syntax.code import Code
 from patchwarden.syntax.diff import similarity
+from patchwarden.syntax.languages import Language
 from patchwarden.syntax.lexicon import DIRECTIVE
 from patchwarden.verdict import Status
 
@@ -80,6 +81,7 @@ def weakening(review: FileReview) -> Iterator[Finding]:
             yield Finding(Status.NEEDS_REVIEW, "build_file_differs", message, path)
     else:
         yield from _lost_assertions(versions, path)
+        yield from _lost_cases(review, versions)
         if (at := first_disabling(versions)) is not None:
             code = versions.candidate
             message = "the test gains a skip, an early exit or dead code that upstream's lacks"
@@ -106,6 +108,22 @@ def _lost_assertions(versions: Versions, path: str) -> Iterator[Finding]:
     if any(not _pop_adapted(fixed, unit, spare) for unit in unmatched.elements()):
         message = "an assertion that upstream adds is missing or says something else"
         yield Finding(Status.NEEDS_REVIEW, "assertion_removed", message, path)
+
+
+def _lost_cases(review: FileReview, versions: Versions) -> Iterator[Finding]:
+    """In test data any line may be a case, so none that upstream keeps may simply go."""
+    before = versions.baseline
+    if before.language != Language.UNKNOWN:
+        return
+    kept = set(versions.fixed.units) - set(versions.candidate.units)
+    for each in review.outcomes:
+        if each.code == "extra_change" and (span := each.ours) and span.b0 == span.b1:
+            lost = [unit for unit in before.split(before.text[span.a0 : span.a1]) if unit in kept]
+            if _telling(before, lost):
+                message = "a line of test data was removed that upstream keeps"
+                place = review.case.path, None, before.line_of(span.a0)
+                yield Finding(Status.NEEDS_REVIEW, "assertion_removed", message, *place)
+                return
 
 
 def _pop_adapted(code: Code, unit: str, spare: list[str]) -> bool:
