@@ -2,7 +2,7 @@
 
 import hashlib
 from collections import Counter
-from collections.abc import Iterable
+from collections.abc import Iterable, Iterator
 from functools import lru_cache
 
 from patchwarden.backport.manifest import Sources
@@ -10,20 +10,39 @@ from patchwarden.backport.records import DiffSize
 from patchwarden.backport.texts import status_of, texts_of
 from patchwarden.source.objects import encode_name
 from patchwarden.source.tree import Change
-from patchwarden.syntax.diff import common_after, common_before, diff
+from patchwarden.syntax.diff import Edit, diff
+
+_DIVIDER = b"\n}\n"
+"""Whole functions are compared first, and lines only in those that differ."""
 
 
 @lru_cache(maxsize=16)
 def changed_lines(old: bytes, new: bytes) -> tuple[list[bytes], list[tuple[int, bytes]]]:
     """The removed lines, and the added ones with their numbers."""
-    head = old.rfind(b"\n", 0, common_after(old, 0, new, 0, min(len(old), len(new)))) + 1
-    shared = common_before(old, len(old), new, len(new), min(len(old), len(new)) - head)
-    tail = len(old) - found if (found := old.find(b"\n", len(old) - shared)) >= 0 else 0
-    olds, news = (text[head : len(text) - tail].split(b"\n") for text in (old, new))
-    first = old.count(b"\n", 0, head) + 1
-    edits = diff(olds, news)
-    removed = [line for edit in edits for line in olds[edit.a0 : edit.a1]]
-    return removed, [(first + at, news[at]) for edit in edits for at in range(edit.b0, edit.b1)]
+    removed: list[bytes] = []
+    added: list[tuple[int, bytes]] = []
+    before, after = old.split(_DIVIDER), new.split(_DIVIDER)
+    done, first = 0, 1
+    for a0, a1, b0, b1 in _widened(diff(before, after), len(before)):
+        first += sum(piece.count(b"\n") + 2 for piece in after[done:b0])
+        olds = _DIVIDER.join(before[a0:a1]).split(b"\n")
+        news = _DIVIDER.join(after[b0:b1]).split(b"\n")
+        for edit in diff(olds, news):
+            removed += olds[edit.a0 : edit.a1]
+            added += [(first + at, news[at]) for at in range(edit.b0, edit.b1)]
+        done = b0
+    return removed, added
+
+
+def _widened(edits: list[Edit], size: int) -> Iterator[Edit]:
+    """An edit with an empty side takes in an equal piece, which brings its divider along."""
+    for a0, a1, b0, b1 in edits:
+        if a0 < a1 and b0 < b1:
+            yield Edit(a0, a1, b0, b1)
+        elif a1 < size:
+            yield Edit(a0, a1 + 1, b0, b1 + 1)
+        else:
+            yield Edit(a0 - 1, a1, b0 - 1, b1)
 
 
 def measure(changes: Iterable[Change], sources: Sources) -> DiffSize:

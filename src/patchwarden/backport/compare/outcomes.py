@@ -3,6 +3,7 @@
 from collections import Counter, defaultdict
 from collections.abc import Iterator, Set
 from dataclasses import dataclass
+from functools import cached_property
 
 from patchwarden.backport.compare.differences import Difference, differences
 from patchwarden.backport.compare.expected import Expected, Versions
@@ -94,15 +95,14 @@ class _Judge:
         gone = (Counter(lost) - Counter(gained)).total()
         if names and gone > max(FEW, (Counter(place.text) - Counter(kept)).total() / 2):
             return True
-        helpers = (
-            {last_name(versions.candidate, scope) for scope in versions.candidate.scopes}
-            if names
-            else set()
-        )
-        return any(
-            n not in versions.baseline.text and n not in versions.fixed.text
-            for n in names & helpers
-        )
+        return bool(names and names & self._own_helpers)
+
+    @cached_property
+    def _own_helpers(self) -> set[str]:
+        """Functions that only the candidate has."""
+        candidate = self.versions.candidate
+        defined = {last_name(candidate, scope) for scope in candidate.scopes}
+        return defined - set(self.versions.baseline.text) - set(self.versions.fixed.text)
 
     def outcomes(self) -> Iterator[Outcome]:
         adapted: list[Edit] = []
