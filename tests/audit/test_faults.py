@@ -215,3 +215,32 @@ def test_cve_info_must_know_the_cited_commit_and_its_whole_series(world):
 
     assert verdicts(expecting("fail")) == {"equivalent"}
     assert "equivalent" not in verdicts(expecting("nowhere"))
+
+
+def test_a_second_patch_may_remove_the_use_of_a_missing_name(world):
+    world.upstream.commit({"src/helper.h": "int fits_in(int index);\n"})
+    use = COPY.replace("    touch(", "    if (!fits_in(index))\n        return 0;\n    touch(")
+    fix = world.upstream.commit({"src/copy.c": with_check(use)})
+    own = header() + diff(use, use.replace("!fits_in(index)", "index >= count"))
+    world.recipe({"fix.patch": header(fix) + diff(COPY, use), "follow-up.patch": own})
+    assert world.rows()["fix.patch"].status == "plausible_needs_review"
+
+
+def test_a_hunk_that_patch_skips_is_named_and_its_fix_not_accepted(world):
+    both = with_guard(FIXED)
+    fix = world.upstream.commit({"src/copy.c": both})
+    first, second = diff(COPY, both).rsplit("@@ -", 1)
+    world.recipe({"fix.patch": f"{header(world.fix, fix)}{first}\n\n@@ -{second}"})
+    row = world.rows()["fix.patch"]
+    assert not row.status.accepted
+    assert "patch_text_skipped" in [finding.code for finding in row.findings]
+
+
+def test_metadata_holds_for_a_patch_that_rewrites_an_earlier_fix(world):
+    stricter = FIXED.replace("length >= size", "length + 1 >= size")
+    fix = world.upstream.commit({"src/copy.c": stricter})
+    second = header(fix, cve=SECOND_CVE) + diff(FIXED, stricter)
+    world.recipe({"first.patch": world.good, "second.patch": second})
+    demands = {"hashes": [fix], "semantic_validation": {"expected_symbols": ["absent_name"]}}
+    info = world.json_file("cves.json", {CVE: {"hashes": [world.fix]}, SECOND_CVE: demands})
+    assert world.rows(cve_info=info)["second.patch"].status == "divergent"

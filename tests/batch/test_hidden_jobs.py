@@ -3,8 +3,9 @@
 import json
 
 import pytest
-from support.batches import CASES, EXPECTED, batch, by_id
+from support.batches import CASES, CVE, EXPECTED, batch, by_id
 from support.cli import patchwarden
+from support.repos import Repo
 
 
 @pytest.mark.parametrize("processes", [1, 2])
@@ -55,3 +56,27 @@ def test_a_changed_suite_stops_the_batch_before_any_job(candidates, operator):
     operator.files.suite.write_text(json.dumps(suite))
     done = batch([candidates.job("good")], *flags)
     assert (done.returncode, done.stdout) == (2, "") and "approved digest" in done.stderr
+
+
+def test_the_suite_is_the_reproducer_of_a_backport_job(operator, tmp_path):
+    source = (
+        "exports.f = function (text) {\n  var chars = [...text];\n%s  return chars.join('');\n};\n"
+    )
+    own = "  for (var out = []; chars.length; ) out.%s(chars.pop());\n  chars = out;\n"
+    repo = Repo(tmp_path / "repo")
+    baseline = repo.commit({"f.js": source % ""})
+    fix = repo.commit({"f.js": source % "  chars.reverse();\n"})
+    entry = {"hashes": [fix], "semantic_validation": {"reproducer": "hidden_functions"}}
+    (tmp_path / "cves.json").write_text(json.dumps({CVE: entry}))
+
+    def job(method):
+        candidate = repo.commit({"f.js": source % (own % method)}, on=baseline)
+        fields = {"id": method, "repo": str(repo.path), "baseline": baseline}
+        return fields | {"candidate": candidate, "cve_info": f"{tmp_path}/cves.json", "cve_id": CVE}
+
+    jobs = [job("push"), job("unshift")]
+    done = batch(jobs, *operator.flags(CASES), "--jobs", 2)
+    seen = {id: (r["status"], r["reproducer"]["passed"]) for id, r in by_id(done.stdout).items()}
+    assert seen == {"push": ("equivalent", True), "unshift": ("rejected", False)}
+    assert done.returncode == 1 and EXPECTED not in done.stdout + done.stderr
+    assert batch(jobs[:1], "--jobs", 1).returncode == 3

@@ -21,9 +21,12 @@ import msgspec
 from patchwarden import strict_json
 from patchwarden.audit.clones import state_of
 from patchwarden.audit.folder import walk
+from patchwarden.audit.headers import Claims, read_claims
 from patchwarden.audit.job import Outcome
+from patchwarden.audit.plan import Step
 from patchwarden.audit.records import Row
-from patchwarden.limits.audit import CACHE_DAYS
+from patchwarden.audit.steps import header_of
+from patchwarden.limits.audit import CACHE_DAYS, CACHED_HEADERS
 from patchwarden.verdict import Status
 
 T = TypeVar("T")
@@ -83,6 +86,24 @@ class Cache:
             for path in self._folder.glob("[0-9a-f]" * 64) if self._folder else ():
                 if path.stat().st_mtime < oldest:
                     path.unlink()
+
+
+class KnownClaims:
+    """What the headers of a folder's patches claim, by the patches' digests."""
+
+    def __init__(self, cache: Cache, root: str) -> None:
+        self._cache, self._key = cache, cache.key("claims", root)
+        self._known = cache.get(self._key, dict[str, Claims]) or {}
+        self._saved = len(self._known)
+
+    def of(self, step: Step) -> Claims:
+        if (digest := step.sha256 or "") not in self._known:
+            self._known[digest] = read_claims(header_of(step.data or b""))
+        return self._known[digest]
+
+    def save(self) -> None:
+        if len(self._known) > self._saved:
+            self._cache.put(self._key, dict(list(self._known.items())[-CACHED_HEADERS:]))
 
 
 def is_lasting(outcome: Outcome) -> bool:

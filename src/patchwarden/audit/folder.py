@@ -26,6 +26,7 @@ PATCH_SUFFIXES = tuple(
 _BUILD_OUTPUT = "saved_tmpdir"
 _FILE, _FOLDER, _CONTENT = "fdc"
 _UNREADABLE = "unreadable"
+_SMALL_BYTES = 1 << 16
 
 
 class Folder:
@@ -41,12 +42,13 @@ class Folder:
         self.asked: dict[str, None] = {}
         """The questions put to the folder, which `answer` can put again."""
         self._answers: dict[str, str] = {}
-        self._plain: set[str] = set()
+        self._disk: dict[str, bool] = {}
+        """Each path under the root, once it is walked, and whether that is a regular file."""
 
     def as_it_was(self, earlier: Mapping[str, bytes | None]) -> "Folder":
         """What was read of the files that are the same is not read again."""
         then = Folder(self.root, earlier)
-        then.held, then.consulted = self.held, self.consulted
+        then.held, then.consulted, then._disk = self.held, self.consulted, self._disk
         then._answers = {
             question: answer
             for question, answer in self._answers.items()
@@ -72,9 +74,11 @@ class Folder:
 
     @cached_property
     def files(self) -> list[str]:
-        entries = list(walk(self.root))
-        self._plain = {entry.path for entry in entries if entry.is_file(follow_symlinks=False)}
-        found = {entry.path for entry in entries} | set(self.earlier)
+        if not self._disk:
+            self._disk = {
+                each.path: each.is_file(follow_symlinks=False) for each in walk(self.root)
+            }
+        found = self._disk.keys() | self.earlier.keys()
         return sorted(
             path
             for path in found
@@ -88,7 +92,7 @@ class Folder:
 
     def real(self, path: str) -> str:
         """Without links. The walk has shown most files to have none on their way."""
-        return path if path in self._plain else os.path.realpath(path)
+        return path if self._disk.get(path) else os.path.realpath(path)
 
     def has_folder(self, path: str) -> bool:
         self.asked[_FOLDER + path] = None
@@ -99,7 +103,7 @@ class Folder:
         if path in self.earlier:
             return self.earlier[path] is not None
         if path not in self.consulted:
-            self.consulted[path] = path in self._plain or os.path.isfile(path)
+            self.consulted[path] = self._disk.get(path) or os.path.isfile(path)
         return self.consulted[path]
 
     def read(self, path: str, *, limit: int, what: str) -> bytes:
@@ -109,11 +113,23 @@ class Folder:
         if (data := self.earlier.get(path)) is not None:
             return data
         if path not in self.held or len(self.held[path]) > limit:
-            self.held[path] = read_bytes(Path(path), limit=limit, what=what)
+            self.held[path] = _small_file(path, limit) or read_bytes(
+                Path(path), limit=limit, what=what
+            )
         return self.held[path]
 
     def patch(self, path: str) -> bytes:
         return unpacked(self.read(path, limit=PATCH_BYTES, what="the patch"), self.relative(path))
+
+
+def _small_file(path: str, limit: int) -> bytes | None:
+    """A layer is thousands of small files. None leaves the rest, and errors, to `read_bytes`."""
+    try:
+        with open(path, "rb", buffering=0) as file:
+            data = file.read(min(_SMALL_BYTES, limit))
+            return None if file.read(1) else data
+    except (OSError, ValueError):
+        return None
 
 
 def is_within(path: str, folder: str) -> bool:

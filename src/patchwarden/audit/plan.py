@@ -2,6 +2,7 @@
 
 import hashlib
 from dataclasses import dataclass, field
+from functools import cached_property
 
 from msgspec import Struct
 
@@ -10,7 +11,7 @@ from patchwarden.backport.records import Finding
 from patchwarden.verdict import Status
 
 
-class Step(Struct, frozen=True, kw_only=True):
+class Step(Struct, frozen=True, kw_only=True, dict=True):
     """One patch of a series, and how the build applies it.
 
     `problem` keeps it from being applied at all; `doubt` is why it may not be in the build.
@@ -27,7 +28,7 @@ class Step(Struct, frozen=True, kw_only=True):
     doubt: Finding | None = None
     notes: tuple[Note, ...] = ()
 
-    @property
+    @cached_property
     def sha256(self) -> str | None:
         return None if self.data is None else hashlib.sha256(self.data).hexdigest()
 

@@ -9,17 +9,15 @@ from msgspec.structs import replace
 
 from patchwarden.audit import since as changes
 from patchwarden.audit.bitbake.environment import load_environment
-from patchwarden.audit.cache import Cache
+from patchwarden.audit.cache import Cache, KnownClaims
 from patchwarden.audit.clones import find_clones
 from patchwarden.audit.folder import Folder
-from patchwarden.audit.headers import read_claims
 from patchwarden.audit.layouts import plan_folder
 from patchwarden.audit.listing import Environment
 from patchwarden.audit.plan import Plan, Series
 from patchwarden.audit.readings import Readings
 from patchwarden.audit.records import Audit, MissingClone, Note, Row
 from patchwarden.audit.runner import Mapper, Progress, Runner, in_this_process
-from patchwarden.audit.steps import header_of
 from patchwarden.audit.waivers import Waivers, load_waivers
 from patchwarden.backport import CveInfo, load_cve_info
 from patchwarden.backport.records import TestPolicy
@@ -69,14 +67,24 @@ def run_audit(
     plan = _pinned(plan, release)
     if cve_info:
         _check_entries(load_cve_info(cve_info), plan)
-    runner = Runner(folder.root, clones, tests, cve_info, map_jobs, kept, progress)
+    runner = Runner(
+        folder.root,
+        clones,
+        tests,
+        cve_info,
+        map_jobs,
+        kept,
+        KnownClaims(kept, folder.root),
+        progress,
+    )
     if since is None:
         rows, notes = _everything(plan, runner)
     else:
         sources = [series.source.folder for series in plan.series if series.source]
         before = changes.folder_at(folder, since, sources=sources)
         rows, notes = _what_changed(plan, _earlier_plan(before, plan, release, known), runner)
-    runner.cache.prune()
+    runner.claims.save()
+    kept.prune()
     rows = [_waived(row, folder, waived) for row in _one_a_patch(rows)]
     rows.sort(key=lambda row: (bool(row.waiver), row.status.rank, row.recipe, row.path))
     counts = Counter(row.status for row in rows)
@@ -88,7 +96,7 @@ def run_audit(
         summary={status.value: counts[status] for status in Status},
         waived=sum(bool(row.waiver) for row in rows),
         patches=tuple(rows),
-        clones_to_get=_clones_to_get(plan, rows),
+        clones_to_get=_clones_to_get(plan, rows, runner.claims),
         notes=tuple(dict.fromkeys([*runner.notes, *notes])),
         limitations=(*_LIMITATIONS, *([_READ_AS_TEXT] if plan.kind == "yocto" else [])),
     )
@@ -204,13 +212,15 @@ def _waived(row: Row, folder: Folder, waivers: Waivers) -> Row:
     return replace(row, waiver=waiver, notes=(*notes, *row.notes))
 
 
-def _clones_to_get(plan: Plan, rows: Sequence[Row]) -> tuple[MissingClone, ...]:
+def _clones_to_get(
+    plan: Plan, rows: Sequence[Row], claims: KnownClaims
+) -> tuple[MissingClone, ...]:
     """One entry a repository. A patch that gives no address goes with its recipe's others."""
     waiting = {(row.recipe, row.path) for row in rows if row.reason_code in _WANTS_CLONE}
     recipes: dict[tuple[str | None, str], Counter[str]] = defaultdict(Counter)
     for series in plan.series:
         steps = [step for step in series.steps if (series.recipe, step.path) in waiting]
-        urls = [read_claims(header_of(step.data or b"")).url for step in steps]
+        urls = [claims.of(step).url for step in steps]
         usual = Counter(filter(None, urls)).most_common(1)
         for url in urls:
             url = url or (usual[0][0] if usual else series.url)

@@ -12,14 +12,12 @@ import msgspec
 from msgspec.structs import replace
 
 from patchwarden import strict_json
-from patchwarden.audit.cache import Cache, is_lasting
+from patchwarden.audit.cache import Cache, KnownClaims, is_lasting
 from patchwarden.audit.clones import held_by, locate, named_in
 from patchwarden.audit.folder import is_within
-from patchwarden.audit.headers import read_claims
 from patchwarden.audit.job import Job, Outcome
 from patchwarden.audit.plan import Series, Step, row_for, unjudged
 from patchwarden.audit.records import Note
-from patchwarden.audit.steps import header_of
 from patchwarden.backport.records import TestPolicy
 from patchwarden.errors import CannotEvaluate, PatchwardenError
 from patchwarden.limits.audit import CITED_COMMITS, MEMO_CHARACTERS
@@ -51,12 +49,13 @@ class Runner:
     cve_info: Path | None
     mapper: Mapper
     cache: Cache
+    claims: KnownClaims
     progress: Progress | None = None
     notes: list[Note] = field(default_factory=list)
 
     def run(self, requests: Sequence[Request]) -> list[Outcome]:
         """One outcome a request, in order."""
-        jobs = self._jobs(requests)
+        jobs = self._jobs(requests) if requests else []
         keys = [self._key(job) for job in jobs]
         cached = (self.cache.get(key, Outcome) for key in keys)
         outcomes = {at: found for at, found in enumerate(cached) if found}
@@ -100,7 +99,7 @@ class Runner:
         return outcome
 
     def _jobs(self, requests: Sequence[Request]) -> list[Job]:
-        cited = [list(_ids(series)) for series, _ in requests]
+        cited = [list(_ids(series, self.claims)) for series, _ in requests]
         holders = locate(self.clones, {each for ids in cited for each in ids}, self._held)
         self.notes += [note for note in holders.notes if note not in self.notes]
         digest = None
@@ -111,7 +110,7 @@ class Runner:
         for (series, only), ids in zip(requests, cited, strict=True):
             votes = Counter(clone for each in ids for clone in holders.by_id.get(each, ()))
             clones = sorted(votes, key=lambda clone: (-votes[clone], clone))
-            clones = clones or named_in(self.clones, _homes_of_requests(series))
+            clones = clones or named_in(self.clones, _homes_of_requests(series, self.claims))
             own = [clone for clone in clones if is_within(self.root, os.path.realpath(clone))]
             jobs.append(
                 Job(
@@ -145,18 +144,17 @@ def _merged(used: dict[str, str], earlier: dict[str, str]) -> dict[str, str]:
     return merged
 
 
-def _ids(series: Series) -> Iterator[str]:
+def _ids(series: Series, known: KnownClaims) -> Iterator[str]:
     """Every commit id that may lead to the series' upstream."""
     if series.revision:
         yield series.revision.lower()
     for step in series.steps:
-        claims = read_claims(header_of(step.data or b""))
-        yield from claims.ids[:CITED_COMMITS]
+        yield from known.of(step).ids[:CITED_COMMITS]
 
 
-def _homes_of_requests(series: Series) -> set[str]:
+def _homes_of_requests(series: Series, known: KnownClaims) -> set[str]:
     """A pull request has no commit id to find its clone by, only its repository's address."""
-    claims = (read_claims(header_of(step.data or b"")) for step in series.steps if step.cves)
+    claims = (known.of(step) for step in series.steps if step.cves)
     return {each.url for each in claims if each.url and each.requests and not each.cited}
 
 

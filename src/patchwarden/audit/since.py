@@ -1,7 +1,7 @@
 """What has changed in a folder since a git revision, and which patches that can concern."""
 
 import os
-from collections.abc import Iterable
+from collections.abc import Iterable, Mapping
 from pathlib import Path
 
 from msgspec.structs import replace
@@ -12,9 +12,8 @@ from patchwarden.audit.steps import file_names
 from patchwarden.errors import InputError
 from patchwarden.files import read_bytes
 from patchwarden.limits.source import OBJECT_BYTES
-from patchwarden.source.objects import FOLDER, LINK, Entry, object_id
+from patchwarden.source.objects import LINK, Entry, object_id
 from patchwarden.source.repository import Repository
-from patchwarden.source.tree import Tree
 
 
 def folder_at(folder: Folder, revision: str, *, sources: Iterable[str] = ()) -> Folder:
@@ -30,36 +29,38 @@ def folder_at(folder: Folder, revision: str, *, sources: Iterable[str] = ()) -> 
         ) from None
     with repository:
         top = str(repository.git_dir.work_tree or repository.git_dir.own)
-        tree = Tree(repository, repository.resolve(revision).tree)
+        then = _files_of(repository, repository.resolve(revision).tree, top)
         paths = set(folder.consulted)
         for root in {folder.root, *sources}:
             present = set((folder if root == folder.root else Folder(root)).files)
-            paths |= set(_files_then(tree, top, root)) - present
+            paths |= _files_under(then, root) - present
             paths |= present if root in sources else set()
         earlier: dict[str, bytes | None] = {}
         for path in (path for path in paths if is_within(path, top)):
-            entry = _entry(tree, top, path)
+            entry = _entry(then, repository, path)
             if (entry.id if entry else None) != _id_now(folder, path, repository.algorithm):
                 earlier[path] = repository.blob(entry.id) if entry else None
     return folder.as_it_was(earlier)
 
 
-def _files_then(tree: Tree, top: str, root: str) -> list[str]:
-    entry = Entry(FOLDER, tree.id) if root == top else tree.entry(os.path.relpath(root, top))
-    if not entry or entry.mode != FOLDER:
-        return []
-    files = Tree(tree.store, entry.id).walk()
-    return [
-        f"{root}/{path}" for path, file in files if file.is_file and not path.startswith(".pc/")
-    ]
+def _files_of(repository: Repository, tree: str, top: str) -> dict[str, Entry]:
+    """By absolute path. Git lists a layer in a fraction of the time that walking it takes."""
+    listing = os.fsdecode(repository.git("ls-tree", "-r", "-z", tree))
+    lines = (line.partition("\t") for line in listing.split("\0") if line)
+    return {f"{top.rstrip('/')}/{path}": Entry(*about.split()[::2]) for about, _, path in lines}
 
 
-def _entry(tree: Tree, top: str, path: str) -> Entry | None:
+def _files_under(then: Mapping[str, Entry], root: str) -> set[str]:
+    inside = (path for path in then if is_within(path, root) and then[path].is_file)
+    return {path for path in inside if not path.startswith(f"{root}/.pc/")}
+
+
+def _entry(then: Mapping[str, Entry], repository: Repository, path: str) -> Entry | None:
     """The regular file that `path` led to; through a linked folder it counts as new."""
-    entry = tree.entry(path[len(top) :].lstrip("/"))
+    entry = then.get(path)
     if entry and entry.mode == LINK:
-        target = os.path.join(os.path.dirname(path), os.fsdecode(tree.store.blob(entry.id)))
-        entry = tree.entry(os.path.relpath(target, top))
+        target = os.path.join(os.path.dirname(path), os.fsdecode(repository.blob(entry.id)))
+        entry = then.get(os.path.normpath(target))
     return entry if entry and entry.is_file else None
 
 

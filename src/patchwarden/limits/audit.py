@@ -47,5 +47,8 @@ FOLLOW_UPS = 10
 MEMO_CHARACTERS = 2 * MIB
 """What is kept of a recipe's earlier comparisons, beyond those that its last audit used."""
 
+CACHED_HEADERS = 20_000
+"""Patch headers whose claims are kept for one audited folder."""
+
 CACHE_DAYS = 30
 """How long a cached result is kept."""
