@@ -1,5 +1,6 @@
 """Each kind of fault that distributions have shipped."""
 
+import pytest
 from support.layers import (
     CHECK,
     COPY,
@@ -244,3 +245,27 @@ def test_metadata_holds_for_a_patch_that_rewrites_an_earlier_fix(world):
     demands = {"hashes": [fix], "semantic_validation": {"expected_symbols": ["absent_name"]}}
     info = world.json_file("cves.json", {CVE: {"hashes": [world.fix]}, SECOND_CVE: demands})
     assert world.rows(cve_info=info)["second.patch"].status == "divergent"
+
+
+@pytest.mark.parametrize(
+    ("more", "verdict"),
+    [
+        ("do_patch() {\n    :\n}", "application_uncertain"),
+        ("python do_patch() {\n    bb.build.exec_func('patch_do_patch', d)\n}", "equivalent"),
+        ("do_patch:append() {\n    pass\n}", "equivalent"),
+        ('do_patch[noexec] = "True"', "application_uncertain"),
+        ('SRC_URI += "https://example.org/later.patch"', "later_patch_unread"),
+        ('SRC_URI =+ "https://example.org/earlier.patch"', "equivalent"),
+    ],
+)
+def test_patching_that_the_audit_cannot_follow(world, more, verdict):
+    world.recipe({"fix.patch": world.good}, f'SRC_URI = "file://fix.patch"\n{more}\n')
+    assert world.verdicts() == {"fix.patch": verdict}
+
+
+def test_a_patch_whose_suffix_bitbake_does_not_apply(world):
+    name = f"{CVE}.ptach"
+    world.recipe({name: world.good, f"{CVE}.txt": "Notes.\n", f"{CVE}.patch.orig": world.good})
+    assert world.verdicts() == {name: "patch_not_applied"}
+    world.recipe({}, f'SRC_URI = "file://{name};apply=yes"')
+    assert world.verdicts() == {name: "equivalent"}

@@ -1,6 +1,7 @@
 """What one recipe lists: its patch files, and how each is applied."""
 
 import os
+import re
 from dataclasses import dataclass, field
 
 from msgspec.structs import replace
@@ -24,6 +25,7 @@ from patchwarden.limits.audit import SERIES_PATCHES
 Environment = dict[str, str]
 
 SETTLE = "give the output of `bitbake -e` with --bitbake-env to settle it"
+_DO_PATCH = re.compile(r"\s*+(?:(?:python|fakeroot)\s++)*+do_patch\s*+\(")
 _CONDITIONS = frozenset(
     ("minver", "maxver", "mindate", "maxdate", "minrev", "maxrev", "rev", "notrev")
 )
@@ -43,6 +45,16 @@ class Listing:
 def applies_patches(recipe: Recipe) -> bool:
     """Recipes that share another's unpacked source list its patches, and apply none."""
     return "".join(recipe.variables.values.get(NO_PATCHING, ())) != "1"
+
+
+def _own_patching(recipe: Recipe) -> str | None:
+    """Why do_patch may not do what it usually does."""
+    if "".join(recipe.variables.values.get(NO_PATCHING, ())):
+        return f"the recipe sets {NO_PATCHING}, which some versions of BitBake obey for any value"
+    bodies = [each.body for each in recipe.functions if _DO_PATCH.match(each.body)]
+    if bodies and "patch_do_patch" not in bodies[-1]:
+        return "the recipe has a do_patch of its own; check that it applies the patch"
+    return None
 
 
 def read_listing(folder: Folder, recipe: Recipe, environment: Environment | None) -> Listing:
@@ -66,6 +78,8 @@ def read_listing(folder: Folder, recipe: Recipe, environment: Environment | None
         _ = sources.value("PV"), sources.value("BPN"), sources.revision  # meet any limit here
         applied = [entry for entry in listed if entry[0].is_applied and applies_patches(recipe)]
         steps = [_step(folder, sources, url, path) for url, path in applied]
+        if steps and (why := _own_patching(recipe)):
+            steps = [replace(step, doubt=step.doubt or uncertain(why)) for step in steps]
         return Listing(recipe, sources, listed, applied, steps)
     except PatchwardenError as error:
         recipe.problem, recipe.foreign = str(error), False

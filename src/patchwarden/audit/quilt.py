@@ -18,7 +18,7 @@ from patchwarden.audit.plan import (
     uncertain,
     unjudged,
 )
-from patchwarden.audit.steps import read_step
+from patchwarden.audit.steps import BACKUP_SUFFIXES, is_diff, read_step
 from patchwarden.errors import InputError
 from patchwarden.limits.audit import RECIPE_BYTES, SERIES_PATCHES
 from patchwarden.source.objects import is_safe_path
@@ -27,7 +27,6 @@ _COMMENT = re.compile(r"(?:^|\s)#.*")
 _STRIP = re.compile(r"-p ?([0-9]{1,3})\b")
 _CHANGELOG = re.compile(r"^(\S++) \((?:\d++:)?([^)\s]++)\)", re.M)
 _NAMED_VERSION = re.compile(r"(.*?)[-_]v?(\d.*)")
-_DIFF = re.compile(rb"^(?:@@ -\d|\*{15}$|diff --git )", re.M)
 
 
 class Entry(NamedTuple):
@@ -127,11 +126,11 @@ def _step(folder: Folder, patches: str, entry: Entry, as_dpkg: bool) -> Step:
 def _unlisted(folder: Folder, patches: str, listed: set[str]) -> Iterator[Step]:
     only_patches = os.path.basename(patches) == "patches"
     for path in Folder(patches, folder.earlier).files if os.path.isdir(patches) else ():
-        if path in listed or not is_within(path, patches) or path.endswith(("~", ".orig", ".rej")):
+        if path in listed or not is_within(path, patches) or path.endswith(BACKUP_SUFFIXES):
             continue
         if (named := path.endswith(PATCH_SUFFIXES)) or only_patches:
             step = read_step(folder, path, anywhere=True, name=path[len(patches) + 1 :])
-            if step.is_cve_patch and (named or _DIFF.search(step.data or b"")):
+            if step.is_cve_patch and (named or is_diff(step)):
                 yield step
 
 

@@ -16,6 +16,8 @@ _LATER_PROSE = re.compile(rb"\n(?:From [0-9a-f]{40} |Subject:|Upstream-|Origin:|
 _FILE_NAME = re.compile(
     rb"^(?:---|\+\+\+|\*\*\*|Index:|diff|rename from) (?:[^\t\r\n]*/)?\"?([^\s/\"]++)", re.M
 )
+_DIFF = re.compile(rb"^(?:@@ -\d|\*{15}$|diff --git )", re.M)
+BACKUP_SUFFIXES = ("~", ".orig", ".rej")
 _COPY_SUFFIX = re.compile(rb"(?:\.orig|\.old|\.new|~)$")
 
 
@@ -45,6 +47,10 @@ def header_of(data: bytes) -> str:
     if hunk and not _LATER_PROSE.search(data, hunk.start()):
         return text_of(data[: hunk.start()]).replace("\r\n", "\n")
     return header_text(data)
+
+
+def is_diff(step: Step) -> bool:
+    return bool(_DIFF.search(step.data or b""))
 
 
 def file_names(step: Step) -> set[bytes]:

@@ -58,6 +58,8 @@ class LaterPatches:
     def __init__(self, links: Sequence[Link], comparer: Comparer) -> None:
         self._links, self._comparer = links, comparer
         self._position = {link: at for at, link in enumerate(links)}
+        remote = (each for each in links if each.problem and each.problem.code == "patch_not_local")
+        self._last_remote = max(map(self._position.__getitem__, remote), default=-1)
         self._change_of = cache(lambda link: code_change(link.before, link.after))
         self._reach_of = cache(_reach)
 
@@ -77,7 +79,11 @@ class LaterPatches:
                 message = f"{link.step.path} changes lines of this fix again"
                 notes.append(Note("fix_superseded", message))
         if findings and not fix.is_harmed(last.after, self._links[-1].after):
-            return [], notes  # a still later patch put it back
+            findings = []  # a still later patch put it back
+        if self._last_remote > self._position[last]:
+            name = self._links[self._last_remote].step.path[:200]
+            message = f"{name} is downloaded and applied later; check that it leaves the fix alone"
+            findings.append(Finding(Status.NEEDS_REVIEW, "later_patch_unread", message))
         return findings, notes
 
     def _comes_near(self, fix: _Fix, link: Link, path: str) -> bool:

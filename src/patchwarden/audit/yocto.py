@@ -10,11 +10,12 @@ from msgspec.structs import replace
 
 from patchwarden.audit.bitbake.recipe import Recipe, RecipeReader
 from patchwarden.audit.folder import PATCH_SUFFIXES, Folder, is_within
+from patchwarden.audit.headers import cve_ids
 from patchwarden.audit.listing import SETTLE, Environment, Listing, applies_patches, read_listing
 from patchwarden.audit.plan import Plan, Series, Step, never_applied, row_for, uncertain, unjudged
 from patchwarden.audit.readings import Reading, Readings
 from patchwarden.audit.records import Note
-from patchwarden.audit.steps import read_step
+from patchwarden.audit.steps import BACKUP_SUFFIXES, is_diff, read_step
 from patchwarden.backport.records import Finding
 from patchwarden.errors import InputError, PatchwardenError
 from patchwarden.limits.audit import RECIPE_BYTES
@@ -50,13 +51,19 @@ def plan_layer(
         plan.rows += reading.rows
         plan.notes += reading.notes
     for path in folder.files:
-        if path.endswith(PATCH_SUFFIXES) and path not in used:
+        named = path.endswith(PATCH_SUFFIXES)
+        if path not in used and (named or _may_be_misnamed(path)):
             step = read_step(folder, path, anywhere=False)
-            if step.is_cve_patch:
+            if step.is_cve_patch and (named or is_diff(step)):
                 owners = [listing(each) for each in _owners(path, near)]
                 name = owners[0].recipe.name if owners else os.path.dirname(step.path) or "."
                 plan.rows.append(row_for(step, name, _why_unused(folder, path, owners)))
     return plan
+
+
+def _may_be_misnamed(path: str) -> bool:
+    """BitBake copies `CVE-2030-1001.ptach` like any other file, and says nothing."""
+    return bool(cve_ids(path.rpartition("/")[2])) and not path.endswith(BACKUP_SUFFIXES)
 
 
 def _layers(folder: Folder) -> list[str]:
@@ -176,6 +183,8 @@ def _why_unused(folder: Folder, path: str, owners: list[Listing]) -> Finding:
             return uncertain(
                 f"SRC_URI does not apply it, but a task of {read.recipe.name} names it"
             )
+    if not path.endswith(PATCH_SUFFIXES):
+        return never_applied("BitBake applies only *.patch and *.diff; rename it, or add apply=yes")
     for read in owners:
         assert read.sources
         for url, taken in read.listed:
