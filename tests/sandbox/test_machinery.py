@@ -49,6 +49,7 @@ def test_doctor_exits_4_without_bubblewrap(bare):
     done = patchwarden("doctor", env=bare)
     assert done.returncode == 4
     assert "apt-get install bubblewrap" in done.stdout
+    assert "apt-get install slirp4netns" in done.stdout
 
 
 def test_doctor_names_apparmors_cure(monkeypatch):

@@ -11,7 +11,7 @@ _TOOLS = (
     ("git", "git", "every command that reads a repository"),
     ("node", "nodejs", "JavaScript and TypeScript in `image build`"),
     ("npm", "npm", "TypeScript and npm dependencies in `image build`"),
-    ("pasta slirp4netns", "passt", "the network for agents and builds"),
+    ("slirp4netns", "slirp4netns", "the network for agents and builds"),
 )
 
 
@@ -46,7 +46,7 @@ def diagnose() -> Diagnosis:
     return Diagnosis(
         ready=providers[0].available,
         providers=tuple(providers),
-        tools=tuple(_tool(names.split(), package, use) for names, package, use in _TOOLS),
+        tools=tuple(_tool(*tool) for tool in _TOOLS),
         images=images,
         store_problem=store_problem,
     )
@@ -61,7 +61,7 @@ def _provider(name: str, *, unsafe_rlimits_only: bool = False) -> Capability:
     return Capability(name=shown, available=True, detail=enforcement.mechanism)
 
 
-def _tool(names: list[str], package: str, use: str) -> Capability:
-    found = next(filter(None, map(shutil.which, names)), None)
+def _tool(name: str, package: str, use: str) -> Capability:
+    found = shutil.which(name)
     cure = f"needed for {use}; run `sudo apt-get install {package}`"
-    return Capability(name=" or ".join(names), available=bool(found), detail=found or cure)
+    return Capability(name=name, available=bool(found), detail=found or cure)
