@@ -123,7 +123,6 @@ class Bubblewrap:
     def run(self, job: Job) -> Outcome:
         launch.validate(job)
         require_intact(job.image)
-        _warm(job.image.rootfs, job.argv[0], epoch=int(time.monotonic()) // _WARM_SECONDS)
         return self._run(job, self._headroom_for(job) if self._rlimits_only else None)
 
     def _run(self, job: Job, headroom_mb: int | None) -> Outcome:
@@ -146,6 +145,7 @@ class Bubblewrap:
                     limiter.wrap(command), stdin=None, pass_fds=fds, env=_ENVIRONMENT, cwd="/"
                 )
             )
+            _warm(job.image.rootfs, job.argv[0], epoch=int(time.monotonic()) // _WARM_SECONDS)
 
             def on_ready() -> None:
                 limiter.begin(child.pid)

@@ -95,20 +95,21 @@ def _slirp(namespaces: _Namespaces) -> Iterator[None]:
                 extra_groups=[] if nobody else None,
                 start_new_session=True,
             )
-        with process:
-            try:
-                poll = select.poll()
-                poll.register(signal, select.POLLIN)
-                if not (poll.poll(START_SECONDS * 1000) and signal.read(1)):
-                    words = os.pread(said.fileno(), 400, 0).decode(errors="replace").strip()
-                    raise CannotEvaluate(
-                        f"slirp4netns did not start ({words}); it needs /dev/net/tun, open to "
-                        "all users. Or do without the network: --no-agent-network",
-                        code="sandbox_unavailable",
-                    )
-                yield
-            finally:
-                process.kill()
+        try:
+            poll = select.poll()
+            poll.register(signal, select.POLLIN)
+            if not (poll.poll(START_SECONDS * 1000) and signal.read(1)):
+                words = os.pread(said.fileno(), 400, 0).decode(errors="replace").strip()
+                raise CannotEvaluate(
+                    f"slirp4netns did not start ({words}); it needs /dev/net/tun, open to "
+                    "all users. Or do without the network: --no-agent-network",
+                    code="sandbox_unavailable",
+                )
+            yield
+        finally:
+            process.kill()
+            # The kernel is slow to remove the device. Python waits for this thread at exit.
+            threading.Thread(target=process.communicate).start()
 
 
 def _listen(namespaces: _Namespaces, port: int) -> socket.socket:

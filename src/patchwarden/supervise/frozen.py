@@ -148,8 +148,8 @@ def _require_sandboxes(request: RunRequest, runners: Runners) -> None:
                 )
         require_sandbox(runners.confine(confinement))
     # A changed image is refused as a change, whether or not this machine has it.
-    if runners.verifier and not os.path.lexists(request.archive / INDEX):
-        runners.verifier.check()
+    if not os.path.lexists(request.archive / INDEX):
+        runners.require_provider()
 
 
 def _pins(

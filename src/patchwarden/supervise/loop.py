@@ -73,8 +73,7 @@ class _Run:
             self._say(f"resuming run {archive.run}; finished attempts: {len(self.finished) - 1}")
         else:
             self._say(f"starting run {archive.run} at {self._frozen.pins.baseline_commit[:12]}")
-        if verifier := self._frozen.runners.verifier:
-            verifier.check()
+        self._frozen.runners.require_provider()
         if reference and MANIFEST not in archive:
             archive.add({MANIFEST: strict_json.dumps(reference.manifest).encode()})
         if ceiling := self._frozen.request.ceiling:

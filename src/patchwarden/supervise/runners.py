@@ -43,6 +43,7 @@ class Runners:
         self._progress = progress or (lambda _: None)
         self._apart: list[Path] = []
         self._secrets: list[Path] = []
+        self._provider_works = False
         self.evaluate = lru_cache(_KEPT_RUNS)(self._evaluate)
         self.build = lru_cache(_KEPT_RUNS)(self._build)
 
@@ -64,6 +65,12 @@ class Runners:
     @cached_property
     def verifier(self) -> Verifier | None:
         return Verifier(self.hidden, outside=self._apart) if self.hidden else None
+
+    def require_provider(self) -> None:
+        """Raise if there is a hidden suite that this machine cannot run. One trial will do."""
+        if self.verifier and not self._provider_works:
+            self.verifier.check()
+            self._provider_works = True
 
     @property
     def private_paths(self) -> list[Path]:
