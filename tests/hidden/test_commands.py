@@ -12,12 +12,14 @@ import pytest
 from support.cli import COMMAND, patchwarden
 from support.operator import HEADLESSCODE, as_flags, case, suite
 from support.repos import Repo
+from support.sandboxes import heed_ctrl_c
 
 from patchwarden.demo.hidden import run_hidden_demo
 from patchwarden.errors import InputError
 from patchwarden.hidden import RecordingFailed, Verifier, load_suite, record_suite
 from patchwarden.hidden.candidate import if_uncommitted
 from patchwarden.hidden.options import gather
+from patchwarden.limits.source import OBJECT_BYTES
 from patchwarden.source.repository import Repository
 
 ECHO = [case("m.py", input=1, expected=1)]
@@ -216,7 +218,8 @@ def test_ctrl_c_leaves_no_snapshot_and_the_nonce_stays_issued(operator, repo, tm
         "n",
         *operator.flags(ECHO),
     ]
-    with subprocess.Popen(command, env=os.environ | {"TMPDIR": str(scratch)}) as run:
+    environment = os.environ | {"TMPDIR": str(scratch)}
+    with subprocess.Popen(command, env=environment, preexec_fn=heed_ctrl_c) as run:
         while run.poll() is None and not any("m.py" in files for _, _, files in os.walk(scratch)):
             time.sleep(0.02)
         run.send_signal(signal.SIGINT)
@@ -228,3 +231,9 @@ def test_the_demo(operator):
     steps = run_hidden_demo()
     assert [step.outcome for step in steps] == ["passed", "failed", "verified", "refused"]
     assert all(step.as_expected for step in steps)
+
+
+def test_a_file_past_the_limit_is_named(operator, repo):
+    repo.commit({"data/huge.bin": bytes(OBJECT_BYTES + 1)})
+    done = patchwarden("hidden", "run", "--repo", repo.path, *operator.flags(ECHO))
+    assert done.returncode == 4 and "'data/huge.bin' is too large" in done.stderr

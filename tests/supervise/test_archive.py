@@ -14,6 +14,7 @@ import pytest
 from support.cli import COMMAND
 from support.operator import HEADLESSCODE, Operator
 from support.runs import CASES, FIXED, HALF, Run, writes
+from support.sandboxes import heed_ctrl_c
 
 from patchwarden.errors import InputError
 from patchwarden.supervise import Attempt, RunRequest, archive, improve
@@ -33,7 +34,7 @@ def run(tmp_path):
 def started(arguments, until):
     """A run that has just said `until`. It is killed with SIGKILL afterwards."""
     pipes = {"stdout": subprocess.DEVNULL, "stderr": subprocess.PIPE, "text": True}
-    with subprocess.Popen([*COMMAND, *arguments], **pipes) as process:
+    with subprocess.Popen([*COMMAND, *arguments], **pipes, preexec_fn=heed_ctrl_c) as process:
         try:
             said = []
             for line in process.stderr:

@@ -2,6 +2,7 @@
 
 import contextlib
 import os
+import signal
 import subprocess
 import textwrap
 import time
@@ -60,3 +61,8 @@ def podman_storage(folder):
     finally:
         command = ["podman", "rmi", "--all", "--force"]
         subprocess.run(command, env=os.environ | variables, capture_output=True)
+
+
+def heed_ctrl_c():
+    """A `preexec_fn`: a shell starts its background jobs, and so pytest, with SIGINT ignored."""
+    signal.signal(signal.SIGINT, signal.SIG_DFL)

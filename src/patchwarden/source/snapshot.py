@@ -35,7 +35,12 @@ def source_files(tree: Tree) -> Iterator[SourceFile]:
         raise _too_large()
     size = 0
     for path, entry in entries:
-        data = entry.id.encode() if entry.mode == SUBMODULE else tree.store.blob(entry.id)
+        try:
+            data = entry.id.encode() if entry.mode == SUBMODULE else tree.store.blob(entry.id)
+        except LimitExceeded as error:
+            raise LimitExceeded(
+                f"{path[:200]!r} is too large for a snapshot ({error}); judge a commit without it"
+            ) from error
         size += len(data)
         if size > SNAPSHOT_BYTES:
             raise _too_large()
