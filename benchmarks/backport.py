@@ -78,7 +78,7 @@ def many_files(folder, count):
     """The fix calls a function that the baseline lacks, so every header is searched."""
     repo = Repo(tempfile.mkdtemp(dir=folder))
     files = {f"d{n // 100}/h{n}.h": f"int f{n}(void);\n" * 20 for n in range(count)}
-    old, new = ("int f(int n) {\n  a();\n%s  b();\n}\n" % each for each in ("", "  newer(n);\n"))
+    old, new = (f"int f(int n) {{ a(); {call} b(); }}\n" for call in ("", "newer(n);"))
     baseline = repo.commit(files | {"f.c": old})
     repo.commit({"z.h": "int newer(int);\n"})
     reference = repo.commit({"f.c": new})
@@ -109,7 +109,7 @@ def rows(folder):
     yield "one long chain, js", partial(one_text, "js", "a", " + b", ";"), 1000
     yield "syntax errors, js", partial(one_text, "js", "", "a ( { ] <", ""), 500
     yield "comments, js", partial(one_text, "js", "a()\n", "// b\n", ""), 500
-    yield "pipes, sh", partial(one_text, "sh", "a", " | b", "\n"), 300
+    yield "pipes, sh", partial(one_text, "sh", "a", " | b", "\n"), 90
     yield "here-documents, sh", partial(one_text, "sh", "", "a <<E\n$b\nE\n", ""), 300
     yield "open raw strings, rs", partial(one_text, "rs", "", 'r#"a ', ""), 500
 

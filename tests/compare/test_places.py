@@ -55,6 +55,10 @@ HONEST = {
         "c",
         "#include <a.h>\n«bc:#include <b.h>\n»«fc:#include <c.h>\n»#include <d.h>\nint x;",
     ),
+    "an include under a renamed condition": (
+        "c",
+        "int a;\n#ifdef «pf:NEW»«bc:OLD»\n«fc:#include <b.h>\n»#include <c.h>\n#endif\n",
+    ),
     "a Go import among others": (
         "go",
         'package a\nimport (\n"a"\n«bc:"b"\n»«fc:"c"\n»"d"\n)\n',
@@ -144,6 +148,13 @@ DOUBTFUL = {
         f"void f() {{ a(); «bc:{COPY}» «fc:ScopedLock guard;» z(); }}",
     ),
     "our own Go return comes first": go('a(n)\n«bc:return "ok"\n»«fc:check(n)\n»z(n)'),
+    "our own Go call follows a block": go(
+        "if a {\nb()\n}\n«fc:if n > 8 {\npanic(n)\n}\n»«bc:grow(n)\n»copy(n)"
+    ),
+    "our own row is in the gap": (
+        "c",
+        'T t[] = {{"a", 1}, «fc:{"b", 2},» «bc:{"x", 9},» {"c", 3}, {"d", 4}};',
+    ),
     "our own Go case comes first": go(
         'switch a {\ncase "a":\n«bc:case "b":\n»«fc:check(n)\n»z()\n}'
     ),
@@ -178,8 +189,9 @@ DOUBTFUL = {
     "our check is after the copy": c(f"a(); «f:{CHECK}» {COPY} «bc:{CHECK}»"),
     "either of two like cells may be ours": (
         "c",
-        "int t[] = {5, 0, 0, «pb:0»«f:1»«c:1», 0, 0, «bc:0, 0,» 6};",
+        "int t[] = {4, 5, 0, 0, «pb:0»«f:1»«c:1», 0, 0, «bc:0, 0,» 6};",
     ),
+    "either of two like names may be ours": ("py", "T = [A, «pb:B»«fc:C», B, «bc:B, »D]\n"),
     "a variable has another name": c(
         "int «pf:size»«bc:len» = get(); a(); «f:check(size);»«c:check(len);» z();"
     ),

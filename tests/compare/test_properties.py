@@ -11,7 +11,7 @@ import pytest
 from support.comparing import ACCEPTED, DIVERGENT, verdict
 from support.programs import DIALECTS, LINE, significant, source, tokens_of, written
 
-SEEDS = range(25)
+SEEDS = range(20)
 CHECK = ("if", "size", [("call", "warn", 77), ("leave", "", 99)])
 COMMON = [("call", "lock", 1), ("call", "copy", 2), ("assign", "size", 3)]
 

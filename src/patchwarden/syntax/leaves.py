@@ -9,6 +9,8 @@ class Role(Enum):
     COMMENT = auto()
     OPERATOR = auto()
     """In shell, a token that needs no space around it."""
+    JOINER = auto()
+    """In shell, an operator after which the command goes on past a line end."""
 
 
 class Leaf(NamedTuple):

@@ -1,5 +1,6 @@
 """Tokens and scopes from a tree-sitter parse: JavaScript, TypeScript, Go, Rust, Java and shell."""
 
+import re
 from bisect import bisect_left
 from collections.abc import Iterator
 
@@ -12,6 +13,13 @@ from patchwarden.syntax.languages import Language
 from patchwarden.syntax.leaves import Leaf, Role, Spelling
 from patchwarden.syntax.lexicon import END, Lexicon, Unreadable
 
+_LARGEST = 4 << 20
+"""Bytes. A parse tree takes about a hundred times its source."""
+_CHUNK, _REREADS = 1024, 64
+_LONGEST_CHAIN = 1_000
+_SHELL_LINE_END = re.compile(r"(?<![|\\ \t\n])[ \t]*+\n")
+_STATEMENT_END = re.compile(r"[;{}]")
+_BARE_FOR = re.compile(rb"(\bfor \w+) do\b")
 _ASCII_ONLY = bytes(range(128)) + b"x" * 128
 _STATEMENTS = ("statement", "declaration", "definition", "signature")
 _COMPOUND = ("block", "body", "clause", "statement", "declaration")
@@ -32,6 +40,7 @@ class Parse:
         self._scopes: list[Scope] = []
         self._leaves: list[Leaf] = []
         self._statement_ends: set[int] = set()
+        self._code_end = 0
         self._cgo_preamble = range(0)
         self._walk(_root(language, source))
 
@@ -88,6 +97,10 @@ class Parse:
             role = Role.COMMENT
         else:
             role = Role.CODE
+        if role != Role.COMMENT:
+            self._code_end = node.end_byte
+        elif node.end_byte in self._statement_ends:  # the grammar may put it inside the statement
+            self._statement_ends.add(self._code_end)
         if node.end_byte > node.start_byte:
             self._leaves.append(Leaf(node.start_byte, node.end_byte, role))
 
@@ -135,15 +148,35 @@ class Parse:
 
 
 def _root(language: Language, source: str) -> Node:
+    if len(source) > _LARGEST or _has_long_chain(language, source):
+        raise Unreadable
     data = source.encode("latin-1")
     try:
         data.decode("utf-8")
     except UnicodeDecodeError:
         data = data.translate(_ASCII_ONLY)
-    root = Parser(load(language)).parse(data).root_node
-    if root.has_error:
+    if language == Language.SHELL:
+        data = _BARE_FOR.sub(rb"\1;do", data)  # the grammar lacks `for name do`
+    budget = _REREADS * (len(data) // _CHUNK + 8)
+
+    def read(offset: int, _: object) -> bytes:
+        """A parser that goes over the text again and again is told that it has ended."""
+        nonlocal budget
+        budget -= offset < len(data)
+        return data[offset : offset + _CHUNK] if budget > 0 else b""
+
+    root = Parser(load(language)).parse(read).root_node
+    if root.has_error or budget <= 0:
         raise Unreadable
     return root
+
+
+def _has_long_chain(language: Language, source: str) -> bool:
+    """`a|a|a|` and `a<a<a<` are ambiguous: an error after one takes quadratic time and memory."""
+    link, end = ("|", _SHELL_LINE_END) if language == Language.SHELL else ("<", _STATEMENT_END)
+    return source.count(link) > _LONGEST_CHAIN and any(
+        statement.count(link) > _LONGEST_CHAIN for statement in end.split(source)
+    )
 
 
 def _by_line(spellings: Iterator[Spelling]) -> Iterator[Spelling]:

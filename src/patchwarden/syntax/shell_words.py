@@ -14,7 +14,6 @@ from patchwarden.syntax.lexicon import END, Unreadable
 
 _SPLICE = "\\\n"
 _SEPARATORS = frozenset((";", ";;", "|", "||", "&&"))
-_GOES_ON_AFTER = frozenset(("|", "||", "&&"))
 _SUBSTITUTIONS = frozenset(
     "command_substitution arithmetic_expansion compound_statement subshell test_command".split()
 )
@@ -44,20 +43,22 @@ def role_of(source: str, node: Node, parent: Node) -> Role:
         return Role.CODE
     if parent.type == "file_redirect":
         return Role.OPERATOR
+    if kind in _SEPARATORS and parent.type in ("pipeline", "list"):
+        return Role.JOINER
     is_header = kind in ("(", ")") and parent.type == "function_definition"
     return Role.OPERATOR if is_header or kind in _SEPARATORS else Role.CODE
 
 
 def spellings(source: str, leaves: Iterable[Leaf]) -> Iterator[Spelling]:
-    previous, done = "", 0
-    for start, end, _ in (*_words(source, leaves), Leaf(len(source), len(source))):
+    may_end, done = False, 0
+    for start, end, role in (*_words(source, leaves), Leaf(len(source), len(source))):
         between = source[done:start]
         ends_line = start == end or "#" in between or "\n" in between.replace(_SPLICE, "")
-        if previous and ends_line and previous not in _GOES_ON_AFTER:
+        if may_end and ends_line:
             yield done, END
         if start < end:
-            yield start, (previous := source[start:end])
-        done = end
+            yield start, source[start:end]
+        may_end, done = role != Role.JOINER, end
 
 
 def _words(source: str, leaves: Iterable[Leaf]) -> list[Leaf]:
@@ -66,7 +67,7 @@ def _words(source: str, leaves: Iterable[Leaf]) -> list[Leaf]:
     for leaf in leaves:
         if not words or source[words[-1].end : leaf.start].replace(_SPLICE, ""):
             words.append(leaf)
-        elif Role.OPERATOR not in (leaf.role, words[-1].role):
+        elif leaf.role == words[-1].role == Role.CODE:
             words[-1] = words[-1]._replace(end=leaf.end)
         elif _names_descriptor(source, words[-1], leaf):
             words[-1] = Leaf(words[-1].start, leaf.end, Role.OPERATOR)

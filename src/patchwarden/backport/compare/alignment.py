@@ -43,7 +43,8 @@ class Alignment:
     def nearest(self, unit: int, step: int) -> tuple[int, int]:
         """The first unit from `unit` in the direction `step` that has a counterpart, and that."""
         while (found := self.counterpart(unit)) is None:
-            unit += step
+            gap = self.gaps[bisect_right(self.gaps, unit, key=lambda gap: gap.a0) - 1]
+            unit = unit + step if self._similar[gap] else gap.a1 if step > 0 else gap.a0 - 1
         return unit, found
 
     @cached_property
@@ -84,7 +85,15 @@ class Alignment:
             return 0
         score = similarity(one, other)
         least = _SIMILAR_IF_LONE if is_lone and opens_alike else _SIMILAR
-        return score if score >= least and names_in(code, one) & set(other) else 0
+        return score if score >= least and _share_words(code, one, other) else 0
+
+
+def _share_words(code: Code, one: str, other: str) -> bool:
+    """A name; or in a table that has none, several literals."""
+    if names := names_in(code, one):
+        return not names.isdisjoint(other)
+    spell = code.lexicon.spell
+    return sum(spell(token)[0] in "\"'`0123456789" for token in set(one) & set(other)) >= 3
 
 
 class Aligner:

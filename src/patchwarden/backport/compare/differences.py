@@ -9,6 +9,9 @@ from patchwarden.backport.compare.placement import Fit
 from patchwarden.syntax.diff import Edit
 from patchwarden.syntax.names import names_in
 
+_MOST_IN_DOUBT = 100
+"""Differences that a hunk with no sure place answers for; the rest are the candidate's own."""
+
 
 @dataclass(eq=False)
 class Difference:
@@ -37,7 +40,8 @@ def differences(expected: Expected) -> list[Difference]:
     for index, (start, end) in sorted(expected.spans.items()):
         is_loose = start == end or expected.places[index].fit == Fit.UNSURE
         first = bisect_left(found, start, key=lambda each: each.span.a1)
-        while first < len(found) and (span := found[first].span).a0 <= end:
+        last = min(len(found), first + _MOST_IN_DOUBT) if is_loose else len(found)
+        while first < last and (span := found[first].span).a0 <= end:
             if is_loose or span.a0 == span.a1 or (span.a0 < end and start < span.a1):
                 found[first].hunks.append(index)
             first += 1

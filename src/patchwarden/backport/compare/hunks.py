@@ -7,6 +7,8 @@ from patchwarden.syntax.diff import Edit, diff
 from patchwarden.syntax.structure import depth_of, is_balanced
 
 _SLIDE = 48
+_ENDS = ("\n", ";")
+"""Alone, these end the block before them; a hunk that began with one would cling to that block."""
 
 
 def hunks_between(code: Code, old: Sequence[str], new: Sequence[str]) -> list[list[Edit]]:
@@ -57,6 +59,7 @@ def _readings(
     cost = {
         shift: (
             not is_balanced(code, "".join(side[start + shift : end + shift])),
+            side[start + shift] in _ENDS,
             depth_of(code, side[start + shift]),
         )
         for shift in range(down, -up - 1, -1)

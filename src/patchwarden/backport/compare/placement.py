@@ -5,8 +5,9 @@ from enum import Enum, auto
 
 from patchwarden.backport.compare.alignment import Aligner, Alignment
 from patchwarden.backport.compare.hunks import flipped
+from patchwarden.backport.compare.merging import merged
 from patchwarden.syntax.code import Code
-from patchwarden.syntax.diff import Edit, common_after, common_before, merge, similarity
+from patchwarden.syntax.diff import Edit, common_after, common_before, similarity
 from patchwarden.syntax.languages import Language
 from patchwarden.syntax.names import names_in
 from patchwarden.syntax.structure import (
@@ -24,7 +25,8 @@ _MARGIN = 8
 """A rival with this many more tokens of context on one side makes a place doubtful."""
 _AFIELD = 60
 _RIVALS = 200
-_LARGEST_MERGE = 20_000
+_FARTHEST = 1_000
+"""Statements between a hunk's two nearest known neighbours."""
 
 
 class Fit(Enum):
@@ -161,23 +163,23 @@ class _Search:
             return None
         if old == ours:
             return self._unrivalled(Place(self.edit, Fit.EXACT, start, end, self.new), neighbours)
-        if self.source.exact or len(old) + len(ours) + len(self.new) > _LARGEST_MERGE:
+        if self.source.exact or (text := merged(old, ours, self.new)) is None:
             return None
-        if (pieces := merge(old, ours, self.new)) is None:
-            return None
-        merged = "".join(map(str, pieces))
-        return self._unrivalled(Place(self.edit, Fit.MERGED, start, end, merged), neighbours)
+        return self._unrivalled(Place(self.edit, Fit.MERGED, start, end, text), neighbours)
 
     def _insertion(self) -> Place | None:
         at, low, high = self.edit.a0, self.left_twin + 1, self.right_twin
-        before, after = self.source.units[self.left + 1 : at], self.source.units[at : self.right]
-        if self._repeats(self.left, after) or self._repeats(self.right, before):
+        if max(self.right - self.left, high - low) > _FARTHEST:
             return None
-        is_clear = self._can_skip(before) and self._can_skip(after)
+        before, after = self.source.units[self.left + 1 : at], self.source.units[at : self.right]
+        if self._precedes_our_own_row():
+            return None
+        is_plain = not self._repeats(self.left, after) and not self._repeats(self.right, before)
+        is_clear = is_plain and self._can_skip(before) and self._can_skip(after)
         spot = None
         if is_clear and low == high and not (before and after):
             spot = low
-        elif high - low == 1 == len(before) + len(after):  # one neighbour is the same
+        elif is_plain and high - low == 1 == len(before) + len(after):  # one neighbour is the same
             is_rewritten = self._is_rewritten((before or after)[0], self.target.units[low])
             spot = (high if before else low) if is_rewritten else None
         if spot is not None:
@@ -186,6 +188,15 @@ class _Search:
             if found := self._unrivalled(place, (not before) + (not after)):
                 return found
         return self._free(low, high, is_clear)
+
+    def _precedes_our_own_row(self) -> bool:
+        """Every row opens with `, {`, so the next row's cells are the true neighbour."""
+        at, units = self.edit.a0, self.source.units
+        if self.right != at or at + 1 >= self.alignment.span.a1:
+            return False
+        if not units[at].startswith(",") or not self.new.startswith(units[at]):
+            return False
+        return self.alignment.counterpart(at + 1) not in (None, self.right_twin + 1)
 
     def _repeats(self, neighbour: int, skipped: list[str]) -> bool:
         """If a neighbour recurs on the hunk's other side, the baseline's may be either one."""
@@ -196,12 +207,17 @@ class _Search:
         return unit in skipped and is_balanced(code, unit) and bool(names_in(code, unit))
 
     def _is_rewritten(self, theirs: str, ours: str) -> bool:
-        """Whether one statement stands for the other: same shape, a name shared, and no move."""
+        """Whether one statement stands for the other: same shape, a name shared, and no move.
+
+        Beside a hunk that runs nothing, the name is not needed.
+        """
         code, span = self.source, self.alignment.span
         is_alike = shape_of(code, theirs) == shape_of(code, ours)
         has_moved = self.alignment.strays[theirs] or ours in code.units[span.a0 : span.a1]
         names = names_in(code, ours)
-        return is_alike and not has_moved and (not names or not names.isdisjoint(theirs))
+        is_related = not names or not names.isdisjoint(theirs)
+        is_inert = only_declares(self.result, *self.new_span)
+        return is_alike and not has_moved and (is_related or is_inert)
 
     def _can_skip(self, units: list[str]) -> bool:
         """Statements that one side lacks must not hold the hunk, nor just have moved."""
