@@ -17,7 +17,7 @@ from support.layers import (
 )
 from support.repos import Repo
 
-from patchwarden import backport
+from patchwarden import backport, strict_json
 from patchwarden.audit.bitbake.recipe import RecipeReader
 
 FIXED = with_check()
@@ -64,8 +64,9 @@ def test_a_change_to_the_layer_is_seen(warm, path, text, code):
     else:
         write(warm.layer, {path: text})
     cache = warm.root / "cache"
-    assert warm.verdicts(since="HEAD", cache=cache)["fix.patch"] == code
-    assert audited(warm)["fix.patch"] == code
+    changed = warm.rows(since="HEAD", cache=cache)
+    assert changed["fix.patch"].reason_code == audited(warm)["fix.patch"] == code
+    assert warm.rows(since="HEAD", cache=cache) == changed
 
 
 def test_a_commit_that_upstream_withdraws_or_reverts_is_seen(warm):
@@ -116,3 +117,8 @@ def test_a_name_that_is_not_utf_8_survives_the_cache(world):
     world.recipe({name: world.good}, b'SRC_URI = "file://caf\xe9.patch"')
     assert audited(world) == audited(world) == {name: "not_built"}
     assert "caf\\udce9.patch" in world.cli("--json").stdout
+
+
+def test_the_json_is_ascii_as_every_command_prints_it(world):
+    world.recipe({"é\x7f\U0001f600\u202e.patch": world.good})
+    assert world.cli("--json").stdout == strict_json.dumps(world.audit())

@@ -57,7 +57,7 @@ class Runner:
         """One outcome a request, in order."""
         jobs = self._jobs(requests) if requests else []
         keys = [self._key(job) for job in jobs]
-        cached = (self.cache.get(key, Outcome) for key in keys)
+        cached = map(self._cached, keys, jobs)
         outcomes = {at: found for at, found in enumerate(cached) if found}
         waiting = sorted(set(range(len(jobs))) - outcomes.keys(), key=lambda at: -_weight(jobs[at]))
         for at in waiting:
@@ -82,6 +82,14 @@ class Runner:
         bare = replace(job.series, steps=tuple(replace(step, data=None) for step in steps))
         plain = msgspec.to_builtins(replace(job, series=bare))
         return self.cache.key("job", plain, [step.sha256 for step in steps], clones=job.clones)
+
+    def _cached(self, key: str | None, job: Job) -> Outcome | None:
+        """The rows of a whole series answer for any part of it."""
+        if job.only is not None and (
+            whole := self.cache.get(self._key(replace(job, only=None)), Outcome)
+        ):
+            return Outcome(tuple(row for row in whole.rows if row.path in job.only))
+        return self.cache.get(key, Outcome)
 
     def _memo_key(self, job: Job) -> str | None:
         options = (job.series.recipe, job.own_clones, job.tests, job.cve_info_sha256)

@@ -98,6 +98,8 @@ def concerned(now: Series, then: Series | None) -> tuple[set[str], set[str]]:
     changed = {step.path for step in now.steps if step not in before}
     if then.source and then.source.earlier:
         return changed, {step.path for step in now.steps} - changed
+    if now.steps == then.steps:
+        return set(), set()
     pairs = enumerate(zip(now.steps, then.steps, strict=False))
     same = next((at for at, (a, b) in pairs if a != b), min(len(now.steps), len(then.steps)))
     moved = [*now.steps[same:], *then.steps[same:]]

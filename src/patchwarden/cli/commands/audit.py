@@ -1,6 +1,7 @@
 """`patchwarden audit`."""
 
 import json
+import re
 import sys
 from functools import partial
 from pathlib import Path
@@ -9,7 +10,7 @@ import click
 import msgspec
 
 from patchwarden import report, strict_json
-from patchwarden.audit import run_audit
+from patchwarden.audit import Audit, run_audit
 from patchwarden.audit.cache import default_cache
 from patchwarden.backport.records import TestPolicy
 from patchwarden.batch import Workers, map_jobs
@@ -96,7 +97,7 @@ def command(
         progress=_show_progress if sys.stderr.isatty() else None,
     )
     if as_json:
-        click.echo(_indented(strict_json.dumps(result, indent=None)))
+        click.echo(_as_json(result), nl=False)
     else:
         report.print_audit(result)
     if html:
@@ -108,12 +109,15 @@ def command(
     return result.exit_code
 
 
-def _indented(text: str) -> str:
-    """The standard library indents ten times slower, and a layer's result is megabytes."""
+def _as_json(result: Audit) -> str:
+    """As `strict_json.dumps`, in a fraction of the time: a layer's result is megabytes."""
     try:
-        return msgspec.json.format(text, indent=2)
-    except msgspec.DecodeError:  # a name that is not UTF-8
-        return json.dumps(json.loads(text), indent=2)
+        text = msgspec.json.format(msgspec.json.encode(result), indent=2).decode()
+    except UnicodeError:  # a name that is not UTF-8
+        return strict_json.dumps(result)
+    if not text.isascii() or "\x7f" in text:
+        text = re.sub(r"[^\0-~]+", lambda found: json.dumps(found[0])[1:-1], text)
+    return text + "\n"
 
 
 def _show_progress(done: int, total: int) -> None:
