@@ -137,10 +137,12 @@ CHILDREN = """
 
 @on()
 @pytest.mark.parametrize("code", [HEAP, BUFFERS], ids=["heap", "buffers"])
-def test_memory_is_limited(name, code):
+def test_memory_is_limited(name, code, tmp_path, monkeypatch):
+    monkeypatch.chdir(tmp_path)
     outcome = run(name, code + "; fs.writeSync(3, 'done')", program="node", memory_mb=64)
     assert outcome.result == b""
     assert outcome.limit == Limit.MEMORY or (name == "rlimits" and outcome.exit_code != 0)
+    assert os.listdir(tmp_path) == []
 
 
 @on()

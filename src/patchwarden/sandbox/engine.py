@@ -84,7 +84,8 @@ class Engine:
             # An engine that is killed while it sets up a container leaves parts of it behind.
             with contextlib.ExitStack() as starting:
                 starting.enter_context(uninterrupted())
-                with supervised(argv, stdin=None) as child:
+                # After a kill for memory, podman's conmon writes a file into its working folder.
+                with supervised(argv, stdin=None, cwd=folder) as child:
                     return self._follow(job, name, watch, child, starting)
 
     def _follow(
