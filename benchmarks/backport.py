@@ -95,7 +95,11 @@ def many_files(folder, count):
 
 def rows(folder):
     for suffix in DIALECTS:
-        yield f"file length, {suffix}", partial(long_file, suffix), 100
+        yield (
+            f"file length, {suffix}",
+            partial(long_file, suffix),
+            100 if suffix in ("c", "cpp", "py") else 30,
+        )
     yield "hunks", many_hunks, 200
     yield "hunks, all altered", partial(many_hunks, our_check=("if", "n", CHECK[2])), 200
     yield "hunks, every function renamed", partial(many_hunks, our_name="g"), 200
