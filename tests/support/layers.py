@@ -1,7 +1,9 @@
 """An upstream project and a Yocto layer that a test writes a story into."""
 
+import copy
 import difflib
 import json
+import shutil
 from pathlib import Path
 
 from patchwarden.audit import run_audit
@@ -78,6 +80,15 @@ class World:
         self.fix = self.upstream.commit({folder + "src/copy.c": with_check()}, "Check the length")
         self.good = header(self.fix) + diff(COPY, with_check())
         write(self.layer, {"conf/layer.conf": 'BBPATH .= ":${LAYERDIR}"\n'})
+
+    def copied_to(self, root):
+        """The same world, without running git a dozen times."""
+        shutil.copytree(self.root, root, dirs_exist_ok=True, ignore=shutil.ignore_patterns("hooks"))
+        other = copy.copy(self)
+        other.root, other.clones, other.layer = root, root / "clones", root / self.layer.name
+        other.upstream = copy.copy(self.upstream)
+        other.upstream.path = root / self.upstream.path.relative_to(self.root)
+        return other
 
     def recipe(self, patches, text=None, name="demo_1.0.bb"):
         """Write the patches, and a recipe that applies them all unless `text` is given."""
