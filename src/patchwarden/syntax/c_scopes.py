@@ -48,10 +48,11 @@ class ScopeFinder:
                     scopes[block.start] = Scope(block.start, at, block.name, block.is_function)
                     if block.is_function and block.conditions is conditions.top:
                         self._seen[block.key] = text[block.body : at], block.name
-                block, boundary = block.outer or _FILE, at
+                boundary = at if block.body or not block.outer else boundary
+                block = block.outer or _FILE
             elif token != "{":
                 block = conditions.follow(token, block)
-            elif block.prefix is None:
+            elif block.prefix is None or _initialises_member(code, boundary, at - 1):
                 block = _Block(block)
             else:
                 start = _header_start(text, max(boundary, at - _HEADER_TOKENS), at - 1)
@@ -73,11 +74,12 @@ class _Conditions:
         self._branching, self._endif = lexicon.tokens("else elif"), lexicon["endif"]
         self._never = DIRECTIVE + lexicon.tokens("if 0")
         self._open: list[tuple[_Block, _Block | None, bool]] = []
+        self._outside = object()
 
     @property
     def top(self) -> object:
         """The same object for as long as the same branch is the innermost."""
-        return self._open[-1] if self._open else None
+        return self._open[-1] if self._open else self._outside
 
     def follow(self, directive: str, block: _Block) -> _Block:
         word = directive[1:2] or " "
@@ -90,12 +92,32 @@ class _Conditions:
         elif self._open and word == self._endif:
             before, chosen, dead = self._open.pop()
             return chosen or (before if dead else block)
+        elif word in self._branching or word == self._endif:
+            self._outside = object()  # a stray one, which would act in another file
         return block
+
+
+def _initialises_member(code: Code, boundary: int, brace: int) -> bool:
+    """The first brace of `Box(int a) : b{a} {`."""
+    text, floor = code.text, max(boundary, brace - _HEADER_TOKENS)
+    if (colon := text.rfind("):", floor, brace)) < 0 or ";" in text[colon:brace]:
+        return False
+    return text[brace - 1] == ">" or code.lexicon.is_word(text[brace - 1])
+
+
+def _without_template(lexicon: Lexicon, header: str) -> str:
+    depth, closes_two = 0, lexicon[">>"]
+    for index, token in enumerate(header if header[:1] == lexicon["template"] else ""):
+        depth += (token == "<") - (token == ">") - 2 * (token == closes_two)
+        if index and depth <= 0:
+            return header[index + 1 :]
+    return header
 
 
 def _open(code: Code, block: _Block) -> _Block:
     lexicon, prefix = code.lexicon, block.outer.prefix if block.outer else ""
     header = _DIRECTIVE_LINE.sub("", code.text[block.start : block.body - 1])
+    header = _without_template(lexicon, header)
     words = list(map(lexicon.spell, header))
     if "namespace" in words or (len(words) == 2 and words[0] == "extern"):
         return block._replace(prefix=prefix)
