@@ -3,8 +3,8 @@
 PYTHON ?= python3
 BIN := .venv/bin
 
-RUN_PACKAGES := git bubblewrap
-TEST_PACKAGES := $(RUN_PACKAGES) podman crun runc slirp4netns redis-server chromium gcc libc6-dev \
+RUN_PACKAGES := git bubblewrap slirp4netns
+TEST_PACKAGES := $(RUN_PACKAGES) podman crun runc redis-server chromium gcc libc6-dev \
 	make patch diffutils dpkg-dev xz-utils openssl util-linux python3 nodejs npm
 
 .PHONY: demo test lint install lock bench

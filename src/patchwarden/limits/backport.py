@@ -20,6 +20,12 @@ DISTINCT_TOKENS = 1_000_000
 SPLICED_TOKEN_BYTES = 64 * KIB
 """A token continued over lines with backslashes; past this its file is compared exactly."""
 
+PARSED_BYTES = 4 * MIB
+"""A file for tree-sitter, whose tree takes about a hundred times that; past it, as above."""
+
+PARSED_CHAIN = 1_000
+"""Operators in one statement of such a file; recovering from an error in more is too costly."""
+
 SEARCH_BYTES = 1024 * MIB
 """Text read in one search of a tree for a symbol or a moved file."""
 

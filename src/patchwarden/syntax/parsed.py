@@ -6,6 +6,7 @@ from collections.abc import Iterator
 
 from tree_sitter import Node, Parser
 
+from patchwarden.limits.backport import PARSED_BYTES, PARSED_CHAIN
 from patchwarden.syntax import line_ends, shell_words
 from patchwarden.syntax.code import Scope
 from patchwarden.syntax.grammars import GRAMMARS, load
@@ -13,10 +14,7 @@ from patchwarden.syntax.languages import Language
 from patchwarden.syntax.leaves import Leaf, Role, Spelling
 from patchwarden.syntax.lexicon import END, Lexicon, Unreadable
 
-_LARGEST = 4 << 20
-"""Bytes. A parse tree takes about a hundred times its source."""
 _CHUNK, _REREADS = 1024, 64
-_LONGEST_CHAIN = 1_000
 _SHELL_LINE_END = re.compile(r"(?<![|\\ \t\n])[ \t]*+\n")
 _STATEMENT_END = re.compile(r"[;{}]")
 _BARE_FOR = re.compile(rb"(\bfor \w+) do\b")
@@ -148,7 +146,7 @@ class Parse:
 
 
 def _root(language: Language, source: str) -> Node:
-    if len(source) > _LARGEST or _has_long_chain(language, source):
+    if len(source) > PARSED_BYTES or _has_long_chain(language, source):
         raise Unreadable
     data = source.encode("latin-1")
     try:
@@ -174,8 +172,8 @@ def _root(language: Language, source: str) -> Node:
 def _has_long_chain(language: Language, source: str) -> bool:
     """`a|a|a|` and `a<a<a<` are ambiguous: an error after one takes quadratic time and memory."""
     link, end = ("|", _SHELL_LINE_END) if language == Language.SHELL else ("<", _STATEMENT_END)
-    return source.count(link) > _LONGEST_CHAIN and any(
-        statement.count(link) > _LONGEST_CHAIN for statement in end.split(source)
+    return source.count(link) > PARSED_CHAIN and any(
+        statement.count(link) > PARSED_CHAIN for statement in end.split(source)
     )
 
 

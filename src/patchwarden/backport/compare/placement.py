@@ -2,6 +2,7 @@
 
 from dataclasses import dataclass, replace
 from enum import Enum, auto
+from functools import cached_property
 
 from patchwarden.backport.compare.alignment import Aligner, Alignment
 from patchwarden.backport.compare.hunks import flipped
@@ -87,11 +88,15 @@ class Placer:
         twin = self._forward.twin(scope) if scope else None
         return (twin.start, twin.end) if twin else None
 
+    @cached_property
+    def _target_units(self) -> frozenset[str]:
+        return frozenset(self.target.units)
+
     def _present(self, edit: Edit, forward: Place, neighbours: int) -> Place | None:
         start, end = self.after.unit_starts[edit.b0], self.after.unit_starts[edit.b1]
         if start == end and forward.fit in (Fit.EXACT, Fit.MERGED):
             return None
-        if self.after.text[start:end] not in self.target.text:
+        if not self._target_units.issuperset(self.after.units[edit.b0 : edit.b1]):
             return None
         found = _find(self._backward, self.before, flipped(edit))
         if found.fit != Fit.EXACT:
