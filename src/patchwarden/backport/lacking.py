@@ -29,6 +29,7 @@ _HEADERS = (
 )
 _STANDARD = re.compile(r"u?int\w*_t|s?size_t|ptrdiff_t|(U?INT\w*|S?SIZE|U?L?LONG)_M(AX|IN)|PRI\w+")
 """C's own names, which projects define only for old systems."""
+_Files = list[tuple[str, Entry]]
 _FEW_HEADERS = 10
 _MOST_ROUNDS = 20
 _C_COMMENT = re.compile(rb"""/\*.*?(?:\*/|\Z)|//[^\n]*|"(?:[^"\\\n]++|\\.)*+"?|'"'""", re.S)
@@ -64,9 +65,26 @@ def lacking_names(
                 wanted.setdefault(family, {})[spelling] = (path, before)
     found: list[LackingName] = []
     for family, names in wanted.items():
-        unknown = _unmentioned(baseline, set(names) - brought, family)
-        found += _defined(reader, parent, {name: names[name] for name in unknown}, family)
+        if needed := {name: use for name, use in names.items() if name not in brought}:
+            found += _search(reader, needed, baseline, parent, family)
     return tuple(sorted(set(found), key=lambda each: each.name))
+
+
+def _search(
+    reader: Reader, names: dict[str, tuple[str, Code]], baseline: Tree, parent: Tree, family: str
+) -> list[LackingName]:
+    """Only a file that the baseline lacks, as it is, can define such a name.
+
+    Where those are few they are read first, and the baseline is seldom searched at all.
+    """
+    ours = _providers(baseline, family)
+    known = set(ours)
+    theirs = [file for file in _providers(parent, family) if file not in known]
+    if len(theirs) > len(ours) // 4:
+        names = {name: names[name] for name in _unmentioned(baseline, set(names), ours)}
+    defined = list(_defined(reader, parent, names, theirs))
+    unknown = _unmentioned(baseline, {each.name for each in defined}, ours)
+    return [each for each in defined if each.name in unknown]
 
 
 def origin_of(upstream: Repository, parent: str, lacking: LackingName) -> str | None:
@@ -90,22 +108,21 @@ def origin_of(upstream: Repository, parent: str, lacking: LackingName) -> str | 
     return None
 
 
-def _providers(tree: Tree, family: str) -> Iterator[tuple[str, Entry, bytes]]:
+def _providers(tree: Tree, family: str) -> _Files:
     """Where a name that a file does not define itself can come from.
 
     In C that is a header. A program of a few files may do without them, so its sources count too.
     """
     if family:
-        files = files_named(tree, (family,))
-        return texts_in(tree, lambda path: classify(path) == PathClass.RUNTIME, files)
+        return [f for f in files_named(tree, (family,)) if classify(f[0]) == PathClass.RUNTIME]
     files = files_named(tree, _HEADERS)
     if len(files) <= _FEW_HEADERS:
         files = files + files_named(tree, (".c", ".cc", ".cpp"))
-    return texts_in(tree, lambda _: True, files)
+    return files
 
 
-def _unmentioned(tree: Tree, names: set[str], family: str) -> set[str]:
-    for path, _, data in _providers(tree, family) if names else ():
+def _unmentioned(tree: Tree, names: set[str], files: _Files) -> set[str]:
+    for path, _, data in texts_in(tree, bool, files) if names else ():
         names -= {name for name in names if _has(path, data, name)}
         if not names:
             break
@@ -121,13 +138,13 @@ def _has(path: str, data: bytes, name: str) -> bool:
 
 
 def _defined(
-    reader: Reader, tree: Tree, names: dict[str, tuple[str, Code]], family: str
+    reader: Reader, tree: Tree, names: dict[str, tuple[str, Code]], files: _Files
 ) -> Iterator[LackingName]:
     for name, (path, code) in list(names.items()):
         if _is_defined(code, _token(code, name), firmly=True):
             del names[name]
             yield LackingName(name, path)
-    for path, _, data in _providers(tree, family) if names else ():
+    for path, _, data in texts_in(tree, bool, files) if names else ():
         for name in [each for each in names if mentions(data, each)]:
             code = reader.read(data, language_of(path))
             if _is_exported(code, _token(code, name)):

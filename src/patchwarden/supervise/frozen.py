@@ -5,6 +5,7 @@ import hashlib
 import os
 import re
 import tempfile
+from concurrent.futures import ThreadPoolExecutor
 from dataclasses import dataclass, replace
 from pathlib import Path
 
@@ -146,10 +147,13 @@ def _require_sandboxes(request: RunRequest, runners: Runners) -> None:
                     f"cannot mount {mount.source} writable: the supervisor keeps its own files "
                     f"in {ours}; mount a folder below it"
                 )
-        require_sandbox(runners.confine(confinement))
-    # A changed image is refused as a change, whether or not this machine has it.
-    if not os.path.lexists(request.archive / INDEX):
-        runners.require_provider()
+    with ThreadPoolExecutor() as pool:  # each trial mostly waits for its sandbox
+        trials = [pool.submit(require_sandbox, runners.confine(each)) for each in confinements]
+        # A changed image is refused as a change, whether or not this machine has it.
+        if not os.path.lexists(request.archive / INDEX):
+            trials.append(pool.submit(runners.require_provider))
+    for trial in trials:
+        trial.result()
 
 
 def _pins(
