@@ -4,7 +4,7 @@
 
 Everything but the agent's sleep counts as overhead: start-up, the baseline, the checkout, the
 sandboxes, both gates, the archive, the branch and the signature. Python's bytecode is cached, as
-it is in an installed package.
+it is in an installed package. A run of six attempts shows what one more attempt costs.
 """
 
 import json
@@ -35,9 +35,12 @@ def project(root: Path, files: int) -> Run:
     return run
 
 
-def measure(run: Run, archive: Path, seconds: int) -> tuple[float, float, float]:
+def measure(run: Run, archive: Path, seconds: int, attempts: int = 1) -> tuple[float, float, float]:
     """Seconds beyond the agent's, the peak MiB of the largest process, and seconds of CPU."""
-    arguments = run.arguments(f"git cherry-pick upstream; sleep {seconds}", "--archive", archive)
+    last = f"git checkout -q upstream -- lib.js; sleep {seconds}"
+    earlier = 'echo "// $PATCHWARDEN_ATTEMPT" >> lib.js'
+    agent = f'if [ "$PATCHWARDEN_ATTEMPT" = {attempts} ]; then {last}; else {earlier}; fi'
+    arguments = run.arguments(agent, "--archive", archive, "--attempts", attempts)
     arguments.remove("--no-agent-network")
     with tempfile.TemporaryFile() as output:
         began = time.perf_counter()
@@ -60,9 +63,12 @@ def main() -> None:
     with tempfile.TemporaryDirectory() as folder:
         os.environ.pop("PYTHONDONTWRITEBYTECODE", None)
         os.environ["PYTHONPYCACHEPREFIX"] = str(Path(folder, "bytecode"))
-        usual = median_of(project(Path(folder, "usual"), 200), AGENT_SECONDS)
+        run = project(Path(folder, "usual"), 200)
+        usual = median_of(run, AGENT_SECONDS)
+        each = (measure(run, run.root / "six-attempts", 0, attempts=6)[0] - usual[0]) / 5
         tenfold = median_of(project(Path(folder, "tenfold"), 2000), 0)
-    print(f"200 files: overhead / agent  {usual[0] / AGENT_SECONDS:7.3f}  (target: under 0.1)")
+    print(f"200 files: whole run / agent {usual[0] / AGENT_SECONDS:7.3f}  (target: under 0.1)")
+    print(f"200 files: each further attempt {each / AGENT_SECONDS:4.3f}  (target: under 0.1)")
     print(f"200 files: CPU / agent       {usual[2] / AGENT_SECONDS:7.3f}  (outside the sandboxes)")
     print(f"200 files: peak MiB          {usual[1]:7.0f}  (target: under 300)")
     print(f"10 times the files: time     {tenfold[0] / usual[0]:7.1f}x (target: at most 10)")

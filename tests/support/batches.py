@@ -11,7 +11,10 @@ from support.operator import case
 from support.repos import Repo
 
 CVE = "CVE-2024-0001"
-SOURCE = "int put(char *to, char *from, int n)\n{\n\ttrace(n);\n%s\tmemcpy(to, from, n);\n%s\treturn n;\n}\n"
+SOURCE = (
+    "int put(char *to, char *from, int n)\n"
+    "{\n\ttrace(n);\n%s\tmemcpy(to, from, n);\n%s\treturn n;\n}\n"
+)
 CHECK = "\tif (n > LIMIT)\n\t\treturn -1;\n"
 
 EXPECTED = "only-the-coordinator-knows"

@@ -44,7 +44,7 @@ def command(
     \b
     Examples:
       patchwarden check --repo curl --baseline curl-8_7_1 --candidate HEAD \\
-          --reference 3c5a9c1 --no-build
+          --reference 3c914bc680 --no-build
       patchwarden check --repo curl --baseline curl-8_7_1 --patch CVE-2024-7264.patch --no-build
     """
     from patchwarden.gate import CheckRequest, check

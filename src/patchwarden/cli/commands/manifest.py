@@ -19,7 +19,7 @@ def command(repo: Path, out: Path, as_json: bool, **values: Any) -> int:
 
     \b
     Example:
-      patchwarden manifest --repo curl --baseline curl-8_7_1 --reference 3c5a9c1 --out verdict
+      patchwarden manifest --repo curl --baseline curl-8_7_1 --reference 3c914bc680 --out verdict
     """
     from patchwarden.gate import write_manifest
 
