@@ -117,7 +117,11 @@ def test_a_blob_or_an_image_that_is_not_the_named_one_is_refused(tmp_path):
     assert list_images() == ()
 
 
-@pytest.mark.parametrize("content", [None, b"", b"not a tar", gzip.compress(bytes(9999))[:-9]])
+@pytest.mark.parametrize(
+    "content",
+    [None, b"", b"not a tar", gzip.compress(bytes(9999))[:-9]],
+    ids=["absent", "empty", "text", "cut short"],
+)
 def test_the_command_refuses_what_is_no_archive(tmp_path, content):
     if content is not None:
         (tmp_path / "x.tar").write_bytes(content)
