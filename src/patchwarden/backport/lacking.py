@@ -141,13 +141,13 @@ def _defined(
     reader: Reader, tree: Tree, names: dict[str, tuple[str, Code]], files: _Files
 ) -> Iterator[LackingName]:
     for name, (path, code) in list(names.items()):
-        if _is_defined(code, _token(code, name), firmly=True):
+        if _is_defined(code, code.lexicon.named(name), firmly=True):
             del names[name]
             yield LackingName(name, path)
     for path, _, data in texts_in(tree, bool, files) if names else ():
         for name in [each for each in names if mentions(data, each)]:
             code = reader.read(data, language_of(path))
-            if _is_exported(code, _token(code, name)):
+            if _is_exported(code, code.lexicon.named(name)):
                 del names[name]
                 yield LackingName(name, path)
         if not names:
@@ -181,7 +181,3 @@ def _is_redirection(code: Code, at: int) -> bool:
     is_macro = code.text[at - 1] == code.lexicon["define"]
     is_lower_case = code.lexicon.spell(code.text[at]).islower()
     return is_macro and is_lower_case and len(conditions_at(code, at)) > 1
-
-
-def _token(code: Code, name: str) -> str:
-    return code.lexicon[name.encode().decode("latin-1")]

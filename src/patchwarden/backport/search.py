@@ -13,6 +13,7 @@ from patchwarden.source.objects import FOLDER, Entry
 from patchwarden.source.tree import Tree
 from patchwarden.syntax.code import Code
 from patchwarden.syntax.languages import language_of
+from patchwarden.syntax.lexicon import spelt
 from patchwarden.syntax.names import without_comments
 from patchwarden.syntax.reader import Reader
 from patchwarden.syntax.structure import live_occurrences
@@ -73,11 +74,6 @@ def files_named(tree: Tree, endings: tuple[str, ...], depth: int = 0) -> list[tu
     return found
 
 
-def spelt(name: str) -> str:
-    """A name as the lexers spell it: its UTF-8 bytes, read as Latin-1."""
-    return name.encode("utf-8", "surrogatepass").decode("latin-1")
-
-
 def mentions(data: bytes, name: str) -> bool:
     """A quick test for the whole word, in code or not."""
     word = spelt(name).encode("latin-1")
@@ -94,7 +90,7 @@ def has_symbol(reader: Reader, path: str, data: bytes, symbol: str) -> bool:
     if spelt(symbol).encode("latin-1") not in data or b"\0" in data:
         return False
     code = searchable(reader, path, data)
-    return next(live_occurrences(code, code.lexicon[spelt(symbol)]), None) is not None
+    return next(live_occurrences(code, code.lexicon.named(symbol)), None) is not None
 
 
 def absent_symbols(

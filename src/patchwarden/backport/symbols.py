@@ -7,10 +7,10 @@ from typing import NamedTuple
 from patchwarden.backport.manifest import Capture, FileCase, LackingName, Manifest, Sources
 from patchwarden.backport.metadata import InitializationCheck
 from patchwarden.backport.records import Finding, PathClass
-from patchwarden.backport.search import searchable, spelt
+from patchwarden.backport.search import searchable
 from patchwarden.backport.texts import read_versions
 from patchwarden.syntax.code import Code
-from patchwarden.syntax.lexicon import DIRECTIVE
+from patchwarden.syntax.lexicon import DIRECTIVE, spelt
 from patchwarden.syntax.names import definitions
 from patchwarden.syntax.reader import Reader
 from patchwarden.syntax.structure import conditions_at, live_occurrences
@@ -37,7 +37,7 @@ def undefined_names(
     ]
     uses = []
     for lacking in manifest.lacking_names:
-        token = reader.lexicon[spelt(lacking.name)]
+        token = reader.lexicon.named(lacking.name)
         if any(
             file.path_class != PathClass.TEST and _may_define(code, token) for file, code in results
         ):

@@ -19,6 +19,11 @@ _FIRST = 0x100
 _WORD = re.compile(r"[A-Za-z_$\x80-\xff][\w$\x80-\xff]*", re.A)
 
 
+def spelt(name: str) -> str:
+    """A name as the lexers spell it: its UTF-8 bytes, read as Latin-1."""
+    return name.encode("utf-8", "surrogatepass").decode("latin-1")
+
+
 class Unreadable(Exception):
     """The lexer cannot be sure what is comment and what is code; compare the file exactly."""
 
@@ -43,6 +48,10 @@ class Lexicon(dict[str, str]):
     def tokens(self, spellings: str) -> str:
         """The tokens for spellings that are separated by spaces."""
         return "".join(map(self.__getitem__, spellings.split()))
+
+    def named(self, name: str) -> str:
+        """The token for a name as people write it; the inverse of `show`."""
+        return self[spelt(name)]
 
     def spell(self, token: str) -> str:
         return self._spellings[token]

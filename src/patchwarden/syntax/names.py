@@ -50,7 +50,7 @@ def definitions(code: Code, name: str) -> Iterator[int]:
 
 def last_name(code: Code, scope: Scope) -> str:
     """The token by which code refers to a scope: the `f` of `A::f` or `a.f`."""
-    return code.lexicon[re.split(r"[.:]", scope.name)[-1].encode().decode("latin-1")]
+    return code.lexicon.named(re.split(r"[.:]", scope.name)[-1])
 
 
 def declared_in(code: Code, start: int, end: int) -> set[str]:
