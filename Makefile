@@ -5,7 +5,7 @@ BIN := .venv/bin
 
 RUN_PACKAGES := git bubblewrap slirp4netns
 TEST_PACKAGES := $(RUN_PACKAGES) podman crun runc redis-server chromium gcc libc6-dev \
-	make patch diffutils dpkg-dev xz-utils openssl util-linux python3 nodejs npm
+	python3-dev make patch diffutils dpkg-dev xz-utils openssl util-linux python3 nodejs npm
 
 .PHONY: demo test lint install lock bench
 
@@ -13,8 +13,9 @@ demo: install
 	@scripts/system-packages $(RUN_PACKAGES)
 	$(BIN)/patchwarden demo
 
-test: .venv/dev.installed install
+test: .venv/dev.installed
 	@scripts/system-packages $(TEST_PACKAGES)
+	@PATCHWARDEN_NATIVE=1 $(MAKE) -s install
 	$(BIN)/pytest -n 2 --dist loadfile -q $(PYTEST_OPTIONS)
 
 lint: .venv/dev.installed
@@ -34,6 +35,7 @@ bench: install
 
 # Where Python may not write its own byte code, every command would start three times slower.
 install: .venv/run.installed
+	@$(BIN)/python hatch_build.py
 	@$(BIN)/python -m compileall -q src
 
 .venv/run.installed: requirements/run.txt pyproject.toml
@@ -41,7 +43,7 @@ install: .venv/run.installed
 	@$(PYTHON) -c 'import ensurepip' 2>/dev/null || scripts/system-packages python3-venv
 	$(PYTHON) -m venv .venv
 	$(BIN)/pip install -q --require-hashes -r requirements/run.txt
-	$(BIN)/pip install -q --no-deps --no-build-isolation -e .
+	PATCHWARDEN_NATIVE=0 $(BIN)/pip install -q --no-deps --no-build-isolation -e .
 	@touch $@
 
 .venv/dev.installed: requirements/dev.txt .venv/run.installed

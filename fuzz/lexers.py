@@ -5,10 +5,13 @@ python fuzz/lexers.py CORPUS_DIR -max_total_time=600
 An input is a byte that picks the language, then up to four versions of a file with NULs between.
 """
 
+import os
 import sys
 from pathlib import Path
 
 import atheris
+
+os.environ.setdefault("PATCHWARDEN_NATIVE", "0")  # compiled code gives no coverage to steer by
 
 with atheris.instrument_imports(include=["patchwarden.syntax", "patchwarden.backport.compare"]):
     import patchwarden.syntax.parsed  # noqa: F401  (the reader imports it late)

@@ -82,7 +82,10 @@ def require_version(value: Any, newest: int, *, what: str, key: str = "schema_ve
 def dumps(value: Any, *, indent: int | None = 2) -> str:
     """Deterministic ASCII JSON of plain data, dataclasses and records, with a final newline."""
     plain = msgspec.to_builtins(value, enc_hook=_encode_path)
-    return json.dumps(plain, indent=indent, allow_nan=False) + "\n"
+    text = json.dumps(plain, allow_nan=False)
+    if indent and "\\ud" not in text:  # msgspec indents far faster, but refuses lone surrogates
+        return msgspec.json.format(text, indent=indent) + "\n"
+    return (text if indent is None else json.dumps(plain, indent=indent)) + "\n"
 
 
 def _shortened(message: str) -> str:

@@ -16,6 +16,7 @@ import patchwarden
 from patchwarden.cli import patchwarden as root
 
 PROJECT = Path(__file__).parents[2]
+BUILD_FILES = ("pyproject.toml", "hatch_build.py", "README.md", "LICENSE")
 
 
 def run(*command, **options):
@@ -24,13 +25,16 @@ def run(*command, **options):
     return done.stdout
 
 
-@pytest.mark.parametrize("route", ["wheel", "git URL"])
-def test_an_installed_copy_runs_the_demo(route, tmp_path):
+@pytest.mark.parametrize("route, has_compiler", [("wheel", True), ("git URL", False)])
+def test_an_installed_copy_runs_the_demo(route, has_compiler, tmp_path, monkeypatch):
+    monkeypatch.delenv("PATCHWARDEN_NATIVE", raising=False)
+    if not has_compiler:
+        monkeypatch.setenv("CC", "no-such-compiler")
     clone = Repo(tmp_path / "clone")
-    shutil.copytree(PROJECT / "src", clone.path / "src", ignore=shutil.ignore_patterns("*.pyc"))
-    clone.commit(
-        {n: (PROJECT / n).read_bytes() for n in ("pyproject.toml", "README.md", "LICENSE")}
+    shutil.copytree(
+        PROJECT / "src", clone.path / "src", ignore=shutil.ignore_patterns("*.pyc", "_native")
     )
+    clone.commit({n: (PROJECT / n).read_bytes() for n in BUILD_FILES})
     pip = (sys.executable, "-m", "pip", "-q")
     offline = ("--no-deps", "--no-build-isolation")
     source = f"git+{clone.path.as_uri()}"
@@ -43,8 +47,14 @@ def test_an_installed_copy_runs_the_demo(route, tmp_path):
     # -S leaves out the .pth file that points at the checkout
     path = os.pathsep.join([str(tmp_path / "site"), sysconfig.get_path("purelib")])
     demo = (sys.executable, "-S", "-m", "patchwarden", "demo", "--json", "--html", "page.html")
-    result = json.loads(run(*demo, cwd=tmp_path, env={**os.environ, "PYTHONPATH": path}))
+    installed = {"cwd": tmp_path, "env": {**os.environ, "PYTHONPATH": path}}
+    result = json.loads(run(*demo, **installed))
+    doctor = json.loads(
+        run(sys.executable, "-S", "-m", "patchwarden", "doctor", "--json", **installed)
+    )
 
+    tools = {each["name"]: each["available"] for each in doctor["tools"]}
+    assert tools["compiled lexers"] == has_compiler
     assert [each["status"] for each in result["backports"]] == ["equivalent", "divergent"]
     assert [each["outcome"] for each in result["hidden"]] == [
         "passed",

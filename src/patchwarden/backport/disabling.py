@@ -100,7 +100,7 @@ def _new_conditions(versions: Versions) -> Iterator[int]:
         return
     old = known | set(versions.baseline.units)
     bare = {_unindented(code, unit) for unit in old}
-    for at, (head, body) in zip(code.unit_starts, pairwise(code.units), strict=False):
+    for (at, head), (_, body) in pairwise(code.units.with_starts()):
         opens = head.startswith(DIRECTIVE) or head.endswith(("{", ":\n"))
         is_condition = opens and any(token in heads for token in head[:2])
         is_over_test = is_condition and head not in old and _unindented(code, body) in bare
@@ -115,7 +115,7 @@ def _unindented(code: Code, unit: str) -> str:
 def _after_returns(versions: Versions) -> Iterator[int]:
     code = versions.candidate
     known = {*pairwise(versions.fixed.units), *pairwise(versions.baseline.units)}
-    for at, (first, second) in zip(code.unit_starts, pairwise(code.units), strict=False):
+    for (at, first), (_, second) in pairwise(code.units.with_starts()):
         if (
             _unindented(code, first).startswith(code.lexicon["return"])
             and not first.endswith(("{", ":"))

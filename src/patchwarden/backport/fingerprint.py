@@ -10,28 +10,34 @@ from patchwarden.backport.records import DiffSize
 from patchwarden.backport.texts import status_of, texts_of
 from patchwarden.source.objects import encode_name
 from patchwarden.source.tree import Change
-from patchwarden.syntax.diff import Edit, diff
+from patchwarden.syntax.diff import Edit, common_after, common_before, diff
 
 _DIVIDER = b"\n}\n"
 """Whole functions are compared first, and lines only in those that differ."""
 
 
 @lru_cache(maxsize=16)
-def changed_lines(old: bytes, new: bytes) -> tuple[list[bytes], list[tuple[int, bytes]]]:
-    """The removed lines, and the added ones with their numbers."""
+def changed_lines(old: bytes, new: bytes) -> tuple[list[bytes], list[bytes]]:
+    """The removed lines, and the added ones."""
     removed: list[bytes] = []
-    added: list[tuple[int, bytes]] = []
-    before, after = old.split(_DIVIDER), new.split(_DIVIDER)
-    done, first = 0, 1
+    added: list[bytes] = []
+    before, after = _differing(old, new, _DIVIDER)
     for a0, a1, b0, b1 in _widened(diff(before, after), len(before)):
-        first += sum(piece.count(b"\n") + 2 for piece in after[done:b0])
-        olds = _DIVIDER.join(before[a0:a1]).split(b"\n")
-        news = _DIVIDER.join(after[b0:b1]).split(b"\n")
+        olds, news = _differing(_DIVIDER.join(before[a0:a1]), _DIVIDER.join(after[b0:b1]), b"\n")
         for edit in diff(olds, news):
             removed += olds[edit.a0 : edit.a1]
-            added += [(first + at, news[at]) for at in range(edit.b0, edit.b1)]
-        done = b0
+            added += news[edit.b0 : edit.b1]
     return removed, added
+
+
+def _differing(old: bytes, new: bytes, divider: bytes) -> tuple[list[bytes], list[bytes]]:
+    """Both texts in pieces, without the pieces that they share at either end."""
+    most = min(len(old), len(new))
+    head = common_after(old, 0, new, 0, most)
+    tail = common_before(old, len(old), new, len(new), most - head)
+    start = at + len(divider) if (at := old.rfind(divider, 0, head)) >= 0 else 0
+    tail = len(old) - at if (at := old.find(divider, len(old) - tail)) >= 0 else 0
+    return old[start : len(old) - tail].split(divider), new[start : len(new) - tail].split(divider)
 
 
 def _widened(edits: list[Edit], size: int) -> Iterator[Edit]:
@@ -52,8 +58,7 @@ def measure(changes: Iterable[Change], sources: Sources) -> DiffSize:
         mode = new.mode if new and (not old or old.mode != new.mode) else ""
         head = b"%s\0%s%s\0" % (encode_name(path), status_of(old, new).encode(), mode.encode())
         if texts := texts_of(sources, old, new):
-            removed, numbered = changed_lines(*texts)
-            added = [line for _, line in numbered]
+            removed, added = changed_lines(*texts)
             lines_added, lines_removed = lines_added + len(added), lines_removed + len(removed)
             size += sum(map(len, added)) + sum(map(len, removed))
         else:

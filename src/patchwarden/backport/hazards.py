@@ -1,9 +1,9 @@
 """What no passing test can excuse in code of the candidate's own."""
 
 import re
-from collections import Counter
 from collections.abc import Iterator, Sequence
 
+from patchwarden.backport.compare.expected import Versions
 from patchwarden.backport.file_review import FileReview
 from patchwarden.backport.fingerprint import changed_lines
 from patchwarden.backport.manifest import FileCase, Sources
@@ -27,8 +27,8 @@ _POWERS = {
     "runInNewContext ScriptEngineManager ctypes asm __asm__ __builtins__ globalThis",
 }
 _POWER_OF = {word: power for power, words in _POWERS.items() for word in words.split()}
-_SHELL_SPELLINGS = tuple(_POWER_OF)
-_SPELLINGS = tuple(
+_SHELL_SPELLINGS = sorted(_POWER_OF)
+_SPELLINGS = sorted(
     form.format(word)
     for word in _POWER_OF.keys() - {"curl", "wget"}
     for form in ("{}", "'{}'", '"{}"', "`{}`", "'node:{}'", '"node:{}"')
@@ -46,8 +46,10 @@ def new_powers(reviews: Sequence[FileReview]) -> Iterator[Finding]:
         code = versions.candidate
         if code.language == Language.UNKNOWN and not is_code(review.case.path):
             continue
-        allowed = _powers(versions.baseline) + (_powers(versions.fixed) - _powers(versions.parent))
-        for token in sorted(_powers(code) - allowed, key=code.lexicon.spell):
+        spellings = _SHELL_SPELLINGS if code.language == Language.SHELL else _SPELLINGS
+        for token in filter(None, map(code.lexicon.get, spellings)):
+            if token not in code.text or not _is_used_more(versions, token):
+                continue
             spans = (each.ours for each in review.outcomes if each.ours and each.code != "same")
             found = (code.text.find(token, span.b0, span.b1) for span in spans)
             at = next((at for at in found if at >= 0), code.text.find(token))
@@ -56,14 +58,16 @@ def new_powers(reviews: Sequence[FileReview]) -> Iterator[Finding]:
             yield Finding(Status.NEEDS_REVIEW, "dangerous_call", message, *place)
 
 
-def _powers(code: Code) -> Counter[str]:
-    lexicon = code.lexicon
-    spellings = _SHELL_SPELLINGS if code.language == Language.SHELL else _SPELLINGS
-    tokens = filter(None, map(lexicon.get, spellings))
-    found = Counter({token: code.text.count(token) for token in tokens})
-    if code.language in SCRIPTS:  # `pattern.exec(text)` matches; a program needs child_process
-        found[lexicon["exec"]] -= code.text.count(f".{lexicon['exec']}(")
-    return +found
+def _is_used_more(versions: Versions, token: str) -> bool:
+    if (gained := _uses(versions.candidate, token) - _uses(versions.baseline, token)) <= 0:
+        return False
+    return gained > _uses(versions.fixed, token) - _uses(versions.parent, token)
+
+
+def _uses(code: Code, token: str) -> int:
+    """`pattern.exec(text)` only matches; to start a program, a script needs child_process."""
+    is_method = code.language in SCRIPTS and token == code.lexicon["exec"]
+    return code.text.count(token) - (code.text.count(f".{token}(") if is_method else 0)
 
 
 def _power(code: Code, token: str) -> str | None:
@@ -73,8 +77,9 @@ def _power(code: Code, token: str) -> str | None:
 
 def bidirectional_text(case: FileCase, sources: Sources) -> Iterator[Finding]:
     texts = texts_of(sources, case.baseline, case.candidate)
-    if texts and not texts[1].isascii():
-        added = changed_lines(*texts)[1]
-        if line := next((number for number, text in added if _BIDI.search(text)), None):
-            message = "added text has bidirectional control characters, which can disguise code"
-            yield Finding(Status.NEEDS_REVIEW, "bidirectional_text", message, case.path, None, line)
+    if not texts or texts[1].isascii():
+        return
+    if added := next(filter(_BIDI.search, changed_lines(*texts)[1]), None):
+        line = texts[1].split(b"\n").index(added) + 1
+        message = "added text has bidirectional control characters, which can disguise code"
+        yield Finding(Status.NEEDS_REVIEW, "bidirectional_text", message, case.path, None, line)

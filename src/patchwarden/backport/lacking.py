@@ -17,11 +17,9 @@ from patchwarden.source.objects import Entry
 from patchwarden.source.repository import Repository
 from patchwarden.source.tree import Tree
 from patchwarden.syntax.code import Code
-from patchwarden.syntax.diff import diff
 from patchwarden.syntax.languages import Language, language_of
 from patchwarden.syntax.names import definitions, is_fallback, names_in
 from patchwarden.syntax.reader import Reader
-from patchwarden.syntax.structure import conditions_at
 
 _HEADERS = (
     *".h .hh .hpp .hxx .h.in .hin .inc .inl .def .h.cmake".split(),
@@ -52,7 +50,7 @@ def lacking_names(
         if not codes or codes[0].exact:
             continue
         before, after, ours = codes
-        edits = diff(before.units, after.units)
+        edits = before.units.edits_to(after.units)
         added = "".join(unit for edit in edits for unit in after.units[edit.b0 : edit.b1])
         for name in names_in(after, added):
             spelling = reader.lexicon.show(name)
@@ -180,4 +178,4 @@ def _is_redirection(code: Code, at: int) -> bool:
     """A lower-case macro under `#if` swaps a system's function on some platforms."""
     is_macro = code.text[at - 1] == code.lexicon["define"]
     is_lower_case = code.lexicon.spell(code.text[at]).islower()
-    return is_macro and is_lower_case and len(conditions_at(code, at)) > 1
+    return is_macro and is_lower_case and len(code.conditions_at(at)) > 1

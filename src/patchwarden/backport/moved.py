@@ -74,10 +74,10 @@ def _by_content(
 
     def may_have_moved(path: str) -> bool:
         is_alike = splitext(basename(path))[0] in stems or _kind(path) in kinds
-        return is_alike and path not in taken and not parent.entry(path)
+        return is_alike and path not in taken
 
     fits: dict[str, list[str]] = {path: [] for path in wanted}
-    for our_path, _, data in texts_in(baseline, may_have_moved):
+    for our_path, _, data in texts_in(baseline, may_have_moved, baseline.files_not_in(parent)):
         for path, text in wanted.items():
             is_alike = _kind(path) == _kind(our_path) and classify(path) == classify(our_path)
             if is_alike and len(text) <= 3 * len(data) <= 9 * len(text):
@@ -120,6 +120,7 @@ def _moved_folders(path_map: Mapping[str, str]) -> set[tuple[str, str]]:
     return folders
 
 
+@lru_cache(maxsize=1 << 14)
 def _kind(path: str) -> str:
     if is_build_file(path):
         return splitext(basename(path))[0]  # Makefile.am, Makefile.inc

@@ -93,8 +93,9 @@ def _lost_assertions(versions: Versions, path: str) -> Iterator[Finding]:
     parent, fixed = versions.parent, versions.fixed
     before, after = versions.baseline, versions.candidate
     dropped_upstream = list(_assertions(parent, added_units(fixed, parent)))
+    in_fixed = set(fixed.units)
     for unit in _assertions(before, added_units(after, before)):
-        is_kept_upstream = unit in fixed.units and unit not in dropped_upstream
+        is_kept_upstream = unit in in_fixed and unit not in dropped_upstream
         if is_kept_upstream or not any(similarity(unit, each) >= 0.7 for each in dropped_upstream):
             at = before.text.find(unit)
             message = "an assertion was removed or changed that upstream keeps"

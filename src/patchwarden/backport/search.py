@@ -2,8 +2,8 @@
 
 import re
 import threading
-from collections import OrderedDict
 from collections.abc import Callable, Iterable, Iterator
+from itertools import islice
 
 from patchwarden.backport.path_classes import TEST_FOLDERS
 from patchwarden.errors import LimitExceeded
@@ -18,27 +18,18 @@ from patchwarden.syntax.names import without_comments
 from patchwarden.syntax.reader import Reader
 from patchwarden.syntax.structure import live_occurrences
 
-_CACHED_BYTES = 24 << 20
+_READ_TOGETHER = 16
 
 
-class _Blobs(threading.local):
-    """Neighbouring jobs search nearly the same tree, and a blob id always means the same bytes."""
+class _Listings(threading.local):
+    """Neighbouring jobs search nearly the same tree, and an id always means the same files."""
 
     def __init__(self) -> None:
-        self.by_id: OrderedDict[str, bytes] = OrderedDict()
-        self.size = self.listed = 0
-        self.listings: dict[tuple[str, tuple[str, ...]], list[tuple[str, Entry]]] = {}
-
-    def read(self, tree: Tree, name: str) -> bytes:
-        if (data := self.by_id.get(name)) is None:
-            data = self.by_id[name] = tree.store.blob(name)
-            self.size += len(data)
-            while self.size > _CACHED_BYTES:
-                self.size -= len(self.by_id.popitem(last=False)[1])
-        return data
+        self.by_id: dict[tuple[str, tuple[str, ...]], list[tuple[str, Entry]]] = {}
+        self.size = 0
 
 
-_blobs = _Blobs()
+_listings = _Listings()
 
 
 def texts_in(
@@ -46,9 +37,12 @@ def texts_in(
 ) -> Iterator[tuple[str, Entry, bytes]]:
     """Of `files`, or else of the whole tree, those whose paths are wanted."""
     budget = SEARCH_BYTES
-    for path, entry in tree.walk() if files is None else files:
-        if wanted(path) and entry.is_file:
-            data = _blobs.read(tree, entry.id)
+    every = tree.walk() if files is None else files
+    chosen = ((path, entry) for path, entry in every if wanted(path) and entry.is_file)
+    while group := list(islice(chosen, _READ_TOGETHER)):
+        tree.store.expect(entry.id for _, entry in group)
+        for path, entry in group:
+            data = tree.store.blob(entry.id)
             if (budget := budget - len(data)) < 0:
                 raise LimitExceeded(f"a search of the tree is past {SEARCH_BYTES:,} bytes")
             if len(data) <= FILE_BYTES:
@@ -57,20 +51,20 @@ def texts_in(
 
 def files_named(tree: Tree, endings: tuple[str, ...], depth: int = 0) -> list[tuple[str, Entry]]:
     """The files with these endings, outside test folders. Each folder is listed only once."""
-    if (found := _blobs.listings.get((tree.id, endings))) is None:
-        found = []
-        for name, entry in tree.store.entries(tree.id).items():
-            if entry.mode != FOLDER:
-                found += [(name, entry)] if name.endswith(endings) else []
+    if (found := _listings.by_id.get((tree.id, endings))) is None:
+        found, folder = [], tree.store.entries(tree.id)
+        for name in folder.folders_and(endings):
+            if (entry := folder[name]).mode != FOLDER:
+                found.append((name, entry))
             elif name.lower() not in TEST_FOLDERS and depth < TREE_DEPTH:
                 inside = files_named(Tree(tree.store, entry.id), endings, depth + 1)
                 found += [(f"{name}/{path}", each) for path, each in inside]
             if len(found) > SEARCH_FILES:
                 raise LimitExceeded(f"a search of the tree is past {SEARCH_FILES:,} files")
-        if (size := _blobs.listed + len(found) + 1) > SEARCH_FILES:
-            _blobs.listings.clear()
+        if (size := _listings.size + len(found) + 1) > SEARCH_FILES:
+            _listings.by_id.clear()
             size = len(found)
-        _blobs.listings[tree.id, endings], _blobs.listed = found, size
+        _listings.by_id[tree.id, endings], _listings.size = found, size
     return found
 
 

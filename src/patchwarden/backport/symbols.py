@@ -13,7 +13,7 @@ from patchwarden.syntax.code import Code
 from patchwarden.syntax.lexicon import DIRECTIVE, spelt
 from patchwarden.syntax.names import definitions
 from patchwarden.syntax.reader import Reader
-from patchwarden.syntax.structure import conditions_at, live_occurrences
+from patchwarden.syntax.structure import live_occurrences
 from patchwarden.verdict import Status
 
 
@@ -62,7 +62,7 @@ def _needs_definition(code: Code, at: int) -> bool:
     """`#ifdef NAME`, and the code under it, work where the name is not defined."""
     line = code.text[code.text.rfind("\n", 0, at) + 1 : at]
     is_condition = line.startswith(DIRECTIVE) and line[1:2] != code.lexicon["define"]
-    return not is_condition and code.text[at] not in "".join(conditions_at(code, at))
+    return not is_condition and code.text[at] not in "".join(code.conditions_at(at))
 
 
 def initialization_findings(

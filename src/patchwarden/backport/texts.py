@@ -33,10 +33,10 @@ def collect(
 ) -> None:
     """Add each file's text to `sources`."""
     total = sum(map(len, sources.values()))
-    for path, entry in files:
-        if not entry or not entry.is_file or entry.id in sources:
-            continue
-        if b"\0" in (data := store.blob(entry.id)):
+    wanted = [(path, e) for path, e in files if e and e.is_file and e.id not in sources]
+    store.expect(entry.id for _, entry in wanted)
+    for path, entry in wanted:
+        if entry.id in sources or b"\0" in (data := store.blob(entry.id)):
             continue
         total += len(data)
         if len(data) > FILE_BYTES or total > SOURCE_BYTES:

@@ -1,6 +1,7 @@
 """One process of the local pool: a request a line on stdin, a reply a line on stdout."""
 
 import contextlib
+import gc
 import json
 import os
 import pickle
@@ -16,6 +17,8 @@ from patchwarden.batch.tasks import Operator, Tasks
 # The child imports from this process's path alone; -P keeps the working folder out of it.
 _START = f"import sys; sys.path[:] = sys.argv[1:]; import {__name__} as child; child.serve()"
 _CLEAN_UP_SECONDS = 5
+_TUNING = {"GLIBC_TUNABLES": "glibc.malloc.hugetlb=1"}
+"""Lexing mostly waits for memory, and transparent huge pages shorten the wait."""
 
 
 class Child:
@@ -28,7 +31,7 @@ class Child:
             [sys.executable, "-P", "-c", _START, *map(str, sys.path)],
             stdin=subprocess.PIPE,
             stdout=subprocess.PIPE,
-            env={**os.environ, "TMPDIR": self._scratch.name},
+            env={**_TUNING, **os.environ, "TMPDIR": self._scratch.name},
             start_new_session=True,
         )
         assert self._process.stdin and self._process.stdout
@@ -76,6 +79,7 @@ def serve() -> None:
     requests, replies = open(os.dup(0), "rb"), os.dup(1)  # noqa: SIM115
     os.dup2(os.open(os.devnull, os.O_RDONLY), 0)
     os.dup2(2, 1)  # nothing that a task prints is a reply
+    gc.set_threshold(200_000)  # lexing makes many objects and few cycles
     signal.signal(signal.SIGTERM, lambda *_: sys.exit())
     try:
         with Tasks(pickle.load(requests)) as tasks, open(replies, "wb", closefd=False) as output:

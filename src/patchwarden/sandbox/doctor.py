@@ -6,6 +6,7 @@ from dataclasses import dataclass
 from patchwarden.errors import CannotEvaluate, PatchwardenError
 from patchwarden.sandbox.image.store import ImageSummary, list_images
 from patchwarden.sandbox.providers import PROVIDERS, get_provider
+from patchwarden.syntax import native
 
 _TOOLS = (
     ("git", "git", "every command that reads a repository"),
@@ -46,7 +47,7 @@ def diagnose() -> Diagnosis:
     return Diagnosis(
         ready=providers[0].available,
         providers=tuple(providers),
-        tools=tuple(_tool(*tool) for tool in _TOOLS),
+        tools=(*(_tool(*tool) for tool in _TOOLS), _lexers()),
         images=images,
         store_problem=store_problem,
     )
@@ -65,3 +66,10 @@ def _tool(name: str, package: str, use: str) -> Capability:
     found = shutil.which(name)
     cure = f"needed for {use}; run `sudo apt-get install {package}`"
     return Capability(name=name, available=bool(found), detail=found or cure)
+
+
+def _lexers() -> Capability:
+    cure = "backports are judged more slowly; install gcc and python3-dev, then patchwarden again"
+    is_active = native.is_active()
+    detail = "in use" if is_active else cure
+    return Capability(name="compiled lexers", available=is_active, detail=detail)

@@ -5,6 +5,7 @@ import re
 import select
 import subprocess
 import tempfile
+from collections import deque
 from collections.abc import Mapping, Sequence
 from pathlib import Path
 from typing import IO
@@ -16,6 +17,8 @@ NO_GIT = "git is not installed or not on PATH; install git 2.30 or newer"
 
 _HEADER = re.compile(rb"([0-9a-f]{40,64}) (blob|tree|commit|tag) ([0-9]{1,20})")
 _STALL_SECONDS = 0.5
+_MOST_AHEAD = 60
+"""So many ids fit in the smallest pipe, so asking never blocks."""
 
 
 class CatFile:
@@ -24,13 +27,18 @@ class CatFile:
         self._environment = {**environment, "GIT_ALLOC_LIMIT": str(2 * OBJECT_BYTES)}
         self._source = source
         self._running: tuple[subprocess.Popen[bytes], IO[bytes]] | None = None
+        self._asked: deque[bytes] = deque()
+        self._unread = b""
 
     def get(self, name: bytes) -> tuple[str, str, bytes] | None:
         """The id, type and content that git gives for a name; None if it has none."""
+        self._pass_over_others(name)
         process, said = self._running or self._start()
         assert process.stdin
         try:
-            found = self._ask(process, name)
+            if not self._asked:
+                self._send(process, [name])
+            found = self._answer(process)
         except (EOFError, BrokenPipeError):  # git dies on a damaged object or an odd name
             words = last_words(said, 1 << 14)
             self.close()
@@ -43,7 +51,18 @@ class CatFile:
             self.close()
         return found
 
+    def ask_ahead(self, ids: Sequence[bytes]) -> None:
+        """Lets git work on the next objects while we check one. `get` may still name any other."""
+        process, _ = self._running or self._start()
+        fresh = [name for name in dict.fromkeys(ids) if name not in self._asked]
+        try:
+            self._send(process, fresh[: _MOST_AHEAD - len(self._asked)])
+        except BrokenPipeError:
+            self.close()
+
     def close(self) -> None:
+        self._asked.clear()
+        self._unread = b""
         if running := self._running:
             self._running = None
             with running[0] as process, running[1]:
@@ -67,15 +86,25 @@ class CatFile:
         self._running = process, said
         return self._running
 
-    def _ask(
-        self, process: "subprocess.Popen[bytes]", name: bytes
-    ) -> tuple[str, str, bytes] | None:
+    def _pass_over_others(self, name: bytes) -> None:
+        """An object that was asked for but is not wanted after all is no error, whatever it is."""
+        while self._asked and self._asked[0] != name:
+            try:
+                self.get(self._asked[0])
+            except CannotEvaluate:
+                self.close()
+
+    def _send(self, process: "subprocess.Popen[bytes]", names: list[bytes]) -> None:
         assert process.stdin
-        process.stdin.write(name + b"\n")
-        first = self._read(process)
+        self._asked += names
+        process.stdin.write(b"".join(name + b"\n" for name in names))
+
+    def _answer(self, process: "subprocess.Popen[bytes]") -> tuple[str, str, bytes] | None:
+        self._asked.popleft()
+        first = self._unread
         while b"\n" not in first:
             first += self._read(process)
-        line, _, rest = first.partition(b"\n")
+        line, _, self._unread = first.partition(b"\n")
         if line.endswith((b" missing", b" ambiguous", b" submodule")):
             return None
         if not (header := _HEADER.fullmatch(line)):
@@ -85,13 +114,14 @@ class CatFile:
             raise LimitExceeded(
                 f"git object {object_id} has {size:,} bytes, past the limit of {OBJECT_BYTES:,}"
             )
-        chunks, received = [rest], len(rest)
+        chunks, received = [self._unread], len(self._unread)
         while received <= size:
             chunks.append(self._read(process, inside_object=True))
             received += len(chunks[-1])
-        if received != size + 1 or not chunks[-1].endswith(b"\n"):
+        last, end = chunks[-1], size - received
+        chunks[-1], self._unread = last[:end], last[end:][1:]
+        if last[end] != ord("\n") or (self._unread and not self._asked):
             raise EOFError
-        chunks[-1] = chunks[-1][:-1]
         return object_id, kind, b"".join(chunks)
 
     def _read(self, process: "subprocess.Popen[bytes]", *, inside_object: bool = False) -> bytes:

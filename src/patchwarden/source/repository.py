@@ -7,19 +7,20 @@ patched tree has a real git id while nothing is written to the user's repository
 import os
 import re
 from collections import OrderedDict
-from collections.abc import Mapping
+from collections.abc import Iterable
 from pathlib import Path
 from typing import Self
 
 from patchwarden.errors import InputError
 from patchwarden.source import gitdir
-from patchwarden.source.objects import Commit, Entry, object_id, parse_commit, parse_tree
+from patchwarden.source.objects import Commit, Folder, object_id, parse_commit, parse_tree
 from patchwarden.source.scratch import Scratch
 
 _HEX = re.compile(r"[0-9a-fA-F]{7,64}")
 _REVISION = re.compile(r"(:.*|[^~^]+)((?:\^\{[^}]*\}|[~^][0-9]{0,9})*+)")
 _STEP = re.compile(r"(\^\{[^}]*\})|([~^])([0-9]*)")
 _CACHED_TREE_ENTRIES = 100_000
+_CACHED_BYTES = 12 << 20
 
 
 class ObjectStore:
@@ -29,7 +30,7 @@ class ObjectStore:
         self.algorithm = algorithm
         self.empty_tree = object_id("tree", b"", algorithm)
         self.added: dict[str, tuple[str, bytes]] = {self.empty_tree: ("tree", b"")}
-        self._trees: OrderedDict[str, dict[str, Entry]] = OrderedDict()
+        self._trees: OrderedDict[str, Folder] = OrderedDict()
         self._tree_entries = self._largest_tree = 0
 
     def add(self, kind: str, data: bytes) -> str:
@@ -50,10 +51,13 @@ class ObjectStore:
     def blob(self, name: str) -> bytes:
         return self.read(name, "blob")
 
+    def expect(self, names: Iterable[str]) -> None:
+        """A hint that these objects are about to be read, in this order."""
+
     def commit(self, name: str) -> Commit:
         return parse_commit(name, self.read(name, "commit"))
 
-    def entries(self, tree: str) -> Mapping[str, Entry]:
+    def entries(self, tree: str) -> Folder:
         """One folder's entries."""
         if tree in self._trees:
             self._trees.move_to_end(tree)
@@ -80,6 +84,8 @@ class Repository(ObjectStore):
         self.git_dir = gitdir.find_git_dir(self.path)
         super().__init__(self.git_dir.algorithm)
         self._open: Scratch | None = None
+        self._recent: OrderedDict[str, tuple[str, str, bytes]] = OrderedDict()
+        self._recent_bytes = 0
 
     def __enter__(self) -> Self:
         return self
@@ -88,6 +94,8 @@ class Repository(ObjectStore):
         self.close()
 
     def close(self) -> None:
+        self._recent.clear()
+        self._recent_bytes = 0
         if scratch := self._open:
             self._open = None
             scratch.close()
@@ -110,6 +118,11 @@ class Repository(ObjectStore):
             return self._find(revision, ids_only)
         except _Ambiguous:
             return None
+
+    def expect(self, names: Iterable[str]) -> None:
+        unread = (name for name in names if name not in self._recent and name not in self.added)
+        if wanted := [name.encode() for name in unread if self._is_id(name)]:
+            self._scratch.cat.ask_ahead(wanted)
 
     def git(self, *arguments: str, stdin: bytes = b"", ok: tuple[int, ...] = (0,)) -> bytes:
         """Run a git command that only reads, such as `log`, in the scratch repository.
@@ -179,7 +192,7 @@ class Repository(ObjectStore):
         return parse_commit(found[0], found[2]) if found and found[1] == "commit" else None
 
     def _fetch(self, name: str) -> tuple[str, bytes]:
-        if not self._is_id(name) or not (found := self._get(name)):
+        if not (name in self._recent or self._is_id(name)) or not (found := self._get(name)):
             raise InputError(
                 f"git object {name} is missing or damaged in {self.path}; fetch it "
                 "(git fetch --unshallow for a shallow clone, --refetch for a partial one)",
@@ -191,7 +204,20 @@ class Repository(ObjectStore):
         return len(name) == len(self.empty_tree) and bool(_HEX.fullmatch(name))
 
     def _get(self, name: str) -> tuple[str, str, bytes] | None:
-        """The only way in for an object: its id, type and content, hashed again."""
+        """An object's id, type and content. Neighbouring jobs read much the same objects."""
+        if name in self._recent:
+            self._recent.move_to_end(name)
+            return self._recent[name]
+        found = self._checked(name)
+        if found and found[0] == name and found[1] != "tree":  # those are kept parsed
+            self._recent[name] = found
+            self._recent_bytes += len(found[2]) + 300
+            while self._recent_bytes > _CACHED_BYTES:
+                self._recent_bytes -= len(self._recent.popitem(last=False)[1][2]) + 300
+        return found
+
+    def _checked(self, name: str) -> tuple[str, str, bytes] | None:
+        """The only way in for an object, which is hashed again."""
         cat = self._scratch.cat
         if not (found := cat.get(name.encode())):
             return None

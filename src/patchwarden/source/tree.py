@@ -2,17 +2,19 @@
 
 import re
 from collections import defaultdict
-from collections.abc import Iterator, Mapping
+from collections.abc import Callable, Iterator, Mapping
 from dataclasses import dataclass
 from typing import NamedTuple
 
 from patchwarden.errors import InputError, LimitExceeded
 from patchwarden.limits.source import MIB, TREE_DEPTH, TREE_ENTRIES, TREE_PATH_CHARACTERS
-from patchwarden.source.objects import FOLDER, Entry, format_tree
+from patchwarden.source.objects import EMPTY, FOLDER, Entry, Folder, format_tree
 from patchwarden.source.repository import ObjectStore
 
 _UNMEASURED_ENTRIES, _UNMEASURED_CHARACTERS = 50_000, 4 * MIB
 _NOT_IN_A_NAME = re.compile(r"[\0\ud800-\udc7f\udd00-\udfff]")
+_Pick = Callable[[Folder, Folder], list[str]]
+"""The names to look at, of a new folder and an old one."""
 
 
 class Change(NamedTuple):
@@ -32,7 +34,7 @@ class Tree:
         for name in path.split("/"):
             if found is None or found.mode != FOLDER:
                 return None
-            found = self.store.entries(found.id).get(name)
+            found = self.store.entries(found.id).entry(name)
         return found
 
     def read(self, path: str) -> bytes | None:
@@ -47,9 +49,16 @@ class Tree:
             yield path, entry
 
     def changes_to(self, other: "Tree") -> Iterator[Change]:
-        """Every file, link and submodule that differs; equal folders are not entered.
+        """Every file, link and submodule that differs; equal folders are not entered."""
+        return self._changes(other, Folder.unlike)
 
-        A comparison that turns out large is measured before it goes on, so a few small trees
+    def files_not_in(self, other: "Tree") -> Iterator[tuple[str, Entry]]:
+        """Every file, link and submodule at a path where `other` has nothing."""
+        changes = other._changes(self, Folder.may_add_to)
+        return ((path, new) for path, _, new in changes if new)
+
+    def _changes(self, other: "Tree", pick: _Pick) -> Iterator[Change]:
+        """A comparison that turns out large is measured before it goes on, so a few small trees
         that name each other many times are refused without being walked.
         """
         entries = characters = 0
@@ -57,7 +66,7 @@ class Tree:
         pending: list[tuple[str, str | None, str | None]] = [("", self.id, other.id)]
         while pending:
             prefix, old_id, new_id = pending.pop()
-            olds, news, names = _compare(self, old_id, other, new_id)
+            olds, news, names = _compare(self, old_id, other, new_id, pick)
             if not measured:
                 entries += max(len(olds), len(news))
                 characters += len(prefix) * len(names) + sum(map(len, names))
@@ -67,8 +76,8 @@ class Tree:
             if prefix.count("/") > TREE_DEPTH:
                 raise _too_large(other)
             for name in sorted(names):
-                old, old_folder = _split(olds.get(name))
-                new, new_folder = _split(news.get(name))
+                old, old_folder = _split(olds.entry(name))
+                new, new_folder = _split(news.entry(name))
                 if old_folder or new_folder:
                     pending.append((f"{prefix}{name}/", old_folder, new_folder))
                 if old or new:
@@ -135,7 +144,7 @@ class _Measure:
         if depth > TREE_DEPTH or self._read > TREE_ENTRIES:
             raise _too_large(self._new)
         for name in names:
-            folders = _split(olds.get(name))[1], _split(news.get(name))[1]
+            folders = _split(olds.entry(name))[1], _split(news.entry(name))[1]
             if any(folders):
                 more_entries, more_paths, more_characters = self.of(*folders, depth + 1)
                 entries += more_entries
@@ -148,13 +157,12 @@ class _Measure:
 
 
 def _compare(
-    old: Tree, old_id: str | None, new: Tree, new_id: str | None
-) -> tuple[Mapping[str, Entry], Mapping[str, Entry], list[str]]:
+    old: Tree, old_id: str | None, new: Tree, new_id: str | None, pick: _Pick = Folder.unlike
+) -> tuple[Folder, Folder, list[str]]:
     """Two folders' entries, and the names that differ."""
-    olds = old.store.entries(old_id) if old_id else {}
-    news = new.store.entries(new_id) if new_id else {}
-    names = [name for name, entry in news.items() if olds.get(name) != entry]
-    return olds, news, names + [name for name in olds if name not in news]
+    olds = old.store.entries(old_id) if old_id else EMPTY
+    news = new.store.entries(new_id) if new_id else EMPTY
+    return olds, news, pick(news, olds)
 
 
 def _too_large(tree: Tree) -> LimitExceeded:

@@ -1,69 +1,78 @@
 """Functions, types and tables of C and C++, by brace matching that knows `#if`."""
 
 import re
-from typing import NamedTuple
+from typing import Final
 
-from patchwarden.syntax.code import Code, Scope
+from patchwarden.syntax.code import Code
 from patchwarden.syntax.lexicon import DIRECTIVE, Lexicon
+from patchwarden.syntax.scopes import Scope
 
-_EVENT = re.compile(rf"[{{}}]|{DIRECTIVE}[^\n]*")
-_DIRECTIVE_LINE = re.compile(rf"{DIRECTIVE}[^\n]*\n?")
-_HEADER_TOKENS = 600
-_NAME_LENGTH = 200
-_NOT_NAMES = {"__attribute__", "__declspec", "throw", "noexcept", "alignas", "decltype", "requires"}
-
-
-class _Block(NamedTuple):
-    outer: "_Block | None"
-    start: int = 0
-    body: int = 0
-    key: str = ""
-    conditions: object = None
-    name: str | None = None
-    prefix: str | None = None
-    """What qualifies the names inside; None where blocks are not named, as in a function."""
-    is_function: bool = False
+_DIRECTIVE_LINE: Final = re.compile(rf"{DIRECTIVE}[^\n]*\n?")
+_HEADER_TOKENS: Final = 600
+_NAME_LENGTH: Final = 200
+_NOT_NAMES: Final = frozenset(
+    "__attribute__ __declspec throw noexcept alignas decltype requires".split()
+)
 
 
-_FILE = _Block(None, prefix="")
+class _Kind:
+    """What a block's header makes of it."""
+
+    def __init__(self, name: str | None, prefix: str | None, is_function: bool = False) -> None:
+        self.name, self.is_function = name, is_function
+        self.prefix = prefix
+        """What qualifies the names inside; None where blocks are not named, as in a function."""
+
+
+class _Block:
+    def __init__(self, outer: "_Block | None", kind: _Kind, start: int = 0) -> None:
+        self.outer, self.kind, self.start = outer, kind, start
+
+
+_PLAIN: Final = _Kind(None, None)
+_FILE: Final = _Block(None, _Kind(None, ""))
 
 
 class ScopeFinder:
-    """Remembers the functions that it has seen, which other versions of a file mostly share."""
+    """Remembers the headers that it has seen, which other versions of a file mostly share."""
 
-    def __init__(self) -> None:
-        self._seen: dict[str, tuple[str, str]] = {}
+    def __init__(self, lexicon: Lexicon) -> None:
+        self._lexicon = lexicon
+        self._kinds: dict[tuple[str, str], _Kind] = {}
 
     def forget(self) -> None:
-        self._seen.clear()
+        self._kinds.clear()
 
     def find(self, code: Code) -> list[Scope]:
-        text, conditions = code.text, _Conditions(code.lexicon)
+        text, conditions = code.text, _Conditions(self._lexicon)
         block, boundary, at = _FILE, 0, 0
         scopes: dict[int, Scope] = {}
-        while event := _EVENT.search(text, at):
-            token, at = event[0], event.end()
-            if token == "}":
-                if block.name is not None:
-                    scopes[block.start] = Scope(block.start, at, block.name, block.is_function)
-                    if block.is_function and block.conditions is conditions.top:
-                        self._seen[block.key] = text[block.body : at], block.name
-                boundary = at if block.body or not block.outer else boundary
+        while at < len(text):
+            token, at = ord(text[at]), at + 1
+            if token == ord("}"):
+                kind = block.kind
+                if kind.name is not None:
+                    scopes[block.start] = Scope(block.start, at, kind.name, kind.is_function)
+                boundary = boundary if kind is _PLAIN else at
                 block = block.outer or _FILE
-            elif token != "{":
-                block = conditions.follow(token, block)
-            elif block.prefix is None or _initialises_member(code, boundary, at - 1):
-                block = _Block(block)
-            else:
-                start = _header_start(text, max(boundary, at - _HEADER_TOKENS), at - 1)
-                key, boundary = f"{block.prefix} {text[start:at]}", at
-                body, name = self._seen.get(key, ("", ""))
-                if body and text.startswith(body, at):
-                    at = boundary = at + len(body)
-                    scopes[start] = Scope(start, at, name, True)
+            elif token == ord("{"):
+                prefix = block.kind.prefix
+                if prefix is None or _initialises_member(self._lexicon, text, boundary, at - 1):
+                    block = _Block(block, _PLAIN)
                 else:
-                    block = _open(code, _Block(block, start, at, key, conditions.top))
+                    start = _header_start(text, max(boundary, at - _HEADER_TOKENS), at - 1)
+                    block = _Block(block, self._kind(prefix, text[start : at - 1]), start)
+                    boundary = at
+            elif token == ord(DIRECTIVE):
+                start, at = at - 1, _line_end(text, at, len(text))
+                block = conditions.follow(text[start:at], block)
         return list(scopes.values())
+
+    def _kind(self, prefix: str, header: str) -> _Kind:
+        key = prefix, header
+        if (kind := self._kinds.get(key)) is None:
+            kind = self._kinds[key] = _kind_of(self._lexicon, prefix, header)
+        return kind
 
 
 class _Conditions:
@@ -74,12 +83,6 @@ class _Conditions:
         self._branching, self._endif = lexicon.tokens("else elif"), lexicon["endif"]
         self._never = DIRECTIVE + lexicon.tokens("if 0")
         self._open: list[tuple[_Block, _Block | None, bool]] = []
-        self._outside = object()
-
-    @property
-    def top(self) -> object:
-        """The same object for as long as the same branch is the innermost."""
-        return self._open[-1] if self._open else self._outside
 
     def follow(self, directive: str, block: _Block) -> _Block:
         word = directive[1:2] or " "
@@ -92,17 +95,20 @@ class _Conditions:
         elif self._open and word == self._endif:
             before, chosen, dead = self._open.pop()
             return chosen or (before if dead else block)
-        elif word in self._branching or word == self._endif:
-            self._outside = object()  # a stray one, which would act in another file
         return block
 
 
-def _initialises_member(code: Code, boundary: int, brace: int) -> bool:
+def _line_end(text: str, at: int, ceiling: int) -> int:
+    end = text.find("\n", at, ceiling)
+    return ceiling if end < 0 else end
+
+
+def _initialises_member(lexicon: Lexicon, text: str, boundary: int, brace: int) -> bool:
     """The first brace of `Box(int a) : b{a} {`."""
-    text, floor = code.text, max(boundary, brace - _HEADER_TOKENS)
+    floor = max(boundary, brace - _HEADER_TOKENS)
     if (colon := text.rfind("):", floor, brace)) < 0 or ";" in text[colon:brace]:
         return False
-    return text[brace - 1] == ">" or code.lexicon.is_word(text[brace - 1])
+    return text[brace - 1] == ">" or lexicon.is_word(text[brace - 1])
 
 
 def _without_template(lexicon: Lexicon, header: str) -> str:
@@ -114,18 +120,15 @@ def _without_template(lexicon: Lexicon, header: str) -> str:
     return header
 
 
-def _open(code: Code, block: _Block) -> _Block:
-    lexicon, prefix = code.lexicon, block.outer.prefix if block.outer else ""
-    header = _DIRECTIVE_LINE.sub("", code.text[block.start : block.body - 1])
-    header = _without_template(lexicon, header)
-    words = list(map(lexicon.spell, header))
+def _kind_of(lexicon: Lexicon, prefix: str, header: str) -> _Kind:
+    header = _without_template(lexicon, _DIRECTIVE_LINE.sub("", header))
+    words = [lexicon.spell(token) for token in header]
     if "namespace" in words or (len(words) == 2 and words[0] == "extern"):
-        return block._replace(prefix=prefix)
+        return _Kind(None, prefix)
     name, is_function = _name(lexicon, header, words)
     name = f"{prefix}{name}"[-_NAME_LENGTH:]
     is_class = not is_function and "=" not in header and "enum" not in words
-    prefix = f"{name}::" if is_class else None
-    return block._replace(name=name, prefix=prefix, is_function=is_function)
+    return _Kind(name, f"{name}::" if is_class else None, is_function)
 
 
 def _header_start(text: str, floor: int, brace: int) -> int:
@@ -136,8 +139,8 @@ def _header_start(text: str, floor: int, brace: int) -> int:
     line_end = text.find("\n", start, brace)
     if line_end >= 0 and DIRECTIVE not in text[start:line_end]:
         start = line_end + 1  # the `;` was inside a directive
-    while directive := _DIRECTIVE_LINE.match(text, start, brace):
-        start = directive.end()
+    while start < brace and text[start] == DIRECTIVE:
+        start = min(_line_end(text, start, brace) + 1, brace)
     return start
 
 

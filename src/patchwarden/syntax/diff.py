@@ -5,14 +5,14 @@ between anchors are aligned by their longest common subsequence.
 """
 
 from bisect import bisect_left
-from collections import Counter
 from collections.abc import Hashable, Sequence
-from typing import NamedTuple
+from typing import Final, NamedTuple
 
 from rapidfuzz.distance import Indel
 
-_LONG_RUN = 40
-_LCS_CELLS = 64_000_000
+LONG_RUN: Final = 40
+"""This many equal items in a row are taken to belong together."""
+_LCS_CELLS: Final = 64_000_000
 """The largest table that is filled; a larger stretch is cut in two first."""
 
 
@@ -26,37 +26,12 @@ class Edit(NamedTuple):
 
 
 Items = Sequence[Hashable]
+_Span = tuple[int, int, int, int]
 
 
 def diff(old: Items, new: Items) -> list[Edit]:
     """Edits in order, with at least one equal item between any two."""
-    edits: list[Edit] = []
-    pending = [(Edit(0, len(old), 0, len(new)), 0)]
-    while pending:
-        span, level = pending.pop()
-        a0, a1, b0, b1 = span = _trim(old, new, span)
-        if a0 == a1 and b0 == b1:
-            continue
-        if a0 == a1 or b0 == b1:
-            found = [span]
-        elif halves := _around_long_run(old, new, span):
-            pending += [(half, level) for half in reversed(halves)]
-            continue
-        elif level < 4 and (gaps := _between_anchors(old, new, span)) is not None:
-            pending += [(gap, level + 1) for gap in reversed(gaps)]
-            continue
-        elif (a1 - a0) * (b1 - b0) > _LCS_CELLS:
-            a, b = (a0 + a1) // 2, (b0 + b1) // 2
-            pending += [(Edit(a, a1, b, b1), 4), (Edit(a0, a, b0, b), 4)]
-            continue
-        else:
-            found = _lcs_edits(old, new, span)
-        for edit in found:
-            if edits and (edits[-1].a1, edits[-1].b1) == (edit.a0, edit.b0):
-                edits[-1] = edits[-1]._replace(a1=edit.a1, b1=edit.b1)
-            else:
-                edits.append(edit)
-    return edits
+    return _Pair(_listed(old), _listed(new), isinstance(old, str)).edits()
 
 
 def similarity(old: str, new: str) -> float:
@@ -108,81 +83,147 @@ def merge(base: Items, ours: Items, theirs: Items) -> list[Items] | None:
     return [*pieces, base[done:]]
 
 
+def _listed(items: Items) -> list[Hashable]:
+    return items if isinstance(items, list) else list(items)
+
+
+class _Pair:
+    def __init__(self, old: list[Hashable], new: list[Hashable], are_tokens: bool) -> None:
+        self.old, self.new, self.are_tokens = old, new, are_tokens
+        self.found: list[_Span] = []
+
+    def edits(self) -> list[Edit]:
+        pending = [((0, len(self.old), 0, len(self.new)), 0)]
+        while pending:
+            span, level = pending.pop()
+            a0, a1, b0, b1 = span = self._trim(span)
+            if a0 == a1 or b0 == b1 or a1 - a0 == b1 - b0 == 1:
+                self._add(span)
+            elif halves := self._around_long_run(span):
+                pending += [(half, level) for half in reversed(halves)]
+            elif level < 4 and (gaps := self._between_anchors(span)) is not None:
+                pending += [(gap, level + 1) for gap in reversed(gaps)]
+            elif (a1 - a0) * (b1 - b0) > _LCS_CELLS:
+                a, b = (a0 + a1) // 2, (b0 + b1) // 2
+                pending += [((a, a1, b, b1), 4), ((a0, a, b0, b), 4)]
+            else:
+                self._align(span)
+        return [Edit(a0, a1, b0, b1) for a0, a1, b0, b1 in self.found]
+
+    def _add(self, span: _Span) -> None:
+        a0, a1, b0, b1 = span
+        if self.found and self.found[-1][1] == a0 and self.found[-1][3] == b0:
+            a0, _, b0, _ = self.found.pop()
+        if a0 < a1 or b0 < b1:
+            self.found.append((a0, a1, b0, b1))
+
+    def _run(self, a: int, b: int, step: int, most: int) -> int:
+        """How many items are equal from `old[a]` and `new[b]` on, in the direction `step`."""
+        for done in range(most):
+            one, other = self.old[a], self.new[b]
+            if one is not other and one != other:
+                return done
+            a, b = a + step, b + step
+        return most
+
+    def _trim(self, span: _Span) -> _Span:
+        a0, a1, b0, b1 = span
+        head = self._run(a0, b0, 1, min(a1 - a0, b1 - b0))
+        tail = self._run(a1 - 1, b1 - 1, -1, min(a1 - a0, b1 - b0) - head)
+        return a0 + head, a1 - tail, b0 + head, b1 - tail
+
+    def _around_long_run(self, span: _Span) -> list[_Span]:
+        """Cuts a large span at a long equal run near its middle, without hashing every item."""
+        a0, a1, b0, b1 = span
+        if min(a1 - a0, b1 - b0) < 4 * LONG_RUN or self.are_tokens:
+            return []
+        for eighth in (4, 3, 5, 2, 6):
+            a = middle = a0 + (a1 - a0) * eighth // 8
+            for at in range(middle + 1, middle + 12):
+                a = at if _length(self.old[at]) > _length(self.old[a]) else a
+            b = _only_place(self.new, self.old[a], b0, b1)
+            if b < 0:
+                continue
+            before = self._run(a - 1, b - 1, -1, min(a - a0, b - b0))
+            after = self._run(a, b, 1, min(a1 - a, b1 - b))
+            is_long = before + after >= max(LONG_RUN, abs((a - a0) - (b - b0)) // 2)
+            if is_long and _only_place(self.old, self.old[a], a0, a1) == a:
+                return [(a0, a - before, b0, b - before), (a + after, a1, b + after, b1)]
+        return []
+
+    def _between_anchors(self, span: _Span) -> list[_Span] | None:
+        a0, a1, b0, b1 = span
+        if self.are_tokens and (a1 - a0) * (b1 - b0) <= _LCS_CELLS:
+            return None  # single tokens make poor anchors
+        in_new = _only_places(self.new, b0, b1)
+        olds, news = [], []
+        for item, a in _only_places(self.old, a0, a1).items():
+            if a >= 0 and (b := in_new.get(item, -1)) >= 0:
+                olds.append(a)
+                news.append(b)
+        if not olds:
+            return None
+        gaps = []
+        for index in _rising(news):
+            a, b = olds[index], news[index]
+            if a > a0 or b > b0:
+                gaps.append((a0, a, b0, b))
+            a0, b0 = a + 1, b + 1
+        return [*gaps, (a0, a1, b0, b1)]
+
+    def _align(self, span: _Span) -> None:
+        """By the longest common subsequence."""
+        a0, a1, b0, b1 = span
+        numbers: dict[Hashable, int] = {}
+        olds = [numbers.setdefault(item, len(numbers)) for item in self.old[a0:a1]]
+        shared = len(numbers)
+        news = [numbers.setdefault(item, len(numbers)) for item in self.new[b0:b1]]
+        if min(news) >= shared:
+            return self._add(span)
+        for tag, start, end, new_start, new_end in Indel.opcodes(olds, news).as_list():
+            if tag != "equal":
+                self._add((a0 + start, a0 + end, b0 + new_start, b0 + new_end))
+
+
 def _length(item: Hashable) -> int:
-    return len(item) if isinstance(item, str | bytes) else 0
+    return len(item) if isinstance(item, (str, bytes)) else 0
 
 
-def _trim(old: Items, new: Items, span: Edit) -> Edit:
-    a0, a1, b0, b1 = span
-    head = common_after(old, a0, new, b0, min(a1 - a0, b1 - b0))
-    tail = common_before(old, a1, new, b1, min(a1 - a0, b1 - b0) - head)
-    return Edit(a0 + head, a1 - tail, b0 + head, b1 - tail)
+def _only_place(items: list[Hashable], item: Hashable, start: int, end: int) -> int:
+    """Where an item is in a span; -1 unless it is there once."""
+    found = -1
+    for at in range(start, end):
+        other = items[at]
+        if other is item or (_length(other) == _length(item) and other == item):
+            if found >= 0:
+                return -1
+            found = at
+    return found
 
 
-def _around_long_run(old: Items, new: Items, span: Edit) -> tuple[Edit, Edit] | None:
-    """Cuts a large span at a long equal run near its middle, without visiting every item."""
-    a0, a1, b0, b1 = span
-    if min(a1 - a0, b1 - b0) < 4 * _LONG_RUN or isinstance(old, str):
-        return None
-    for eighth in (4, 3, 5, 2, 6):
-        middle = a0 + (a1 - a0) * eighth // 8
-        a = max(range(middle, middle + 12), key=lambda at: _length(old[at]))
-        if old[a0:a1].count(old[a]) == 1 == new[b0:b1].count(old[a]):
-            b = new.index(old[a], b0, b1)
-            before = common_before(old, a, new, b, min(a - a0, b - b0))
-            after = common_after(old, a, new, b, min(a1 - a, b1 - b))
-            if before + after >= max(_LONG_RUN, abs((a - a0) - (b - b0)) // 2):
-                return Edit(a0, a - before, b0, b - before), Edit(a + after, a1, b + after, b1)
-    return None
+def _only_places(items: list[Hashable], start: int, end: int) -> dict[Hashable, int]:
+    """As `_only_place`, for every item of the span, in order."""
+    places: dict[Hashable, int] = {}
+    for at in range(start, end):
+        if places.setdefault(items[at], at) != at:
+            places[items[at]] = -1
+    return places
 
 
-def _between_anchors(old: Items, new: Items, span: Edit) -> list[Edit] | None:
-    a0, a1, b0, b1 = span
-    if isinstance(old, str) and (a1 - a0) * (b1 - b0) <= _LCS_CELLS:
-        return None  # single tokens make poor anchors
-    olds, news = old[a0:a1], new[b0:b1]
-    in_old, in_new = Counter(olds), Counter(news)
-    where = dict(zip(news, range(b0, b1), strict=True))
-    pairs = [
-        (a, where[item])
-        for a, item in enumerate(olds, a0)
-        if in_old[item] == 1 and in_new.get(item) == 1
-    ]
-    if not pairs:
-        return None
-    gaps = []
-    for a, b in (*_increasing(pairs), (a1, b1)):
-        if (a > a0 or b > b0) and old[a0:a] != new[b0:b]:
-            gaps.append(Edit(a0, a, b0, b))
-        a0, b0 = a + 1, b + 1
-    return gaps
-
-
-def _increasing(pairs: list[tuple[int, int]]) -> list[tuple[int, int]]:
-    """The longest chain of pairs whose second numbers rise."""
-    seconds = [pair[1] for pair in pairs]
-    if seconds == sorted(seconds):
-        return pairs
+def _rising(numbers: list[int]) -> list[int]:
+    """The indices of the longest chain of rising numbers."""
     tops: list[int] = []
-    piles = []
-    for second in seconds:
-        piles.append(pile := bisect_left(tops, second))
-        tops[pile : pile + 1] = [second]
+    piles: list[int] = []
+    for number in numbers:
+        if not tops or tops[-1] < number:
+            piles.append(len(tops))
+            tops.append(number)
+        else:
+            piles.append(bisect_left(tops, number))
+            tops[piles[-1]] = number
     chain, wanted = [], len(tops) - 1
-    for pair, pile in zip(reversed(pairs), reversed(piles), strict=True):
-        if pile == wanted:
-            chain.append(pair)
+    for index in range(len(numbers) - 1, -1, -1):
+        if piles[index] == wanted:
+            chain.append(index)
             wanted -= 1
     return chain[::-1]
-
-
-def _lcs_edits(old: Items, new: Items, span: Edit) -> list[Edit]:
-    a0, a1, b0, b1 = span
-    numbers: dict[Hashable, int] = {}
-    olds = [numbers.setdefault(item, len(numbers)) for item in old[a0:a1]]
-    news = [numbers.setdefault(item, len(numbers)) for item in new[b0:b1]]
-    return [
-        Edit(a0 + op.src_start, a0 + op.src_end, b0 + op.dest_start, b0 + op.dest_end)
-        for op in Indel.opcodes(olds, news)
-        if op.tag != "equal"
-    ]

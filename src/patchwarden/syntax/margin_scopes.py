@@ -2,7 +2,8 @@
 
 import re
 
-from patchwarden.syntax.code import Code, Scope
+from patchwarden.syntax.code import Code
+from patchwarden.syntax.scopes import Scope
 
 _NAME = re.compile(r"[\w.:-]+(?= ?\()|(?<=\b(?:sub|def) )\w+|^[\w.-]+(?=:)")
 _NOT_NAMES = ("if", "for", "while", "switch", "elsif", "unless")
@@ -12,7 +13,7 @@ def find_scopes(code: Code) -> list[Scope]:
     scopes: list[Scope] = []
     opened: list[tuple[int, int]] = []
     margins: dict[str, int | None] = {}
-    units, latest = code.units, 0
+    units, latest = list(code.units), 0
     for index, unit in enumerate((*units, "x")):
         if (lead := unit[:2]) not in margins:
             margins[lead] = _margin(code, lead)
@@ -21,7 +22,7 @@ def find_scopes(code: Code) -> list[Scope]:
         while opened and opened[-1][0] >= margin:
             head = opened.pop()[1]
             if head < latest and (name := _name(code, units[head])):
-                scopes.append(Scope(code.unit_starts[head], code.unit_starts[index], name, False))
+                scopes.append(Scope(code.units.start(head), code.units.start(index), name, False))
         opened.append((margin, latest := index))
     return scopes
 

@@ -3,10 +3,11 @@
 import re
 from collections.abc import Iterator
 
-from patchwarden.syntax.code import Code, Scope
+from patchwarden.syntax.code import Code
 from patchwarden.syntax.languages import Language
 from patchwarden.syntax.lexicon import DIRECTIVE
-from patchwarden.syntax.structure import conditions_at, live_occurrences
+from patchwarden.syntax.scopes import Scope
+from patchwarden.syntax.structure import live_occurrences
 
 KEYWORDS = frozenset(
     """NULL False None True and as assert async auto await bool break byte case catch char
@@ -56,7 +57,7 @@ def last_name(code: Code, scope: Scope) -> str:
 def declared_in(code: Code, start: int, end: int) -> set[str]:
     """The names that a span declares for the code around it."""
     around = code.scope_at(start, end)
-    inside = (each for each in code.scopes if start <= each.start and each.end <= end)
+    inside = (each for each in code.scopes_starting(start, end) if each.end <= end)
     names = {last_name(code, s) for s in inside if code.scope_at(s.start, s.start) == around}
     return names | {
         name
@@ -71,7 +72,7 @@ def declared_in(code: Code, start: int, end: int) -> set[str]:
 def is_fallback(code: Code, position: int) -> bool:
     """Whether a definition only stands in for the system's, as under `#ifndef HAVE_NAME`."""
     name = code.lexicon.spell(code.text[position]).upper()
-    guards = {code.lexicon.spell(t).upper() for t in "".join(conditions_at(code, position))}
+    guards = {code.lexicon.spell(t).upper() for t in "".join(code.conditions_at(position))}
     return any(guard == name or guard.startswith("HAVE_") for guard in guards)
 
 

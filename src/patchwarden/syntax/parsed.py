@@ -8,11 +8,11 @@ from tree_sitter import Node, Parser
 
 from patchwarden.limits.backport import PARSED_BYTES, PARSED_CHAIN
 from patchwarden.syntax import line_ends, shell_words
-from patchwarden.syntax.code import Scope
 from patchwarden.syntax.grammars import GRAMMARS, load
 from patchwarden.syntax.languages import Language
 from patchwarden.syntax.leaves import Leaf, Role, Spelling
 from patchwarden.syntax.lexicon import END, Lexicon, Unreadable
+from patchwarden.syntax.scopes import Scope
 
 _CHUNK, _REREADS = 1024, 64
 _SHELL_LINE_END = re.compile(r"(?<![|\\ \t\n])[ \t]*+\n")

@@ -8,11 +8,14 @@ from patchwarden.syntax.lexicon import END, Lexicon, Unreadable
 INDENT = "\x02"
 """An indentation token is spelt as this, followed by the white space."""
 
+_PLAIN = (
+    r"[A-Za-z_\x80-\xff][\w\x80-\xff]*+|\.?\d(?:[eE][+-]|[\w.])*+"
+    r"|\.\.\.|->|(?:\*\*|//|<<|>>|[-+*/%&|^@<>=!:])=?|[^ \t\f]"
+)
+_PLAIN_TOKEN = re.compile(_PLAIN, re.A)
+_NOT_PLAIN = re.compile(r"""[#'"\\]""")
 _TOKEN = re.compile(
-    r"""(?P<comment>#)|(?P<prefix>[rRbBuUfFtT]{0,2})(?P<quote>'''|\"\"\"|'|")"""
-    r"|[A-Za-z_\x80-\xff][\w\x80-\xff]*+|\.?\d(?:[eE][+-]|[\w.])*+"
-    r"|\.\.\.|->|(?:\*\*|//|<<|>>|[-+*/%&|^@<>=!:])=?|[^ \t\f]",
-    re.A,
+    r"""(?P<comment>#)|(?P<prefix>[rRbBuUfFtT]{0,2})(?P<quote>'''|\"\"\"|'|")|""" + _PLAIN, re.A
 )
 _STRING_BODY = {
     quote: re.compile(rf"(?:[^\\{quote[0]}]++|\\.?|(?!{quote}){quote[0]})*+({quote})?")
@@ -38,7 +41,15 @@ class State(NamedTuple):
 START = State()
 
 
-def step(lexicon: Lexicon, state: State, line: str) -> tuple[str, State]:
+def lex(lexicon: Lexicon, state: State, lines: list[str]) -> tuple[str, list[int], State]:
+    found: list[str] = []
+    for line in lines:
+        tokens, state = _step(lexicon, state, line)
+        found.append(tokens)
+    return "".join(found), [len(tokens) for tokens in found], state
+
+
+def _step(lexicon: Lexicon, state: State, line: str) -> tuple[str, State]:
     depth, continued, quote, formatted, fields = state
     tokens, at = [], 0
     if not continued:
@@ -47,7 +58,11 @@ def step(lexicon: Lexicon, state: State, line: str) -> tuple[str, State]:
             return "", state
         tokens.append(lexicon[INDENT + line[: -len(statement)]])
     opening, backslash = '"', False
-    while True:
+    if not quote and not _NOT_PLAIN.search(line):
+        at, spellings = len(line), _PLAIN_TOKEN.findall(line.lstrip(" "))
+        tokens += [lexicon[spelling] for spelling in spellings]
+        depth += sum([_nesting(spelling) for spelling in spellings])
+    while at < len(line) or quote:
         if quote:
             body = _STRING_BODY[quote].match(line, at)
             assert body
@@ -71,11 +86,15 @@ def step(lexicon: Lexicon, state: State, line: str) -> tuple[str, State]:
         elif match[0] == "\\" and at == len(line):
             backslash = True
         else:
-            depth += (match[0] in "([{") - (match[0] in ")]}")
+            depth += _nesting(match[0])
             tokens.append(lexicon[match[0]])
     if depth > 0 or backslash:
         return "".join(tokens), State(depth, True)
     return "".join(tokens) + END, START
+
+
+def _nesting(spelling: str) -> int:
+    return (spelling in "([{") - (spelling in ")]}")
 
 
 def _open_fields(text: str, depth: int) -> int:

@@ -1,8 +1,9 @@
 """Functions and classes of Python, by indentation."""
 
-from patchwarden.syntax.code import Code, Scope
+from patchwarden.syntax.code import Code
 from patchwarden.syntax.lexicon import Lexicon
 from patchwarden.syntax.python_lexer import INDENT
+from patchwarden.syntax.scopes import Scope
 
 
 def indentation(lexicon: Lexicon, unit: str) -> int:
@@ -17,7 +18,7 @@ def find_scopes(code: Code) -> list[Scope]:
     opened: list[tuple[int, Scope]] = []
     decorated: int | None = None
     widths: dict[str, int] = {}
-    for start, unit in zip(code.unit_starts, code.units, strict=False):
+    for start, unit in code.units.with_starts():
         if (width := widths.get(unit[0])) is None:
             width = widths[unit[0]] = indentation(lexicon, unit)
         while opened and opened[-1][0] >= width:

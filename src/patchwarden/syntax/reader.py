@@ -3,15 +3,22 @@
 import re
 import threading
 from collections import OrderedDict
-from functools import partial
+from itertools import accumulate, pairwise
 
-from patchwarden.syntax import c_lexer, c_scopes, margin_scopes, python_lexer, python_scopes
-from patchwarden.syntax.code import Chunk, Code
+from patchwarden.syntax import (
+    c_lexer,
+    c_scopes,
+    exact_lexer,
+    margin_scopes,
+    python_lexer,
+    python_scopes,
+)
+from patchwarden.syntax.chunks import Chunk, joined, of_lines
+from patchwarden.syntax.code import Code
 from patchwarden.syntax.languages import Language
 from patchwarden.syntax.lexicon import END, Lexicon, Unreadable
 from patchwarden.syntax.line_lexer import LineLexer
 
-_EXACT_TOKEN = re.compile(r"[\w\x80-\xff]+|[ \t]+|.", re.A | re.S)
 _OPERATORS = "-+*/%&|^!=<>:.?"
 _FRAGMENT_TOKEN = re.compile(
     rf""""(?:[^"\\]|\\.)*"|'(?:[^'\\]|\\.)*'|\d[\w.]*|[\w$\x80-\xff]+|[{_OPERATORS}]+|\S""", re.A
@@ -37,10 +44,12 @@ def shared_reader() -> "Reader":
 class Reader:
     def __init__(self) -> None:
         self.lexicon = Lexicon()
-        self._c = LineLexer(c_lexer.START, partial(c_lexer.step, self.lexicon), "}")
-        self._python = LineLexer(python_lexer.START, partial(python_lexer.step, self.lexicon), "")
-        self._exact = LineLexer(None, partial(_exact_step, self.lexicon), "")
-        self._c_scopes = c_scopes.ScopeFinder()
+        self._c = LineLexer(self.lexicon, c_lexer.START, c_lexer.lex, "}", by_line=False)
+        self._python = LineLexer(
+            self.lexicon, python_lexer.START, python_lexer.lex, "", by_line=True
+        )
+        self._exact = LineLexer(self.lexicon, None, exact_lexer.lex, "", by_line=True)
+        self._c_scopes = c_scopes.ScopeFinder(self.lexicon)
         self._cache: OrderedDict[tuple[bytes, Language, bool], Code] = OrderedDict()
         self._cached_bytes = 0
 
@@ -75,10 +84,11 @@ class Reader:
     def read_fragment(self, source: str, like: Code) -> str:
         """The tokens of part of a statement, as they would be in `like`, without layout."""
         if like.exact:
-            return "".join(self.lexicon[t] for t in _EXACT_TOKEN.findall(source) if t.strip())
+            exact = exact_lexer.lex(self.lexicon, None, [source])[0]
+            return "".join(token for token in exact if self.lexicon.spell(token).strip())
         fragment = " ".join(source.splitlines())
         if like.language == Language.C:
-            return c_lexer.step(self.lexicon, c_lexer.START, fragment)[0].rstrip(END)
+            return c_lexer.lex(self.lexicon, c_lexer.START, [fragment])[0].rstrip(END)
         # a token that the file has whole, such as `===`, is not cut further
         tokens = ""
         for word in _FRAGMENT_TOKEN.findall(fragment):
@@ -114,24 +124,23 @@ class Reader:
         from patchwarden.syntax.parsed import Parse
 
         lines, scopes = Parse(language, source).tokens(self.lexicon)
-        return Code(self.lexicon, language, [Chunk(lines)], lambda _: scopes)
+        chunk = of_lines(lines, by_line=language == Language.SHELL)
+        return Code(self.lexicon, language, [chunk], lambda _: scopes)
 
     def _python_tokens(self, source: str) -> Code:
         chunks, closed = self._python.run(source)
         if not closed:
             raise Unreadable
-        lines = [line for chunk in chunks[:2] for line in chunk.lines]
+        head = joined(chunks[:2])
+        lines = [head.text[a:b] for a, b in pairwise(accumulate(head.line_sizes, initial=0))]
         for index, line in enumerate(source.split("\n", 2)[:2]):
             lines[index] += python_lexer.acting_comment(self.lexicon, index + 1, line)
-        chunks[:2] = [Chunk(lines)]
+        chunks[:2] = [of_lines(lines, by_line=True)]
         return Code(self.lexicon, Language.PYTHON, chunks, python_scopes.find_scopes)
 
     def _exactly(self, source: str, language: Language) -> Code:
         chunks, _ = self._exact.run(source)
-        *lines, last = chunks.pop().lines
-        chunks.append(Chunk([*lines, last[:-1]]))
+        last = chunks.pop()  # its last line has no end
+        *sizes, size = last.line_sizes
+        chunks.append(Chunk(last.text[:-1], [*sizes, size - 1], by_line=True))
         return Code(self.lexicon, language, chunks, margin_scopes.find_scopes, exact=True)
-
-
-def _exact_step(lexicon: Lexicon, _: None, line: str) -> tuple[str, None]:
-    return "".join(map(lexicon.__getitem__, _EXACT_TOKEN.findall(line))) + END, None

@@ -1,14 +1,13 @@
 """Questions about the shape of a run of tokens."""
 
 import re
-from bisect import bisect_right
 from collections.abc import Iterator
-from weakref import WeakKeyDictionary
 
-from patchwarden.syntax.code import Code, Scope
+from patchwarden.syntax.code import Code
 from patchwarden.syntax.languages import SCRIPTS, Language
 from patchwarden.syntax.lexicon import DIRECTIVE, END
 from patchwarden.syntax.python_scopes import indentation
+from patchwarden.syntax.scopes import Scope
 
 _DIRECTIVE_LINE = re.compile(rf"{DIRECTIVE}[^\n]+")
 _BRACKET = re.compile(r"[{}()\[\]]")
@@ -18,8 +17,6 @@ _JUMPS = """return goto break continue throw raise delete else do case default y
     assert new co_return co_await co_yield"""
 _CONTROL = "if for while switch"
 _IMPORTS = {Language.C: "using", Language.PYTHON: "import from", Language.RUST: "use"}
-
-_conditions: WeakKeyDictionary[Code, tuple[list[int], list[tuple[str, ...]]]] = WeakKeyDictionary()
 
 
 def is_balanced(code: Code, text: str) -> bool:
@@ -38,15 +35,9 @@ def is_balanced(code: Code, text: str) -> bool:
     return depth == conditions == 0
 
 
-def conditions_at(code: Code, position: int) -> tuple[str, ...]:
-    """The `#if` branches that a position is in, outermost first."""
-    starts, stacks = _condition_table(code)
-    return stacks[bisect_right(starts, position) - 1]
-
-
 def is_dead(code: Code, position: int) -> bool:
     """Whether a position is under `#if 0`, or in the `#else` of `#if 1`."""
-    if not (branches := conditions_at(code, position)):
+    if not (branches := code.conditions_at(position)):
         return False
     never = [DIRECTIVE + code.lexicon.tokens(words) for words in _NEVER]
     always = [DIRECTIVE + code.lexicon.tokens(words) for words in _ALWAYS]
@@ -59,11 +50,9 @@ def is_dead(code: Code, position: int) -> bool:
 
 
 def live_occurrences(code: Code, tokens: str) -> Iterator[int]:
-    position = code.text.find(tokens) if tokens else -1
-    while position >= 0:
+    for position in code.occurrences(tokens) if tokens else ():
         if not is_dead(code, position):
             yield position
-        position = code.text.find(tokens, position + 1)
 
 
 def only_declares(code: Code, start: int, end: int) -> bool:
@@ -71,11 +60,7 @@ def only_declares(code: Code, start: int, end: int) -> bool:
     if code.exact or not is_balanced(code, code.text[start:end]):
         return False
     rest, done = [], start
-    first = bisect_right(code.scopes, start - 1, key=lambda scope: scope.start)
-    for index in range(first, len(code.scopes)):
-        scope = code.scopes[index]
-        if scope.start >= end:
-            break
+    for scope in code.scopes_starting(start, end):
         if scope.start >= done and scope.end <= end:
             rest.append(code.text[done : scope.start])
             done = scope.end
@@ -116,7 +101,7 @@ def depth_of(code: Code, unit: str) -> int:
 
 def _without_import_lists(code: Code, text: str) -> str:
     """`import {a, b} from "c"` and `use a::{b, c};` are several units each."""
-    if code.language not in (*SCRIPTS, Language.RUST):
+    if code.language not in SCRIPTS and code.language != Language.RUST:
         return text
     keyword = code.lexicon[_IMPORTS.get(code.language, "import")]
     return re.sub(rf"(?<![^;\n}}]){keyword}[^;\n(.]*[;\n]", "", text)
@@ -160,28 +145,3 @@ def _is_constant(code: Code, value: str) -> bool:
 
 def _is_number(code: Code, token: str) -> bool:
     return code.lexicon.spell(token)[0].isdigit()
-
-
-def _condition_table(code: Code) -> tuple[list[int], list[tuple[str, ...]]]:
-    if code not in _conditions:
-        opening = code.lexicon.tokens("if ifdef ifndef")
-        branching, endif = code.lexicon.tokens("else elif"), code.lexicon["endif"]
-        starts: list[int] = [0]
-        stacks: list[tuple[str, ...]] = [()]
-        too_deep = 0
-        for match in _DIRECTIVE_LINE.finditer(code.text):
-            line, stack = match[0], stacks[-1]
-            if too_deep or (line[1] in opening and len(stack) >= 64):
-                too_deep += (line[1] in opening) - (line[1] == endif)
-                continue
-            if line[1] in opening:
-                stacks.append((*stack, line))
-            elif stack and line[1] in branching:
-                stacks.append((*stack[:-1], f"{stack[-1][:200]}\n{line}"))
-            elif stack and line[1] == endif:
-                stacks.append(stack[:-1])
-            else:
-                continue
-            starts.append(match.end() + 1)
-        _conditions[code] = starts, stacks
-    return _conditions[code]

@@ -1,12 +1,13 @@
 """Which statement of one version is which statement of another, within one scope."""
 
-from bisect import bisect_left, bisect_right
+from bisect import bisect_right
 from collections import Counter
 from functools import cached_property
 
-from patchwarden.syntax.code import Code, Scope
+from patchwarden.syntax.code import Code
 from patchwarden.syntax.diff import Edit, diff, similarity
 from patchwarden.syntax.names import names_in
+from patchwarden.syntax.scopes import Scope
 from patchwarden.syntax.structure import depth_of
 
 _SIMILAR = 0.6
@@ -22,7 +23,10 @@ class Alignment:
 
     def __init__(self, source: Code, target: Code, span: Edit) -> None:
         self.source, self.target, self.span = source, target, span
-        found = diff(source.units[span.a0 : span.a1], target.units[span.b0 : span.b1])
+        if span == (0, len(source.units), 0, len(target.units)):
+            found = source.units.edits_to(target.units)
+        else:
+            found = diff(source.units[span.a0 : span.a1], target.units[span.b0 : span.b1])
         self.gaps = [
             Edit(a0 + span.a0, a1 + span.a0, b0 + span.b0, b1 + span.b0) for a0, a1, b0, b1 in found
         ]
@@ -179,5 +183,4 @@ def _header(code: Code, scope: Scope) -> str:
 
 
 def _units_of(code: Code, scope: Scope) -> tuple[int, int]:
-    starts = code.unit_starts
-    return bisect_right(starts, scope.start) - 1, bisect_left(starts, scope.end)
+    return code.units.at(scope.start), code.units.at(scope.end - 1) + 1

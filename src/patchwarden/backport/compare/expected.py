@@ -2,13 +2,14 @@
 
 from bisect import bisect_left, bisect_right
 from dataclasses import dataclass, replace
-from itertools import accumulate, islice
+from itertools import islice
 
 from patchwarden.backport.compare.hunks import hunks_between
 from patchwarden.backport.compare.placement import Fit, Place, Placer
 from patchwarden.syntax.code import Code
 from patchwarden.syntax.diff import Edit, common_after, common_before
 from patchwarden.syntax.structure import live_occurrences
+from patchwarden.syntax.units import Units
 
 _CONTEXT = 40
 
@@ -89,13 +90,13 @@ class Expected:
         candidate = self.versions.candidate
         if self.text == candidate.text:
             return []
-        units = candidate.split(self.text)
-        ours, theirs = [0, *accumulate(map(len, units))], candidate.unit_starts
+        units = Units([candidate.chunk(self.text)])
+        ours, theirs = units.start, candidate.units.start
         edges = {edge for span in self.spans.values() for edge in span}
         residue: list[Edit] = []
         for readings in hunks_between(candidate, units, candidate.units):
             spans = [
-                Edit(ours[a0], ours[a1], theirs[b0], theirs[b1]) for a0, a1, b0, b1 in readings
+                Edit(ours(a0), ours(a1), theirs(b0), theirs(b1)) for a0, a1, b0, b1 in readings
             ]
             residue.append(max(spans, key=lambda span: (span.a0 in edges) + (span.a1 in edges)))
         return residue

@@ -14,7 +14,7 @@ class Lacks:
     def __init__(self, expected: Expected, place: Place, in_tree: Set[str]) -> None:
         self.versions, self.in_tree = expected.versions, in_tree
         parent, baseline = self.versions.parent, self.versions.baseline
-        start, end = parent.unit_starts[place.edit.a0], parent.unit_starts[place.edit.a1]
+        start, end = parent.units.start(place.edit.a0), parent.units.start(place.edit.a1)
         scope, twin = parent.scope_at(start, end), expected.placer.twin_text(start, end)
         self.scope = scope if twin and scope and scope.is_function else None
         self.their_scope = parent.text[scope.start : scope.end] if scope else ""

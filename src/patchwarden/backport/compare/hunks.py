@@ -1,22 +1,21 @@
 """A change as hunks of whole statements."""
 
-from collections.abc import Sequence
-
 from patchwarden.syntax.code import Code
-from patchwarden.syntax.diff import Edit, diff
+from patchwarden.syntax.diff import Edit
 from patchwarden.syntax.structure import depth_of, is_balanced
+from patchwarden.syntax.units import Units
 
 _SLIDE = 48
 _ENDS = ("\n", ";")
 """Alone, these end the block before them; a hunk that began with one would cling to that block."""
 
 
-def hunks_between(code: Code, old: Sequence[str], new: Sequence[str]) -> list[list[Edit]]:
+def hunks_between(code: Code, old: Units, new: Units) -> list[list[Edit]]:
     """Each hunk, in units, as its equally true readings; the most natural one is first.
 
     Inserting `} if (x) { return;` and inserting `if (x) { return; }` can be one change.
     """
-    edits = _joined(code, old, new, diff(old, new))
+    edits = _joined(code, old, new, old.edits_to(new))
     hunks: list[list[Edit]] = []
     for index, edit in enumerate(edits):
         floor = hunks[-1][0].a1 + 1 if hunks else 0
@@ -29,7 +28,7 @@ def flipped(edit: Edit) -> Edit:
     return Edit(edit.b0, edit.b1, edit.a0, edit.a1)
 
 
-def _joined(code: Code, old: Sequence[str], new: Sequence[str], edits: list[Edit]) -> list[Edit]:
+def _joined(code: Code, old: Units, new: Units, edits: list[Edit]) -> list[Edit]:
     """A stray brace that happens to match does not split a hunk."""
     joined: list[Edit] = []
     for edit in edits:
@@ -44,7 +43,7 @@ def _joined(code: Code, old: Sequence[str], new: Sequence[str], edits: list[Edit
 
 
 def _readings(
-    code: Code, old: Sequence[str], new: Sequence[str], edit: Edit, floor: int, ceiling: int
+    code: Code, old: Units, new: Units, edit: Edit, floor: int, ceiling: int
 ) -> list[Edit]:
     if edit.a0 < edit.a1 and edit.b0 < edit.b1:
         return [edit]

@@ -272,9 +272,9 @@ class _Judge:
         return "".join(self.versions.fixed.units[place.edit.b0 : place.edit.b1])
 
     def _upstream(self, place: Place) -> Edit:
-        old, new = self.versions.parent.unit_starts, self.versions.fixed.unit_starts
+        old, new = self.versions.parent.units, self.versions.fixed.units
         a0, a1, b0, b1 = place.edit
-        return Edit(old[a0], old[a1], new[b0], new[b1])
+        return Edit(old.start(a0), old.start(a1), new.start(b0), new.start(b1))
 
     def _in_candidate(self, start: int, end: int) -> tuple[int, int]:
         carry = self.expected.in_candidate

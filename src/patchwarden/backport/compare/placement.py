@@ -2,7 +2,6 @@
 
 from dataclasses import dataclass, replace
 from enum import Enum, auto
-from functools import cached_property
 
 from patchwarden.backport.compare.alignment import Aligner, Alignment
 from patchwarden.backport.compare.hunks import flipped
@@ -12,7 +11,6 @@ from patchwarden.syntax.diff import Edit, common_after, common_before, similarit
 from patchwarden.syntax.languages import Language
 from patchwarden.syntax.names import names_in
 from patchwarden.syntax.structure import (
-    conditions_at,
     depth_of,
     is_balanced,
     is_dead,
@@ -88,15 +86,11 @@ class Placer:
         twin = self._forward.twin(scope) if scope else None
         return (twin.start, twin.end) if twin else None
 
-    @cached_property
-    def _target_units(self) -> frozenset[str]:
-        return frozenset(self.target.units)
-
     def _present(self, edit: Edit, forward: Place, neighbours: int) -> Place | None:
-        start, end = self.after.unit_starts[edit.b0], self.after.unit_starts[edit.b1]
+        start, end = self.after.units.start(edit.b0), self.after.units.start(edit.b1)
         if start == end and forward.fit in (Fit.EXACT, Fit.MERGED):
             return None
-        if not self._target_units.issuperset(self.after.units[edit.b0 : edit.b1]):
+        if not self.target.has(self.after.text[start:end]):
             return None
         found = _find(self._backward, self.before, flipped(edit))
         if found.fit != Fit.EXACT:
@@ -113,7 +107,7 @@ class Placer:
 
 
 def _find(aligner: Aligner, result: Code, edit: Edit) -> Place:
-    start, end = aligner.source.unit_starts[edit.a0], aligner.source.unit_starts[edit.a1]
+    start, end = aligner.source.units.start(edit.a0), aligner.source.units.start(edit.a1)
     place = _Search(aligner, aligner.around(start, end), result, edit).run()
     if not place.applies and (host := aligner.moved_out(start, end)):
         moved = _Search(aligner, host, result, edit).between_both_neighbours()
@@ -127,8 +121,8 @@ class _Search:
     def __init__(self, aligner: Aligner, alignment: Alignment, result: Code, edit: Edit) -> None:
         self.source, self.target, self.result = aligner.source, aligner.target, result
         self.aligner, self.edit = aligner, edit
-        self.start, self.end = self.source.unit_starts[edit.a0], self.source.unit_starts[edit.a1]
-        self.new_span = result.unit_starts[edit.b0], result.unit_starts[edit.b1]
+        self.start, self.end = self.source.units.start(edit.a0), self.source.units.start(edit.a1)
+        self.new_span = result.units.start(edit.b0), result.units.start(edit.b1)
         self.new = result.text[slice(*self.new_span)]
         self.alignment = alignment
         self.left, self.left_twin = self.alignment.nearest(edit.a0 - 1, -1)
@@ -140,8 +134,8 @@ class _Search:
         found = self._insertion() if self.start == self.end else self._replacement()
         if found and self._in_same_scope(found.start, found.end):
             return found
-        starts = self.target.unit_starts
-        start, end = starts[self.left_twin + 1], starts[self.right_twin]
+        units = self.target.units
+        start, end = units.start(self.left_twin + 1), units.start(self.right_twin)
         scope = self.source.scope_at(self.start, self.end)
         is_lost = scope and scope.name not in self.target.scopes_by_name
         if scope and is_lost and not found and not self.aligner.twin(scope):
@@ -159,7 +153,7 @@ class _Search:
         last = self.alignment.counterpart(self.edit.a1 - 1)
         if first is None or last is None:
             return None
-        start, end = self.target.unit_starts[first], self.target.unit_starts[last + 1]
+        start, end = self.target.units.start(first), self.target.units.start(last + 1)
         old, ours = self.source.text[self.start : self.end], self.target.text[start:end]
         neighbours = (self.left + 1 == self.edit.a0 and self.left_twin + 1 == first) + (
             self.right == self.edit.a1 and self.right_twin == last + 1
@@ -188,7 +182,7 @@ class _Search:
             is_rewritten = self._is_rewritten((before or after)[0], self.target.units[low])
             spot = (high if before else low) if is_rewritten else None
         if spot is not None:
-            start = self.target.unit_starts[spot]
+            start = self.target.units.start(spot)
             place = Place(self.edit, Fit.EXACT, start, start, self.new)
             if found := self._unrivalled(place, (not before) + (not after)):
                 return found
@@ -235,24 +229,24 @@ class _Search:
         )
 
     def _free(self, low: int, high: int, is_clear: bool) -> Place | None:
-        target, starts = self.target, self.target.unit_starts
+        target, start_of = self.target, self.target.units.start
         is_anchored = self.left + 1 == self.edit.a0 or self.right == self.edit.a0
         hunk_is_inert = only_declares(self.result, *self.new_span)
         if not hunk_is_inert and not (
             low < high
             and is_clear
             and is_anchored
-            and only_declares(target, starts[low], starts[high])
+            and only_declares(target, start_of(low), start_of(high))
         ):
             return None
-        conditions = conditions_at(self.source, self.start)
+        conditions = self.source.conditions_at(self.start)
         # the braces of `extern "C"` and of a namespace change no declaration's effect
         any_depth = target.language == Language.C and not self.source.scope_at(self.start, self.end)
         choices, depth = [], 0
         for unit in range(low, high + 1):
             if (depth == 0 or any_depth) and self._is_statement_edge(unit):
-                at = starts[unit]
-                if conditions_at(target, at) == conditions and self._in_same_scope(at, at):
+                at = start_of(unit)
+                if target.conditions_at(at) == conditions and self._in_same_scope(at, at):
                     choices.append(at)
             text = "".join(target.units[unit : unit + 1])
             depth += text.count("{") - text.count("}")
@@ -292,7 +286,7 @@ class _Site:
 
     def __init__(self, code: Code, first: int, last: int, start: int, end: int) -> None:
         self.text, self.start, self.end = code.text, start, end
-        self.floor, self.ceiling = code.unit_starts[first], code.unit_starts[last]
+        self.floor, self.ceiling = code.units.start(first), code.units.start(last)
 
     def shared_context(self, start: int, other: "_Site") -> tuple[int, int]:
         """Equal tokens before and after `other`, were this span to begin at `start`."""

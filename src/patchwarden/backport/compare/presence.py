@@ -17,8 +17,8 @@ class Presence(Enum):
 def places_in(before: Code, after: Code, target: Code, *, neighbours: int = 2) -> list[Place]:
     hunks = hunks_between(before, before.units, after.units)
     if target.text == after.text:
-        starts = after.unit_starts
-        return [Place(e, Fit.PRESENT, starts[e.b0], starts[e.b1]) for e, *_ in hunks]
+        start = after.units.start
+        return [Place(e, Fit.PRESENT, start(e.b0), start(e.b1)) for e, *_ in hunks]
     placer = Placer(before, after, target)
     return [placer.place(readings, neighbours=neighbours) for readings in hunks]
 

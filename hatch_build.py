@@ -1,0 +1,80 @@
+"""Compiles patchwarden.syntax with mypyc: for a wheel, or in place when run as a script.
+
+Without a C compiler and Python's headers the package stays plain Python, which gives the same
+results more slowly. PATCHWARDEN_NATIVE=1 makes that an error, and PATCHWARDEN_NATIVE=0 asks for it.
+"""
+
+import os
+import runpy
+import shutil
+import subprocess
+import sys
+import sysconfig
+import tempfile
+from pathlib import Path
+from typing import Any
+
+from hatchling.builders.hooks.plugin.interface import BuildHookInterface
+
+SOURCE = Path(__file__).parent / "src"
+NATIVE = runpy.run_path(str(SOURCE / "patchwarden/syntax/native.py"))
+SETUP = """
+import sys
+from mypyc.build import mypycify
+from setuptools import setup
+
+modules = mypycify(sys.argv[1:], group_name="patchwarden.syntax.native", debug_level="0")
+setup(name="native", packages=[], ext_modules=modules, script_args=["-q", "build_ext", "-b", "out"])
+"""
+
+
+class NativeHook(BuildHookInterface):  # type: ignore[type-arg]  # its arity varies by release
+    def initialize(self, version: str, build_data: dict[str, Any]) -> None:
+        if (folder := build()) and version != "editable":
+            build_data.update(pure_python=False, infer_tag=True)
+            build_data["force_include"][str(folder)] = str(folder.relative_to(SOURCE))
+
+
+def build() -> Path | None:
+    """The folder with today's source compiled, made if need be."""
+    if NATIVE["is_declined"]():
+        return None
+    folder: Path = NATIVE["folder"]()
+    if folder.is_dir() or not (problem := _missing_tool() or _compile(folder)):
+        return folder
+    if os.environ.get("PATCHWARDEN_NATIVE") == "1":
+        sys.exit(f"cannot compile the lexers: {problem}")
+    print(f"The lexers will run as plain Python, which is slower: {problem}", file=sys.stderr)
+    return None
+
+
+def _missing_tool() -> str | None:
+    compiler = (os.environ.get("CC") or sysconfig.get_config_var("CC") or "cc").split()[0]
+    if not shutil.which(compiler):
+        return f"there is no C compiler named {compiler}; install gcc"
+    if not Path(sysconfig.get_path("include"), "Python.h").is_file():
+        return "Python's headers are missing; install python3-dev"
+    return None
+
+
+def _compile(folder: Path) -> str | None:
+    """What went wrong, if anything. This Python's builds from other source are removed."""
+    print("Compiling the lexers, which takes about a minute", file=sys.stderr)
+    paths = [f"patchwarden/syntax/{name}.py" for name in NATIVE["MODULES"]]
+    options = ["--follow-imports=silent", "--ignore-missing-imports", "--no-site-packages"]
+    with tempfile.TemporaryDirectory() as work:
+        unwanted = shutil.ignore_patterns("_native", "__pycache__")
+        shutil.copytree(SOURCE, work, dirs_exist_ok=True, ignore=unwanted)
+        command = [sys.executable, "-P", "-c", SETUP, *options, *paths]
+        done = subprocess.run(command, cwd=work, text=True, capture_output=True)
+        if done.returncode:
+            return f"mypyc failed:\n{(done.stdout + done.stderr)[-2000:]}"
+        for old in folder.parent.glob(f"{sys.implementation.cache_tag}-*"):
+            shutil.rmtree(old)
+        partial = folder.with_suffix(".partial")
+        shutil.copytree(Path(work, "out/patchwarden/syntax"), partial).rename(folder)
+    return None
+
+
+if __name__ == "__main__":
+    build()

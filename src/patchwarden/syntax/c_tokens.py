@@ -1,0 +1,94 @@
+"""Where a token of C or C++ ends. tests/syntax/test_c_tokens.py has the same rules as a pattern."""
+
+from typing import Final
+
+from patchwarden.syntax.lexicon import is_alphanumeric, is_digit, starts_word, word_end
+
+_ENCODINGS: Final = ("u8", "u", "U", "L")
+_OPERATORS: Final = frozenset(
+    """... <=> ->* <<= >>= -> .* << >> ++ -- && || ## :: -= += *= /= %= &= |= ^= != == <= >=
+    /* //""".split()
+)
+_LONGEST_DELIMITER: Final = 16
+
+
+def token_start(text: str, at: int) -> int:
+    while at < len(text) and (text[at] == " " or text[at] == "\t" or 11 <= ord(text[at]) <= 12):
+        at += 1
+    return at
+
+
+def token_end(text: str, at: int) -> int:
+    """The opening of a comment or of a raw string counts as a token."""
+    code = _code(text, at)
+    if starts_word(code):
+        end = word_end(text, at + 1)
+        return _prefixed_end(text, at, end) if _is_quote(_code(text, end)) else end
+    if _is_quote(code):
+        return _literal_end(text, at)
+    following = _code(text, at + 1)
+    if is_digit(code) or (code == ord(".") and is_digit(following)):
+        return _number_end(text, at + 1)
+    if following > ord(" ") and not starts_word(following) and _may_join(code):
+        for end in (at + 3, at + 2):
+            if end <= len(text) and text[at:end] in _OPERATORS:
+                return end
+    return at + 1
+
+
+def raw_string_closer(token: str) -> str:
+    """What ends the raw string that a token opens; nothing if it opens none."""
+    if token[-1] != "(":
+        return ""
+    prefix, quote, delimiter = token[:-1].partition('"')
+    return f'){delimiter}"' if quote and _is_raw(prefix) else ""
+
+
+def _code(text: str, at: int) -> int:
+    return ord(text[at]) if at < len(text) else 0
+
+
+def _is_quote(code: int) -> bool:
+    return code == ord('"') or code == ord("'")
+
+
+def _may_join(code: int) -> bool:
+    return code != ord("(") and code != ord(")") and code != ord(",") and code != ord("]")
+
+
+def _is_raw(prefix: str) -> bool:
+    return prefix == "R" or (prefix.endswith("R") and prefix[:-1] in _ENCODINGS)
+
+
+def _prefixed_end(text: str, start: int, quote: int) -> int:
+    if text[start:quote] in _ENCODINGS:
+        return _literal_end(text, quote)
+    if text[quote] == '"' and _is_raw(text[start:quote]):
+        for at in range(quote + 1, min(quote + 2 + _LONGEST_DELIMITER, len(text))):
+            if text[at] in ' ()\\\t"':
+                return at + 1 if text[at] == "(" else quote
+    return quote
+
+
+def _literal_end(text: str, at: int) -> int:
+    """Past its suffix, or the end of the line if it is not closed."""
+    quote, at = ord(text[at]), at + 1
+    while at < len(text) and ord(text[at]) != quote:
+        at += 2 if text[at] == "\\" else 1
+    at = min(at + 1, len(text))
+    if _code(text, at) == ord("_"):
+        while is_alphanumeric(_code(text, at)):
+            at += 1
+    return at
+
+
+def _number_end(text: str, at: int) -> int:
+    while True:
+        code, following = _code(text, at), _code(text, at + 1)
+        is_sign = following == ord("+") or following == ord("-")
+        if (is_sign and text[at] in "eEpP") or (code == ord("'") and is_alphanumeric(following)):
+            at += 2
+        elif is_alphanumeric(code) or code == ord("."):
+            at += 1
+        else:
+            return at

@@ -1,0 +1,33 @@
+"""Where the compiled form of this package's inner loops is kept; hatch_build.py makes it.
+
+The same source runs as plain Python where nothing was compiled. A build's folder is named after
+the source that it was made from, so an edited module never runs as its old build.
+"""
+
+import os
+import sys
+import zlib
+from pathlib import Path
+
+MODULES = """c_lexer c_scopes c_tokens chunks code conditions diff exact_lexer lexicon line_lexer
+    margin_scopes names phrases python_lexer python_scopes scopes structure units""".split()
+"""mypyc ignores `cached_property`, so a module that uses it must not be listed."""
+
+SOURCE = Path(__file__).parent
+
+
+def folder() -> Path:
+    checksum = 0
+    for name in MODULES:
+        checksum = zlib.crc32((SOURCE / f"{name}.py").read_bytes(), checksum)
+    return SOURCE / "_native" / f"{sys.implementation.cache_tag}-{checksum:08x}"
+
+
+def is_active() -> bool:
+    from patchwarden.syntax import lexicon
+
+    return not lexicon.__file__.endswith(".py")
+
+
+def is_declined() -> bool:
+    return os.environ.get("PATCHWARDEN_NATIVE") == "0"
