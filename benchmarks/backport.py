@@ -3,6 +3,7 @@
 python benchmarks/backport.py [WORD]      # only the rows whose name has WORD
 """
 
+import gc
 import sys
 import tempfile
 import time
@@ -20,6 +21,7 @@ from support.repos import Repo
 from patchwarden.gate import CheckRequest, check
 
 TARGET = "about 10, or less"
+ROUNDS = 3
 CHECK = ("if", "size", [("leave", "", 99)])
 
 
@@ -126,23 +128,31 @@ def afresh(work):
         return time.process_time() - start
 
 
-def measure(work):
-    seconds = min(afresh(work) for _ in range(2))
+def peak_memory(work):
     tracemalloc.start()
     afresh(work)
     peak = tracemalloc.get_traced_memory()[1]
     tracemalloc.stop()
-    return seconds, peak
+    return peak
+
+
+def seconds(small, large):
+    """Ten small runs take as long as one large, so both meet the same noise. Best of ROUNDS."""
+    rounds = [(sum(afresh(small) for _ in range(10)) / 10, afresh(large)) for _ in range(ROUNDS)]
+    return tuple(map(min, zip(*rounds, strict=True)))
 
 
 def main():
+    gc.set_threshold(200_000)  # as the command does
     print(f"CPU time and Python's peak memory at ten times the size (target: {TARGET})")
     with tempfile.TemporaryDirectory() as folder:
         for name, prepare, size in rows(folder):
             if all(word in name for word in sys.argv[1:]):
-                small, large = measure(prepare(size)), measure(prepare(10 * size))
-                ratios = f"time x{large[0] / small[0]:<6.1f} memory x{large[1] / small[1]:<6.1f}"
-                print(f"{name:34} {ratios} ({large[0]:.2f} s)", flush=True)
+                small, large = prepare(size), prepare(10 * size)
+                short, long = seconds(small, large)
+                memory = peak_memory(large) / peak_memory(small)
+                ratios = f"time x{long / short:<6.1f} memory x{memory:<6.1f}"
+                print(f"{name:34} {ratios} ({long:.2f} s)", flush=True)
 
 
 if __name__ == "__main__":

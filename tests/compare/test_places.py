@@ -33,7 +33,27 @@ def py(body):
     return "py", "def f(n):\n" + body + "\n"
 
 
+def cases(first, ours):
+    """Upstream's case 1 ends with `first`; only we have case 9, which ends with `ours`."""
+    return c(
+        f"switch (n) {{ case 1: a(n); set(«pf:mode»«bc:kind», n); {first} break;"
+        f" «bc:case 9: y(n);» {ours} «bc:break;» case 2: b(n); break; }}"
+    )
+
+
+def moved(statement, neighbour="open(path, max);", also=""):
+    """Upstream has moved the end of `run` into `login`, and reworded what came before."""
+    return "c", (
+        f"«pf:int login(S *s) {{ trace(s); note(1);»«bc:int run(S *s) {{ start(s); wait(2);»"
+        f" {statement} «pf:open(path, max);»«bc:{neighbour}» «pf:return 0;»«bc:stop(s); z();» }}"
+        f" «pf:int run(S *s) {{ start(s); wait(2); login(s); stop(s); z(); }}» int g() {{ {also} }}"
+    )
+
+
+KEYS = "allow(s->methods & KEYS«fc: && s->key»);"
 HONEST = {
+    "the end of a case, before one of our own": cases(f"«fc:{CHECK}»", ""),
+    "a statement that upstream has moved to a new function": moved(KEYS),
     "a neighbour has another argument": c(f"a(); «fc:{CHECK}» copy(dst, n«pf:, flags»); z();"),
     "upstream has a statement that we lack": c(f"a(); «pf:trace(n);» «fc:{CHECK}» {COPY}"),
     "the same statement differs elsewhere": c("a(); copy(«pf:dst»«bc:out», src, n«fc: - 1»); z();"),
@@ -90,6 +110,7 @@ HONEST = {
 }
 
 NEAR_MISSES = {
+    "at the end of our own case": cases(f"«f:{CHECK}»", f"«c:{CHECK}»"),
     "left out": c(f"a(); «f:{CHECK}» {COPY} «c:/* checked */»"),
     "in a comment": c(f"a(); «f:{CHECK}»«c:/* {CHECK} */» {COPY}"),
     "swallowed by a comment": c(f"a(); «c:// see \\\n»«fc:{CHECK}»\n{COPY}"),
@@ -141,6 +162,10 @@ NEAR_MISSES = {
 }
 
 DOUBTFUL = {
+    "our own statement ends the case": cases(f"«bc:{COPY}» «fc:{CHECK}»", ""),
+    "a moved statement has neither neighbour": moved(KEYS, neighbour="unlink(other);"),
+    "a moved statement is short": moved("allow(s«fc: + 1»);"),
+    "a moved statement is in the file twice": moved(KEYS, also="allow(s->methods & KEYS);"),
     "our own copy comes first": c(f"a(); «bc:{COPY}» «fc:{CHECK}» z();"),
     "our own call, spelt as a macro": c(f"a(); «bc:int r = COPY(DST);» «fc:{CHECK}» z();"),
     "a guard object after our own copy": (

@@ -94,6 +94,7 @@ values = st.recursive(scalars, lambda inner: st.lists(inner) | st.dictionaries(t
 @given(values)
 def test_what_is_written_reads_back(value):
     assert loads(strict_json.dumps(value).encode("ascii")) == value
+    assert strict_json.dumps(value) == json.dumps(value, indent=2) + "\n"  # digests rest on it
 
 
 @seeded

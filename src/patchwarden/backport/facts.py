@@ -3,7 +3,7 @@
 from dataclasses import dataclass
 from functools import cached_property, partial
 
-from patchwarden.backport import builds, retained_tests
+from patchwarden.backport import builds, retained_tests, split_files
 from patchwarden.backport.file_review import FileReview, hunks_of, review_file
 from patchwarden.backport.manifest import Capture, FileCase, Manifest
 from patchwarden.backport.path_classes import is_build_file, is_code, is_prose
@@ -33,8 +33,8 @@ class Evidence:
         review = partial(review_file, self.reader, sources=self.capture.sources, lacking=lacking)
         reviews = [review(case, strictly=False) for case in self.capture.files]
         if any(each.is_document for each in reviews) and not _has_code(reviews):
-            return [review(case, strictly=True) for case in self.capture.files]
-        return reviews
+            reviews = [review(case, strictly=True) for case in self.capture.files]
+        return split_files.reconciled(reviews)
 
     @cached_property
     def is_codeless(self) -> bool:

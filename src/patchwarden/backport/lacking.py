@@ -18,7 +18,7 @@ from patchwarden.source.repository import Repository
 from patchwarden.source.tree import Tree
 from patchwarden.syntax.code import Code
 from patchwarden.syntax.languages import Language, language_of
-from patchwarden.syntax.names import definitions, is_fallback, names_in
+from patchwarden.syntax.names import definitions, is_defined, is_fallback, names_in
 from patchwarden.syntax.reader import Reader
 
 _HEADERS = (
@@ -54,9 +54,9 @@ def lacking_names(
         added = "".join(unit for edit in edits for unit in after.units[edit.b0 : edit.b1])
         for name in names_in(after, added):
             spelling = reader.lexicon.show(name)
-            if name in ours.text or _STANDARD.fullmatch(spelling):
+            if ours.has(name) or _STANDARD.fullmatch(spelling):
                 continue
-            if _is_defined(after, name) and not _is_defined(before, name):
+            if is_defined(after, name) and not is_defined(before, name):
                 brought.add(spelling)
             else:
                 family = "" if after.language == Language.C else splitext(path)[1]
@@ -139,7 +139,7 @@ def _defined(
     reader: Reader, tree: Tree, names: dict[str, tuple[str, Code]], files: _Files
 ) -> Iterator[LackingName]:
     for name, (path, code) in list(names.items()):
-        if _is_defined(code, code.lexicon.named(name), firmly=True):
+        if _is_firmly_defined(code, code.lexicon.named(name)):
             del names[name]
             yield LackingName(name, path)
     for path, _, data in texts_in(tree, bool, files) if names else ():
@@ -152,8 +152,8 @@ def _defined(
             break
 
 
-def _is_defined(code: Code, token: str, *, firmly: bool = False) -> bool:
-    return any(not (firmly and is_fallback(code, at)) for at in definitions(code, token))
+def _is_firmly_defined(code: Code, token: str) -> bool:
+    return any(not is_fallback(code, at) for at in definitions(code, token))
 
 
 def _is_exported(code: Code, token: str) -> bool:

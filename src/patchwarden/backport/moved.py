@@ -5,7 +5,7 @@ from functools import lru_cache
 from posixpath import basename, dirname, join, splitext
 
 from patchwarden.backport.manifest import Sources
-from patchwarden.backport.path_classes import classify, is_build_file
+from patchwarden.backport.path_classes import classify, is_build_file, is_code
 from patchwarden.backport.records import PathClass
 from patchwarden.backport.search import texts_in
 from patchwarden.source.objects import FOLDER, Entry
@@ -37,9 +37,7 @@ def derive_path_map(
     }
     found = _by_content(wanted, parent, baseline, set(known.values())) if wanted else {}
     for path in wanted.keys() - found.keys():
-        if classify(path) == PathClass.RUNTIME and (
-            host := _host(path, wanted[path], parent, baseline)
-        ):
+        if is_code(path) and (host := _host(path, wanted[path], parent, baseline)):
             found[path] = host
     folders = _moved_folders({**found, **known})
     for path in absent:
@@ -81,7 +79,8 @@ def _by_content(
         for path, text in wanted.items():
             is_alike = _kind(path) == _kind(our_path) and classify(path) == classify(our_path)
             if is_alike and len(text) <= 3 * len(data) <= 9 * len(text):
-                ours, theirs = _lines(data), _lines(text)
+                parts = _words if is_build_file(path) else _lines  # lists are re-flowed
+                ours, theirs = parts(data), parts(text)
                 if theirs and len(ours & theirs) >= _FITS * max(len(ours), len(theirs)):
                     fits[path].append(our_path)
     single = {path: found[0] for path, found in fits.items() if len(found) == 1}
@@ -96,11 +95,15 @@ def _host(path: str, text: bytes, parent: Tree, baseline: Tree) -> str | None:
         return None
     entries = baseline.store.entries(folder.id)
     files = [(join(dirname(path), name), entry) for name, entry in entries.items()]
+
+    def is_alike(ours: str) -> bool:
+        return _kind(ours) == _kind(path) and classify(ours) == classify(path)
+
     theirs = _lines(text)
     sample = sorted(theirs, key=lambda line: (-len(line), line))[:_SAMPLE]
     hosts = [
         ours
-        for ours, _, data in texts_in(baseline, lambda each: _kind(each) == _kind(path), files)
+        for ours, _, data in texts_in(baseline, is_alike, files)
         if len(data) >= _FITS * len(text)
         and sum(line in data for line in sample) >= _SAMPLE // 4
         and len(theirs & _lines(data) - _lines(parent.read(ours) or b"")) >= _FITS * len(theirs)
@@ -126,6 +129,11 @@ def _kind(path: str) -> str:
         return splitext(basename(path))[0]  # Makefile.am, Makefile.inc
     language = language_of(path)
     return splitext(path)[1] if language == Language.UNKNOWN else language
+
+
+def _words(data: bytes) -> set[bytes]:
+    """Without comments, as the licence is the same in every file."""
+    return {word for line in data.split(b"\n") for word in line.partition(b"#")[0].split()}
 
 
 @lru_cache(maxsize=128)

@@ -11,7 +11,7 @@ from patchwarden.backport.search import searchable
 from patchwarden.backport.texts import read_versions
 from patchwarden.syntax.code import Code
 from patchwarden.syntax.lexicon import DIRECTIVE, spelt
-from patchwarden.syntax.names import definitions
+from patchwarden.syntax.names import is_defined
 from patchwarden.syntax.reader import Reader
 from patchwarden.syntax.structure import live_occurrences
 from patchwarden.verdict import Status
@@ -55,7 +55,7 @@ def undefined_names(
 
 
 def _may_define(code: Code, token: str) -> bool:
-    return token in code.text if code.exact else next(definitions(code, token), None) is not None
+    return code.has(token) if code.exact else is_defined(code, token)
 
 
 def _needs_definition(code: Code, at: int) -> bool:

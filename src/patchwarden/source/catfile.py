@@ -32,6 +32,7 @@ class CatFile:
 
     def get(self, name: bytes) -> tuple[str, str, bytes] | None:
         """The id, type and content that git gives for a name; None if it has none."""
+        was_busy = bool(self._asked)
         self._pass_over_others(name)
         process, said = self._running or self._start()
         assert process.stdin
@@ -42,6 +43,8 @@ class CatFile:
         except (EOFError, BrokenPipeError):  # git dies on a damaged object or an odd name
             words = last_words(said, 1 << 14)
             self.close()
+            if was_busy:  # the damage may be another object's
+                return self.get(name)
             self._explain_death(words, name)
             return None
         except BaseException:

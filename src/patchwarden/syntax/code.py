@@ -2,6 +2,7 @@
 
 from bisect import bisect_right
 from collections.abc import Callable, Iterator
+from itertools import islice
 
 from patchwarden.syntax.chunks import Chunk, text_of
 from patchwarden.syntax.conditions import Conditions
@@ -51,6 +52,9 @@ class Code:
     def has(self, tokens: str, start: int = 0, end: int | None = None) -> bool:
         """As `in`, at a cost that does not grow with both the file and the number of questions."""
         return next(self.occurrences(tokens, start, end), None) is not None
+
+    def is_once(self, tokens: str, start: int = 0, end: int | None = None) -> bool:
+        return len(list(islice(self.occurrences(tokens, start, end), 2))) == 1
 
     def occurrences(self, tokens: str, start: int = 0, end: int | None = None) -> Iterator[int]:
         """Where the tokens lie within a span, in order."""

@@ -12,7 +12,7 @@ from rapidfuzz.distance import Indel
 
 LONG_RUN: Final = 40
 """This many equal items in a row are taken to belong together."""
-_LCS_CELLS: Final = 64_000_000
+_LCS_CELLS = 64_000_000
 """The largest table that is filled; a larger stretch is cut in two first."""
 
 
@@ -37,6 +37,20 @@ def diff(old: Items, new: Items) -> list[Edit]:
 def similarity(old: str, new: str) -> float:
     """From 0 to 1, of two runs of tokens."""
     return Indel.normalized_similarity(old[:8000], new[:8000])
+
+
+def surplus(tokens: str, others: str) -> int:
+    """How many of the tokens are left when each of the others cancels one."""
+    counts: dict[str, int] = {}
+    for token in others:
+        counts[token] = counts.get(token, 0) + 1
+    left = 0
+    for token in tokens:
+        if count := counts.get(token, 0):
+            counts[token] = count - 1
+        else:
+            left += 1
+    return left
 
 
 def common_after(old: Items, a: int, new: Items, b: int, most: int) -> int:

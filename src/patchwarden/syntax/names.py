@@ -43,10 +43,15 @@ def without_comments(data: bytes) -> bytes:
     return _LOOSE_COMMENT.sub(lambda match: b" " + b"\n" * match[0].count(b"\n"), data)
 
 
-def definitions(code: Code, name: str) -> Iterator[int]:
+def definitions(code: Code, name: str, start: int = 0, end: int | None = None) -> Iterator[int]:
     """Positions where the token `name` is declared or defined, judged by the tokens beside it."""
     declares = _declares_typed if code.language in (Language.C, Language.JAVA) else _declares
-    return (at for at in live_occurrences(code, name) if not code.exact and declares(code, at))
+    found = live_occurrences(code, name, start, end)
+    return (at for at in found if not code.exact and declares(code, at))
+
+
+def is_defined(code: Code, name: str, start: int = 0, end: int | None = None) -> bool:
+    return next(definitions(code, name, start, end), None) is not None
 
 
 def last_name(code: Code, scope: Scope) -> str:
@@ -62,10 +67,7 @@ def declared_in(code: Code, start: int, end: int) -> set[str]:
     return names | {
         name
         for name in names_in(code, code.text[start:end])
-        if any(
-            start <= at < end and code.scope_at(at, at + 1) == around
-            for at in definitions(code, name)
-        )
+        if any(code.scope_at(at, at + 1) == around for at in definitions(code, name, start, end))
     }
 
 

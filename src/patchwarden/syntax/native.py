@@ -11,7 +11,7 @@ from pathlib import Path
 
 MODULES = """c_lexer c_scopes c_tokens chunks code conditions diff exact_lexer lexicon line_lexer
     margin_scopes names phrases python_lexer python_scopes scopes structure units""".split()
-"""mypyc ignores `cached_property`, so a module that uses it must not be listed."""
+"""In these, `cached_property` would not cache, and a test cannot replace a `Final` constant."""
 
 SOURCE = Path(__file__).parent
 

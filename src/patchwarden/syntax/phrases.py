@@ -1,19 +1,23 @@
 """Finds runs of tokens in a text: by scanning at first, and by an index once that has cost much."""
 
+from array import array
 from bisect import bisect_left
 from collections.abc import Iterator
 from typing import Final
 
-_SCANS: Final = 100
+_SCANS: Final = 300
 """Making the index costs about as much as this many scans of the text."""
 _SHORT: Final = 2_000
+_KEY_TOKENS: Final = 4
 _KEYS: Final = 64
+_LOAD: Final = 32
 
 
 class Phrases:
     def __init__(self, text: str) -> None:
-        self._text, self._budget = text, _SCANS * len(text)
-        self._places: dict[str, list[int]] = {}
+        self._text, self._budget = text, _SCANS * max(len(text), _SHORT)
+        self._indexes: dict[int, list[array[int]]] = {}
+        self._places: dict[str, array[int]] = {}
 
     def find(self, tokens: str, start: int, end: int) -> Iterator[int]:
         """Every position from `start` on where the tokens lie whole before `end`."""
@@ -30,12 +34,21 @@ class Phrases:
             if self._text.startswith(tokens, at):
                 yield at
 
-    def _rarest(self, tokens: str) -> tuple[int, list[int]]:
-        """One token's offset in the phrase, and its places in the text."""
-        if not self._places:
-            for at, token in enumerate(self._text):
-                self._places.setdefault(token, []).append(at)
-        found = [self._places.get(token, []) for token in tokens[:_KEYS]]
-        sizes = [len(places) for places in found]
-        offset = sizes.index(min(sizes))
-        return offset, found[offset]
+    def _rarest(self, tokens: str) -> "tuple[int, array[int]]":
+        """The offset of a few tokens of the phrase, and their places in the text."""
+        size = min(len(tokens), _KEY_TOKENS)
+        if (buckets := self._indexes.get(size)) is None:
+            buckets = self._indexes[size] = [
+                array("i") for _ in range(len(self._text) // _LOAD + 1)
+            ]
+            for at in range(len(self._text) - size + 1):
+                buckets[hash(self._text[at : at + size]) % len(buckets)].append(at)
+        offsets = range(min(len(tokens) - size + 1, _KEYS))
+        found = [buckets[hash(tokens[at : at + size]) % len(buckets)] for at in offsets]
+        counts = [len(places) for places in found]
+        offset = counts.index(min(counts))
+        key = tokens[offset : offset + size]
+        if key not in self._places:  # its bucket may be shared with a very common key
+            places = [at for at in found[offset] if self._text.startswith(key, at)]
+            self._places[key] = array("i", places)
+        return offset, self._places[key]

@@ -49,8 +49,10 @@ def is_dead(code: Code, position: int) -> bool:
     return False
 
 
-def live_occurrences(code: Code, tokens: str) -> Iterator[int]:
-    for position in code.occurrences(tokens) if tokens else ():
+def live_occurrences(
+    code: Code, tokens: str, start: int = 0, end: int | None = None
+) -> Iterator[int]:
+    for position in code.occurrences(tokens, start, end) if tokens else ():
         if not is_dead(code, position):
             yield position
 
@@ -122,7 +124,7 @@ def _is_declaration(code: Code, unit: str, function: Scope | None) -> bool:
         return unit[-1] in ";:" and (is_typed or lexicon.spell(unit[0]).isupper())
     declared, _, value = unit.removesuffix(";").partition("=")
     words = [token for token in declared if lexicon.is_word(token)]
-    if len(unit) == 3 and code.text.count(unit[1], function.start, function.end) == 1:
+    if len(unit) == 3 and code.is_once(unit[1], function.start, function.end):
         return False  # `Lock guard;` is never used, so it is there for what it does
     return (
         unit.endswith(";")

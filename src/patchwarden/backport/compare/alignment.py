@@ -5,7 +5,7 @@ from collections import Counter
 from functools import cached_property
 
 from patchwarden.syntax.code import Code
-from patchwarden.syntax.diff import Edit, diff, similarity
+from patchwarden.syntax.diff import Edit, common_after, diff, similarity
 from patchwarden.syntax.names import names_in
 from patchwarden.syntax.scopes import Scope
 from patchwarden.syntax.structure import depth_of
@@ -14,6 +14,7 @@ _SIMILAR = 0.6
 _SIMILAR_IF_LONE = 0.45
 _RENAMED = 0.7
 _PROBE = 24
+_STATEMENT, _NAMES = 8, 3
 _MOST_STRANGERS = 300
 _LARGEST_GAP = 2_500
 
@@ -50,6 +51,13 @@ class Alignment:
             gap = self.gaps[bisect_right(self.gaps, unit, key=lambda gap: gap.a0) - 1]
             unit = unit + step if self._similar[gap] else gap.a1 if step > 0 else gap.a0 - 1
         return unit, found
+
+    @cached_property
+    def equal_head(self) -> int:
+        """How many tokens are equal from the scope's start on."""
+        a0, a1 = map(self.source.units.start, self.span[:2])
+        b0, b1 = map(self.target.units.start, self.span[2:])
+        return common_after(self.source.text, a0, self.target.text, b0, min(a1 - a0, b1 - b0))
 
     @cached_property
     def strays(self) -> Counter[str]:
@@ -145,13 +153,20 @@ class Aligner:
         scope = source.scope_at(start, end)
         if not scope or not scope.is_function or scope.name in target.scopes_by_name:
             return None
-        for before, after in ((_PROBE // 2, _PROBE // 2), (_PROBE, 0), (0, _PROBE)):
+        for before, after in ((_PROBE // 2, _PROBE // 2), (_PROBE, 0), (0, _PROBE), (0, 0)):
             probe = source.text[max(start - before, scope.start) : min(end + after, scope.end)]
-            if len(probe) >= _PROBE and source.text.count(probe) == target.text.count(probe) == 1:
-                at = target.text.find(probe)
+            if (len(probe) >= _PROBE or not before + after) and self.is_telling(probe):
+                at = next(target.occurrences(probe))
                 if (host := target.scope_at(at, at + len(probe))) and host.is_function:
                     return self.over(Edit(*_units_of(source, scope), *_units_of(target, host)))
         return None
+
+    def is_telling(self, tokens: str) -> bool:
+        """Whether a run of tokens is long enough to name a place, and is once in each file."""
+        is_long = len(tokens) >= _PROBE or (
+            len(tokens) >= _STATEMENT and len(names_in(self.source, tokens)) >= _NAMES
+        )
+        return is_long and self.source.is_once(tokens) and self.target.is_once(tokens)
 
     def is_same_scope(self, theirs: Scope | None, ours: Scope | None) -> bool:
         if not theirs or not ours:
@@ -160,15 +175,24 @@ class Aligner:
 
     def _under_another_name(self, scope: Scope) -> Scope | None:
         """A scope that only the target has, if the two are clearly each other's nearest."""
-        found = _nearest(self.source, scope, self.target)
-        return found if found and _nearest(self.target, found, self.source) == scope else None
+        only_theirs, only_ours = self._strangers
+        found = _nearest(self.source, scope, self.target, only_ours)
+        is_mutual = found and _nearest(self.target, found, self.source, only_theirs) == scope
+        return found if is_mutual else None
+
+    @cached_property
+    def _strangers(self) -> list[list[Scope]]:
+        """The scopes whose names only the source has, and those that only the target has."""
+        return [
+            [scope for scope in one.scopes if scope.name not in other.scopes_by_name]
+            for one, other in ((self.source, self.target), (self.target, self.source))
+        ]
 
 
-def _nearest(code: Code, scope: Scope, other: Code) -> Scope | None:
-    text = code.text[scope.start : scope.end]
-    strangers = [each for each in other.scopes if each.name not in code.scopes_by_name]
+def _nearest(code: Code, scope: Scope, other: Code, strangers: list[Scope]) -> Scope | None:
     if len(strangers) > _MOST_STRANGERS:
         return None
+    text = code.text[scope.start : scope.end]
     scored = sorted(
         ((similarity(text, other.text[each.start : each.end]), each) for each in strangers),
         reverse=True,

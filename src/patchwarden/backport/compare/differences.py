@@ -6,7 +6,7 @@ from dataclasses import dataclass, field
 
 from patchwarden.backport.compare.expected import Expected
 from patchwarden.backport.compare.placement import Fit
-from patchwarden.syntax.diff import Edit
+from patchwarden.syntax.diff import Edit, surplus
 from patchwarden.syntax.names import names_in
 
 _MOST_IN_DOUBT = 100
@@ -55,7 +55,7 @@ def _count_own(expected: Expected, found: list[Difference]) -> None:
     for each in found:
         places = [expected.places[index] for index in each.hunks]
         kept = "".join(baseline[place.start : place.end] for place in places if place.applies)
-        each.own = (Counter(each.gained) - Counter(each.lost) - Counter(kept)).total()
+        each.own = surplus(each.gained, each.lost + kept)
 
 
 def _pair_moves(expected: Expected, found: list[Difference]) -> None:

@@ -5,7 +5,9 @@ from collections.abc import Set
 from patchwarden.backport.compare.expected import Expected
 from patchwarden.backport.compare.placement import Place
 from patchwarden.syntax.diff import Edit, diff
-from patchwarden.syntax.names import definitions, names_in
+from patchwarden.syntax.names import is_defined, names_in
+
+_WHOLE_FILES = (0, None), (0, None)
 
 
 class Lacks:
@@ -13,33 +15,33 @@ class Lacks:
 
     def __init__(self, expected: Expected, place: Place, in_tree: Set[str]) -> None:
         self.versions, self.in_tree = expected.versions, in_tree
-        parent, baseline = self.versions.parent, self.versions.baseline
+        parent = self.versions.parent
         start, end = parent.units.start(place.edit.a0), parent.units.start(place.edit.a1)
         scope, twin = parent.scope_at(start, end), expected.placer.twin_text(start, end)
-        self.scope = scope if twin and scope and scope.is_function else None
-        self.their_scope = parent.text[scope.start : scope.end] if scope else ""
-        self.our_scope = baseline.text[slice(*twin)] if twin else ""
+        self.functions = None
+        """The span of the hunk's function upstream, and of ours."""
+        if scope and twin and scope.is_function:
+            self.functions = (scope.start, scope.end), twin
 
     def names(self, text: str) -> set[str]:
         parent, baseline = self.versions.parent, self.versions.baseline
         return self.local_names(text) | {
             name
             for name in names_in(parent, text)
-            if name not in baseline.text
-            and (name in parent.text or parent.lexicon.spell(name) in self.in_tree)
+            if not baseline.has(name)
+            and (parent.has(name) or parent.lexicon.spell(name) in self.in_tree)
         }
 
     def local_names(self, text: str) -> set[str]:
         """Variables of upstream's function that ours does not have."""
-        if not (scope := self.scope):
+        if not self.functions:
             return set()
-        parent = self.versions.parent
+        parent, baseline = self.versions.parent, self.versions.baseline
+        theirs, ours = self.functions
         return {
             name
             for name in names_in(parent, text)
-            if name in self.their_scope
-            and name not in self.our_scope
-            and any(scope.start <= at < scope.end for at in definitions(parent, name))
+            if not baseline.has(name, *ours) and is_defined(parent, name, *theirs)
         }
 
     def explains(self, lost: str, gained: str) -> bool:
@@ -62,9 +64,8 @@ class Lacks:
         for before, after in ((0, 2), (2, 1)):
             theirs = lost[max(a0 - before, 0) : a1 + after]
             ours = gained[max(b0 - before, 0) : b1 + after]
-            if theirs in parent.text and ours in baseline.text and theirs not in baseline.text:
-                return True
-            here = self.our_scope
-            if self.scope and ours in here and theirs not in here and theirs in self.their_scope:
-                return True
+            for there, here in filter(None, (_WHOLE_FILES, self.functions)):
+                is_ours = baseline.has(ours, *here) and not baseline.has(theirs, *here)
+                if is_ours and parent.has(theirs, *there):
+                    return True
         return False

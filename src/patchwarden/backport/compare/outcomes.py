@@ -10,9 +10,9 @@ from patchwarden.backport.compare.expected import Expected, Versions
 from patchwarden.backport.compare.forced import Lacks
 from patchwarden.backport.compare.placement import Fit, Place
 from patchwarden.backport.records import HunkKind
-from patchwarden.syntax.diff import Edit, similarity
+from patchwarden.syntax.diff import Edit, similarity, surplus
 from patchwarden.syntax.lexicon import DIRECTIVE
-from patchwarden.syntax.names import declared_in, definitions, last_name, names_in
+from patchwarden.syntax.names import declared_in, is_defined, last_name, names_in
 from patchwarden.syntax.structure import (
     is_balanced,
     is_dead,
@@ -54,6 +54,7 @@ class Outcome:
     code: str
     upstream: Edit | None
     ours: Edit | None
+    place: Place | None = None
 
 
 def compare(versions: Versions, lacking: Set[str] = frozenset()) -> list[Outcome]:
@@ -92,8 +93,7 @@ class _Judge:
         )
         kept = versions.baseline.text[place.start : place.end]
         names = names_in(versions.candidate, gained) - set(lost + kept)
-        gone = (Counter(lost) - Counter(gained)).total()
-        if names and gone > max(FEW, (Counter(place.text) - Counter(kept)).total() / 2):
+        if names and surplus(lost, gained) > max(FEW, surplus(place.text, kept) / 2):
             return True
         return bool(names and names & self._own_helpers)
 
@@ -114,7 +114,7 @@ class _Judge:
             code, ours = self._code(index, place, found), self._ours(spans, found)
             if ours and CODES[code][0] != HunkKind.SAME and code not in NEAR_MISSES:
                 adapted.append(ours)
-            yield Outcome(code, self._upstream(place), ours)
+            yield Outcome(code, self._upstream(place), ours, place)
         yield from self._extras(adapted)
 
     def _code(self, index: int, place: Place, found: list[Difference]) -> str:
@@ -197,8 +197,7 @@ class _Judge:
         at = self.expected.in_candidate(start, is_end=False)
         scope = candidate.scope_at(at, at + 1)
         return not scope or not all(
-            any(scope.start <= found < scope.end for found in definitions(candidate, name))
-            for name in names
+            is_defined(candidate, name, scope.start, scope.end) for name in names
         )
 
     def _is_compiled_out(self, index: int, place: Place) -> bool:
@@ -224,7 +223,7 @@ class _Judge:
         if all(unit.startswith(DIRECTIVE) and is_import(candidate, unit) for unit in units):
             return True
         fixed = self.versions.fixed
-        start = fixed.text.find(each.lost)
+        start = next(fixed.occurrences(each.lost), -1)
         end = start + len(each.lost)
         around = fixed.scope_at(start, end) if start >= 0 else None
         is_local = bool(around and around.is_function)
@@ -257,15 +256,13 @@ class _Judge:
         candidate, span = self.versions.candidate, each.span
         if each.lost or not only_declares(candidate, span.b0, span.b1):
             return False
-        known = set(self.versions.baseline.text) | set(self.versions.parent.text)
         define = DIRECTIVE + candidate.lexicon["define"]
         units = candidate.split(each.gained)
-        if any(unit.startswith(define) and unit[2:3] in known for unit in units):
+        macros = [unit[2] for unit in units if unit.startswith(define) and unit[2:]]
+        if any(self.versions.baseline.has(m) or self.versions.parent.has(m) for m in macros):
             return False
         return all(is_import(candidate, unit) for unit in units) or any(
-            span.b0 <= at < span.b1
-            for name in new_names & set(each.gained)
-            for at in definitions(candidate, name)
+            is_defined(candidate, name, span.b0, span.b1) for name in new_names & set(each.gained)
         )
 
     def _new_text(self, place: Place) -> str:

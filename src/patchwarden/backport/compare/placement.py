@@ -6,8 +6,9 @@ from enum import Enum, auto
 from patchwarden.backport.compare.alignment import Aligner, Alignment
 from patchwarden.backport.compare.hunks import flipped
 from patchwarden.backport.compare.merging import merged
+from patchwarden.backport.compare.rivals import Site
 from patchwarden.syntax.code import Code
-from patchwarden.syntax.diff import Edit, common_after, common_before, similarity
+from patchwarden.syntax.diff import Edit
 from patchwarden.syntax.languages import Language
 from patchwarden.syntax.names import names_in
 from patchwarden.syntax.structure import (
@@ -18,12 +19,7 @@ from patchwarden.syntax.structure import (
     shape_of,
 )
 
-_CORE = 10
-"""Tokens of context, each side, by which rival places are found."""
-_MARGIN = 8
-"""A rival with this many more tokens of context on one side makes a place doubtful."""
-_AFIELD = 60
-_RIVALS = 200
+_LEAD = 6
 _FARTHEST = 1_000
 """Statements between a hunk's two nearest known neighbours."""
 
@@ -110,7 +106,7 @@ def _find(aligner: Aligner, result: Code, edit: Edit) -> Place:
     start, end = aligner.source.units.start(edit.a0), aligner.source.units.start(edit.a1)
     place = _Search(aligner, aligner.around(start, end), result, edit).run()
     if not place.applies and (host := aligner.moved_out(start, end)):
-        moved = _Search(aligner, host, result, edit).between_both_neighbours()
+        moved = _Search(aligner, host, result, edit).among_its_neighbours()
         return moved or place
     return place
 
@@ -142,11 +138,13 @@ class _Search:
             return Place(self.edit, Fit.NOWHERE)
         return Place(self.edit, Fit.UNSURE, start, end)
 
-    def between_both_neighbours(self) -> Place | None:
+    def among_its_neighbours(self) -> Place | None:
+        """Both must be there; one will do for statements that each file has only once."""
         found = self._insertion() if self.start == self.end else self._replacement()
         if not found or found.fit != Fit.EXACT or is_dead(self.target, found.start):
             return None
-        return found if found.neighbours == 2 else None
+        is_telling = self.aligner.is_telling(self.source.text[self.start : self.end])
+        return found if found.neighbours + is_telling >= 2 else None
 
     def _replacement(self) -> Place | None:
         first = self.alignment.counterpart(self.edit.a0)
@@ -168,6 +166,10 @@ class _Search:
 
     def _insertion(self) -> Place | None:
         at, low, high = self.edit.a0, self.left_twin + 1, self.right_twin
+        if (self.right != at or low != high) and self._ends_both_blocks():
+            start = self.target.units.start(low)
+            if found := self._unrivalled(Place(self.edit, Fit.EXACT, start, start, self.new), 2):
+                return found
         if max(self.right - self.left, high - low) > _FARTHEST:
             return None
         before, after = self.source.units[self.left + 1 : at], self.source.units[at : self.right]
@@ -187,6 +189,24 @@ class _Search:
             if found := self._unrivalled(place, (not before) + (not after)):
                 return found
         return self._free(low, high, is_clear)
+
+    def _ends_both_blocks(self) -> bool:
+        """The hunk ends a block, and the statements before it end one in the target too.
+
+        Where only one side has the next block, a diff may pair the wrong `}` or `break;`.
+        """
+        at, low, code = self.edit.a0, self.left_twin + 1, self.source
+        closer = code.units[at : at + 1]
+        if code.exact or closer not in (["}"], [code.lexicon["break"] + ";"]):
+            return False
+        if self.target.units[low : low + 1] != closer:
+            return False
+        named = 0
+        for back in range(1, min(at - self.alignment.span.a0, _LEAD) + 1):
+            if self.alignment.counterpart(at - back) != low - back:
+                break
+            named += bool(names_in(code, code.units[at - back]))
+        return named >= 2
 
     def _precedes_our_own_row(self) -> bool:
         """Every row opens with `, {`, so the next row's cells are the true neighbour."""
@@ -273,57 +293,11 @@ class _Search:
     def _unrivalled(self, place: Place, neighbours: int) -> Place | None:
         """The place, unless another in the scope, on either side, has as good a claim."""
         span, source, target = self.alignment.span, self.source, self.target
-        theirs = _Site(source, span.a0, span.a1, self.start, self.end)
-        ours = _Site(target, span.b0, span.b1, place.start, place.end)
-        if ours.has_rival(theirs) or theirs.has_rival(ours):
+        theirs = Site(source, span.a0, span.a1, self.start, self.end)
+        ours = Site(target, span.b0, span.b1, place.start, place.end)
+        depth = ours.start - ours.floor
+        is_same_from_header = 0 < depth == theirs.start - theirs.floor <= self.alignment.equal_head
+        if not is_same_from_header and (ours.has_rival(theirs) or theirs.has_rival(ours)):
             return None
         context = sum(ours.shared_context(ours.start, theirs)) + place.end - place.start
         return replace(place, context=context, neighbours=neighbours)
-
-
-class _Site:
-    """A span of tokens, within the units `first` to `last`."""
-
-    def __init__(self, code: Code, first: int, last: int, start: int, end: int) -> None:
-        self.text, self.start, self.end = code.text, start, end
-        self.floor, self.ceiling = code.units.start(first), code.units.start(last)
-
-    def shared_context(self, start: int, other: "_Site") -> tuple[int, int]:
-        """Equal tokens before and after `other`, were this span to begin at `start`."""
-        end = start + self.end - self.start
-        most_before = min(start - self.floor, other.start - other.floor)
-        most_after = min(self.ceiling - end, other.ceiling - other.end)
-        return (
-            common_before(self.text, start, other.text, other.start, max(most_before, 0)),
-            common_after(self.text, end, other.text, other.end, max(most_after, 0)),
-        )
-
-    def _likeness(self, start: int, other: "_Site") -> float:
-        end = start + self.end - self.start
-        ours = self.text[max(start - _AFIELD, self.floor) : min(end + _AFIELD, self.ceiling)]
-        first, last = (
-            max(other.start - _AFIELD, other.floor),
-            min(other.end + _AFIELD, other.ceiling),
-        )
-        return similarity(ours, other.text[first:last])
-
-    def has_rival(self, other: "_Site") -> bool:
-        before, after = self.shared_context(self.start, other)
-        if self.start - before == self.floor and other.start - before == other.floor and before:
-            return False  # equal all the way from the scope's header
-        lead = min(before, _CORE)
-        core = self.text[self.start - lead : self.end + min(after, _CORE)]
-        at = self.floor - 1
-        for _ in range(_RIVALS):
-            if (at := self.text.find(core, at + 1, self.ceiling)) < 0:
-                return False
-            if at + lead != self.start:
-                left, right = self.shared_context(at + lead, other)
-                is_as_good = left >= before and right >= after
-                if is_as_good and max(left - before, right - after) <= 2:  # look further afield
-                    is_as_good = (
-                        self._likeness(at + lead, other) > self._likeness(self.start, other) - 0.1
-                    )
-                if is_as_good or left > before + _MARGIN or right > after + _MARGIN:
-                    return True
-        return min(before, after) < 20 * _CORE
