@@ -121,18 +121,14 @@ def _providers(tree: Tree, family: str) -> _Files:
 
 def _unmentioned(tree: Tree, names: set[str], files: _Files) -> set[str]:
     for path, _, data in texts_in(tree, bool, files) if names else ():
-        names -= {name for name in names if _has(path, data, name)}
+        found = [name for name in names if mentions(data, name)]
+        if found and language_of(path) == Language.C:
+            code = _C_COMMENT.sub(b" ", data)
+            found = [name for name in found if mentions(code, name)]
+        names.difference_update(found)
         if not names:
             break
     return names
-
-
-def _has(path: str, data: bytes, name: str) -> bool:
-    if not mentions(data, name):
-        return False
-    if language_of(path) != Language.C:
-        return True
-    return mentions(_C_COMMENT.sub(b" ", data), name)
 
 
 def _defined(

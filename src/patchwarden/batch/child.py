@@ -17,8 +17,6 @@ from patchwarden.batch.tasks import Operator, Tasks
 # The child imports from this process's path alone; -P keeps the working folder out of it.
 _START = f"import sys; sys.path[:] = sys.argv[1:]; import {__name__} as child; child.serve()"
 _CLEAN_UP_SECONDS = 5
-_TUNING = {"GLIBC_TUNABLES": "glibc.malloc.hugetlb=1"}
-"""Lexing mostly waits for memory, and transparent huge pages shorten the wait."""
 
 
 class Child:
@@ -31,7 +29,7 @@ class Child:
             [sys.executable, "-P", "-c", _START, *map(str, sys.path)],
             stdin=subprocess.PIPE,
             stdout=subprocess.PIPE,
-            env={**_TUNING, **os.environ, "TMPDIR": self._scratch.name},
+            env={**os.environ, "TMPDIR": self._scratch.name},
             start_new_session=True,
         )
         assert self._process.stdin and self._process.stdout

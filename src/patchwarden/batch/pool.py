@@ -81,14 +81,24 @@ def run_on_pool(
 ) -> Generator[T, None, None]:
     slots: list[_Slot[T]] = [_Slot(operator) for _ in range(workers.processes)]
     backlog = Backlog(supply, len(slots))
+    answered: deque[tuple[Work[T], Answer]] = deque()
+
+    def finished() -> Iterator[T]:
+        while answered:
+            work, answer = answered.popleft()
+            yield work.finish(answer)
+
     try:
         while True:
-            yield from _fill(slots, backlog, workers.deadline)
+            for unsent in _fill(slots, backlog, workers.deadline):
+                answered.append(unsent)
+                yield from finished()
+            yield from finished()  # only now, so that the processes work on meanwhile
             busy = [slot for slot in slots if slot.work]
             if not busy and not backlog.more_to_come:
                 return
             starved = backlog.more_to_come and len(busy) < len(slots)
-            yield from _collect(busy, workers.deadline, wait=not starved)
+            answered.extend(_collect(busy, workers.deadline, wait=not starved))
     finally:
         children = [slot.child for slot in slots if slot.child]
         for child in children:
@@ -97,17 +107,22 @@ def run_on_pool(
             child.close()
 
 
-def _fill(slots: list[_Slot[T]], backlog: Backlog[T], deadline: float) -> Iterator[T]:
+def _fill(
+    slots: list[_Slot[T]], backlog: Backlog[T], deadline: float
+) -> Iterator[tuple[Work[T], Answer]]:
+    """Gives every idle process a job, and yields those that were answered without one."""
     for lane, slot in enumerate(slots):
         while not slot.work and (work := backlog.take(lane)):
             if isinstance(request := work.request(), bytes):
                 slot.work, slot.request, slot.attempts = work, request, 0
                 slot.send(deadline)
             else:
-                yield work.finish(request)
+                yield work, request
 
 
-def _collect(busy: list[_Slot[T]], deadline: float, *, wait: bool) -> Iterator[T]:
+def _collect(
+    busy: list[_Slot[T]], deadline: float, *, wait: bool
+) -> Iterator[tuple[Work[T], Answer]]:
     poll = select.poll()
     for slot in busy:
         assert slot.child
@@ -125,7 +140,7 @@ def _collect(busy: list[_Slot[T]], deadline: float, *, wait: bool) -> Iterator[T
             answer = Answer(past_deadline(deadline))
         if answer:
             work, slot.work, slot.request = slot.work, None, b""
-            yield work.finish(answer)
+            yield work, answer
 
 
 def _receive(slot: _Slot[T], deadline: float) -> Answer | None:

@@ -120,8 +120,10 @@ class Repository(ObjectStore):
             return None
 
     def expect(self, names: Iterable[str]) -> None:
-        unread = (name for name in names if name not in self._recent and name not in self.added)
-        if wanted := [name.encode() for name in unread if self._is_id(name)]:
+        unread = (
+            n for n in names if not (n in self._recent or n in self._trees or n in self.added)
+        )
+        if len(wanted := [name.encode() for name in unread if self._is_id(name)]) > 1:
             self._scratch.cat.ask_ahead(wanted)
 
     def git(self, *arguments: str, stdin: bytes = b"", ok: tuple[int, ...] = (0,)) -> bytes:
