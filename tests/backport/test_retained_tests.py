@@ -118,6 +118,11 @@ WEAKENINGS = {
     "shadowed": python_test(
         '"secret")\n', '"secret")\n\n    def test_traversal(self):\n        pass\n'
     ),
+    "deleted": {PYTHON: FIX[PYTHON] + "\ndel Names.test_traversal\n"},
+    "its class deleted": {PYTHON: FIX[PYTHON] + "\nprint(); del Names\n"},
+    "replaced": {PYTHON: FIX[PYTHON] + "\n    test_traversal = None\n"},
+    "hidden from the runner": {PYTHON: FIX[PYTHON] + "\n__test__ = False\n"},
+    "nested": {PYTHON: OLD_PYTHON + NEW_CASE.replace("\n    ", "\n        ")},
     "hollow": {PYTHON: OLD_PYTHON + "\n    def test_traversal(self):\n        pass\n"},
     "starts a program": c_test(NEW_ASSERTION, NEW_ASSERTION + '    system("true");\n'),
 }

@@ -13,6 +13,7 @@ from patchwarden.syntax.code import Code
 from patchwarden.syntax.languages import Language
 from patchwarden.syntax.lexicon import DIRECTIVE
 from patchwarden.syntax.names import last_name
+from patchwarden.syntax.scopes import Scope
 from patchwarden.syntax.structure import depth_of, is_dead
 
 _ASSERTION = re.compile(
@@ -38,7 +39,9 @@ def is_assertion(code: Code, unit: str) -> bool:
 
 def first_disabling(versions: Versions) -> int | None:
     """Where the candidate switches a test off in a way that upstream does not."""
-    rules = (_switches, _dead_code, _new_conditions, _after_returns, _uncalled, _shadowed)
+    rules = [_switches, _dead_code, _new_conditions, _after_returns, _uncalled]
+    if versions.candidate.language == Language.PYTHON:
+        rules += [_shadowed, _unbound, _nested]
     return next(chain.from_iterable(rule(versions) for rule in rules), None)
 
 
@@ -146,10 +149,37 @@ def _uncalled(versions: Versions) -> Iterator[int]:
 
 
 def _shadowed(versions: Versions) -> Iterator[int]:
-    """In Python a second definition silently replaces the first."""
-    if versions.candidate.language != Language.PYTHON:
-        return
+    """A second definition silently replaces the first."""
     for name, scopes in versions.candidate.scopes_by_name.items():
         known = (len(v.scopes_by_name.get(name, ())) for v in (versions.baseline, versions.fixed))
         if len(scopes) > max(1, *known):
             yield scopes[-1].start
+
+
+def _unbound(versions: Versions) -> Iterator[int]:
+    """`del test_a`, `Case.test_a = None` and `__test__ = False`."""
+    code, known = versions.candidate, set(versions.fixed.units)
+    tests = (scope for scope in code.scopes if _is_test(code, scope) or not scope.is_function)
+    names = {last_name(code, scope) for scope in tests} | {code.lexicon["__test__"]}
+    for unit in added_units(versions.baseline, code):
+        for statement in unit[1:].split(";") if unit not in known else ():
+            target, is_assigned, _ = statement.partition("=")
+            is_deleted = statement.startswith(code.lexicon["del"])
+            if (is_deleted and names & set(statement)) or (
+                is_assigned and "(" not in target and target[-1:] in names
+            ):
+                yield code.text.find(unit)
+
+
+def _nested(versions: Versions) -> Iterator[int]:
+    """No runner finds a test that is indented into another function."""
+    code = versions.candidate
+    for scope in code.scopes:
+        outer = code.scope_at(scope.start, scope.start)
+        is_known = any(scope.name in v.scopes_by_name for v in (versions.baseline, versions.fixed))
+        if outer and outer.is_function and _is_test(code, scope) and not is_known:
+            yield scope.start
+
+
+def _is_test(code: Code, scope: Scope) -> bool:
+    return code.lexicon.spell(last_name(code, scope)).lower().startswith("test")
