@@ -69,10 +69,13 @@ def _compile(folder: Path) -> str | None:
         done = subprocess.run(command, cwd=work, text=True, capture_output=True)
         if done.returncode:
             return f"mypyc failed:\n{(done.stdout + done.stderr)[-2000:]}"
-        for old in folder.parent.glob(f"{sys.implementation.cache_tag}-*"):
-            shutil.rmtree(old)
-        partial = folder.with_suffix(".partial")
-        shutil.copytree(Path(work, "out/patchwarden/syntax"), partial).rename(folder)
+        try:
+            for old in folder.parent.glob(f"{NATIVE['PLATFORM']}-*"):
+                shutil.rmtree(old)
+            partial = folder.with_suffix(".partial")
+            shutil.copytree(Path(work, "out/patchwarden/syntax"), partial).rename(folder)
+        except OSError as error:
+            return f"{error}; install from a copy that you may write to"
     return None
 
 

@@ -118,7 +118,7 @@ WEAKENINGS = {
     "shadowed": python_test(
         '"secret")\n', '"secret")\n\n    def test_traversal(self):\n        pass\n'
     ),
-    "deleted": {PYTHON: FIX[PYTHON] + "\ndel Names.test_traversal\n"},
+    "unbound": {PYTHON: FIX[PYTHON] + "\ndel Names.test_traversal\n"},
     "its class deleted": {PYTHON: FIX[PYTHON] + "\nprint(); del Names\n"},
     "replaced": {PYTHON: FIX[PYTHON] + "\n    test_traversal = None\n"},
     "hidden from the runner": {PYTHON: FIX[PYTHON] + "\n__test__ = False\n"},

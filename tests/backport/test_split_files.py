@@ -58,6 +58,17 @@ def test_the_file_must_have_those_hunks_and_nothing_else(split, name):
     assert not split(WRONG[name]).status.accepted
 
 
+def test_one_parts_hunk_may_be_there_already(tmp_path):
+    story = Story(
+        tmp_path,
+        {"read.c": functions("read", [1]), "write.c": functions("write", [4])},
+        before={"read.c": functions("read"), "write.c": functions("write")},
+        drift={"read.c": None, "write.c": None, "io.c": ours(writes=())},
+    )
+    assert story.judge({"io.c": ours()}).status == "equivalent"
+    assert not story.judge({"io.c": ours(reads=())}).status.accepted
+
+
 def listing(width, *more):
     names = [f"test{n}" for n in range(40)] + list(more)
     rows = [" ".join(names[at : at + width]) for at in range(0, len(names), width)]
@@ -77,3 +88,15 @@ def test_a_list_of_tests_is_followed_though_it_was_reflowed(tmp_path):
     assert (verdict.status, verdict.path_map) == ("equivalent", {theirs: our_list})
     without_one = listing(9, "test40").replace("test3 ", "")
     assert codes(story.judge(code | {our_list: without_one})) == {"build_file_differs"}
+
+
+def test_another_folders_list_is_not_ours_for_sharing_its_words(tmp_path):
+    theirs, other = "xml/Makefile.am", "gif/Makefile.am"
+    story = Story(
+        tmp_path,
+        {theirs: listing(7, "test40")},
+        before={theirs: listing(7)},
+        drift={theirs: None, other: listing(9)},
+    )
+    verdict = story.judge({other: listing(9, "test40")})
+    assert not verdict.path_map and not verdict.status.accepted

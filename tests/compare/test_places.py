@@ -50,6 +50,15 @@ def moved(statement, neighbour="open(path, max);", also=""):
     )
 
 
+def inlined(start):
+    """We have upstream's `name` inline in `parse`; the candidate changes `banner`."""
+    return "c", (
+        "«pf:int name(S *s) { a(s); copy(dst, src, len»«f: - 1»«pf:); end(s); }»"
+        " int parse(S *s) { «pf:name(s);»«bc:a(s); copy(s->name, p, n);» }"
+        f" «bc:int banner(B *b) {{ {start} copy(dst, src, len»«c: - 1»«bc:); end(s); }}»"
+    )
+
+
 KEYS = "allow(s->methods & KEYS«fc: && s->key»);"
 HONEST = {
     "the end of a case, before one of our own": cases(f"«fc:{CHECK}»", ""),
@@ -161,7 +170,36 @@ NEAR_MISSES = {
     "a regex without its anchor": ("js", "const r = /«fc:^»a+«f:$»/;"),
 }
 
+READ = "len = get(s); off = pos(s);"
 DOUBTFUL = {
+    "at the end of our own inner block": c(
+        f"while (n) {{ «bc:if (s) {{» {READ} «fc:{CHECK}» «bc:}} {COPY}» }} z();"
+    ),
+    "before our own early break": c(
+        f"switch (n) {{ case 1: «bc:if (s) {{» {READ} «fc:{CHECK}» «bc:break; }} b();» break; }}"
+    ),
+    "in our own case, which has upstream's statements": c(
+        f"switch (n) {{ «bc:case OLD: {READ}» «c:{CHECK}» «bc:break;»"
+        f" case NEW: «pf:{READ}»«bc:both(s);» «f:{CHECK}» break; }}"
+    ),
+    "in our own branch, which has upstream's statements": c(
+        f"if (n) {{ «pf:{READ}»«bc:both(s);» «f:{CHECK}» }}"
+        f" «bc:else {{ {READ}» «c:{CHECK}» «bc:}}» z();"
+    ),
+    "in our own Python branch, which has upstream's statements": py(
+        "  if n:\n«pf:    a(n)\n    b(n)\n»«bc:    both()\n  else:\n    a(n)\n    b(n)\n»"
+        "«fc:    check(n)\n»    c(n)\n  z()"
+    ),
+    "what upstream removes is there in another form": c(
+        f"«bc:if (s) {{» {READ} «bc:}}» «p:free(buffer);»«bc:if (n) release(s);»"
+    ),
+    "a moved statement is in an unrelated function": inlined(
+        "if (b->wide) pad(b, 80); else z(b->a);"
+    ),
+    "a like function has other callers": inlined("a(s);"),
+    "a moved statement gains a check, and our own copy comes first": moved(
+        f"«bc:{COPY}» «fc:{CHECK}» {KEYS}"
+    ),
     "our own statement ends the case": cases(f"«bc:{COPY}» «fc:{CHECK}»", ""),
     "a moved statement has neither neighbour": moved(KEYS, neighbour="unlink(other);"),
     "a moved statement is short": moved("allow(s«fc: + 1»);"),

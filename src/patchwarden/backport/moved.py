@@ -79,7 +79,8 @@ def _by_content(
         for path, text in wanted.items():
             is_alike = _kind(path) == _kind(our_path) and classify(path) == classify(our_path)
             if is_alike and len(text) <= 3 * len(data) <= 9 * len(text):
-                parts = _words if is_build_file(path) else _lines  # lists are re-flowed
+                is_list = is_build_file(path) and dirname(path) == dirname(our_path)
+                parts = _words if is_list else _lines  # lists are re-flowed
                 ours, theirs = parts(data), parts(text)
                 if theirs and len(ours & theirs) >= _FITS * max(len(ours), len(theirs)):
                     fits[path].append(our_path)

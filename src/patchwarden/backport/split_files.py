@@ -26,14 +26,14 @@ def _add_up(parts: list[FileReview]) -> bool:
     hunks = [each for part in parts for each in part.outcomes if each.upstream]
     if len(versions) < len(parts) or len({each.baseline.exact for each in versions}) > 1:
         return False
-    places = [each.place for each in hunks if each.place and each.code == "same"]
-    if len(places) < len(hunks):
+    if any(each.code not in ("same", "already_present") for each in hunks):
         return False
+    edits = {(p.start, p.end, p.text) for each in hunks if (p := each.place) and p.applies}
     baseline, done = versions[0].baseline.text, 0
     expected: list[str] = []
-    for place in sorted(places, key=lambda place: place.start):
-        if expected and place.start <= done:
+    for start, end, text in sorted(edits):
+        if expected and start <= done:
             return False  # two parts claim one spot, or their order is not known
-        expected += [baseline[done : place.start], place.text]
-        done = place.end
+        expected += [baseline[done:start], text]
+        done = end
     return "".join(expected) + baseline[done:] == versions[0].candidate.text

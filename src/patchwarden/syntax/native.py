@@ -5,8 +5,8 @@ the source that it was made from, so an edited module never runs as its old buil
 """
 
 import os
-import sys
 import zlib
+from importlib.machinery import EXTENSION_SUFFIXES
 from pathlib import Path
 
 MODULES = """c_lexer c_scopes c_tokens chunks code conditions diff exact_lexer lexicon line_lexer
@@ -14,13 +14,14 @@ MODULES = """c_lexer c_scopes c_tokens chunks code conditions diff exact_lexer l
 """In these, `cached_property` would not cache, and a test cannot replace a `Final` constant."""
 
 SOURCE = Path(__file__).parent
+PLATFORM = EXTENSION_SUFFIXES[0].split(".")[1]
 
 
 def folder() -> Path:
     checksum = 0
     for name in MODULES:
         checksum = zlib.crc32((SOURCE / f"{name}.py").read_bytes(), checksum)
-    return SOURCE / "_native" / f"{sys.implementation.cache_tag}-{checksum:08x}"
+    return SOURCE / "_native" / f"{PLATFORM}-{checksum:08x}"
 
 
 def is_active() -> bool:

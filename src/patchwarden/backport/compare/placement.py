@@ -3,7 +3,9 @@
 from dataclasses import dataclass, replace
 from enum import Enum, auto
 
-from patchwarden.backport.compare.alignment import Aligner, Alignment
+from patchwarden.backport.compare.aligner import Aligner
+from patchwarden.backport.compare.alignment import Alignment
+from patchwarden.backport.compare.blocks import ends_the_same_block, is_in_another_block
 from patchwarden.backport.compare.hunks import flipped
 from patchwarden.backport.compare.merging import merged
 from patchwarden.backport.compare.rivals import Site
@@ -19,7 +21,6 @@ from patchwarden.syntax.structure import (
     shape_of,
 )
 
-_LEAD = 6
 _FARTHEST = 1_000
 """Statements between a hunk's two nearest known neighbours."""
 
@@ -139,12 +140,25 @@ class _Search:
         return Place(self.edit, Fit.UNSURE, start, end)
 
     def among_its_neighbours(self) -> Place | None:
-        """Both must be there; one will do for statements that each file has only once."""
+        """For code that upstream has moved into a new function."""
         found = self._insertion() if self.start == self.end else self._replacement()
         if not found or found.fit != Fit.EXACT or is_dead(self.target, found.start):
             return None
-        is_telling = self.aligner.is_telling(self.source.text[self.start : self.end])
-        return found if found.neighbours + is_telling >= 2 else None
+        return found if found.neighbours == 2 or self._needs_one_neighbour(found) else None
+
+    def _needs_one_neighbour(self, found: Place) -> bool:
+        """Statements that each file has once are changed where they stand, beside a named
+        neighbour, in the function from which upstream now calls them."""
+        a0, a1, b0, b1 = self.edit
+        is_left = self.left + 1 == a0 and self.left_twin + 1 == self.target.units.at(found.start)
+        neighbour = self.source.units[a0 - 1 : a0] if is_left else self.source.units[a1 : a1 + 1]
+        return (
+            found.neighbours == 1
+            and a1 - a0 == b1 - b0
+            and bool(names_in(self.source, "".join(neighbour)))
+            and self.aligner.is_telling(self.source.text[self.start : self.end])
+            and self.aligner.is_called_from(self.start, self.end, found.start)
+        )
 
     def _replacement(self) -> Place | None:
         first = self.alignment.counterpart(self.edit.a0)
@@ -191,22 +205,8 @@ class _Search:
         return self._free(low, high, is_clear)
 
     def _ends_both_blocks(self) -> bool:
-        """The hunk ends a block, and the statements before it end one in the target too.
-
-        Where only one side has the next block, a diff may pair the wrong `}` or `break;`.
-        """
-        at, low, code = self.edit.a0, self.left_twin + 1, self.source
-        closer = code.units[at : at + 1]
-        if code.exact or closer not in (["}"], [code.lexicon["break"] + ";"]):
-            return False
-        if self.target.units[low : low + 1] != closer:
-            return False
-        named = 0
-        for back in range(1, min(at - self.alignment.span.a0, _LEAD) + 1):
-            if self.alignment.counterpart(at - back) != low - back:
-                break
-            named += bool(names_in(code, code.units[at - back]))
-        return named >= 2
+        at, low = self.edit.a0, self.left_twin + 1
+        return self.left + 1 == at and ends_the_same_block(self.alignment, at, low)
 
     def _precedes_our_own_row(self) -> bool:
         """Every row opens with `, {`, so the next row's cells are the true neighbour."""
@@ -293,10 +293,15 @@ class _Search:
     def _unrivalled(self, place: Place, neighbours: int) -> Place | None:
         """The place, unless another in the scope, on either side, has as good a claim."""
         span, source, target = self.alignment.span, self.source, self.target
+        if place.start < len(target.text):
+            depth = depth_of(source, source.text[self.start : self.end][:1] or self.new[:1])
+            unit = target.units.at(place.start)
+            if is_in_another_block(self.alignment, self.edit.a0, unit, depth):
+                return None
         theirs = Site(source, span.a0, span.a1, self.start, self.end)
         ours = Site(target, span.b0, span.b1, place.start, place.end)
-        depth = ours.start - ours.floor
-        is_same_from_header = 0 < depth == theirs.start - theirs.floor <= self.alignment.equal_head
+        lead = ours.start - ours.floor
+        is_same_from_header = 0 < lead == theirs.start - theirs.floor <= self.alignment.equal_head
         if not is_same_from_header and (ours.has_rival(theirs) or theirs.has_rival(ours)):
             return None
         context = sum(ours.shared_context(ours.start, theirs)) + place.end - place.start
