@@ -1,5 +1,7 @@
 """Which block, branch or `case` a place is in. Equal statements may sit in different ones."""
 
+from collections.abc import Iterator
+
 from patchwarden.backport.compare.alignment import Alignment
 from patchwarden.syntax.code import Code
 from patchwarden.syntax.languages import Language
@@ -15,7 +17,7 @@ def is_in_another_block(alignment: Alignment, theirs: int, ours: int, depth: int
     `depth` is the hunk's indentation, where that gives the structure.
     """
     source, target, span = alignment.source, alignment.target, alignment.span
-    head = next(iter(_heads(source, theirs, depth, span.a0)), None)
+    head = next(_heads(source, theirs, depth, span.a0), None)
     twin = None if head is None else alignment.counterpart(head)
     if head is None or twin is None or source.units[head] != target.units[twin]:
         return False
@@ -33,31 +35,33 @@ def ends_the_same_block(alignment: Alignment, theirs: int, ours: int) -> bool:
         return False
     if target.units[ours : ours + 1] != closer:
         return False
-    heads, our_heads = _heads(source, theirs, 0, span.a0), _heads(target, ours, 0, span.b0)
+    head = next(_heads(source, theirs, 0, span.a0), None)
+    twin = next(_heads(target, ours, 0, span.b0), None)
     return (
-        bool(heads and our_heads)
-        and alignment.counterpart(heads[0]) == our_heads[0]
-        and source.units[heads[0]] == target.units[our_heads[0]]
+        head is not None
+        and twin is not None
+        and alignment.counterpart(head) == twin
+        and source.units[head] == target.units[twin]
         and source.conditions_at(source.units.start(theirs))
         == target.conditions_at(target.units.start(ours))
     )
 
 
-def _heads(code: Code, unit: int, depth: int, floor: int) -> list[int]:
+def _heads(code: Code, unit: int, depth: int, floor: int) -> Iterator[int]:
     """The units from `floor` on that open the blocks around a unit, innermost first."""
     if code.exact or code.language == Language.SHELL:
-        return []
+        return
     first = max(floor, unit - _FARTHEST)
     labels = code.lexicon.tokens("case default")
-    heads, closed, in_case = [], 0, False
-    for index, text in reversed([*enumerate(code.units[first:unit], first)]):
+    closed, in_case = 0, False
+    for index in range(unit - 1, first - 1, -1):
+        text = code.units[index]
         if code.language == Language.PYTHON:
             if depth_of(code, text) < depth:
-                heads.append(index)
+                yield index
                 depth = depth_of(code, text)
         elif text[-1] == "}" or (closed and text[-1] == "{"):
             closed += 1 if text[-1] == "}" else -1
         elif text[-1] == "{" or (text[0] in labels and not closed and not in_case):
-            heads.append(index)
+            yield index
             in_case = text[-1] != "{"
-    return heads
