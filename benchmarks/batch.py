@@ -69,9 +69,9 @@ def backports(corpus: Path, peer: list[str], scratch: Path, rounds: int) -> None
     kinds = {label["id"]: label["kind"] for label in read(corpus / "labels.jsonl")}
     jobs = [job for job in read(corpus / "jobs.jsonl") if kinds[job["id"]] == "shipped"]
     shipped = write_jobs(scratch / "shipped.jsonl", jobs)
-    one, two = best(rounds, batch(shipped, 1), batch(shipped, 2))
-    if peer:
-        theirs = measure([*peer, shipped], len(jobs))
+    others = [lambda: measure([*peer, shipped], len(jobs))] if peer else []
+    one, two, *peers = best(rounds, batch(shipped, 1), batch(shipped, 2), *others)
+    for theirs in peers:
         times = f"{theirs.seconds:.1f} s and {one.seconds:.1f} s for {len(jobs)} shipped cases"
         show(
             "--jobs 1 against the peer", f"{theirs.seconds / one.seconds:.2f}x", "at least 3", times

@@ -87,7 +87,10 @@ class Placer:
         start, end = self.after.units.start(edit.b0), self.after.units.start(edit.b1)
         if start == end and forward.fit in (Fit.EXACT, Fit.MERGED):
             return None
-        if not self.target.has(self.after.text[start:end]):
+        within = (
+            self.twin_text(*map(self.before.units.start, edit[:2])) if forward.applies else None
+        )
+        if not self.target.has(self.after.text[start:end], *within or ()):
             return None
         found = _find(self._backward, self.before, flipped(edit))
         if found.fit != Fit.EXACT:
