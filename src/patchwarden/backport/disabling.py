@@ -29,7 +29,10 @@ _FOUND_BY_NAME = (Language.C, Language.PYTHON, Language.GO, Language.SHELL)
 
 
 def added_units(old: Code, new: Code) -> list[str]:
-    return list((Counter(new.units) - Counter(old.units)).elements())
+    edits = old.units.edits_to(new.units)
+    lost = Counter(unit for edit in edits for unit in old.units[edit.a0 : edit.a1])
+    gained = Counter(unit for edit in edits for unit in new.units[edit.b0 : edit.b1])
+    return list((gained - lost).elements())
 
 
 def is_assertion(code: Code, unit: str) -> bool:

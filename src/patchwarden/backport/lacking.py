@@ -3,13 +3,14 @@
 import re
 from bisect import bisect_left
 from collections.abc import Iterator
+from functools import lru_cache
 from itertools import filterfalse
 from posixpath import splitext
 
 from patchwarden.backport.manifest import LackingName, Sources
 from patchwarden.backport.path_classes import classify
 from patchwarden.backport.records import PathClass
-from patchwarden.backport.search import files_named, mentions, texts_in
+from patchwarden.backport.search import files_named, mentions, texts_naming
 from patchwarden.backport.series import Sum
 from patchwarden.backport.texts import read_versions
 from patchwarden.errors import PatchwardenError
@@ -120,15 +121,15 @@ def _providers(tree: Tree, family: str) -> _Files:
 
 
 def _unmentioned(tree: Tree, names: set[str], files: _Files) -> set[str]:
-    for path, _, data in texts_in(tree, bool, files) if names else ():
-        found = [name for name in names if mentions(data, name)]
-        if found and language_of(path) == Language.C:
-            code = _C_COMMENT.sub(b" ", data)
-            found = [name for name in found if mentions(code, name)]
-        names.difference_update(found)
-        if not names:
-            break
+    for path, data, found in texts_naming(tree, names, files):
+        is_c = language_of(path) == Language.C
+        names.difference_update(n for n in found if not is_c or mentions(_c_code(data), n))
     return names
+
+
+@lru_cache(maxsize=32)
+def _c_code(data: bytes) -> bytes:
+    return _C_COMMENT.sub(b" ", data)
 
 
 def _defined(
@@ -138,14 +139,12 @@ def _defined(
         if _is_firmly_defined(code, code.lexicon.named(name)):
             del names[name]
             yield LackingName(name, path)
-    for path, _, data in texts_in(tree, bool, files) if names else ():
-        for name in [each for each in names if mentions(data, each)]:
+    for path, data, found in texts_naming(tree, names, files):
+        for name in found:
             code = reader.read(data, language_of(path))
             if _is_exported(code, code.lexicon.named(name)):
                 del names[name]
                 yield LackingName(name, path)
-        if not names:
-            break
 
 
 def _is_firmly_defined(code: Code, token: str) -> bool:

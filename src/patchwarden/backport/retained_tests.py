@@ -165,7 +165,8 @@ def _has_own_words(versions: Versions) -> bool:
 
 
 def _new_words(old: Code, new: Code) -> set[str]:
-    return _telling(new, ["".join(Counter(new.text) - Counter(old.text))])
+    gained, lost = ("".join(added_units(*pair)) for pair in ((old, new), (new, old)))
+    return _telling(new, ["".join(Counter(gained) - Counter(lost))])
 
 
 def _assertions(code: Code, units: list[str]) -> Iterator[str]:

@@ -2,7 +2,7 @@
 
 import re
 import threading
-from collections.abc import Callable, Iterable, Iterator
+from collections.abc import Callable, Collection, Iterable, Iterator
 from itertools import islice
 
 from patchwarden.backport.path_classes import TEST_FOLDERS
@@ -17,8 +17,10 @@ from patchwarden.syntax.lexicon import spelt
 from patchwarden.syntax.names import without_comments
 from patchwarden.syntax.reader import Reader
 from patchwarden.syntax.structure import live_occurrences
+from patchwarden.syntax.word_filter import WordFilter
 
 _READ_TOGETHER = 16
+_FILTER_BYTES = 8 << 20
 
 
 class _Listings(threading.local):
@@ -29,7 +31,23 @@ class _Listings(threading.local):
         self.size = 0
 
 
-_listings = _Listings()
+class _Filters(threading.local):
+    """They search nearly the same files too, for other names."""
+
+    def __init__(self) -> None:
+        self.by_id: dict[str, WordFilter] = {}
+        self.size = 0
+
+    def learn(self, blob: str, data: bytes) -> WordFilter:
+        weight = len(data) // 8 + 300
+        if self.size + weight > _FILTER_BYTES:
+            self.by_id.clear()
+            self.size = 0
+        self.by_id[blob], self.size = WordFilter(data), self.size + weight
+        return self.by_id[blob]
+
+
+_listings, _filters = _Listings(), _Filters()
 
 
 def texts_in(
@@ -44,17 +62,42 @@ def texts_in(
         for path, entry in group:
             data = tree.store.blob(entry.id)
             if (budget := budget - len(data)) < 0:
-                raise LimitExceeded(f"a search of the tree is past {SEARCH_BYTES:,} bytes")
+                raise _too_much()
             if len(data) <= FILE_BYTES:
                 yield path, entry, data
+
+
+def texts_naming(
+    tree: Tree, names: Collection[str], files: list[tuple[str, Entry]]
+) -> Iterator[tuple[str, bytes, list[str]]]:
+    """Each file that mentions some of the names, and those. `names` may shrink meanwhile."""
+    budget, store, known = SEARCH_BYTES, tree.store, _filters.by_id
+    blobs = [(path, entry.id) for path, entry in files if entry.is_file]
+    for index, (path, blob) in enumerate(blobs):
+        if not names:
+            return
+        if index % _READ_TOGETHER == 0:
+            store.expect(b for _, b in blobs[index : index + _READ_TOGETHER] if b not in known)
+        if not (words := known.get(blob)) and len(data := store.blob(blob)) <= FILE_BYTES:
+            words = _filters.learn(blob, data)
+        if (budget := budget - (words.text_size if words else len(data))) < 0:
+            raise _too_much()
+        if words and (possible := words.sieve(names)):
+            data = store.blob(blob)
+            if found := [name for name in possible if mentions(data, name)]:
+                yield path, data, found
+
+
+def _too_much() -> LimitExceeded:
+    return LimitExceeded(f"a search of the tree is past {SEARCH_BYTES:,} bytes")
 
 
 def files_named(tree: Tree, endings: tuple[str, ...], depth: int = 0) -> list[tuple[str, Entry]]:
     """The files with these endings, outside test folders. Each folder is listed only once."""
     if (found := _listings.by_id.get((tree.id, endings))) is None:
         found, folder = [], tree.store.entries(tree.id)
-        for name in folder.folders_and(endings):
-            if (entry := folder[name]).mode != FOLDER:
+        for name, entry in folder.folders_and(endings):
+            if entry.mode != FOLDER:
                 found.append((name, entry))
             elif name.lower() not in TEST_FOLDERS and depth < TREE_DEPTH:
                 inside = files_named(Tree(tree.store, entry.id), endings, depth + 1)

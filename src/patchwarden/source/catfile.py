@@ -28,7 +28,8 @@ class CatFile:
         self._source = source
         self._running: tuple[subprocess.Popen[bytes], IO[bytes]] | None = None
         self._asked: deque[bytes] = deque()
-        self._unread = b""
+        self._buffer, self._at = b"", 0
+        """What git said last, and how much of it has been taken."""
 
     def get(self, name: bytes) -> tuple[str, str, bytes] | None:
         """The id, type and content that git gives for a name; None if it has none."""
@@ -65,7 +66,7 @@ class CatFile:
 
     def close(self) -> None:
         self._asked.clear()
-        self._unread = b""
+        self._buffer, self._at = b"", 0
         if running := self._running:
             self._running = None
             with running[0] as process, running[1]:
@@ -104,10 +105,9 @@ class CatFile:
 
     def _answer(self, process: "subprocess.Popen[bytes]") -> tuple[str, str, bytes] | None:
         self._asked.popleft()
-        first = self._unread
-        while b"\n" not in first:
-            first += self._read(process)
-        line, _, self._unread = first.partition(b"\n")
+        while (end := self._buffer.find(b"\n", self._at)) < 0:
+            self._buffer, self._at = self._buffer[self._at :] + self._read(process), 0
+        line, self._at = self._buffer[self._at : end], end + 1
         if line.endswith((b" missing", b" ambiguous", b" submodule")):
             return None
         if not (header := _HEADER.fullmatch(line)):
@@ -117,15 +117,20 @@ class CatFile:
             raise LimitExceeded(
                 f"git object {object_id} has {size:,} bytes, past the limit of {OBJECT_BYTES:,}"
             )
-        chunks, received = [self._unread], len(self._unread)
-        while received <= size:
-            chunks.append(self._read(process, inside_object=True))
-            received += len(chunks[-1])
-        last, end = chunks[-1], size - received
-        chunks[-1], self._unread = last[:end], last[end:][1:]
-        if last[end] != ord("\n") or (self._unread and not self._asked):
+        return object_id, kind, self._content(process, size)
+
+    def _content(self, process: "subprocess.Popen[bytes]", size: int) -> bytes:
+        """The next `size` bytes, which a line end must follow."""
+        pieces: list[memoryview] = []
+        while (end := self._at + size) >= len(self._buffer):
+            pieces.append(memoryview(self._buffer)[self._at :])
+            size -= len(pieces[-1])
+            self._buffer, self._at = self._read(process, inside_object=True), 0
+        pieces.append(memoryview(self._buffer)[self._at : end])
+        self._at = end + 1
+        if self._buffer[end] != ord("\n") or (self._at < len(self._buffer) and not self._asked):
             raise EOFError
-        return object_id, kind, b"".join(chunks)
+        return b"".join(pieces)
 
     def _read(self, process: "subprocess.Popen[bytes]", *, inside_object: bool = False) -> bytes:
         assert process.stdin and process.stdout

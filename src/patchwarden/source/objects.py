@@ -4,6 +4,8 @@ import hashlib
 import re
 from collections.abc import Iterator, Mapping
 from dataclasses import dataclass
+from functools import lru_cache
+from itertools import product
 from typing import NamedTuple
 
 from patchwarden.errors import InputError, LimitExceeded
@@ -11,15 +13,16 @@ from patchwarden.limits.source import FOLDER_BYTES
 
 FILE, EXECUTABLE, LINK, SUBMODULE, FOLDER = "100644", "100755", "120000", "160000", "40000"
 
-_MODES = {mode.encode(): mode for mode in (LINK, SUBMODULE, FOLDER)} | {b"040000": FOLDER}
+_MODES = {mode: mode for mode in (LINK, SUBMODULE, FOLDER)} | {"040000": FOLDER}
 # Old histories record all of a file's permissions; git heeds only the owner's execute bit.
-_MODES |= {b"100%03o" % bits: EXECUTABLE if bits & 0o100 else FILE for bits in range(0o1000)}
-_FOLDER_ROWS = (b"4", b"0")
+_MODES |= {f"100{bits:03o}": EXECUTABLE if bits & 0o100 else FILE for bits in range(0o1000)}
+_FOLDER_ROWS = "40"
+"""The first characters of a folder's row."""
 _ROW = {
-    size: re.compile(rb"((?:100[0-7]{3}|0?40000|1[26]0000) ([^\0/]++)\0.{%d})|.+" % size, re.S)
+    size: re.compile(rf"((?:100[0-7]{{3}}|0?40000|1[26]0000) ([^\0/]++)\0.{{{size}}})|.+", re.S)
     for size in (20, 32)
 }
-_UNSAFE_NAME = re.compile(r"/\.(?:\.|git)?/", re.I | re.A)
+_UNSAFE_NAMES = frozenset((".", "..", *map("".join, product(".", "gG", "iI", "tT"))))
 _OBJECT_ID = rb"[0-9a-f]{40}(?:[0-9a-f]{24})?\n"
 _COMMIT_HEAD = re.compile(rb"tree (%s)((?:parent %s)*+)(?!parent )" % (_OBJECT_ID, _OBJECT_ID))
 _COMMIT_TIME = re.compile(rb"(?m)^committer .*> (\d{1,18}) ")
@@ -35,17 +38,16 @@ class Entry(NamedTuple):
 
 
 class Folder(Mapping[str, Entry]):
-    """A tree object. A row becomes an `Entry` only when it is asked for, as few ever are."""
+    """A tree object. A row, in Latin-1, becomes an `Entry` only when it is asked for."""
 
-    def __init__(self, rows: dict[str, bytes]) -> None:
+    def __init__(self, rows: dict[str, str]) -> None:
         self._rows = rows
 
     def __getitem__(self, name: str) -> Entry:
-        head, _, raw = self._rows[name].partition(b"\0")
-        return Entry(_MODES[head.partition(b" ")[0]], raw.hex())
+        return _entry(self._rows[name])
 
     def entry(self, name: str) -> Entry | None:
-        return self[name] if name in self._rows else None
+        return _entry(row) if (row := self._rows.get(name)) else None
 
     def __iter__(self) -> Iterator[str]:
         return iter(self._rows)
@@ -55,14 +57,8 @@ class Folder(Mapping[str, Entry]):
 
     def unlike(self, other: "Folder") -> list[str]:
         """The names whose entries differ, or that only one of the two has."""
-        ours, theirs = self._rows, other._rows
-        names = [
-            name
-            for name, row in ours.items()
-            if (twin := theirs.get(name)) != row
-            and (not twin or twin[-20:] != row[-20:] or self[name] != other[name])
-        ]
-        return names + list(theirs.keys() - ours.keys())
+        names = {name for name, _ in self._rows.items() ^ other._rows.items()}
+        return [name for name in names if self.entry(name) != other.entry(name)]
 
     def may_add_to(self, other: "Folder") -> list[str]:
         """The names that `other` lacks, and the folders that differ from its."""
@@ -70,16 +66,22 @@ class Folder(Mapping[str, Entry]):
         return [
             name
             for name, row in self._rows.items()
-            if name not in theirs or (row.startswith(_FOLDER_ROWS) and row != theirs[name])
+            if name not in theirs or (row[0] in _FOLDER_ROWS and row != theirs[name])
         ]
 
-    def folders_and(self, endings: tuple[str, ...]) -> list[str]:
-        """The names of the folders inside, and those that end so."""
+    def folders_and(self, endings: tuple[str, ...]) -> list[tuple[str, Entry]]:
+        """The folders inside, and the entries whose names end so."""
         return [
-            name
+            (name, _entry(row))
             for name, row in self._rows.items()
-            if name.endswith(endings) or row.startswith(_FOLDER_ROWS)
+            if row[0] in _FOLDER_ROWS or name.endswith(endings)
         ]
+
+
+@lru_cache(maxsize=1 << 12)
+def _entry(row: str) -> Entry:
+    head, _, raw = row.partition("\0")
+    return Entry(_MODES[head.partition(" ")[0]], raw.encode("latin-1").hex())
 
 
 EMPTY = Folder({})
@@ -125,16 +127,18 @@ def parse_tree(tree_id: str, data: bytes) -> Folder:
         raise LimitExceeded(f"git tree {tree_id} is past the limit of {FOLDER_BYTES:,} bytes")
     if not data:
         return EMPTY
-    rows, raw_names = zip(*_ROW[len(tree_id) // 2].findall(data), strict=True)
+    pieces = _ROW[len(tree_id) // 2].split(data.decode("latin-1"))
+    rows, names = pieces[1::3], pieces[2::3]
     if not rows[-1]:
         raise _malformed(tree_id, "is not a well-formed tree")
-    names = b"/".join(raw_names).decode("utf-8", "surrogateescape")
-    folder = Folder(dict(zip(names.split("/"), rows, strict=True)))
-    if len(folder) != len(rows):
+    if not (listed := "/".join(names)).isascii():
+        names = listed.encode("latin-1").decode("utf-8", "surrogateescape").split("/")
+    by_name = dict(zip(names, rows, strict=True))
+    if len(by_name) != len(rows):
         raise _malformed(tree_id, "is a tree that has one name twice")
-    if _UNSAFE_NAME.search(f"/{names}/"):
+    if not by_name.keys().isdisjoint(_UNSAFE_NAMES):
         raise _malformed(tree_id, "is a tree with an entry named '.', '..' or '.git'")
-    return folder
+    return Folder(by_name)
 
 
 def format_tree(entries: Mapping[str, Entry]) -> bytes:

@@ -3,6 +3,8 @@
 import re
 from typing import Final
 
+from mypy_extensions import i64
+
 from patchwarden.syntax.code import Code
 from patchwarden.syntax.lexicon import DIRECTIVE, Lexicon
 from patchwarden.syntax.scopes import Scope
@@ -45,10 +47,10 @@ class ScopeFinder:
 
     def find(self, code: Code) -> list[Scope]:
         text, conditions = code.text, _Conditions(self._lexicon)
-        block, boundary, at = _FILE, 0, 0
+        block, boundary, at, size = _FILE, 0, i64(0), i64(len(text))
         scopes: dict[int, Scope] = {}
-        while at < len(text):
-            token, at = ord(text[at]), at + 1
+        while (at := _next_mark(text, at, size) + 1) <= size:
+            token = ord(text[at - 1])
             if token == ord("}"):
                 kind = block.kind
                 if kind.name is not None:
@@ -63,7 +65,7 @@ class ScopeFinder:
                     start = _header_start(text, max(boundary, at - _HEADER_TOKENS), at - 1)
                     block = _Block(block, self._kind(prefix, text[start : at - 1]), start)
                     boundary = at
-            elif token == ord(DIRECTIVE):
+            else:
                 start, at = at - 1, _line_end(text, at, len(text))
                 block = conditions.follow(text[start:at], block)
         return list(scopes.values())
@@ -96,6 +98,16 @@ class _Conditions:
             before, chosen, dead = self._open.pop()
             return chosen or (before if dead else block)
         return block
+
+
+def _next_mark(text: str, at: i64, size: i64) -> i64:
+    """The next brace or directive."""
+    while at < size:
+        token = i64(ord(text[at]))
+        if token == ord("{") or token == ord("}") or token == ord(DIRECTIVE):
+            break
+        at += 1
+    return at
 
 
 def _line_end(text: str, at: int, ceiling: int) -> int:

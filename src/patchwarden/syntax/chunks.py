@@ -1,46 +1,71 @@
 """Runs of tokens that versions of a file share, and where they divide into units."""
 
-from bisect import bisect_right
-from itertools import accumulate
+from mypy_extensions import i64
 
 from patchwarden.syntax.lexicon import DIRECTIVE, END
+from patchwarden.syntax.offsets import Offsets
 
 
 class Chunk:
     """The tokens of some whole lines. A unit is a line, or else a statement, block head, label
-    or directive. Most chunks are equal in all versions, so their units are only counted."""
+    or directive. Most chunks are equal in all versions, so their units are only counted.
 
-    def __init__(self, text: str, line_sizes: list[int], by_line: bool) -> None:
-        self.text, self.line_sizes, self.by_line = text, line_sizes, by_line
-        self.size, self.is_closed = 0, True
-        self._starts: list[int] = []
-        self._units: list[str] = []
-        self._line_ends: list[int] = []
-        at = 0
-        while at < len(text):
-            end = _unit_end(text, at, by_line)
-            self.size, self.is_closed, at = self.size + 1, end <= len(text), end
+    With `parts`, of which none but the last ends inside a unit, it shares their lines and units.
+    """
 
-    def line_of(self, position: int) -> int:
+    def __init__(
+        self, text: str, line_sizes: list[int], by_line: bool, parts: "list[Chunk] | None" = None
+    ) -> None:
+        self.text, self.by_line, self._line_sizes, self._parts = text, by_line, line_sizes, parts
+        self.size, self.lines, self.is_closed = i64(0), i64(len(line_sizes)), True
+        self._starts: Offsets | None = None
+        self._units: list[str] | None = None
+        self._line_starts: Offsets | None = None
+        if parts:
+            for part in parts:
+                self.size, self.lines = self.size + part.size, self.lines + part.lines
+            self.is_closed = parts[-1].is_closed
+            return
+        at, length = i64(0), i64(len(text))
+        while at < length:
+            at, self.size = _unit_end(text, at, by_line), self.size + 1
+        self.is_closed = at == length
+
+    @property
+    def line_sizes(self) -> list[int]:
+        return _line_sizes_of(self._parts) if self._parts else self._line_sizes
+
+    def line_of(self, position: i64) -> i64:
         """The line, from 0, of the token at `position`."""
-        if not self._line_ends:
-            self._line_ends = list(accumulate(self.line_sizes))
-        return bisect_right(self._line_ends, position)
+        if (starts := self._line_starts) is None:
+            starts = self._line_starts = Offsets()
+            for part in self._parts or [self]:
+                for size in part.line_sizes:
+                    starts.add(size)
+        return starts.index_of(position)
 
-    def starts(self) -> list[int]:
+    def starts(self) -> Offsets:
         """Each unit's position, then the end of the text."""
-        if not self._starts:
-            starts = [at := 0]
-            while at < len(self.text):
-                starts.append(at := min(_unit_end(self.text, at, self.by_line), len(self.text)))
-            self._starts = starts
-        return self._starts
+        if (starts := self._starts) is None:
+            starts = self._starts = Offsets()
+            text, length = self.text, i64(len(self.text))
+            while (at := starts.total) < length:
+                starts.add(min(_unit_end(text, at, self.by_line), length) - at)
+        return starts
 
     def units(self) -> list[str]:
-        if not self._units:
-            starts = self.starts()
-            self._units = [self.text[starts[n] : starts[n + 1]] for n in range(self.size)]
-        return self._units
+        if (units := self._units) is None:
+            units = self._units = []
+            if self._parts:
+                for part in self._parts:
+                    units.extend(part.units())
+                return units
+            text, at = self.text, i64(0)
+            while at < len(text):
+                end = _unit_end(text, at, self.by_line)
+                units.append(text[at:end])
+                at = end
+        return units
 
 
 def of_lines(lines: list[str], by_line: bool) -> Chunk:
@@ -48,24 +73,51 @@ def of_lines(lines: list[str], by_line: bool) -> Chunk:
 
 
 def joined(chunks: list[Chunk]) -> Chunk:
-    sizes = [size for chunk in chunks for size in chunk.line_sizes]
-    return Chunk(text_of(chunks), sizes, chunks[0].by_line)
+    if len(chunks) == 1:
+        return chunks[0]
+    return Chunk(text_of(chunks), _line_sizes_of(chunks), chunks[0].by_line)
+
+
+def composed(chunks: list[Chunk]) -> Chunk:
+    """As `joined`, but what is known of each chunk is not worked out again."""
+    parts: list[Chunk] = []
+    first = 0
+    for index, chunk in enumerate(chunks):
+        if first == index and chunk.is_closed:
+            parts.append(chunk)
+            first = index + 1
+        elif chunk.is_closed and chunk.text:
+            if not (part := joined(chunks[first : index + 1])).is_closed:
+                break
+            parts.append(part)
+            first = index + 1
+    if first < len(chunks):
+        parts.append(joined(chunks[first:]))
+    return parts[0] if len(parts) == 1 else Chunk(text_of(parts), [], parts[0].by_line, parts)
 
 
 def text_of(chunks: list[Chunk]) -> str:
     return "".join([chunk.text for chunk in chunks])
 
 
-def _unit_end(text: str, start: int, by_line: bool) -> int:
+def _line_sizes_of(chunks: list[Chunk]) -> list[int]:
+    sizes: list[int] = []
+    for chunk in chunks:
+        sizes.extend(chunk.line_sizes)
+    return sizes
+
+
+def _unit_end(text: str, at: i64, by_line: bool) -> i64:
     """Past the end of the text if the unit is left open."""
-    if by_line or text[start] == DIRECTIVE:
-        return text.find(END, start) + 1 or len(text) + 1
-    for at in range(start, len(text)):
-        code = ord(text[at])
-        if code == ord(DIRECTIVE):
+    length = i64(len(text))
+    ends_with_line = by_line or ord(text[at]) == ord(DIRECTIVE)
+    while at < length:
+        code, at = i64(ord(text[at])), at + 1
+        if code == ord(END):
             return at
-        if code == ord(";") or code == ord("{") or code == ord("}"):
-            return at + 1
-        if code == ord(":") or code == ord(END):
-            return at + 1
-    return len(text) + 1
+        if code <= ord("}") and not ends_with_line:
+            if code == ord(";") or code == ord("{") or code == ord("}") or code == ord(":"):
+                return at
+            if code == ord(DIRECTIVE):
+                return at - 1
+    return length + 1

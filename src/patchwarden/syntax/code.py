@@ -1,6 +1,5 @@
 """One version of a file, as tokens, statements and named scopes."""
 
-from bisect import bisect_right
 from collections.abc import Callable, Iterator
 from itertools import islice
 
@@ -8,6 +7,7 @@ from patchwarden.syntax.chunks import Chunk, text_of
 from patchwarden.syntax.conditions import Conditions
 from patchwarden.syntax.languages import Language
 from patchwarden.syntax.lexicon import Lexicon
+from patchwarden.syntax.offsets import Offsets
 from patchwarden.syntax.phrases import Phrases
 from patchwarden.syntax.scopes import Scope, Scopes
 from patchwarden.syntax.units import Units
@@ -35,23 +35,22 @@ class Code:
         self._phrases = Phrases(self.text)
         self._scopes: Scopes | None = None
         self._conditions: Conditions | None = None
-        self._starts, self._first_lines = [0], [1]
+        self._starts, self._lines = Offsets(), Offsets()
         for chunk in chunks:
-            self._starts.append(self._starts[-1] + len(chunk.text))
-            self._first_lines.append(self._first_lines[-1] + len(chunk.line_sizes))
+            self._starts.add(len(chunk.text))
+            self._lines.add(chunk.lines)
 
     def line_of(self, position: int) -> int:
         """The line, from 1, of the token at `position`."""
         if not self.text:
             return 1
         position = max(0, min(position, len(self.text) - 1))
-        index: int = bisect_right(self._starts, position) - 1
-        within = self._chunks[index].line_of(position - self._starts[index])
-        return self._first_lines[index] + within
+        index = self._starts.index_of(position)
+        return 1 + self._lines[index] + self._chunks[index].line_of(position - self._starts[index])
 
     def has(self, tokens: str, start: int = 0, end: int | None = None) -> bool:
         """As `in`, at a cost that does not grow with both the file and the number of questions."""
-        return next(self.occurrences(tokens, start, end), None) is not None
+        return self._phrases.has(tokens, start, len(self.text) if end is None else end)
 
     def is_once(self, tokens: str, start: int = 0, end: int | None = None) -> bool:
         return len(list(islice(self.occurrences(tokens, start, end), 2))) == 1

@@ -12,6 +12,7 @@ from rapidfuzz.distance import Indel
 
 LONG_RUN: Final = 40
 """This many equal items in a row are taken to belong together."""
+_STRIDE: Final = 4_096
 _LCS_CELLS = 64_000_000
 """The largest table that is filled; a larger stretch is cut in two first."""
 
@@ -55,10 +56,10 @@ def surplus(tokens: str, others: str) -> int:
 
 def common_after(old: Items, a: int, new: Items, b: int, most: int) -> int:
     """How many items are equal from `old[a]` and `new[b]` on."""
-    done, stride = 0, 1
+    done, stride = 0, 4
     while stride := min(stride, most - done):
         if old[a + done : a + done + stride] == new[b + done : b + done + stride]:
-            done, stride = done + stride, stride * 2
+            done, stride = done + stride, min(stride * 4, _STRIDE)
         else:
             most, stride = done + stride - 1, (stride + 1) // 2
     return done
@@ -66,10 +67,10 @@ def common_after(old: Items, a: int, new: Items, b: int, most: int) -> int:
 
 def common_before(old: Items, a: int, new: Items, b: int, most: int) -> int:
     """How many items are equal just before `old[a]` and `new[b]`."""
-    done, stride = 0, 1
+    done, stride = 0, 4
     while stride := min(stride, most - done):
         if old[a - done - stride : a - done] == new[b - done - stride : b - done]:
-            done, stride = done + stride, stride * 2
+            done, stride = done + stride, min(stride * 4, _STRIDE)
         else:
             most, stride = done + stride - 1, (stride + 1) // 2
     return done

@@ -7,12 +7,12 @@ lexed once for each state that it is met in.
 from collections.abc import Callable, Hashable
 from typing import Generic, TypeVar
 
-from patchwarden.syntax.chunks import Chunk
-from patchwarden.syntax.lexicon import Lexicon
+from patchwarden.syntax.chunks import Chunk, composed
+from patchwarden.syntax.lexicon import Lexicon, spellings_table
 
 S = TypeVar("S", bound=Hashable)
 
-Lex = Callable[[Lexicon, S, list[str]], tuple[str, list[int], S]]
+Lex = Callable[[Lexicon, S, str], tuple[str, list[int], S]]
 """From a state and some lines to their tokens, how many each line has, and the next state."""
 
 
@@ -21,13 +21,13 @@ class _Memo(Generic[S]):
 
     def __init__(self, state: S) -> None:
         self.state = state
-        self.paragraphs: dict[str, _Paragraph[S]] = {}
-        self.runs: dict[str, _Run[S]] = {}
+        self.paragraphs: dict[str, _Paragraph[S]] = spellings_table({})
+        self.runs: dict[str, _Run[S]] = spellings_table({})
 
 
 class _Paragraph(Generic[S]):
-    def __init__(self, tokens: str, line_sizes: list[int], after: _Memo[S]) -> None:
-        self.tokens, self.line_sizes, self.after = tokens, line_sizes, after
+    def __init__(self, chunk: Chunk, after: _Memo[S]) -> None:
+        self.chunk, self.after = chunk, after
 
 
 class _Run(Generic[S]):
@@ -49,23 +49,26 @@ class LineLexer(Generic[S]):
         """Roughly the bytes that the memory takes."""
         self._memos: dict[S, _Memo[S]] = {}
 
-    def run(self, source: str) -> tuple[list[Chunk], bool]:
-        """The tokens, and whether the file ends outside every comment and literal."""
+    def run(self, source: str, ending: str = "") -> tuple[list[Chunk], bool]:
+        """The tokens of `source + ending`, and whether it ends outside comments and literals."""
         memo, chunks, at = self._memo(self._start), [], 0
         previous: _Run[S] | None = None
         while True:
             run = previous.following if previous else None
             if run is None or not source.startswith(run.source, at):
-                if (end := source.find(self._divider, at)) < 0:
-                    break
-                text = source[at : end + len(self._divider)]
-                run = memo.runs.get(text) or self._learn_run(memo, text, text[:-1])
+                if (end := self._run_end(source, at)) < 0:
+                    if not ending:
+                        break
+                    source, at, ending = source[at:] + ending, 0, ""
+                    continue
+                text = source[at:end]
+                run = memo.runs.get(text) or self._learn_run(memo, text, len(text) - 1)
                 if previous:
                     previous.following = run
             chunks.append(run.chunk)
             previous, memo, at = run, run.after, at + len(run.source)
         text = source[at:]
-        last = memo.runs.get(text) or self._learn_run(memo, text, text)
+        last = memo.runs.get(text) or self._learn_run(memo, text, len(text))
         chunks.append(last.chunk)
         return chunks, last.after.state == self._start
 
@@ -83,23 +86,34 @@ class LineLexer(Generic[S]):
             memo = self._memos[state] = _Memo(state)
         return memo
 
-    def _learn_run(self, first: _Memo[S], source: str, lines: str) -> _Run[S]:
+    def _run_end(self, source: str, at: int) -> int:
+        """Past the next divider; -1 if there is none."""
+        divider = self._divider
+        if len(divider) == 2:
+            found = source.find(divider, at)
+            return found if found < 0 else found + 2
+        while 0 <= (at := source.find(divider[1], at + 1)) < len(source) - 1:  # rarer than "\n"
+            if ord(source[at - 1]) == ord("\n") and ord(source[at + 1]) == ord("\n"):
+                return at + 2
+        return -1
+
+    def _learn_run(self, first: _Memo[S], source: str, stop: int) -> _Run[S]:
+        """Its lines end at `stop`."""
         memo, start = first, 0
-        tokens: list[str] = []
-        sizes: list[int] = []
-        while start <= len(lines):
-            end = lines.find("\n\n", start) + 1 or len(lines)  # with its blank line
-            text, start = lines[start:end], end + 1
+        chunks: list[Chunk] = []
+        while start <= stop:
+            end = source.find("\n\n", start, stop) + 1 or stop  # with its blank line
+            text, start = source[start:end], end + 1
             paragraph = memo.paragraphs.get(text) or self._learn_paragraph(memo, text)
-            tokens.append(paragraph.tokens)
-            sizes.extend(paragraph.line_sizes)
+            chunks.append(paragraph.chunk)
             memo = paragraph.after
-        self.weight += 2 * len(source) + 8 * len(sizes) + 500
-        run = first.runs[source] = _Run(source, Chunk("".join(tokens), sizes, self._by_line), memo)
+        self.weight += 2 * len(source) + 8 * len(chunks) + 500
+        run = first.runs[source] = _Run(source, composed(chunks), memo)
         return run
 
     def _learn_paragraph(self, memo: _Memo[S], text: str) -> _Paragraph[S]:
-        tokens, sizes, state = self._lex(self._lexicon, memo.state, text.split("\n"))
-        self.weight += 2 * len(text) + 8 * len(sizes) + 350
-        paragraph = memo.paragraphs[text] = _Paragraph(tokens, sizes, self._memo(state))
+        tokens, sizes, state = self._lex(self._lexicon, memo.state, text)
+        self.weight += 2 * len(text) + 8 * len(sizes) + 450
+        after = memo if state == memo.state else self._memo(state)
+        paragraph = memo.paragraphs[text] = _Paragraph(Chunk(tokens, sizes, self._by_line), after)
         return paragraph

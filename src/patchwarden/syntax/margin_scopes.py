@@ -35,5 +35,8 @@ def _margin(code: Code, lead: str) -> int | None:
 
 
 def _name(code: Code, head: str) -> str | None:
-    found = _NAME.search(code.lexicon.show(head[:60]).strip())
+    line = code.lexicon.show(head[:60])
+    if not ("(" in line or ":" in line or "sub " in line or "def " in line):
+        return None
+    found = _NAME.search(line.strip())
     return found[0] if found and found[0] not in _NOT_NAMES else None

@@ -10,7 +10,8 @@ from importlib.machinery import EXTENSION_SUFFIXES
 from pathlib import Path
 
 MODULES = """c_lexer c_scopes c_tokens chunks code conditions diff exact_lexer lexicon line_lexer
-    margin_scopes names phrases python_lexer python_scopes scopes structure units""".split()
+    margin_scopes names offsets phrases python_lexer python_scopes recent scopes structure units
+    word_filter""".split()
 """In these, `cached_property` would not cache, and a test cannot replace a `Final` constant."""
 
 SOURCE = Path(__file__).parent

@@ -5,7 +5,7 @@ from bisect import bisect_left
 from collections.abc import Iterator
 from typing import Final
 
-_SCANS: Final = 300
+_SCANS: Final = 600
 """Making the index costs about as much as this many scans of the text."""
 _SHORT: Final = 2_000
 _KEY_TOKENS: Final = 4
@@ -19,14 +19,25 @@ class Phrases:
         self._indexes: dict[int, list[array[int]]] = {}
         self._places: dict[str, array[int]] = {}
 
+    def has(self, tokens: str, start: int, end: int) -> bool:
+        if self._may_scan(tokens, start, end):
+            return self._text.find(tokens, start, end) >= 0
+        return next(self._look_up(tokens, start, end), -1) >= 0
+
     def find(self, tokens: str, start: int, end: int) -> Iterator[int]:
         """Every position from `start` on where the tokens lie whole before `end`."""
-        if self._budget > 0 or end - start <= _SHORT or not tokens:
-            self._budget -= end - start
-            while (start := self._text.find(tokens, start, end)) >= 0:
-                yield start
-                start += 1
+        if not self._may_scan(tokens, start, end):
+            yield from self._look_up(tokens, start, end)
             return
+        while (start := self._text.find(tokens, start, end)) >= 0:
+            yield start
+            start += 1
+
+    def _may_scan(self, tokens: str, start: int, end: int) -> bool:
+        self._budget -= end - start
+        return self._budget > 0 or end - start <= _SHORT or not tokens
+
+    def _look_up(self, tokens: str, start: int, end: int) -> Iterator[int]:
         offset, places = self._rarest(tokens)
         for index in range(bisect_left(places, start + offset), len(places)):
             if (at := places[index] - offset) + len(tokens) > end:

@@ -41,9 +41,9 @@ class State(NamedTuple):
 START = State()
 
 
-def lex(lexicon: Lexicon, state: State, lines: list[str]) -> tuple[str, list[int], State]:
+def lex(lexicon: Lexicon, state: State, lines: str) -> tuple[str, list[int], State]:
     found: list[str] = []
-    for line in lines:
+    for line in lines.split("\n"):
         tokens, state = _step(lexicon, state, line)
         found.append(tokens)
     return "".join(found), [len(tokens) for tokens in found], state

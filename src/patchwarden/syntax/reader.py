@@ -84,11 +84,11 @@ class Reader:
     def read_fragment(self, source: str, like: Code) -> str:
         """The tokens of part of a statement, as they would be in `like`, without layout."""
         if like.exact:
-            exact = exact_lexer.lex(self.lexicon, None, [source])[0]
+            exact = exact_lexer.lex(self.lexicon, None, source)[0]
             return "".join(token for token in exact if self.lexicon.spell(token).strip())
         fragment = " ".join(source.splitlines())
         if like.language == Language.C:
-            return c_lexer.lex(self.lexicon, c_lexer.START, [fragment])[0].rstrip(END)
+            return c_lexer.lex(self.lexicon, c_lexer.START, fragment)[0].rstrip(END)
         # a token that the file has whole, such as `===`, is not cut further
         tokens = ""
         for word in _FRAGMENT_TOKEN.findall(fragment):
@@ -115,7 +115,7 @@ class Reader:
             if "\r" in source and "\r" in (source := source.replace("\r\n", "\n")):
                 raise Unreadable  # a lone CR ends a comment for some tools and not for others
         if language == Language.C:
-            chunks, closed = self._c.run(source + "\n")
+            chunks, closed = self._c.run(source, "\n")
             if not closed:
                 raise Unreadable
             return Code(self.lexicon, language, chunks, self._c_scopes.find)

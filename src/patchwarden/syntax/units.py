@@ -1,25 +1,27 @@
 """A file as a sequence of units, which are made only for the chunks that are looked at."""
 
-from bisect import bisect_right
 from collections.abc import Iterator
 from typing import overload
 
 from patchwarden.syntax.chunks import Chunk, joined
 from patchwarden.syntax.diff import LONG_RUN, Edit, diff
 from patchwarden.syntax.lexicon import END
+from patchwarden.syntax.offsets import Offsets
 
 
 class Units:
     def __init__(self, chunks: list[Chunk]) -> None:
-        self._chunks = _closed(chunks)
-        self._firsts, self._starts = [0], [0]
+        self._chunks, self._by_line = _closed(chunks), chunks[0].by_line
+        self._firsts, self._starts = Offsets(), Offsets()
         """Each chunk's first unit and first token, then the totals."""
         for chunk in self._chunks:
-            self._firsts.append(self._firsts[-1] + chunk.size)
-            self._starts.append(self._starts[-1] + len(chunk.text))
+            self._firsts.add(chunk.size)
+            self._starts.add(len(chunk.text))
+        self._last_edits: tuple[Offsets, list[Edit]] | None = None
+        """The other side is known by its offsets, so that its tokens are not kept alive."""
 
     def __len__(self) -> int:
-        return self._firsts[-1]
+        return self._firsts.total
 
     def __iter__(self) -> Iterator[str]:
         return iter(self._between(0, len(self)))
@@ -34,22 +36,22 @@ class Units:
             return self._between(first, last)
         if not 0 <= key < len(self):
             raise IndexError(key)
-        index: int = bisect_right(self._firsts, key) - 1
+        index = self._firsts.index_of(key)
         return self._chunks[index].units()[key - self._firsts[index]]
 
     def start(self, unit: int) -> int:
         """A unit's position; for the one after the last, the end of the text."""
         if unit == len(self):
-            return self._starts[-1]
+            return self._starts.total
         if not 0 <= unit < len(self):
             raise IndexError(unit)
-        index: int = bisect_right(self._firsts, unit) - 1
+        index = self._firsts.index_of(unit)
         return self._starts[index] + self._chunks[index].starts()[unit - self._firsts[index]]
 
     def at(self, position: int) -> int:
         """The unit that holds the token at `position`."""
-        index: int = bisect_right(self._starts, position) - 1
-        within = bisect_right(self._chunks[index].starts(), position - self._starts[index]) - 1
+        index = self._starts.index_of(position)
+        within = self._chunks[index].starts().index_of(position - self._starts[index])
         return self._firsts[index] + within
 
     def with_starts(self) -> list[tuple[int, str]]:
@@ -61,6 +63,24 @@ class Units:
 
     def edits_to(self, other: "Units") -> list[Edit]:
         """As `diff`, but long runs of equal chunks are passed over whole."""
+        if (last := self._last_edits) is None or last[0] is not other._firsts:
+            last = self._last_edits = other._firsts, self._edits_to(other)
+        return last[1].copy()
+
+    def of_similar(self, text: str) -> "Units":
+        """The units of a text. It shares the chunks that it has in common at either end."""
+        chunks, first, last = self._chunks, 0, len(self._chunks)
+        start, end = 0, len(text)
+        while (
+            first < last and chunks[first].is_closed and text.startswith(chunks[first].text, start)
+        ):
+            start, first = start + len(chunks[first].text), first + 1
+        while first < last and text.endswith(chunks[last - 1].text, start, end):
+            end, last = end - len(chunks[last - 1].text), last - 1
+        between = Chunk(text[start:end], [], self._by_line)
+        return Units([*chunks[:first], between, *chunks[last:]])
+
+    def _edits_to(self, other: "Units") -> list[Edit]:
         spans: list[tuple[int, int, int, int]] = []
         ours, theirs = self._firsts, other._firsts
         for edit in diff([each.text for each in self._chunks], [c.text for c in other._chunks]):
@@ -76,10 +96,12 @@ class Units:
 
     def _between(self, first: int, last: int) -> list[str]:
         found: list[str] = []
-        index: int = bisect_right(self._firsts, first) - 1
+        index = self._firsts.index_of(first)
         while first < last:
             base = self._firsts[index]
-            found.extend(self._chunks[index].units()[first - base : last - base])
+            units = self._chunks[index].units()
+            is_whole = first == base and last - base >= len(units)
+            found.extend(units if is_whole else units[first - base : last - base])
             index += 1
             first = self._firsts[index]
         return found
@@ -97,4 +119,4 @@ def _closed(chunks: list[Chunk]) -> list[Chunk]:
                 run = []
         elif chunk.text:
             closed.append(chunk)
-    return [*closed, joined(run) if len(run) > 1 else run[0]] if run else closed
+    return [*closed, joined(run)] if run else closed

@@ -9,7 +9,6 @@ from patchwarden.backport.compare.placement import Fit, Place, Placer
 from patchwarden.syntax.code import Code
 from patchwarden.syntax.diff import Edit, common_after, common_before
 from patchwarden.syntax.structure import live_occurrences
-from patchwarden.syntax.units import Units
 
 _CONTEXT = 40
 
@@ -90,7 +89,7 @@ class Expected:
         candidate = self.versions.candidate
         if self.text == candidate.text:
             return []
-        units = Units([candidate.chunk(self.text)])
+        units = candidate.units.of_similar(self.text)
         ours, theirs = units.start, candidate.units.start
         edges = {edge for span in self.spans.values() for edge in span}
         residue: list[Edit] = []
