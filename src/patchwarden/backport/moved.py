@@ -1,6 +1,6 @@
 """Maps upstream's paths to ours from content, where exactly one of our files fits."""
 
-from collections.abc import Mapping
+from collections.abc import Iterator, Mapping
 from functools import lru_cache
 from posixpath import basename, dirname, join, splitext
 
@@ -80,13 +80,21 @@ def _by_content(
             is_alike = _kind(path) == _kind(our_path) and classify(path) == classify(our_path)
             if is_alike and len(text) <= 3 * len(data) <= 9 * len(text):
                 is_list = is_build_file(path) and dirname(path) == dirname(our_path)
-                parts = _words if is_list else _lines  # lists are re-flowed
-                ours, theirs = parts(data), parts(text)
-                if theirs and len(ours & theirs) >= _FITS * max(len(ours), len(theirs)):
+                if _is_copy(text, data, is_list):
                     fits[path].append(our_path)
     single = {path: found[0] for path, found in fits.items() if len(found) == 1}
     targets = list(single.values())
     return {path: ours for path, ours in single.items() if targets.count(ours) == 1}
+
+
+def _is_copy(text: bytes, data: bytes, is_list: bool) -> bool:
+    """By lines; or by words, since lists are re-flowed."""
+    parts = _words if is_list else _lines
+    theirs = parts(text)
+    if not is_list and len(theirs.intersection(_stripped(data))) < _FITS * len(theirs):
+        return False  # as most files are, and this is the quicker test
+    ours = parts(data)
+    return bool(theirs) and len(ours & theirs) >= _FITS * max(len(ours), len(theirs))
 
 
 def _host(path: str, text: bytes, parent: Tree, baseline: Tree) -> str | None:
@@ -132,13 +140,18 @@ def _kind(path: str) -> str:
     return splitext(path)[1] if language == Language.UNKNOWN else language
 
 
+@lru_cache(maxsize=16)
 def _words(data: bytes) -> set[bytes]:
     """Without comments, as the licence is the same in every file."""
     return {word for line in data.split(b"\n") for word in line.partition(b"#")[0].split()}
 
 
+def _stripped(data: bytes) -> Iterator[bytes]:
+    return map(bytes.strip, data.split(b"\n"))
+
+
 @lru_cache(maxsize=128)
 def _lines(data: bytes) -> set[bytes]:
-    lines = set(map(bytes.strip, data.split(b"\n"))) - {b""}
+    lines = set(_stripped(data)) - {b""}
     telling = {line for line in lines if len(line) >= _LONG_LINE and line[:1] not in b"*/"}
     return telling or lines

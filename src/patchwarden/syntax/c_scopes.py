@@ -5,6 +5,7 @@ from typing import Final
 
 from mypy_extensions import i64
 
+from patchwarden.syntax.chunks import Chunk
 from patchwarden.syntax.code import Code
 from patchwarden.syntax.lexicon import DIRECTIVE, Lexicon
 from patchwarden.syntax.scopes import Scope
@@ -31,31 +32,66 @@ class _Block:
         self.outer, self.kind, self.start = outer, kind, start
 
 
+_Found = tuple[int, int, _Kind]
 _PLAIN: Final = _Kind(None, None)
 _FILE: Final = _Block(None, _Kind(None, ""))
 
 
 class ScopeFinder:
-    """Remembers the headers that it has seen, which other versions of a file mostly share."""
+    """Remembers the headers and the chunks that it has seen, which other versions mostly share."""
 
     def __init__(self, lexicon: Lexicon) -> None:
         self._lexicon = lexicon
         self._kinds: dict[tuple[str, str], _Kind] = {}
+        self._whole: dict[Chunk, list[_Found]] = {}
+        """The scopes of each chunk that closes all that it opens, and nothing else."""
 
     def forget(self) -> None:
         self._kinds.clear()
+        self._whole.clear()
 
     def find(self, code: Code) -> list[Scope]:
-        text, conditions = code.text, _Conditions(self._lexicon)
-        block, boundary, at, size = _FILE, 0, i64(0), i64(len(text))
-        scopes: dict[int, Scope] = {}
-        while (at := _next_mark(text, at, size) + 1) <= size:
-            token = ord(text[at - 1])
+        walk, end = _Walk(self._lexicon, self._kinds, code.text), 0
+        found: list[_Found] = []
+        for chunk in code.chunks:
+            start, end = end, end + len(chunk.text)
+            is_at_rest = walk.rests_at(start)
+            if is_at_rest and (inside := self._whole.get(chunk)) is not None:
+                walk.at = walk.boundary = end
+                found += [(first + start, last + start, kind) for first, last, kind in inside]
+                continue
+            depth = walk.conditions.lowest = walk.conditions.depth()
+            found += (inside := walk.until(end))
+            is_alone = walk.conditions.lowest == walk.conditions.depth() == depth
+            if is_at_rest and is_alone and walk.rests_at(end):
+                self._whole[chunk] = [(a - start, b - start, kind) for a, b, kind in inside]
+        # a block that each branch of an `#if` closes ends in the last
+        by_start = {first: (last, kind) for first, last, kind in found}
+        return [Scope(a, b, kind.name or "", kind.is_function) for a, (b, kind) in by_start.items()]
+
+
+class _Walk:
+    """`boundary` is the last brace of a block that is not plain; no header starts before it."""
+
+    def __init__(self, lexicon: Lexicon, kinds: dict[tuple[str, str], _Kind], text: str) -> None:
+        self._lexicon, self._kinds, self._text = lexicon, kinds, text
+        self.conditions, self._block = _Conditions(lexicon), _FILE
+        self.at = self.boundary = i64(0)
+
+    def rests_at(self, position: i64) -> bool:
+        """Whether what comes next is read as if the file began there."""
+        return self._block is _FILE and self.at == self.boundary == position
+
+    def until(self, end: i64) -> list[_Found]:
+        """The named blocks that are closed on the way."""
+        text, block, boundary, at = self._text, self._block, self.boundary, self.at
+        found: list[_Found] = []
+        while (at := _next_mark(text, at, end)) < end:
+            token, at = ord(text[at]), at + 1
             if token == ord("}"):
-                kind = block.kind
-                if kind.name is not None:
-                    scopes[block.start] = Scope(block.start, at, kind.name, kind.is_function)
-                boundary = boundary if kind is _PLAIN else at
+                if block.kind.name is not None:
+                    found.append((block.start, at, block.kind))
+                boundary = boundary if block.kind is _PLAIN else at
                 block = block.outer or _FILE
             elif token == ord("{"):
                 prefix = block.kind.prefix
@@ -67,8 +103,9 @@ class ScopeFinder:
                     boundary = at
             else:
                 start, at = at - 1, _line_end(text, at, len(text))
-                block = conditions.follow(text[start:at], block)
-        return list(scopes.values())
+                block = self.conditions.follow(text[start:at], block)
+        self._block, self.boundary, self.at = block, boundary, at
+        return found
 
     def _kind(self, prefix: str, header: str) -> _Kind:
         key = prefix, header
@@ -85,18 +122,25 @@ class _Conditions:
         self._branching, self._endif = lexicon.tokens("else elif"), lexicon["endif"]
         self._never = DIRECTIVE + lexicon.tokens("if 0")
         self._open: list[tuple[_Block, _Block | None, bool]] = []
+        self.lowest = 0
+        """How many `#if`s have been left untouched, since it was last set."""
+
+    def depth(self) -> int:
+        return len(self._open)
 
     def follow(self, directive: str, block: _Block) -> _Block:
         word = directive[1:2] or " "
         if word in self._opening:
             self._open.append((block, None, directive == self._never))
-        elif self._open and word in self._branching:
+        elif word in self._branching or word == self._endif:
+            self.lowest = min(self.lowest, len(self._open) - 1)
+            if not self._open:
+                return block
             before, chosen, dead = self._open.pop()
+            if word == self._endif:
+                return chosen or (before if dead else block)
             self._open.append((before, chosen or (None if dead else block), False))
             return before
-        elif self._open and word == self._endif:
-            before, chosen, dead = self._open.pop()
-            return chosen or (before if dead else block)
         return block
 
 

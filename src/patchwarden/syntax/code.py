@@ -31,7 +31,7 @@ class Code:
         self.lexicon, self.language, self.exact = lexicon, language, exact
         self.text = text_of(chunks)
         self.units = Units(chunks)
-        self._chunks, self._find_scopes = chunks, find_scopes
+        self.chunks, self._find_scopes = chunks, find_scopes
         self._phrases = Phrases(self.text)
         self._scopes: Scopes | None = None
         self._conditions: Conditions | None = None
@@ -46,7 +46,7 @@ class Code:
             return 1
         position = max(0, min(position, len(self.text) - 1))
         index = self._starts.index_of(position)
-        return 1 + self._lines[index] + self._chunks[index].line_of(position - self._starts[index])
+        return 1 + self._lines[index] + self.chunks[index].line_of(position - self._starts[index])
 
     def has(self, tokens: str, start: int = 0, end: int | None = None) -> bool:
         """As `in`, at a cost that does not grow with both the file and the number of questions."""
@@ -64,7 +64,7 @@ class Code:
         return self.chunk(text).units()
 
     def chunk(self, text: str) -> Chunk:
-        return Chunk(text, [], self._chunks[0].by_line)
+        return Chunk(text, [], self.chunks[0].by_line)
 
     def conditions_at(self, position: int) -> list[str]:
         """The `#if` branches that a position is in, outermost first."""
