@@ -1,6 +1,6 @@
 """Maps upstream's paths to ours from content, where exactly one of our files fits."""
 
-from collections.abc import Iterator, Mapping
+from collections.abc import Mapping
 from functools import lru_cache
 from posixpath import basename, dirname, join, splitext
 
@@ -89,12 +89,11 @@ def _by_content(
 
 def _is_copy(text: bytes, data: bytes, is_list: bool) -> bool:
     """By lines; or by words, since lists are re-flowed."""
-    parts = _words if is_list else _lines
+    parts, loosely = (_words, _words) if is_list else (_lines, _all_lines)
     theirs = parts(text)
-    if not is_list and len(theirs.intersection(_stripped(data))) < _FITS * len(theirs):
+    if not theirs or len(theirs & loosely(data)) < _FITS * len(theirs):
         return False  # as most files are, and this is the quicker test
-    ours = parts(data)
-    return bool(theirs) and len(ours & theirs) >= _FITS * max(len(ours), len(theirs))
+    return len(theirs & parts(data)) >= _FITS * max(len(parts(data)), len(theirs))
 
 
 def _host(path: str, text: bytes, parent: Tree, baseline: Tree) -> str | None:
@@ -146,12 +145,13 @@ def _words(data: bytes) -> set[bytes]:
     return {word for line in data.split(b"\n") for word in line.partition(b"#")[0].split()}
 
 
-def _stripped(data: bytes) -> Iterator[bytes]:
-    return map(bytes.strip, data.split(b"\n"))
+@lru_cache(maxsize=64)
+def _all_lines(data: bytes) -> set[bytes]:
+    return set(map(bytes.strip, data.split(b"\n")))
 
 
 @lru_cache(maxsize=128)
 def _lines(data: bytes) -> set[bytes]:
-    lines = set(_stripped(data)) - {b""}
+    lines = _all_lines(data) - {b""}
     telling = {line for line in lines if len(line) >= _LONG_LINE and line[:1] not in b"*/"}
     return telling or lines

@@ -84,11 +84,15 @@ def git_environment(scratch: Path) -> dict[str, str]:
         "GIT_CONFIG_NOSYSTEM": "1",
         "GIT_CONFIG_GLOBAL": os.devnull,
         "GIT_ATTR_NOSYSTEM": "1",
+        "GIT_FLUSH": "0",  # not a write for each commit listed; cat-file answers at once anyway
         "GIT_NO_REPLACE_OBJECTS": "1",
         "GIT_NO_LAZY_FETCH": "1",
         "GIT_ALLOW_PROTOCOL": "",
         "GIT_LITERAL_PATHSPECS": "1",
         "GIT_ALLOC_LIMIT": str(8 * OBJECT_BYTES),
+        # or glibc hands each object's memory back to the kernel, which must clear it again
+        "MALLOC_MMAP_THRESHOLD_": str(4 * MIB),
+        "MALLOC_TRIM_THRESHOLD_": str(8 * MIB),
     }
 
 

@@ -19,7 +19,7 @@ _MODES |= {f"100{bits:03o}": EXECUTABLE if bits & 0o100 else FILE for bits in ra
 _FOLDER_ROWS = "40"
 """The first characters of a folder's row."""
 _ROW = {
-    size: re.compile(rf"((?:100[0-7]{{3}}|0?40000|1[26]0000) ([^\0/]++)\0.{{{size}}})|.+", re.S)
+    size: re.compile(rf"((?:100[0-7]{{3}}|0?40000|1[26]0000) ([^\0]++)\0.{{{size}}})|.+", re.S)
     for size in (20, 32)
 }
 _UNSAFE_NAMES = frozenset((".", "..", *map("".join, product(".", "gG", "iI", "tT"))))
@@ -129,9 +129,9 @@ def parse_tree(tree_id: str, data: bytes) -> Folder:
         return EMPTY
     pieces = _ROW[len(tree_id) // 2].split(data.decode("latin-1"))
     rows, names = pieces[1::3], pieces[2::3]
-    if not rows[-1]:
+    if not rows[-1] or (listed := "/".join(names)).count("/") >= len(names):
         raise _malformed(tree_id, "is not a well-formed tree")
-    if not (listed := "/".join(names)).isascii():
+    if not listed.isascii():
         names = listed.encode("latin-1").decode("utf-8", "surrogateescape").split("/")
     by_name = dict(zip(names, rows, strict=True))
     if len(by_name) != len(rows):
