@@ -2,7 +2,7 @@
 
 import re
 
-from patchwarden.backport.fingerprint import changed_lines
+from patchwarden.backport.line_changes import changed_lines
 from patchwarden.backport.manifest import FileCase, Sources
 from patchwarden.backport.texts import texts_of
 

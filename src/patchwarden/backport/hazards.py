@@ -5,7 +5,7 @@ from collections.abc import Iterator, Sequence
 
 from patchwarden.backport.compare.expected import Versions
 from patchwarden.backport.file_review import FileReview
-from patchwarden.backport.fingerprint import changed_lines
+from patchwarden.backport.line_changes import changed_lines
 from patchwarden.backport.manifest import FileCase, Sources
 from patchwarden.backport.path_classes import is_code
 from patchwarden.backport.records import Finding

@@ -23,6 +23,7 @@ _ROW = {
     for size in (20, 32)
 }
 _UNSAFE_NAMES = frozenset((".", "..", *map("".join, product(".", "gG", "iI", "tT"))))
+_HASHES = {"sha1": hashlib.sha1, "sha256": hashlib.sha256}
 _OBJECT_ID = rb"[0-9a-f]{40}(?:[0-9a-f]{24})?\n"
 _COMMIT_HEAD = re.compile(rb"tree (%s)((?:parent %s)*+)(?!parent )" % (_OBJECT_ID, _OBJECT_ID))
 _COMMIT_TIME = re.compile(rb"(?m)^committer .*> (\d{1,18}) ")
@@ -97,7 +98,7 @@ class Commit:
 
 
 def object_id(kind: str, data: bytes, algorithm: str) -> str:
-    digest = hashlib.new(algorithm, b"%s %d\0" % (kind.encode(), len(data)))
+    digest = _HASHES[algorithm](b"%s %d\0" % (kind.encode(), len(data)))
     digest.update(data)
     return digest.hexdigest()
 

@@ -7,10 +7,11 @@ from mypy_extensions import i64
 
 from patchwarden.syntax.chunks import Chunk
 from patchwarden.syntax.code import Code
-from patchwarden.syntax.lexicon import DIRECTIVE, Lexicon
+from patchwarden.syntax.lexicon import DIRECTIVE, Lexicon, first_of, marks
 from patchwarden.syntax.scopes import Scope
 
 _DIRECTIVE_LINE: Final = re.compile(rf"{DIRECTIVE}[^\n]*\n?")
+_MARKS: Final = marks("{}" + DIRECTIVE)
 _HEADER_TOKENS: Final = 600
 _NAME_LENGTH: Final = 200
 _NOT_NAMES: Final = frozenset(
@@ -86,7 +87,7 @@ class _Walk:
         """The named blocks that are closed on the way."""
         text, block, boundary, at = self._text, self._block, self.boundary, self.at
         found: list[_Found] = []
-        while (at := _next_mark(text, at, end)) < end:
+        while (at := first_of(_MARKS, text, at, end)) < end:
             token, at = ord(text[at]), at + 1
             if token == ord("}"):
                 if block.kind.name is not None:
@@ -142,16 +143,6 @@ class _Conditions:
             self._open.append((before, chosen or (None if dead else block), False))
             return before
         return block
-
-
-def _next_mark(text: str, at: i64, size: i64) -> i64:
-    """The next brace or directive."""
-    while at < size:
-        token = i64(ord(text[at]))
-        if token == ord("{") or token == ord("}") or token == ord(DIRECTIVE):
-            break
-        at += 1
-    return at
 
 
 def _line_end(text: str, at: int, ceiling: int) -> int:

@@ -1,9 +1,14 @@
 """Runs of tokens that versions of a file share, and where they divide into units."""
 
+from typing import Final
+
 from mypy_extensions import i64
 
-from patchwarden.syntax.lexicon import DIRECTIVE, END
+from patchwarden.syntax.lexicon import DIRECTIVE, END, first_of, marks
 from patchwarden.syntax.offsets import Offsets
+
+_LINE_STOPS: Final = marks(END)
+_STATEMENT_STOPS: Final = marks(";{}:" + END + DIRECTIVE)
 
 
 class Chunk:
@@ -110,14 +115,6 @@ def _line_sizes_of(chunks: list[Chunk]) -> list[int]:
 def _unit_end(text: str, at: i64, by_line: bool) -> i64:
     """Past the end of the text if the unit is left open."""
     length = i64(len(text))
-    ends_with_line = by_line or ord(text[at]) == ord(DIRECTIVE)
-    while at < length:
-        code, at = i64(ord(text[at])), at + 1
-        if code == ord(END):
-            return at
-        if code <= ord("}") and not ends_with_line:
-            if code == ord(";") or code == ord("{") or code == ord("}") or code == ord(":"):
-                return at
-            if code == ord(DIRECTIVE):
-                return at - 1
-    return length + 1
+    stops = _LINE_STOPS if by_line or ord(text[at]) == ord(DIRECTIVE) else _STATEMENT_STOPS
+    at = first_of(stops, text, at, length)
+    return at if at < length and ord(text[at]) == ord(DIRECTIVE) else at + 1

@@ -60,6 +60,18 @@ def line_end(text: str, start: i64) -> i64:
     return len(text) if end < 0 else end
 
 
+def marks(tokens: str) -> bytes:
+    """A table of some ASCII tokens, for `first_of`."""
+    return bytes([chr(code) in tokens for code in range(256)])
+
+
+def first_of(marked: bytes, text: str, at: i64, end: i64) -> i64:
+    """Where the first marked token in a span is; `end` if there is none."""
+    while at < end and not marked[min(i64(ord(text[at])), 255)]:
+        at += 1
+    return at
+
+
 class Unreadable(Exception):
     """The lexer cannot be sure what is comment and what is code; compare the file exactly."""
 

@@ -46,8 +46,9 @@ def without_comments(data: bytes) -> bytes:
 def definitions(code: Code, name: str, start: int = 0, end: int | None = None) -> Iterator[int]:
     """Positions where the token `name` is declared or defined, judged by the tokens beside it."""
     declares = _declares_typed if code.language in (Language.C, Language.JAVA) else _declares
-    found = live_occurrences(code, name, start, end)
-    return (at for at in found if not code.exact and declares(code, at))
+    for at in live_occurrences(code, name, start, end):
+        if not code.exact and declares(code, at):
+            yield at
 
 
 def is_defined(code: Code, name: str, start: int = 0, end: int | None = None) -> bool:

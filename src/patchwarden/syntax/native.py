@@ -9,9 +9,9 @@ import zlib
 from importlib.machinery import EXTENSION_SUFFIXES
 from pathlib import Path
 
-MODULES = """c_lexer c_scopes c_tokens chunks code conditions diff exact_lexer lexicon line_lexer
-    margin_scopes names offsets phrases python_lexer python_scopes recent scopes structure units
-    word_filter""".split()
+MODULES = """c_lexer c_scopes c_tokens chunks code conditions diff exact_lexer heads lexicon
+    line_lexer margin_scopes names offsets phrases python_lexer python_scopes recent scopes
+    structure units word_filter""".split()
 """In these, `cached_property` would not cache, and a test cannot replace a `Final` constant."""
 
 SOURCE = Path(__file__).parent

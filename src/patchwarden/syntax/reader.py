@@ -50,15 +50,19 @@ class Reader:
         )
         self._exact = LineLexer(self.lexicon, None, exact_lexer.lex, "", by_line=True)
         self._c_scopes = c_scopes.ScopeFinder(self.lexicon)
-        self._cache: OrderedDict[tuple[bytes, Language, bool], Code] = OrderedDict()
+        self._cache: OrderedDict[tuple[int, bytes, Language, bool], tuple[bytes, Code]] = (
+            OrderedDict()
+        )
         self._cached_bytes = 0
 
     def read(self, data: bytes, language: Language, *, exact: bool = False) -> Code:
         """The file's code; exact if asked, or if its syntax is unknown or cannot be followed."""
-        key = (data, language, exact)
-        if key in self._cache:
-            self._cache.move_to_end(key)
-            return self._cache[key]
+        key = (len(data), data[:: len(data) // 64 + 1], language, exact)  # quick to hash
+        if known := self._cache.pop(key, None):
+            if known[0] == data:
+                self._cache[key] = known
+                return known[1]
+            self._cached_bytes -= len(data)
         if self._c.weight + self._python.weight + self._exact.weight > _MEMO_WEIGHT:
             self.forget_lines()
         source = data.decode("latin-1")
@@ -68,10 +72,10 @@ class Reader:
             code = self._tokens(source, language)
         except Unreadable:
             code = self._exactly(source, language)
-        self._cache[key] = code
+        self._cache[key] = data, code
         self._cached_bytes += len(data)
         while self._cached_bytes > _CACHED_SOURCE_BYTES:
-            self._cached_bytes -= len(self._cache.popitem(last=False)[0][0])
+            self._cached_bytes -= len(self._cache.popitem(last=False)[1][0])
         return code
 
     def read_alike(self, versions: list[bytes], language: Language) -> list[Code]:

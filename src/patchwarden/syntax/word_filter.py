@@ -17,14 +17,16 @@ class WordFilter:
     def __init__(self, data: bytes) -> None:
         self.text_size = len(data)
         self._cells = vec[i64]([0] * (len(data) // 64 + 1))
-        word, at, size, in_word = i64(0), i64(0), i64(len(data)), _IN_WORD
-        while at <= size:
-            code, at = i64(data[at]) if at < size else i64(0), at + 1
+        word, in_word = i64(0), _IN_WORD
+        for at in range(i64(len(data))):
+            code = i64(data[at])
             if in_word[code]:
                 word = _mixed(word, code)
             elif word:
                 self._mark(word)
                 word = 0
+        if word:
+            self._mark(word)
 
     def sieve(self, names: Iterable[str]) -> list[str]:
         """Every name that the text has whole, and now and then one that it has not."""

@@ -4,8 +4,7 @@ from collections.abc import Iterator
 
 from patchwarden.backport.compare.alignment import Alignment
 from patchwarden.syntax.code import Code
-from patchwarden.syntax.languages import Language
-from patchwarden.syntax.structure import depth_of
+from patchwarden.syntax.heads import heads_around
 
 _FARTHEST = 200
 """Units that are searched for the head of a block."""
@@ -16,12 +15,10 @@ def is_in_another_block(alignment: Alignment, theirs: int, ours: int, depth: int
 
     `depth` is the hunk's indentation, where that gives the structure.
     """
-    source, target, span = alignment.source, alignment.target, alignment.span
-    head = next(_heads(source, theirs, depth, span.a0), None)
-    twin = None if head is None else alignment.counterpart(head)
-    if head is None or twin is None or source.units[head] != target.units[twin]:
+    twin = _our_head(alignment, theirs, depth)
+    if twin is None or ours - twin > _FARTHEST:
         return False
-    return ours - twin <= _FARTHEST and twin not in _heads(target, ours, depth, twin)
+    return all(head != twin for head in _heads(alignment.target, ours, depth, twin))
 
 
 def ends_the_same_block(alignment: Alignment, theirs: int, ours: int) -> bool:
@@ -35,33 +32,23 @@ def ends_the_same_block(alignment: Alignment, theirs: int, ours: int) -> bool:
         return False
     if target.units[ours : ours + 1] != closer:
         return False
-    head = next(_heads(source, theirs, 0, span.a0), None)
-    twin = next(_heads(target, ours, 0, span.b0), None)
+    twin = _our_head(alignment, theirs, 0)
     return (
-        head is not None
-        and twin is not None
-        and alignment.counterpart(head) == twin
-        and source.units[head] == target.units[twin]
+        twin is not None
+        and twin == next(_heads(target, ours, 0, span.b0), None)
         and source.conditions_at(source.units.start(theirs))
         == target.conditions_at(target.units.start(ours))
     )
 
 
+def _our_head(alignment: Alignment, theirs: int, depth: int) -> int | None:
+    """The target's unit that is equal to, and stands for, the head of the block around `theirs`."""
+    head = next(_heads(alignment.source, theirs, depth, alignment.span.a0), None)
+    twin = None if head is None else alignment.counterpart(head)
+    if head is None or twin is None:
+        return None
+    return twin if alignment.source.units[head] == alignment.target.units[twin] else None
+
+
 def _heads(code: Code, unit: int, depth: int, floor: int) -> Iterator[int]:
-    """The units from `floor` on that open the blocks around a unit, innermost first."""
-    if code.exact or code.language == Language.SHELL:
-        return
-    first = max(floor, unit - _FARTHEST)
-    labels = code.lexicon.tokens("case default")
-    closed, in_case = 0, False
-    for index in range(unit - 1, first - 1, -1):
-        text = code.units[index]
-        if code.language == Language.PYTHON:
-            if depth_of(code, text) < depth:
-                yield index
-                depth = depth_of(code, text)
-        elif text[-1] == "}" or (closed and text[-1] == "{"):
-            closed += 1 if text[-1] == "}" else -1
-        elif text[-1] == "{" or (text[0] in labels and not closed and not in_case):
-            yield index
-            in_case = text[-1] != "{"
+    return heads_around(code, unit, depth, max(floor, unit - _FARTHEST))
