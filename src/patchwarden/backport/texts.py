@@ -1,11 +1,10 @@
 """Collects the text of changed files, within the limits, and reads it as code."""
 
 from collections.abc import Iterable
-from contextlib import suppress
 from itertools import islice
 
 from patchwarden.backport.manifest import Sources
-from patchwarden.errors import LimitExceeded, PatchwardenError
+from patchwarden.errors import LimitExceeded
 from patchwarden.limits.backport import CHANGED_PATHS, FILE_BYTES, SOURCE_BYTES
 from patchwarden.source.objects import Entry
 from patchwarden.source.repository import ObjectStore
@@ -13,8 +12,6 @@ from patchwarden.source.tree import Change, Tree
 from patchwarden.syntax.code import Code
 from patchwarden.syntax.languages import Language, language_of
 from patchwarden.syntax.reader import Reader
-
-_AHEAD = 30
 
 
 def changes_between(old: Tree, new: Tree, who: str) -> tuple[Change, ...]:
@@ -48,14 +45,6 @@ def collect(
                 "in all; a person must review it"
             )
         sources[entry.id] = data
-
-
-def read_ahead(old: Tree, new: Tree) -> None:
-    """Lets git inflate the files that differ meanwhile. What is wrong with them shows later."""
-    with suppress(PatchwardenError):
-        changes = list(islice(old.changes_to(new), _AHEAD))
-        entries = [each.old for each in changes] + [each.new for each in changes]
-        new.store.expect_later(entry.id for entry in entries if entry and entry.is_file)
 
 
 def texts_of(sources: Sources, *entries: Entry | None) -> list[bytes] | None:

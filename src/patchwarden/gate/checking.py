@@ -7,7 +7,6 @@ from typing import TYPE_CHECKING
 from msgspec.structs import replace
 
 from patchwarden import backport
-from patchwarden.backport.texts import read_ahead
 from patchwarden.errors import CannotEvaluate, InputError
 from patchwarden.gate import inputs
 from patchwarden.gate.judgement import Judgement
@@ -74,7 +73,6 @@ class _Check:
 
     def run(self) -> Judgement:
         request, baseline, candidate = self.request, self.baseline.tree, self.candidate
-        read_ahead(baseline, candidate)
         reference = self._reference()
         captured = backport.capture(
             reference, baseline, candidate, candidate_commit=self.candidate_commit

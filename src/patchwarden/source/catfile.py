@@ -1,7 +1,5 @@
 """One long-lived `git cat-file --batch`, with a cap on size and on waiting."""
 
-import contextlib
-import fcntl
 import os
 import re
 import select
@@ -21,8 +19,6 @@ _HEADER = re.compile(rb"([0-9a-f]{40,64}) (blob|tree|commit|tag) ([0-9]{1,20})")
 _STALL_SECONDS = 0.5
 _MOST_AHEAD = 60
 """So many ids fit in the smallest pipe, so asking never blocks."""
-_PIPE_BYTES = 256 << 10
-"""How far git can get ahead of us."""
 
 
 class CatFile:
@@ -68,14 +64,6 @@ class CatFile:
         except BrokenPipeError:
             self.close()
 
-    def next_before(self, name: bytes) -> bytes | None:
-        """If `name` was asked for, the object whose turn it is."""
-        return self._asked[0] if name in self._asked else None
-
-    def forget_asked(self) -> None:
-        if self._asked:
-            self.close()
-
     def close(self) -> None:
         self._asked.clear()
         self._buffer, self._at = b"", 0
@@ -100,9 +88,6 @@ class CatFile:
             said.close()
             raise
         self._running = process, said
-        assert process.stdout
-        with contextlib.suppress(OSError):  # a user's pipes have a quota
-            fcntl.fcntl(process.stdout, fcntl.F_SETPIPE_SZ, _PIPE_BYTES)
         return self._running
 
     def _pass_over_others(self, name: bytes) -> None:

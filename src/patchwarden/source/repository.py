@@ -11,9 +11,8 @@ from collections.abc import Iterable
 from pathlib import Path
 from typing import Self
 
-from patchwarden.errors import InputError, PatchwardenError
+from patchwarden.errors import InputError
 from patchwarden.source import gitdir
-from patchwarden.source.catfile import CatFile
 from patchwarden.source.objects import Commit, Folder, object_id, parse_commit, parse_tree
 from patchwarden.source.scratch import Scratch
 
@@ -54,9 +53,6 @@ class ObjectStore:
 
     def expect(self, names: Iterable[str]) -> None:
         """A hint that these objects are about to be read, in this order."""
-
-    def expect_later(self, names: Iterable[str]) -> None:
-        """A hint that these blobs will be read after other work. It replaces the last."""
 
     def commit(self, name: str) -> Commit:
         return parse_commit(name, self.read(name, "commit"))
@@ -124,14 +120,11 @@ class Repository(ObjectStore):
             return None
 
     def expect(self, names: Iterable[str]) -> None:
-        if len(wanted := self._unread(names)) > 1:
-            spare = self._scratch.spare
-            self._scratch.cat.ask_ahead([name for name in wanted if not spare.next_before(name)])
-
-    def expect_later(self, names: Iterable[str]) -> None:
-        if wanted := self._unread(names):
-            self._scratch.spare.forget_asked()
-            self._scratch.spare.ask_ahead(wanted)
+        unread = (
+            n for n in names if not (n in self._recent or n in self._trees or n in self.added)
+        )
+        if len(wanted := [name.encode() for name in unread if self._is_id(name)]) > 1:
+            self._scratch.cat.ask_ahead(wanted)
 
     def git(self, *arguments: str, stdin: bytes = b"", ok: tuple[int, ...] = (0,)) -> bytes:
         """Run a git command that only reads, such as `log`, in the scratch repository.
@@ -212,41 +205,22 @@ class Repository(ObjectStore):
     def _is_id(self, name: str) -> bool:
         return len(name) == len(self.empty_tree) and bool(_HEX.fullmatch(name))
 
-    def _unread(self, names: Iterable[str]) -> list[bytes]:
-        held = self._recent, self._trees, self.added
-        unread = (n for n in names if not (n in held[0] or n in held[1] or n in held[2]))
-        return [name.encode() for name in unread if self._is_id(name)]
-
     def _get(self, name: str) -> tuple[str, str, bytes] | None:
         """An object's id, type and content. Neighbouring jobs read much the same objects."""
-        if name not in self._recent:
-            self._catch_up(name.encode())
         if name in self._recent:
             self._recent.move_to_end(name)
             return self._recent[name]
-        return self._kept(self._scratch.cat, name)
-
-    def _catch_up(self, name: bytes) -> None:
-        """Reading ahead can only add sound objects to the cache. Its failures count for nothing."""
-        spare = self._scratch.spare
-        while ahead := spare.next_before(name):
-            try:
-                self._kept(spare, ahead.decode())
-            except PatchwardenError:
-                spare.close()
-
-    def _kept(self, cat: CatFile, name: str) -> tuple[str, str, bytes] | None:
-        found = self._checked(cat, name)
-        is_new = found and found[0] == name and name not in self._recent
-        if found and is_new and found[1] != "tree":  # those are kept parsed
+        found = self._checked(name)
+        if found and found[0] == name and found[1] != "tree":  # those are kept parsed
             self._recent[name] = found
             self._recent_bytes += len(found[2]) + 300
             while self._recent_bytes > _CACHED_BYTES:
                 self._recent_bytes -= len(self._recent.popitem(last=False)[1][2]) + 300
         return found
 
-    def _checked(self, cat: CatFile, name: str) -> tuple[str, str, bytes] | None:
+    def _checked(self, name: str) -> tuple[str, str, bytes] | None:
         """The only way in for an object, which is hashed again."""
+        cat = self._scratch.cat
         if not (found := cat.get(name.encode())):
             return None
         wanted = name.lower() if self._is_id(name) else found[0]

@@ -58,10 +58,7 @@ class Scratch:
         self._own = self._folder if source.own == source.common else self._folder / "worktrees/own"
         self._environment = git_environment(self._own)
         self.cat = CatFile(self._environment, source.own)
-        self.spare = CatFile(self._environment, source.own)
-        """Reads ahead, so that no question to `cat` waits behind its answers."""
-        cats = self.cat, self.spare
-        self.close = weakref.finalize(self, _release, self.owner, cats, self._folder, lock)
+        self.close = weakref.finalize(self, _release, self.owner, self.cat, self._folder, lock)
         with contextlib.suppress(OSError):  # where nothing can be locked, nothing is swept
             fcntl.flock(lock, fcntl.LOCK_SH)
         self._lay(_CONFIG.format(algorithm=algorithm, empty_tree=empty_tree))
@@ -123,15 +120,13 @@ def _read_all(process: "subprocess.Popen[bytes]", what: str) -> bytes:
     return bytes(output)
 
 
-def _release(owner: int, cats: Sequence[CatFile], folder: Path, lock: int) -> None:
+def _release(owner: int, cat: CatFile, folder: Path, lock: int) -> None:
     """A forked process lets go of its copies and leaves the rest to its parent."""
     if owner == os.getpid():
-        for cat in cats:
-            cat.close()
+        cat.close()
         shutil.rmtree(folder, ignore_errors=True)
     else:
-        for cat in cats:
-            cat.disown()
+        cat.disown()
     os.close(lock)
 
 
