@@ -66,12 +66,12 @@ def _is_elsewhere(path: str, old: Entry | None, sources: Sources, baseline: Tree
 def _by_content(
     wanted: dict[str, bytes], parent: Tree, baseline: Tree, taken: set[str]
 ) -> dict[str, str]:
-    stems = {splitext(basename(path))[0] for path in wanted}
+    stems = {_stem(path) for path in wanted}
     kinds = {_kind(path) for path in wanted if classify(path) == PathClass.RUNTIME}
     kinds |= {_kind(path) for path in wanted if language_of(path) != Language.UNKNOWN}
 
     def may_have_moved(path: str) -> bool:
-        is_alike = splitext(basename(path))[0] in stems or _kind(path) in kinds
+        is_alike = _stem(path) in stems or _kind(path) in kinds
         return is_alike and path not in taken
 
     fits: dict[str, list[str]] = {path: [] for path in wanted}
@@ -132,9 +132,14 @@ def _moved_folders(path_map: Mapping[str, str]) -> set[tuple[str, str]]:
 
 
 @lru_cache(maxsize=1 << 14)
+def _stem(path: str) -> str:
+    return splitext(basename(path))[0]
+
+
+@lru_cache(maxsize=1 << 14)
 def _kind(path: str) -> str:
     if is_build_file(path):
-        return splitext(basename(path))[0]  # Makefile.am, Makefile.inc
+        return _stem(path)  # Makefile.am, Makefile.inc
     language = language_of(path)
     return splitext(path)[1] if language == Language.UNKNOWN else language
 

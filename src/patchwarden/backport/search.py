@@ -96,10 +96,17 @@ def files_named(tree: Tree, endings: tuple[str, ...], depth: int = 0) -> list[tu
     """The files with these endings, outside test folders. Each folder is listed only once."""
     if (found := _listings.by_id.get((tree.id, endings))) is None:
         found, folder = [], tree.store.entries(tree.id)
-        for name, entry in folder.folders_and(endings):
+        entries = [
+            (name, entry)
+            for name, entry in folder.folders_and(endings)
+            if entry.mode != FOLDER or (name.lower() not in TEST_FOLDERS and depth < TREE_DEPTH)
+        ]
+        folders = (entry.id for _, entry in entries if entry.mode == FOLDER)
+        tree.store.load_trees(each for each in folders if (each, endings) not in _listings.by_id)
+        for name, entry in entries:
             if entry.mode != FOLDER:
                 found.append((name, entry))
-            elif name.lower() not in TEST_FOLDERS and depth < TREE_DEPTH:
+            else:
                 inside = files_named(Tree(tree.store, entry.id), endings, depth + 1)
                 found += [(f"{name}/{path}", each) for path, each in inside]
             if len(found) > SEARCH_FILES:

@@ -57,6 +57,9 @@ class _Check:
             from patchwarden.audit.waivers import load_waivers
 
             self.waivers = load_waivers(Path(request.waivers))
+        revisions = [request.baseline, request.candidate]
+        revisions += request.reference_commits if self.upstream is self.repository else ()
+        self.repository.expect(filter(None, revisions))
         self.baseline = inputs.baseline_of(self.repository, request.baseline)
         self.patched: Patched | None = None
         self.candidate_commit: str | None = None

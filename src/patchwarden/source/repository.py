@@ -8,6 +8,7 @@ import os
 import re
 from collections import OrderedDict
 from collections.abc import Iterable
+from itertools import islice
 from pathlib import Path
 from typing import Self
 
@@ -20,6 +21,7 @@ _HEX = re.compile(r"[0-9a-fA-F]{7,64}")
 _REVISION = re.compile(r"(:.*|[^~^]+)((?:\^\{[^}]*\}|[~^][0-9]{0,9})*+)")
 _STEP = re.compile(r"(\^\{[^}]*\})|([~^])([0-9]*)")
 _CACHED_TREE_ENTRIES = 100_000
+_TREES_TOGETHER = 32
 _CACHED_BYTES = 12 << 20
 
 
@@ -68,6 +70,12 @@ class ObjectStore:
         while self._tree_entries > _CACHED_TREE_ENTRIES + self._largest_tree:
             self._tree_entries -= len(self._trees.popitem(last=False)[1])
         return entries
+
+    def load_trees(self, names: Iterable[str]) -> None:
+        """Reads a few folders in one exchange with git, before each is asked for."""
+        self.expect(first := list(islice(names, _TREES_TOGETHER)))
+        for name in first:
+            self.entries(name)
 
     def _fetch(self, name: str) -> tuple[str, bytes]:
         raise InputError(f"git object {name} is missing", code="missing_object")
@@ -223,7 +231,7 @@ class Repository(ObjectStore):
         cat = self._scratch.cat
         if not (found := cat.get(name.encode())):
             return None
-        wanted = name.lower() if self._is_id(name) else found[0]
+        wanted = name.lower() if name != found[0] and self._is_id(name) else found[0]
         if not wanted == found[0] == object_id(found[1], found[2], self.algorithm):
             cat.close()  # the object may have been longer than it said
             raise InputError(

@@ -15,19 +15,20 @@ def find_scopes(code: Code) -> list[Scope]:
     lexicon = code.lexicon
     function, klass, asynchronous = lexicon["def"], lexicon["class"], lexicon["async"]
     scopes: list[Scope] = []
-    opened: list[tuple[int, Scope]] = []
+    opened: list[tuple[int, int, str, bool]] = []  # indentation, start, name, is a function
     decorated: int | None = None
     widths: dict[str, int] = {}
     for start, unit in code.units.with_starts():
         if (width := widths.get(unit[0])) is None:
             width = widths[unit[0]] = indentation(lexicon, unit)
         while opened and opened[-1][0] >= width:
-            scopes.append(opened.pop()[1]._replace(end=start))
+            _, first, name, is_function = opened.pop()
+            scopes.append(Scope(first, start, name, is_function))
         head = unit[1:4].removeprefix(asynchronous)
         first = start if decorated is None else decorated
         decorated = first if head[:1] == "@" else None
         if len(head) > 1 and head[0] in (function, klass):
             name = lexicon.show(head[1])
-            name = f"{opened[-1][1].name}.{name}"[-200:] if opened else name
-            opened.append((width, Scope(first, len(code.text), name, head[0] == function)))
-    return scopes + [scope for _, scope in opened]
+            name = f"{opened[-1][2]}.{name}"[-200:] if opened else name
+            opened.append((width, first, name, head[0] == function))
+    return scopes + [Scope(each[1], len(code.text), each[2], each[3]) for each in opened]

@@ -95,14 +95,13 @@ class _Judge:
         names = names_in(versions.candidate, gained) - set(lost + kept)
         if names and surplus(lost, gained) > max(FEW, surplus(place.text, kept) / 2):
             return True
-        return bool(names and names & self._own_helpers)
+        unseen = {n for n in names if not (versions.baseline.has(n) or versions.fixed.has(n))}
+        return bool(unseen and unseen & self._functions)
 
     @cached_property
-    def _own_helpers(self) -> set[str]:
-        """Functions that only the candidate has."""
+    def _functions(self) -> set[str]:
         candidate = self.versions.candidate
-        defined = {last_name(candidate, scope) for scope in candidate.scopes}
-        return defined - set(self.versions.baseline.text) - set(self.versions.fixed.text)
+        return {last_name(candidate, scope) for scope in candidate.scopes}
 
     def outcomes(self) -> Iterator[Outcome]:
         adapted: list[Edit] = []
