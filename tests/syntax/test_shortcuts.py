@@ -7,11 +7,25 @@ from itertools import accumulate
 import pytest
 
 from patchwarden.syntax.languages import Language
+from patchwarden.syntax.lexicon import Lexicon
 from patchwarden.syntax.phrases import Phrases
 from patchwarden.syntax.reader import Reader
 
+DIRECTIVES = ["#if A", "#if 0", "#else", "#endif", "#a \\"]
 LINES = {
-    Language.C: ["}", "}", "", "f(a) {", "a = 1;", "x", "/* b", "*/", "#if A", "#endif", "#a \\"],
+    Language.C: [
+        "}",
+        "}",
+        "}",
+        "",
+        "f(a) {",
+        "class B {",
+        "a = 1;",
+        "x",
+        "/* b",
+        "*/",
+        *DIRECTIVES,
+    ],
     Language.PYTHON: ["", "", "def f(a):", "  b = 1", "# c", 'd = """\n\ne\n"""', "g(\n\nh)"],
     Language.UNKNOWN: ["", "", "a: b", "\tc d", "}"],
 }
@@ -65,3 +79,45 @@ def test_a_phrase_is_found_alike_before_and_after_the_index_is_made():
         expected = re.compile(f"(?={phrase})").finditer(text, start, end)
         assert list(phrases.find(phrase, start, end)) == [match.start() for match in expected]
     assert phrases._indexes
+
+
+def test_a_recent_spelling_is_never_taken_for_another():
+    dice, lexicon = random.Random(0), Lexicon()
+    spellings = ["".join(dice.choices("a\0\xff", k=dice.randint(1, 24))) for _ in range(40_000)]
+    for spelling in spellings + dice.sample(spellings, 20_000):  # more than there are slots
+        token = lexicon.within(f"a{spelling}a", 1, 1 + len(spelling))
+        assert lexicon.spell(chr(token)) == spelling
+
+
+def test_files_that_differ_in_one_byte_are_not_taken_for_each_other():
+    reader, data = Reader(), b"word " * 60
+    for at in range(len(data)):
+        for version in (data, data[:at] + b"x" + data[at + 1 :]):
+            assert (
+                reader.lexicon.show(reader.read(version, Language.UNKNOWN).text) == version.decode()
+            )
+
+
+@pytest.mark.parametrize("language", LINES)
+def test_units_that_share_another_texts_chunks_are_those_of_their_own_text(language):
+    for seed in range(150):
+        old, _, new = Reader().read_alike(list(versions(language, seed)), language)
+        assert list(old.units.of_similar(new.text)) == new.split(new.text)
+
+
+def test_the_edits_to_one_file_are_not_given_for_another():
+    old, one, two = Reader().read_alike([b"a; b;", b"x; b;", b"a; x;"], Language.C)
+    edits = [old.units.edits_to(new.units) for new in (one, two, one)]
+    assert edits == [[(0, 1, 0, 1)], [(1, 2, 1, 2)], [(0, 1, 0, 1)]]
+
+
+def test_a_function_seen_at_the_top_of_a_file_is_read_anew_inside_a_block():
+    reader = Reader()
+    first, second = b"int f() {\n}\n", b"#if A\n#else\n#endif\nint g() {\n}\n"
+    heads = [b"", b"struct S {\n", b"#if 0\n", b"#if B\nstruct S {\n#else\n", b"int h() {\n"]
+    for head in heads + heads:
+        for tail in (b"", b"#endif\nint i() {\n}\n};\n"):
+            data = head + first + second + first + tail
+            assert reader.read(data, Language.C).scopes == Reader().read(data, Language.C).scopes
+    inside = reader.read(heads[1] + first + second + b"};\n", Language.C)
+    assert [scope.name for scope in inside.scopes] == ["S", "S::f", "S::g"]
