@@ -29,10 +29,13 @@ _FOUND_BY_NAME = (Language.C, Language.PYTHON, Language.GO, Language.SHELL)
 
 
 def added_units(old: Code, new: Code) -> list[str]:
+    """Those that `new` has more often than `old`, in the order in which it first has each."""
     edits = old.units.edits_to(new.units)
     lost = Counter(unit for edit in edits for unit in old.units[edit.a0 : edit.a1])
     gained = Counter(unit for edit in edits for unit in new.units[edit.b0 : edit.b1])
-    return list((gained - lost).elements())
+    if len(more := gained - lost) > 1:
+        more = Counter({unit: more[unit] for unit in filter(more.__contains__, new.units)})
+    return list(more.elements())
 
 
 def is_assertion(code: Code, unit: str) -> bool:

@@ -2,7 +2,7 @@
 
 import re
 
-from patchwarden.backport.line_changes import changed_lines
+from patchwarden.backport.line_changes import first_added
 from patchwarden.backport.manifest import FileCase, Sources
 from patchwarden.backport.texts import texts_of
 
@@ -15,4 +15,4 @@ def changes_a_program(case: FileCase, sources: Sources) -> bool:
     if texts is None or any(text.startswith(b"#!") for text in texts):
         return True
     is_page = case.path.lower().endswith((".html", ".xml"))
-    return is_page and any(_PAGE_CODE.search(line) for line in changed_lines(*texts)[1])
+    return is_page and first_added(_PAGE_CODE, *texts) is not None

@@ -5,13 +5,12 @@ from collections.abc import Iterator, Sequence
 
 from patchwarden.backport.compare.expected import Versions
 from patchwarden.backport.file_review import FileReview
-from patchwarden.backport.line_changes import changed_lines
+from patchwarden.backport.line_changes import first_added
 from patchwarden.backport.manifest import FileCase, Sources
 from patchwarden.backport.path_classes import is_code
 from patchwarden.backport.records import Finding
 from patchwarden.backport.texts import texts_of
 from patchwarden.syntax.code import Code
-from patchwarden.syntax.diff import diff
 from patchwarden.syntax.languages import SCRIPTS, Language
 from patchwarden.verdict import Status
 
@@ -78,11 +77,6 @@ def _power(code: Code, token: str) -> str | None:
 
 def bidirectional_text(case: FileCase, sources: Sources) -> Iterator[Finding]:
     texts = texts_of(sources, case.baseline, case.candidate)
-    if not texts or texts[1].isascii():
-        return
-    if any(map(_BIDI.search, changed_lines(*texts)[1])):
-        old, new = (text.split(b"\n") for text in texts)
-        added = (at for edit in diff(old, new) for at in range(edit.b0, edit.b1))
-        line = next((at + 1 for at in added if _BIDI.search(new[at])), None)
+    if texts and not texts[1].isascii() and (line := first_added(_BIDI, *texts)):
         message = "added text has bidirectional control characters, which can disguise code"
         yield Finding(Status.NEEDS_REVIEW, "bidirectional_text", message, case.path, None, line)

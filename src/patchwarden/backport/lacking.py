@@ -3,7 +3,6 @@
 import re
 from bisect import bisect_left
 from collections.abc import Iterator
-from functools import lru_cache
 from itertools import filterfalse
 from posixpath import splitext
 
@@ -14,6 +13,7 @@ from patchwarden.backport.search import files_named, mentions, texts_naming
 from patchwarden.backport.series import Sum
 from patchwarden.backport.texts import read_versions
 from patchwarden.errors import PatchwardenError
+from patchwarden.memo import for_small_files
 from patchwarden.source.objects import Entry
 from patchwarden.source.repository import Repository
 from patchwarden.source.tree import Tree
@@ -127,7 +127,7 @@ def _unmentioned(tree: Tree, names: set[str], files: _Files) -> set[str]:
     return names
 
 
-@lru_cache(maxsize=32)
+@for_small_files(32)
 def _c_code(data: bytes) -> bytes:
     return _C_COMMENT.sub(b" ", data)
 

@@ -1,5 +1,6 @@
-"""The lines that differ between two texts, found without splitting what they share."""
+"""The lines that differ between two texts."""
 
+import re
 from collections.abc import Iterator
 
 from patchwarden.syntax.diff import Edit, common_after, common_before, diff
@@ -10,8 +11,20 @@ _SMALL = 3_000
 """Bytes that are quicker to compare by line than to cut again."""
 
 
+def first_added(pattern: re.Pattern[bytes], old: bytes, new: bytes) -> int | None:
+    """The number of the first added line that has the pattern."""
+    if not pattern.search(new):
+        return None
+    lines = new.split(b"\n")
+    added = (at for edit in diff(old.split(b"\n"), lines) for at in range(edit.b0, edit.b1))
+    return next((at + 1 for at in added if pattern.search(lines[at])), None)
+
+
 def changed_lines(old: bytes, new: bytes) -> tuple[list[bytes], list[bytes]]:
-    """The removed lines, and the added ones."""
+    """The removed lines and the added ones, found without splitting what the texts share.
+
+    Of two blocks that changed places it may give the longer, so no verdict should rest on it.
+    """
     removed: list[bytes] = []
     added: list[bytes] = []
     for a0, a1, b0, b1 in _stretches(old, new):

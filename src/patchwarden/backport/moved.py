@@ -8,6 +8,7 @@ from patchwarden.backport.manifest import Sources
 from patchwarden.backport.path_classes import classify, is_build_file, is_code
 from patchwarden.backport.records import PathClass
 from patchwarden.backport.search import texts_in
+from patchwarden.memo import for_small_files
 from patchwarden.source.objects import FOLDER, Entry
 from patchwarden.source.tree import Tree
 from patchwarden.syntax.languages import Language, language_of
@@ -144,18 +145,18 @@ def _kind(path: str) -> str:
     return splitext(path)[1] if language == Language.UNKNOWN else language
 
 
-@lru_cache(maxsize=16)
+@for_small_files(16)
 def _words(data: bytes) -> set[bytes]:
     """Without comments, as the licence is the same in every file."""
     return {word for line in data.split(b"\n") for word in line.partition(b"#")[0].split()}
 
 
-@lru_cache(maxsize=64)
+@for_small_files(64)
 def _all_lines(data: bytes) -> set[bytes]:
     return set(map(bytes.strip, data.split(b"\n")))
 
 
-@lru_cache(maxsize=128)
+@for_small_files(128)
 def _lines(data: bytes) -> set[bytes]:
     lines = _all_lines(data) - {b""}
     telling = {line for line in lines if len(line) >= _LONG_LINE and line[:1] not in b"*/"}

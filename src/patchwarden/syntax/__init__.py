@@ -2,5 +2,5 @@
 
 from patchwarden.syntax import native
 
-if (_built := native.folder()).is_dir() and not native.is_declined():
-    __path__.insert(0, str(_built))
+if native.BUILD:
+    __path__.insert(0, str(native.BUILD))

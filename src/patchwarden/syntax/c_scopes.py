@@ -7,11 +7,12 @@ from mypy_extensions import i64
 
 from patchwarden.syntax.chunks import Chunk
 from patchwarden.syntax.code import Code
-from patchwarden.syntax.lexicon import DIRECTIVE, Lexicon, first_of, marks
+from patchwarden.syntax.lexicon import DIRECTIVE, Lexicon
+from patchwarden.syntax.marks import Marks
 from patchwarden.syntax.scopes import Scope
 
 _DIRECTIVE_LINE: Final = re.compile(rf"{DIRECTIVE}[^\n]*\n?")
-_MARKS: Final = marks("{}" + DIRECTIVE)
+_MARKS: Final = Marks("{}" + DIRECTIVE)
 _HEADER_TOKENS: Final = 600
 _NAME_LENGTH: Final = 200
 _NOT_NAMES: Final = frozenset(
@@ -87,7 +88,7 @@ class _Walk:
         """The named blocks that are closed on the way."""
         text, block, boundary, at = self._text, self._block, self.boundary, self.at
         found: list[_Found] = []
-        while (at := first_of(_MARKS, text, at, end)) < end:
+        while (at := _MARKS.first(text, at, end)) < end:
             token, at = ord(text[at]), at + 1
             if token == ord("}"):
                 if block.kind.name is not None:

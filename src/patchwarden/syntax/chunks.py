@@ -4,11 +4,12 @@ from typing import Final
 
 from mypy_extensions import i64
 
-from patchwarden.syntax.lexicon import DIRECTIVE, END, first_of, marks
+from patchwarden.syntax.lexicon import DIRECTIVE, END
+from patchwarden.syntax.marks import Marks
 from patchwarden.syntax.offsets import Offsets
 
-_LINE_STOPS: Final = marks(END)
-_STATEMENT_STOPS: Final = marks(";{}:" + END + DIRECTIVE)
+_LINE_STOPS: Final = Marks(END)
+_STATEMENT_STOPS: Final = Marks(";{}:" + END + DIRECTIVE)
 
 
 class Chunk:
@@ -116,5 +117,5 @@ def _unit_end(text: str, at: i64, by_line: bool) -> i64:
     """Past the end of the text if the unit is left open."""
     length = i64(len(text))
     stops = _LINE_STOPS if by_line or ord(text[at]) == ord(DIRECTIVE) else _STATEMENT_STOPS
-    at = first_of(stops, text, at, length)
+    at = stops.first(text, at, length)
     return at if at < length and ord(text[at]) == ord(DIRECTIVE) else at + 1

@@ -10,6 +10,7 @@ from mypy_extensions import i32, i64
 
 from patchwarden.errors import LimitExceeded
 from patchwarden.limits.backport import DISTINCT_TOKENS
+from patchwarden.syntax.native import BUILD
 from patchwarden.syntax.recent import LONGEST, Recent
 
 END: Final = "\n"
@@ -19,6 +20,7 @@ DIRECTIVE: Final = "\x01"
 """The `#` that opens a preprocessor line."""
 
 _FIRST: Final = 0x100
+_LONGEST_RECENT: Final[i64] = LONGEST if BUILD else 0
 
 T = TypeVar("T")
 
@@ -50,7 +52,8 @@ _IN_WORD: Final = bytes([is_in_word(code) for code in range(256)])
 
 def word_end(text: str, start: i64) -> i64:
     in_word, size = _IN_WORD, i64(len(text))
-    while start < size and (code := i64(ord(text[start]))) < 256 and in_word[code]:
+    code: i64
+    while start < size and (code := ord(text[start])) < 256 and in_word[code]:
         start += 1
     return start
 
@@ -58,18 +61,6 @@ def word_end(text: str, start: i64) -> i64:
 def line_end(text: str, start: i64) -> i64:
     end = i64(text.find("\n", start))
     return len(text) if end < 0 else end
-
-
-def marks(tokens: str) -> bytes:
-    """A table of some ASCII tokens, for `first_of`."""
-    return bytes([chr(code) in tokens for code in range(256)])
-
-
-def first_of(marked: bytes, text: str, at: i64, end: i64) -> i64:
-    """Where the first marked token in a span is; `end` if there is none."""
-    while at < end and not marked[min(i64(ord(text[at])), 255)]:
-        at += 1
-    return at
 
 
 class Unreadable(Exception):
@@ -99,7 +90,7 @@ class Lexicon:
         """The code of the token that a span of source spells."""
         if end == start + 1 and 32 <= (code := i32(ord(text[start]))) < 127:
             return code
-        if end - start > LONGEST:
+        if end - start > _LONGEST_RECENT:
             return ord(self[text[start:end]])
         slot = self._recent.claim(text, start, end)
         if not (token := self._recent.token(slot)):

@@ -10,7 +10,7 @@ from importlib.machinery import EXTENSION_SUFFIXES
 from pathlib import Path
 
 MODULES = """c_lexer c_scopes c_tokens chunks code conditions diff exact_lexer heads lexicon
-    line_lexer margin_scopes names offsets phrases python_lexer python_scopes recent scopes
+    line_lexer margin_scopes marks names offsets phrases python_lexer python_scopes recent scopes
     structure units word_filter""".split()
 """In these, `cached_property` would not cache, and a test cannot replace a `Final` constant."""
 
@@ -33,3 +33,7 @@ def is_active() -> bool:
 
 def is_declined() -> bool:
     return os.environ.get("PATCHWARDEN_NATIVE") == "0"
+
+
+BUILD = built if (built := folder()).is_dir() and not is_declined() else None
+"""Without one, shortcuts that loop over characters cost more than they save, and are not taken."""

@@ -58,11 +58,11 @@ class Reader:
     def read(self, data: bytes, language: Language, *, exact: bool = False) -> Code:
         """The file's code; exact if asked, or if its syntax is unknown or cannot be followed."""
         key = (len(data), data[:: len(data) // 64 + 1], language, exact)  # quick to hash
-        if known := self._cache.pop(key, None):
-            if known[0] == data:
-                self._cache[key] = known
-                return known[1]
-            self._cached_bytes -= len(data)
+        if (known := self._cache.get(key)) and known[0] != data:
+            known = self._cache.get(key := (len(data), data, language, exact))
+        if known:
+            self._cache.move_to_end(key)
+            return known[1]
         if self._c.weight + self._python.weight + self._exact.weight > _MEMO_WEIGHT:
             self.forget_lines()
         source = data.decode("latin-1")

@@ -3,7 +3,7 @@
 from collections.abc import Iterator
 from typing import overload
 
-from patchwarden.syntax.chunks import Chunk, joined
+from patchwarden.syntax.chunks import Chunk, composed, joined
 from patchwarden.syntax.diff import LONG_RUN, Edit, diff
 from patchwarden.syntax.lexicon import END
 from patchwarden.syntax.offsets import Offsets
@@ -68,7 +68,7 @@ class Units:
         return last[1].copy()
 
     def of_similar(self, text: str) -> "Units":
-        """The units of a text. It shares the chunks that it has in common at either end."""
+        """The units of a text, as one chunk. Those in common at either end are not made again."""
         chunks, first, last = self._chunks, 0, len(self._chunks)
         start, end = 0, len(text)
         while (
@@ -78,7 +78,7 @@ class Units:
         while first < last and text.endswith(chunks[last - 1].text, start, end):
             end, last = end - len(chunks[last - 1].text), last - 1
         between = Chunk(text[start:end], [], self._by_line)
-        return Units([*chunks[:first], between, *chunks[last:]])
+        return Units([composed([*chunks[:first], between, *chunks[last:]])])
 
     def _edits_to(self, other: "Units") -> list[Edit]:
         spans: list[tuple[int, int, int, int]] = []

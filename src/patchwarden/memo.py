@@ -1,0 +1,19 @@
+"""Remembering what was made of a file, within a bound on memory."""
+
+from collections.abc import Callable
+from functools import lru_cache, wraps
+from typing import TypeVar
+
+T = TypeVar("T")
+
+_LARGEST = 1 << 19
+
+
+def for_small_files(count: int) -> Callable[[Callable[[bytes], T]], Callable[[bytes], T]]:
+    """As `lru_cache`, but of the large files only the last two are kept."""
+
+    def remembering(function: Callable[[bytes], T]) -> Callable[[bytes], T]:
+        small, large = lru_cache(count)(function), lru_cache(2)(function)
+        return wraps(function)(lambda data: small(data) if len(data) <= _LARGEST else large(data))
+
+    return remembering
