@@ -1,4 +1,4 @@
-"""Compiles patchwarden.syntax with mypyc: for a wheel, or in place when run as a script.
+"""Compiles the modules that native.py lists with mypyc: for a wheel, or in place as a script.
 
 Without a C compiler and Python's headers the package stays plain Python, which gives the same
 results more slowly. PATCHWARDEN_NATIVE=1 makes that an error, and PATCHWARDEN_NATIVE=0 asks for it.
@@ -17,35 +17,37 @@ from typing import Any
 from hatchling.builders.hooks.plugin.interface import BuildHookInterface
 
 SOURCE = Path(__file__).parent / "src"
-NATIVE = runpy.run_path(str(SOURCE / "patchwarden/syntax/native.py"))
+NATIVE = runpy.run_path(str(SOURCE / "patchwarden/native.py"))
 SETUP = """
 import sys
 from mypyc.build import mypycify
 from setuptools import setup
 
-modules = mypycify(sys.argv[1:], group_name="patchwarden.syntax.native", debug_level="0")
+modules = mypycify(sys.argv[2:], group_name=f"patchwarden.{sys.argv[1]}.native", debug_level="0")
 setup(name="native", packages=[], ext_modules=modules, script_args=["-q", "build_ext", "-b", "out"])
 """
 
 
 class NativeHook(BuildHookInterface):  # type: ignore[type-arg]  # its arity varies by release
     def initialize(self, version: str, build_data: dict[str, Any]) -> None:
-        if (folder := build()) and version != "editable":
+        if (folders := build()) and version != "editable":
             build_data.update(pure_python=False, infer_tag=True)
-            build_data["force_include"][str(folder)] = str(folder.relative_to(SOURCE))
+            for folder in folders:
+                build_data["force_include"][str(folder)] = str(folder.relative_to(SOURCE))
 
 
-def build() -> Path | None:
-    """The folder with today's source compiled, made if need be."""
+def build() -> list[Path]:
+    """The folders with today's source compiled, made if need be."""
     if NATIVE["is_declined"]():
-        return None
-    folder: Path = NATIVE["folder"]()
-    if folder.is_dir() or not (problem := _missing_tool() or _compile(folder)):
-        return folder
-    if os.environ.get("PATCHWARDEN_NATIVE") == "1":
-        sys.exit(f"cannot compile the lexers: {problem}")
-    print(f"The lexers will run as plain Python, which is slower: {problem}", file=sys.stderr)
-    return None
+        return []
+    folders: dict[str, Path] = {name: NATIVE["folder"](name) for name in NATIVE["PACKAGES"]}
+    for package, folder in folders.items():
+        if not folder.is_dir() and (problem := _missing_tool() or _compile(package, folder)):
+            if os.environ.get("PATCHWARDEN_NATIVE") == "1":
+                sys.exit(f"cannot compile the inner loops: {problem}")
+            print(f"All will run as plain Python, which is slower: {problem}", file=sys.stderr)
+            return []
+    return list(folders.values())
 
 
 def _missing_tool() -> str | None:
@@ -57,15 +59,15 @@ def _missing_tool() -> str | None:
     return None
 
 
-def _compile(folder: Path) -> str | None:
+def _compile(package: str, folder: Path) -> str | None:
     """What went wrong, if anything. This Python's builds from other source are removed."""
-    print("Compiling the lexers, which takes about a minute", file=sys.stderr)
-    paths = [f"patchwarden/syntax/{name}.py" for name in NATIVE["MODULES"]]
+    print(f"Compiling patchwarden.{package}, which may take a minute", file=sys.stderr)
+    paths = [f"patchwarden/{package}/{name}.py" for name in NATIVE["PACKAGES"][package]]
     options = ["--follow-imports=silent", "--ignore-missing-imports", "--no-site-packages"]
     with tempfile.TemporaryDirectory() as work:
         unwanted = shutil.ignore_patterns("_native", "__pycache__")
         shutil.copytree(SOURCE, work, dirs_exist_ok=True, ignore=unwanted)
-        command = [sys.executable, "-P", "-c", SETUP, *options, *paths]
+        command = [sys.executable, "-P", "-c", SETUP, package, *options, *paths]
         done = subprocess.run(command, cwd=work, text=True, capture_output=True)
         if done.returncode:
             return f"mypyc failed:\n{(done.stdout + done.stderr)[-2000:]}"
@@ -73,7 +75,7 @@ def _compile(folder: Path) -> str | None:
             for old in folder.parent.glob(f"{NATIVE['PLATFORM']}-*"):
                 shutil.rmtree(old)
             partial = folder.with_suffix(".partial")
-            shutil.copytree(Path(work, "out/patchwarden/syntax"), partial).rename(folder)
+            shutil.copytree(Path(work, "out/patchwarden", package), partial).rename(folder)
         except OSError as error:
             return f"{error}; install from a copy that you may write to"
     return None

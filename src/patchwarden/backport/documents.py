@@ -15,4 +15,4 @@ def changes_a_program(case: FileCase, sources: Sources) -> bool:
     if texts is None or any(text.startswith(b"#!") for text in texts):
         return True
     is_page = case.path.lower().endswith((".html", ".xml"))
-    return is_page and first_added(_PAGE_CODE, *texts) is not None
+    return is_page and first_added(_PAGE_CODE.search, *texts) is not None

@@ -33,7 +33,9 @@ _SPELLINGS = sorted(
     for word in _POWER_OF.keys() - {"curl", "wget"}
     for form in ("{}", "'{}'", '"{}"', "`{}`", "'node:{}'", '"node:{}"')
 )
-_BIDI = re.compile(rb"\xe2\x80[\x8e\x8f\xaa-\xae]|\xe2\x81[\xa6-\xa9]|\xd8\x9c")
+_BIDI = re.compile(rb"\xe2(?:\x80[\x8e\x8f\xaa-\xae]|\x81[\xa6-\xa9])")
+_ARABIC_LETTER_MARK = b"\xd8\x9c"
+"""Kept out of the pattern, which is far quicker with one first byte."""
 
 
 def new_powers(reviews: Sequence[FileReview]) -> Iterator[Finding]:
@@ -77,6 +79,10 @@ def _power(code: Code, token: str) -> str | None:
 
 def bidirectional_text(case: FileCase, sources: Sources) -> Iterator[Finding]:
     texts = texts_of(sources, case.baseline, case.candidate)
-    if texts and not texts[1].isascii() and (line := first_added(_BIDI, *texts)):
+    if texts and not texts[1].isascii() and (line := first_added(_has_bidi, *texts)):
         message = "added text has bidirectional control characters, which can disguise code"
         yield Finding(Status.NEEDS_REVIEW, "bidirectional_text", message, case.path, None, line)
+
+
+def _has_bidi(text: bytes) -> bool:
+    return bool(_BIDI.search(text)) or (b"\xd8" in text and _ARABIC_LETTER_MARK in text)

@@ -1,7 +1,6 @@
 """The lines that differ between two texts."""
 
-import re
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 
 from patchwarden.syntax.diff import Edit, common_after, common_before, diff
 
@@ -11,13 +10,13 @@ _SMALL = 3_000
 """Bytes that are quicker to compare by line than to cut again."""
 
 
-def first_added(pattern: re.Pattern[bytes], old: bytes, new: bytes) -> int | None:
-    """The number of the first added line that has the pattern."""
-    if not pattern.search(new):
+def first_added(has: Callable[[bytes], object], old: bytes, new: bytes) -> int | None:
+    """The number of the first added line that has something."""
+    if not has(new):
         return None
     lines = new.split(b"\n")
     added = (at for edit in diff(old.split(b"\n"), lines) for at in range(edit.b0, edit.b1))
-    return next((at + 1 for at in added if pattern.search(lines[at])), None)
+    return next((at + 1 for at in added if has(lines[at])), None)
 
 
 def changed_lines(old: bytes, new: bytes) -> tuple[list[bytes], list[bytes]]:

@@ -3,6 +3,7 @@
 import shutil
 from dataclasses import dataclass
 
+from patchwarden import native
 from patchwarden.errors import CannotEvaluate, PatchwardenError
 from patchwarden.sandbox.image.store import ImageSummary, list_images
 from patchwarden.sandbox.providers import PROVIDERS, get_provider
@@ -68,8 +69,6 @@ def _tool(name: str, package: str, use: str) -> Capability:
 
 
 def _lexers() -> Capability:
-    from patchwarden.syntax import native  # kept out of every sandbox run's start-up
-
     cure = "backports are judged more slowly; install gcc and python3-dev, then patchwarden again"
     is_active = native.is_active()
     detail = "in use" if is_active else cure

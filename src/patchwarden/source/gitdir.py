@@ -40,7 +40,7 @@ class GitDir:
 
     def _read(self, path: Path) -> bytes:
         try:
-            return _read_small(path)
+            return read_small(path)
         except OSError as error:
             raise _unreadable(self.own, error) from error
 
@@ -66,10 +66,10 @@ def find_git_dir(path: Path) -> GitDir:
 def git_dir_at(folder: Path) -> GitDir | None:
     """The repository whose work tree or git directory is exactly `folder`."""
     own = folder / ".git"
-    if (pointer := _read_small(own)).startswith(b"gitdir:"):
+    if (pointer := read_small(own)).startswith(b"gitdir:"):
         own = folder / os.fsdecode(pointer[7:].strip())
     for candidate, work_tree in ((own, folder), (folder, None)):
-        common = candidate / os.fsdecode(_read_small(candidate / "commondir").strip())
+        common = candidate / os.fsdecode(read_small(candidate / "commondir").strip())
         if (candidate / "HEAD").is_file() and (common / "objects").is_dir():
             return GitDir(candidate.resolve(), common.resolve(), work_tree)
     return None
@@ -103,7 +103,7 @@ def _unreadable(path: Path, error: Exception) -> InputError:
     )
 
 
-def _read_small(path: Path) -> bytes:
+def read_small(path: Path) -> bytes:
     if not path.is_file():
         return b""
     with path.open("rb") as file:

@@ -10,12 +10,16 @@ from collections import OrderedDict
 from collections.abc import Iterable
 from itertools import islice
 from pathlib import Path
-from typing import Self
+from typing import TYPE_CHECKING, Self
 
+from patchwarden import native
 from patchwarden.errors import InputError
 from patchwarden.source import gitdir
 from patchwarden.source.objects import Commit, Folder, object_id, parse_commit, parse_tree
 from patchwarden.source.scratch import Scratch
+
+if TYPE_CHECKING:
+    from patchwarden.source.packs import Packs
 
 _HEX = re.compile(r"[0-9a-fA-F]{7,64}")
 _REVISION = re.compile(r"(:.*|[^~^]+)((?:\^\{[^}]*\}|[~^][0-9]{0,9})*+)")
@@ -23,6 +27,8 @@ _STEP = re.compile(r"(\^\{[^}]*\})|([~^])([0-9]*)")
 _CACHED_TREE_ENTRIES = 100_000
 _TREES_TOGETHER = 32
 _CACHED_BYTES = 12 << 20
+_FEW_READS = 20
+"""So many objects are quicker to get from git than by opening the packs."""
 
 
 class ObjectStore:
@@ -93,7 +99,10 @@ class Repository(ObjectStore):
         super().__init__(self.git_dir.algorithm)
         self._open: Scratch | None = None
         self._recent: OrderedDict[str, tuple[str, str, bytes]] = OrderedDict()
-        self._recent_bytes = 0
+        self._recent_bytes = self._reads = 0
+        self._packs: Packs | None = None
+        self._is_asking_git = True
+        """Whether the last object came from git, as the next then probably will."""
 
     def __enter__(self) -> Self:
         return self
@@ -103,7 +112,10 @@ class Repository(ObjectStore):
 
     def close(self) -> None:
         self._recent.clear()
-        self._recent_bytes = 0
+        self._recent_bytes = self._reads = 0
+        if packs := self._packs:
+            self._packs = None
+            packs.close()
         if scratch := self._open:
             self._open = None
             scratch.close()
@@ -128,6 +140,8 @@ class Repository(ObjectStore):
             return None
 
     def expect(self, names: Iterable[str]) -> None:
+        if not self._is_asking_git:
+            return
         unread = (
             n for n in names if not (n in self._recent or n in self._trees or n in self.added)
         )
@@ -228,6 +242,20 @@ class Repository(ObjectStore):
 
     def _checked(self, name: str) -> tuple[str, str, bytes] | None:
         """The only way in for an object, which is hashed again."""
+        found = self._from_packs(name)
+        self._is_asking_git = not found
+        return found or self._from_git(name)
+
+    def _from_packs(self, name: str) -> tuple[str, str, bytes] | None:
+        self._reads += 1
+        if not self._packs and self._reads > _FEW_READS and native.builds("source"):
+            from patchwarden.source.packs import Packs
+
+            self._packs = Packs(self.git_dir.common / "objects", len(self.empty_tree) // 2)
+        found = self._packs and self._is_id(name) and self._packs.get(bytes.fromhex(name))
+        return (name, *found) if found and object_id(*found, self.algorithm) == name else None
+
+    def _from_git(self, name: str) -> tuple[str, str, bytes] | None:
         cat = self._scratch.cat
         if not (found := cat.get(name.encode())):
             return None

@@ -1,6 +1,5 @@
 """Tokens and scopes."""
 
-from patchwarden.syntax import native
+from patchwarden import native
 
-if native.BUILD:
-    __path__.insert(0, str(native.BUILD))
+__path__[:0] = native.builds("syntax")

@@ -8,9 +8,9 @@ from typing import Any, Final, TypeVar
 
 from mypy_extensions import i32, i64
 
+from patchwarden import native
 from patchwarden.errors import LimitExceeded
 from patchwarden.limits.backport import DISTINCT_TOKENS
-from patchwarden.syntax.native import BUILD
 from patchwarden.syntax.recent import LONGEST, Recent
 
 END: Final = "\n"
@@ -19,8 +19,10 @@ END: Final = "\n"
 DIRECTIVE: Final = "\x01"
 """The `#` that opens a preprocessor line."""
 
+IS_COMPILED: Final = bool(native.builds("syntax"))
+
 _FIRST: Final = 0x100
-_LONGEST_RECENT: Final[i64] = LONGEST if BUILD else 0
+_LONGEST_RECENT: Final[i64] = LONGEST if IS_COMPILED else 0
 
 T = TypeVar("T")
 

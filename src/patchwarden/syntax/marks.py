@@ -1,13 +1,10 @@
 """Finds the next of a few ASCII tokens."""
 
 import re
-from typing import Final
 
 from mypy_extensions import i64
 
-from patchwarden.syntax.native import BUILD
-
-_IS_COMPILED: Final = BUILD is not None
+from patchwarden.syntax.lexicon import IS_COMPILED
 
 
 class Marks:
@@ -17,7 +14,7 @@ class Marks:
 
     def first(self, text: str, at: i64, end: i64) -> i64:
         """Where the first is in a span; the span's far side if there is none."""
-        if not _IS_COMPILED:
+        if not IS_COMPILED:
             match = self._pattern.search(text, at, end)
             return match.start() if match else max(at, end)
         table = self._table

@@ -6,8 +6,7 @@ from typing import Final
 from librt.vecs import vec
 from mypy_extensions import i64
 
-from patchwarden.syntax.lexicon import is_alphanumeric
-from patchwarden.syntax.native import BUILD
+from patchwarden.syntax.lexicon import IS_COMPILED, is_alphanumeric
 
 _IN_WORD: Final = bytes([is_alphanumeric(code) for code in range(256)])
 
@@ -19,7 +18,7 @@ class WordFilter:
         self.text_size = len(data)
         self._cells = vec[i64]([0] * (len(data) // 64 + 1))
         word, in_word = i64(0), _IN_WORD
-        for at in range(i64(len(data) if BUILD else 0)):
+        for at in range(i64(len(data) if IS_COMPILED else 0)):
             code = i64(data[at])
             if in_word[code]:
                 word = _mixed(word, code)
@@ -31,7 +30,7 @@ class WordFilter:
 
     def sieve(self, names: Iterable[str]) -> list[str]:
         """Every name that the text has whole, and now and then one that it has not."""
-        return [name for name in names if not BUILD or self._may_have(name)]
+        return [name for name in names if not IS_COMPILED or self._may_have(name)]
 
     def _may_have(self, name: str) -> bool:
         word = i64(0)
