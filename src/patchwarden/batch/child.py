@@ -1,5 +1,6 @@
 """One process of the local pool: a request a line on stdin, a reply a line on stdout."""
 
+import atexit
 import contextlib
 import gc
 import json
@@ -78,6 +79,7 @@ def serve() -> None:
     os.dup2(os.open(os.devnull, os.O_RDONLY), 0)
     os.dup2(2, 1)  # nothing that a task prints is a reply
     gc.set_threshold(200_000)  # lexing makes many objects and few cycles
+    atexit.register(gc.freeze)  # or the pool waits while every cache is taken apart
     signal.signal(signal.SIGTERM, lambda *_: sys.exit())
     try:
         with Tasks(pickle.load(requests)) as tasks, open(replies, "wb", closefd=False) as output:
