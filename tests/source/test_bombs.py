@@ -29,6 +29,7 @@ import sys
 from patchwarden.errors import PatchwardenError
 from patchwarden.source.repository import Repository
 from patchwarden.source.tree import Tree
+sys.modules[Repository.__module__]._FEW_READS = 0
 with Repository(sys.argv[1]) as repository:
     try:
         eval(sys.argv[2])
@@ -65,6 +66,11 @@ def test_a_loose_object_that_says_it_is_small(story):
 def test_a_packed_object(story):
     put_pack(story.repo, {BOMB: packed(BLOB, 2048 * MIB, deflated_zeros(b"", 2048))})
     assert capped(story, f"repository.blob({BOMB!r})") == "limit_exceeded"
+
+
+def test_a_packed_object_that_says_it_is_small(story):
+    put_pack(story.repo, {BOMB: packed(BLOB, MIB, deflated_zeros(b"", 2048))})
+    assert capped(story, f"repository.blob({BOMB!r})") in ("missing_object", "corrupt_object")
 
 
 def test_a_delta_that_copies_its_base_many_times(story):

@@ -67,10 +67,9 @@ def put_pack(repo, entries):
         pack += entry
     checksum = hashlib.sha1(pack).digest()
     fan_out = (sum(name[0] <= first for name in offsets) for first in range(256))
-    index = struct.pack(">256I", *fan_out)
-    index += (
-        b"".join(struct.pack(">I", offsets[name]) + name for name in sorted(offsets)) + checksum
-    )
+    names = sorted(offsets)
+    index = b"\xfftOc" + struct.pack(">257I", 2, *fan_out) + b"".join(names) + bytes(4 * len(names))
+    index += b"".join(struct.pack(">I", offsets[name]) for name in names) + checksum
     stem = repo.path / ".git/objects/pack" / f"pack-{checksum.hex()}"
     stem.with_suffix(".pack").write_bytes(pack + checksum)
     stem.with_suffix(".idx").write_bytes(index + hashlib.sha1(index).digest())

@@ -106,4 +106,4 @@ def _indexes(objects: Path) -> Iterator[Path]:
         with contextlib.suppress(OSError, ValueError):
             lines = read_small(folder / "info/alternates").splitlines()[:_MOST_FOLDERS]
             folders += [folder / os.fsdecode(line) for line in lines if line]
-            yield from sorted(folder.glob("pack/*.idx"), key=os.path.getsize, reverse=True)
+            yield from sorted(folder.glob("pack/*.idx"), key=lambda path: -path.lstat().st_size)
