@@ -161,3 +161,18 @@ def test_a_line_of_test_data_that_upstream_keeps_must_stay(tmp_path):
     assert story.judge(fix | {path: "ours 0\n" + fix[path]}).status == "equivalent"
     shorter = story.judge(fix | {path: fix[path].replace("second 2\n", "")})
     assert codes(shorter) == {"assertion_removed"}
+
+
+@pytest.mark.parametrize("ending", ["", "if\n"], ids=["parsed", "compared exactly"])
+def test_a_shell_test_may_not_pass_over_a_failure(tmp_path, ending):
+    path, old = "tests/run.sh", "#!/bin/sh\nset -e\n./label ok\n"
+    new = "rm out || true\n./label --refuses oversized\n"
+    fix = {CODE: FIXED, path: old + new + ending}
+    story = Story(tmp_path, fix, before={path: old + ending})
+
+    def judged(added):
+        return story.judge(fix | {path: old + added + ending})
+
+    assert judged(new.replace("rm out", "rm -r out")).status == "equivalent"
+    for added in (new[:-1] + " || true\n", new[:-1] + " ||:\n", "set +e\n" + new):
+        assert codes(judged(added)) == {"test_weakened"}

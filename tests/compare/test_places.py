@@ -61,6 +61,12 @@ def inlined(start):
 
 KEYS = "allow(s->methods & KEYS«fc: && s->key»);"
 HONEST = {
+    "under our own #if, which has one branch": c(
+        f"«bc:\n#ifdef A\n» a(); «fc:{CHECK}» {COPY} «bc:\n#endif\n» z();"
+    ),
+    "in one of upstream's own #if branches": c(
+        f"«bc:y();»\n#ifdef A\n a(); «fc:{CHECK}» {COPY}\n#else\n b();\n#endif\n z();"
+    ),
     "the end of a case, before one of our own": cases(f"«fc:{CHECK}»", ""),
     "a statement that upstream has moved to a new function": moved(KEYS),
     "a neighbour has another argument": c(f"a(); «fc:{CHECK}» copy(dst, n«pf:, flags»); z();"),
@@ -248,6 +254,14 @@ DOUBTFUL = {
     "a helper inside our own callback": (
         "js",
         "a(); «bc:b(() => { c();» «fc:function g() {}» «bc:});» z();",
+    ),
+    "our other #if branch may have the flaw": c(
+        f"«bc:\n#ifdef A\n» a(); «fc:{CHECK}» {COPY} «bc:\n#else\n b(); wide_copy(dst, src, n);"
+        "\n#endif\n» z();"
+    ),
+    "our earlier #if branch may have the flaw": c(
+        f"«bc:\n#ifdef A\n b(); wide_copy(dst, src, n);\n#else\n» a(); «fc:{CHECK}» {COPY}"
+        " «bc:\n#endif\n» z();"
     ),
     "our check is after the copy": c(f"a(); «f:{CHECK}» {COPY} «bc:{CHECK}»"),
     "either of two like cells may be ours": (

@@ -25,6 +25,7 @@ _SWITCH = re.compile(
 )
 _WAY_OUT = re.compile(r"(?i:_?exit)|return|except|catch")
 _FAILS = re.compile(r"\b(return|exit) (\( )?(1|EXIT_FAILURE)\b")
+_DISCARDS = re.compile(r"\| *\| +(true|:)(?!\S)|\bset +\+ *(\w*e|o +errexit)")
 _FOUND_BY_NAME = (Language.C, Language.PYTHON, Language.GO, Language.SHELL)
 
 
@@ -48,6 +49,8 @@ def first_disabling(versions: Versions) -> int | None:
     rules = [_switches, _dead_code, _new_conditions, _after_returns, _uncalled]
     if versions.candidate.language == Language.PYTHON:
         rules += [_shadowed, _unbound, _nested]
+    elif versions.candidate.language == Language.SHELL:
+        rules += [_discarded]
     return next(chain.from_iterable(rule(versions) for rule in rules), None)
 
 
@@ -76,6 +79,18 @@ def _is_own_test(versions: Versions, unit: str) -> bool:
     in_old = sum(code.text.count(unit, each.start, each.end) for each in old if each.is_function)
     in_any = sum(code.text.count(unit, each.start, each.end) for each in code.scopes)
     return bool(in_any) and in_old <= baseline.text.count(unit)
+
+
+def _discarded(versions: Versions) -> Iterator[int]:
+    """More commands whose failure the shell passes over than upstream adds."""
+
+    def gained(old: Code, new: Code) -> list[str]:
+        spelt = ((unit, " ".join(map(new.lexicon.spell, unit))) for unit in added_units(old, new))
+        return [unit for unit, text in spelt if _DISCARDS.search(text)]
+
+    code, theirs = versions.candidate, gained(versions.parent, versions.fixed)
+    if len(ours := gained(versions.baseline, code)) > len(theirs):
+        yield code.text.find(next((unit for unit in ours if unit not in theirs), ours[0]))
 
 
 def _dead_code(versions: Versions) -> Iterator[int]:

@@ -68,9 +68,13 @@ class Code:
 
     def conditions_at(self, position: int) -> list[str]:
         """The `#if` branches that a position is in, outermost first."""
+        return self.conditions.at(position)
+
+    @property
+    def conditions(self) -> Conditions:
         if self._conditions is None:
             self._conditions = Conditions(self.lexicon, self.text)
-        return self._conditions.at(position)
+        return self._conditions
 
     @property
     def scopes(self) -> list[Scope]:

@@ -303,6 +303,8 @@ class _Search:
                 return None
         theirs = Site(source, span.a0, span.a1, self.start, self.end)
         ours = Site(target, span.b0, span.b1, place.start, place.end)
+        if (forks := ours.forks()) and forks > theirs.forks():
+            return None  # the baseline's other branch may have the flaw in words of its own
         lead = ours.start - ours.floor
         is_same_from_header = 0 < lead == theirs.start - theirs.floor <= self.alignment.equal_head
         if not is_same_from_header and (ours.has_rival(theirs) or theirs.has_rival(ours)):

@@ -20,6 +20,10 @@ class Site:
         self.code, self.text, self.start, self.end = code, code.text, start, end
         self.floor, self.ceiling = code.units.start(first), code.units.start(last)
 
+    def forks(self) -> int:
+        """The `#if`s in the scope that have another branch than this span's."""
+        return self.code.conditions.forks(self.floor, self.start)
+
     def shared_context(self, start: int, other: "Site") -> tuple[int, int]:
         """Equal tokens before and after `other`, were this span to begin at `start`."""
         end = start + self.end - self.start
