@@ -45,7 +45,7 @@ def build() -> list[Path]:
         if not folder.is_dir() and (problem := _missing_tool() or _compile(package, folder)):
             if os.environ.get("PATCHWARDEN_NATIVE") == "1":
                 sys.exit(f"cannot compile the inner loops: {problem}")
-            print(f"All will run as plain Python, which is slower: {problem}", file=sys.stderr)
+            print(f"Not compiled, so backports are judged more slowly: {problem}", file=sys.stderr)
             return []
     return list(folders.values())
 

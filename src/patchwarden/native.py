@@ -7,6 +7,7 @@ the source that it was made from, so an edited module never runs as its old buil
 import os
 import zlib
 from functools import cache
+from importlib import import_module
 from importlib.machinery import EXTENSION_SUFFIXES
 from pathlib import Path
 
@@ -37,7 +38,8 @@ def builds(package: str) -> list[str]:
 
 
 def is_active() -> bool:
-    return all(map(builds, PACKAGES))
+    modules = (import_module(f"patchwarden.{each}.{names[0]}") for each, names in PACKAGES.items())
+    return not any(str(module.__file__).endswith(".py") for module in modules)
 
 
 def is_declined() -> bool:

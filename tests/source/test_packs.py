@@ -4,14 +4,15 @@ import hashlib
 import os
 import random
 import zlib
+from itertools import pairwise
 
 import pytest
-from support.git_objects import BLOB, packed, packed_delta, put_pack
+from support.git_objects import BLOB, packed, packed_delta, put_pack, varint
 from support.repos import Repo
 
 from patchwarden.errors import InputError
+from patchwarden.source import packs
 from patchwarden.source.delta import applied
-from patchwarden.source.packs import Packs
 from patchwarden.source.repository import Repository
 
 
@@ -37,8 +38,8 @@ def by_git(repo):
 
 
 def unpacked(repo, names):
-    packs = Packs(repo.path / ".git/objects", len(next(iter(names))) // 2)
-    return {name: packs.get(bytes.fromhex(name)) for name in names}
+    opened = packs.Packs(repo.path / ".git/objects", len(next(iter(names))) // 2)
+    return {name: opened.get(bytes.fromhex(name)) for name in names}
 
 
 def blob_id(data):
@@ -50,7 +51,7 @@ def blob_id(data):
     "setting", ["repack.useDeltaBaseOffset=false", "pack.compression=0", "a.b"]
 )
 def test_every_object_of_a_real_pack(tmp_path, monkeypatch, algorithm, setting):
-    monkeypatch.setattr("patchwarden.source.packs._CACHED_BYTES", 200_000)
+    monkeypatch.setattr(packs, "_CACHED_BYTES", 200_000)
     repo = history(tmp_path, f"--object-format={algorithm}")
     repo.git("-c", setting, "repack", "-qadf")
     (index,) = repo.path.glob(".git/objects/pack/*.idx")
@@ -60,6 +61,7 @@ def test_every_object_of_a_real_pack(tmp_path, monkeypatch, algorithm, setting):
 
     assert {kind for kind, _ in expected.values()} == {"blob", "tree", "commit", "tag"}
     assert unpacked(repo, expected) == expected
+    assert sum(len(data) for _, data in packs._bases.by_place.values()) <= 200_000
 
 
 def test_offsets_past_two_gibibytes_are_in_a_table_of_their_own(tmp_path):
@@ -117,8 +119,35 @@ def test_what_is_loose_large_or_packed_later_comes_from_git(story):
     assert unpacked(story.repo, [blob_id(large)]) == {blob_id(large): None}
 
 
+def test_a_long_chain_is_left_to_git(story):
+    names = [f"{number:02x}".ljust(38, "0") + end for end in ("00", "01") for number in range(200)]
+    deltas = {name: packed_delta(base, 4, 1, 4) for base, name in pairwise(names)}
+    put_pack(story.repo, {names[0]: packed(BLOB, 4, zlib.compress(b"text"))} | deltas)
+    assert unpacked(story.repo, names[-1:]) == {names[-1]: None}
+    assert unpacked(story.repo, names[250:251]) == {names[250]: ("blob", b"text")}
+
+
+@pytest.mark.parametrize(
+    "damage",
+    [
+        lambda pack: b"JUNK" + pack[4:],
+        lambda pack: pack[:11] + b"\2" + pack[12:],
+        lambda pack: pack[:-21] + bytes([pack[-21] ^ 1]) + pack[-20:],
+        lambda pack: pack[:-20] + bytes(20),
+    ],
+    ids=["signature", "count", "zlib's checksum", "the pack's checksum"],
+)
+def test_a_whole_object_in_a_pack_that_git_refuses_is_refused(story, damage):
+    name = blob_id(b"text")
+    put_pack(story.repo, {name: packed(BLOB, 4, zlib.compress(b"text"))})
+    (path,) = story.repo.path.glob(".git/objects/pack/*.pack")
+    path.write_bytes(damage(path.read_bytes()))
+    with Repository(story.repo.path) as repository, pytest.raises(InputError, match=name):
+        repository.blob(name)
+
+
 @pytest.mark.parametrize("suffix", [".idx", ".pack"])
-def test_any_damage_gives_an_object_or_none(story, suffix):
+def test_no_damage_gives_content_that_was_not_packed(story, suffix):
     story.repo.commit({"a": "text\n" * 50, "b": "text\n" * 50 + "more"})
     story.repo.git("repack", "-qad")
     names, dice, declined = by_git(story.repo), random.Random(0), 0
@@ -129,8 +158,10 @@ def test_any_damage_gives_an_object_or_none(story, suffix):
         damaged[at : at + dice.choice((4, 4, 40, 9_999))] = dice.choices(b"\0\x7f\xe5\xff", k=4)
         path.unlink()
         path.write_bytes(damaged)
-        declined += None in unpacked(story.repo, names).values()
-    assert 50 < declined < 400
+        found = set(unpacked(story.repo, names).values())
+        assert found <= {None, *names.values()}
+        declined += None in found
+    assert declined > 50
 
 
 def test_odd_files_among_the_packs_are_passed_over(story):
@@ -154,14 +185,23 @@ def test_closing_leaves_no_file_open(story):
 
 
 @pytest.mark.parametrize(
-    ("orders", "made"),
+    ("delta", "made"),
     [
-        (b"\x91\x01\x02\x02xy", b"bcxy"),
-        (b"\x91\x02\x02", None),
-        (b"\x05xy", None),
-        (b"\x00", None),
-        (b"\x90\x03" * 4, None),
+        (b"\3\4\x91\1\2\2xy", b"bcxy"),
+        (b"\4\4\x91\1\2\2xy", None),
+        (b"\3\5\x91\1\2\2xy", None),
+        (b"\3\2\x91\2\2", None),
+        (b"\3\2\x91\1", None),
+        (b"\3\5\5xy", None),
+        (b"\3\1\0\1x", None),
+        (b"\3\x0c" + b"\x90\3" * 4, None),
+        (b"\3" + b"\xff" * 20, None),
     ],
 )
-def test_a_delta_stays_inside_its_base_itself_and_its_cap(orders, made):
-    assert applied(b"\x03\x04" + orders, b"abc", 10) == made
+def test_a_delta_keeps_to_its_base_its_sizes_and_its_cap(delta, made):
+    assert applied(delta, b"abc", 10) == made
+
+
+def test_a_delta_of_very_many_pieces_is_left_to_git():
+    made = [applied(b"\1" + varint(n) + b"\x90\1" * n, b"a", 1 << 20) for n in (9_000, 90_000)]
+    assert made == [b"a" * 9_000, None]

@@ -9,9 +9,9 @@ from pathlib import Path
 from support.registry import pypi_files
 
 import patchwarden
-from patchwarden.syntax import native
+from patchwarden import native
 
-IS_ACTIVE = "from patchwarden.syntax import native; print(native.is_active())\n"
+IS_ACTIVE = "from patchwarden import native; print(native.is_active())\n"
 READ = """
 import hashlib, pathlib, sys
 from patchwarden.syntax.languages import language_of

@@ -9,6 +9,7 @@ from typing import Final
 _KINDS: Final = {1: "commit", 2: "tree", 3: "blob", 4: "tag"}
 _BY_OFFSET: Final = 6
 _BY_ID: Final = 7
+_PACK_VERSION: Final = b"PACK\0\0\0\2"
 _INDEX_VERSION: Final = b"\xfftOc\0\0\0\2"
 _INDEX_HEAD: Final = 8 + 4 * 256
 _IS_LARGE: Final = 1 << 31
@@ -31,12 +32,21 @@ class Pack:
             raise Declined
         self._firsts: list[int] = [0, *struct.unpack_from(">256I", head, 8)]
         """The number of the first id that starts with each byte, then the count of all."""
+        count = self._firsts[-1]
+        spare = os.fstat(index).st_size - _INDEX_HEAD - count * (id_size + 8) - 2 * id_size
+        if (
+            not 0 <= spare < 8 * count
+            or self._firsts != sorted(self._firsts)
+            or os.pread(pack, 12, 0) != _PACK_VERSION + head[-4:]
+            or _last(index, 2 * id_size)[:id_size] != _last(pack, id_size)
+        ):
+            raise Declined
 
     def offset_of(self, name: bytes) -> int:
         """0 if it is not found. Ids are spread evenly, so one read finds nearly every one."""
         firsts, size = self._firsts, self._id_size
         first, count = firsts[name[0]], firsts[name[0] + 1] - firsts[name[0]]
-        if count <= 0:
+        if not count:
             return 0
         reach: int = min(3 * isqrt(count) + 3, _FARTHEST)
         first = max(first + (count * (name[1] << 16 | name[2] << 8 | name[3]) >> 24) - reach, 0)
@@ -67,7 +77,6 @@ class Pack:
             raise Declined
         if size > most:
             raise Declined
-        at += 2  # zlib's header; its checksum is passed over too, as the object will be hashed
         length = size + size // 8 + 64
         rest = head[at:] if at + length <= len(head) else os.pread(self._pack, length, offset + at)
         return _KINDS.get(form, ""), _inflated(rest, size), base
@@ -76,11 +85,16 @@ class Pack:
         return int.from_bytes(os.pread(self._index, length, offset), "big")
 
 
+def _last(file: int, length: int) -> bytes:
+    return os.pread(file, length, max(os.fstat(file).st_size - length, 0))
+
+
 def _inflated(deflated: bytes, size: int) -> bytes:
+    stream = zlib.decompressobj()
     try:
-        data = zlib.decompressobj(-zlib.MAX_WBITS).decompress(deflated, size + 1)
+        data = stream.decompress(deflated, size + 1)
     except zlib.error:
         raise Declined from None
-    if len(data) != size:
+    if len(data) != size or not stream.eof:
         raise Declined
     return data

@@ -81,18 +81,19 @@ class Packs:
 
 def _unpacked(pack: Pack, offset: int) -> Unpacked:
     known, room = _bases.by_place, _LARGEST
-    deltas: dict[int, bytes] = {}
+    deltas: list[tuple[int, bytes]] = []
     while (found := known.get((pack, offset))) is None:
         kind, data, base = pack.stored_at(offset, room)
         if kind:
             found = _bases.keep(pack, offset, (kind, data))
             break
-        if offset in deltas or len(deltas) == _LONGEST_CHAIN:
+        if len(deltas) == _LONGEST_CHAIN:
             raise Declined
-        deltas[offset], offset, room = data, base, room - len(data)
+        deltas.append((offset, data))
+        offset, room = base, room - len(data)
     else:
         known.move_to_end((pack, offset))
-    for offset, delta in reversed(deltas.items()):
+    for offset, delta in reversed(deltas):
         if (made := applied(delta, found[1], _LARGEST)) is None:
             raise Declined
         found = _bases.keep(pack, offset, (found[0], made))
@@ -105,5 +106,5 @@ def _indexes(objects: Path) -> Iterator[Path]:
     for folder in islice(folders, _MOST_FOLDERS):
         with contextlib.suppress(OSError, ValueError):
             lines = read_small(folder / "info/alternates").splitlines()[:_MOST_FOLDERS]
-            folders += [folder / os.fsdecode(line) for line in lines if line]
+            folders += [folder / os.fsdecode(line) for line in lines if line[:1] not in b'#"']
             yield from sorted(folder.glob("pack/*.idx"), key=lambda path: -path.lstat().st_size)

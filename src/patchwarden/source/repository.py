@@ -113,9 +113,9 @@ class Repository(ObjectStore):
     def close(self) -> None:
         self._recent.clear()
         self._recent_bytes = self._reads = 0
-        if packs := self._packs:
+        if self._packs:
+            self._packs.close()
             self._packs = None
-            packs.close()
         if scratch := self._open:
             self._open = None
             scratch.close()
