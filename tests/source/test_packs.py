@@ -99,6 +99,14 @@ def test_a_packed_object_under_a_false_id_is_refused(story):
     assert caught.value.code == "corrupt_object"
 
 
+def test_two_packs_must_agree_on_an_object(story):
+    name, other = blob_id(b"fixed"), blob_id(b"other")
+    for data in (b"fixed", b"false"):
+        entries = {name: data, other: b"other"}
+        put_pack(story.repo, {n: packed(BLOB, 5, zlib.compress(d)) for n, d in entries.items()})
+    assert unpacked(story.repo, [name, other]) == {name: None, other: ("blob", b"other")}
+
+
 def test_deltas_that_are_built_on_each_other(story):
     one, two = "1" * 40, "2" * 40
     put_pack(story.repo, {one: packed_delta(two, 9, 1, 9), two: packed_delta(one, 9, 1, 9)})

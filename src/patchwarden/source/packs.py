@@ -61,11 +61,12 @@ class Packs:
                 self._packs.append(Pack(*files, id_size))
 
     def get(self, name: bytes) -> Unpacked | None:
-        with contextlib.suppress(OSError, Declined):
-            for pack in self._packs:
-                if offset := pack.offset_of(name):
-                    return _unpacked(pack, offset)
-        return None
+        """None too if two packs disagree, as git may take either."""
+        try:
+            copies = [_unpacked(pack, at) for pack in self._packs if (at := pack.offset_of(name))]
+        except (OSError, Declined):
+            return None
+        return copies[0] if copies and copies.count(copies[0]) == len(copies) else None
 
     def close(self) -> None:
         self._packs.clear()
