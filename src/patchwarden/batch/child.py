@@ -78,7 +78,7 @@ def serve() -> None:
     requests, replies = open(os.dup(0), "rb"), os.dup(1)  # noqa: SIM115
     os.dup2(os.open(os.devnull, os.O_RDONLY), 0)
     os.dup2(2, 1)  # nothing that a task prints is a reply
-    gc.set_threshold(200_000)  # lexing makes many objects and few cycles
+    gc.set_threshold(600_000)  # lexing makes many objects and few cycles
     atexit.register(gc.freeze)  # or the pool waits while every cache is taken apart
     signal.signal(signal.SIGTERM, lambda *_: sys.exit())
     try:

@@ -55,7 +55,7 @@ def patchwarden() -> None:
 
 def main() -> NoReturn:
     """Run a command, whose callback returns its exit code."""
-    gc.set_threshold(200_000)  # start-up and lexing make many objects and few cycles
+    gc.set_threshold(600_000)  # start-up and lexing make many objects and few cycles
     atexit.register(gc.freeze)
     signal.signal(signal.SIGTERM, signal.default_int_handler)  # clean up as after Ctrl-C
     if signal.getsignal(signal.SIGHUP) != signal.SIG_IGN:

@@ -2,9 +2,10 @@
 
 import os
 import struct
-import zlib
 from math import isqrt
 from typing import Final
+
+from zlib_ng import zlib_ng
 
 _KINDS: Final = {1: "commit", 2: "tree", 3: "blob", 4: "tag"}
 _BY_OFFSET: Final = 6
@@ -90,10 +91,10 @@ def _last(file: int, length: int) -> bytes:
 
 
 def _inflated(deflated: bytes, size: int) -> bytes:
-    stream = zlib.decompressobj()
+    stream = zlib_ng.decompressobj()
     try:
         data = stream.decompress(deflated, size + 1)
-    except zlib.error:
+    except zlib_ng.error:
         raise Declined from None
     if len(data) != size or not stream.eof:
         raise Declined

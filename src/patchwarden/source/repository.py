@@ -26,7 +26,7 @@ _REVISION = re.compile(r"(:.*|[^~^]+)((?:\^\{[^}]*\}|[~^][0-9]{0,9})*+)")
 _STEP = re.compile(r"(\^\{[^}]*\})|([~^])([0-9]*)")
 _CACHED_TREE_ENTRIES = 100_000
 _TREES_TOGETHER = 32
-_CACHED_BYTES = 6 << 20
+_CACHED_BYTES = 4 << 20
 _FEW_READS = 20
 """So many objects are quicker to get from git than by opening the packs."""
 

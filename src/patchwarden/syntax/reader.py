@@ -25,7 +25,8 @@ _FRAGMENT_TOKEN = re.compile(
 )
 _CACHED_SOURCE_BYTES = 4 << 20
 _MEMO_WEIGHT = 64 << 20
-_LEXICON_SIZE = 120_000
+_LEXICON_SIZE = 60_000
+"""So that a token seldom needs more than two bytes."""
 _BYTE_ORDER_MARK = "\xef\xbb\xbf"
 
 _local = threading.local()
