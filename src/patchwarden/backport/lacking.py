@@ -96,7 +96,7 @@ def origin_of(upstream: Repository, parent: str, lacking: LackingName) -> str | 
     try:
         commit, count = parent, 500
         for _ in range(_MOST_ROUNDS):
-            line = upstream.git("rev-list", "--first-parent", f"-{count}", commit).decode().split()
+            line = upstream.first_parents(commit, count)
             commit = line[max(bisect_left(line, True, key=lacks_name) - 1, 0)]
             older = next(filterfalse(lacks_name, upstream.commit(commit).parents), None)
             if older is None:

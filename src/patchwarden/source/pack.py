@@ -3,7 +3,7 @@
 import os
 import struct
 from math import isqrt
-from typing import Final
+from typing import Final, cast
 
 from zlib_ng import zlib_ng
 
@@ -17,6 +17,7 @@ _IS_LARGE: Final = 1 << 31
 _FARTHEST: Final = 4_000
 """Ids that are read on each side of the likeliest place."""
 _FIRST_READ: Final = 1_024
+_DAMAGED: Final = cast("type[Exception]", zlib_ng.error)  # its stub calls it an instance
 
 
 class Declined(Exception):
@@ -94,7 +95,7 @@ def _inflated(deflated: bytes, size: int) -> bytes:
     stream = zlib_ng.decompressobj()
     try:
         data = stream.decompress(deflated, size + 1)
-    except zlib_ng.error:
+    except _DAMAGED:
         raise Declined from None
     if len(data) != size or not stream.eof:
         raise Declined

@@ -100,6 +100,7 @@ class Repository(ObjectStore):
         self._open: Scratch | None = None
         self._recent: OrderedDict[str, tuple[str, str, bytes]] = OrderedDict()
         self._recent_bytes = self._reads = 0
+        self._lines: dict[tuple[str, int], bytes] = {}
         self._packs: Packs | None = None
         self._is_asking_git = True
         """Whether the last object came from git, as the next then probably will."""
@@ -112,6 +113,7 @@ class Repository(ObjectStore):
 
     def close(self) -> None:
         self._recent.clear()
+        self._lines.clear()
         self._recent_bytes = self._reads = 0
         if self._packs:
             self._packs.close()
@@ -154,6 +156,13 @@ class Repository(ObjectStore):
         It sees the clone's objects and refs, but not objects made with `add`.
         """
         return self._scratch.run(arguments, stdin=stdin, ok=ok)
+
+    def first_parents(self, commit: str, count: int) -> list[str]:
+        """A commit and its line of ancestors. The last two answers are kept."""
+        if (line := self._lines.get((commit, count))) is None:
+            line = self.git("rev-list", "--first-parent", f"-{count}", commit)
+            self._lines = dict([*self._lines.items(), ((commit, count), line)][-2:])
+        return line.decode().split()
 
     @property
     def _scratch(self) -> Scratch:
