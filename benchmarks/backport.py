@@ -143,7 +143,7 @@ def seconds(small, large):
 
 
 def main():
-    gc.set_threshold(200_000)  # as the command does
+    gc.set_threshold(600_000)  # as the command does
     print(f"CPU time and Python's peak memory at ten times the size (target: {TARGET})")
     with tempfile.TemporaryDirectory() as folder:
         for name, prepare, size in rows(folder):
