@@ -78,6 +78,7 @@ OWN_CHANGES = {
     "deleted submodule": {"vendor/zlib": None},
     "binary": {"blob.bin": b"\0two"},
     "binary as a document": {"README.md": b"\x7fELF\0"},
+    "Arabic letter mark": {CODE: FIXED + "/* \u061c } */\n"},
     "bidirectional comment": {CODE: FIXED + "/* \u202e } */\n"},
 }
 

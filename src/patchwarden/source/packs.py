@@ -1,7 +1,7 @@
 """Reads small packed objects in this process, since asking git costs more than inflating them.
 
 Nothing here is trusted: the caller hashes what it gets, and asks git for whatever it does not get.
-No library is used, because those inflate a delta's base without a cap on its size.
+It is our own because each size, that of a delta's base too, must be capped before inflating.
 """
 
 import contextlib
