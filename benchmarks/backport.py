@@ -3,7 +3,6 @@
 python benchmarks/backport.py [WORD]      # only the rows whose name has WORD
 """
 
-import gc
 import sys
 import tempfile
 import time
@@ -18,6 +17,7 @@ from support.comparing import verdict
 from support.programs import DIALECTS, source
 from support.repos import Repo
 
+from patchwarden.collector import collect_seldom
 from patchwarden.gate import CheckRequest, check
 
 TARGET = "about 10, or less"
@@ -143,7 +143,7 @@ def seconds(small, large):
 
 
 def main():
-    gc.set_threshold(600_000)  # as the command does
+    collect_seldom()  # as the command does
     print(f"CPU time and Python's peak memory at ten times the size (target: {TARGET})")
     with tempfile.TemporaryDirectory() as folder:
         for name, prepare, size in rows(folder):

@@ -1,8 +1,6 @@
 """One process of the local pool: a request a line on stdin, a reply a line on stdout."""
 
-import atexit
 import contextlib
-import gc
 import json
 import os
 import pickle
@@ -14,6 +12,7 @@ import tempfile
 from pathlib import Path
 
 from patchwarden.batch.tasks import Operator, Tasks
+from patchwarden.collector import collect_seldom
 
 # The child imports from this process's path alone; -P keeps the working folder out of it.
 _START = f"import sys; sys.path[:] = sys.argv[1:]; import {__name__} as child; child.serve()"
@@ -78,8 +77,7 @@ def serve() -> None:
     requests, replies = open(os.dup(0), "rb"), os.dup(1)  # noqa: SIM115
     os.dup2(os.open(os.devnull, os.O_RDONLY), 0)
     os.dup2(2, 1)  # nothing that a task prints is a reply
-    gc.set_threshold(600_000)  # lexing makes many objects and few cycles
-    atexit.register(gc.freeze)  # or the pool waits while every cache is taken apart
+    collect_seldom()
     signal.signal(signal.SIGTERM, lambda *_: sys.exit())
     try:
         with Tasks(pickle.load(requests)) as tasks, open(replies, "wb", closefd=False) as output:

@@ -1,7 +1,5 @@
 """The command line. A command's module is imported only when it is run."""
 
-import atexit
-import gc
 import importlib
 import io
 import os
@@ -13,6 +11,7 @@ from typing import NoReturn
 import click
 
 from patchwarden.cli import commands
+from patchwarden.collector import collect_seldom
 from patchwarden.errors import PatchwardenError
 from patchwarden.printable import printable
 from patchwarden.verdict import Exit
@@ -55,8 +54,7 @@ def patchwarden() -> None:
 
 def main() -> NoReturn:
     """Run a command, whose callback returns its exit code."""
-    gc.set_threshold(600_000)  # start-up and lexing make many objects and few cycles
-    atexit.register(gc.freeze)
+    collect_seldom()
     signal.signal(signal.SIGTERM, signal.default_int_handler)  # clean up as after Ctrl-C
     if signal.getsignal(signal.SIGHUP) != signal.SIG_IGN:
         signal.signal(signal.SIGHUP, signal.default_int_handler)
