@@ -5,7 +5,7 @@ from collections import Counter
 
 import pytest
 
-from patchwarden.backport.line_changes import changed_lines
+from patchwarden.backport.line_changes import changed_lines, first_added
 
 
 def text(lines):
@@ -51,3 +51,13 @@ def test_the_changed_lines_account_for_every_difference(variety):
         before, after = (Counter(text(lines).split(b"\n")) for lines in (old, new))
         assert Counter(removed) <= before and Counter(added) <= after
         assert before - Counter(removed) == after - Counter(added)
+
+
+def test_one_of_two_blocks_that_change_places_is_added_wherever_the_text_could_be_cut():
+    first, middle, last = (
+        [f"<p>{name} paragraph number {number} of the manual</p>" for number in range(count)]
+        for name, count in (("first", 100), ("middle", 70), ("last", 100))
+    )
+    old, new = text(first + middle + last), text(middle + first + last[:-1] + ["end"])
+    assert first_added(lambda line: b"first" in line, old, new) == 71
+    assert first_added(lambda line: b"middle" in line, old, new) is None

@@ -1,6 +1,7 @@
 """Tests may be adapted; left out, hollowed or weakened, they need review."""
 
 import pytest
+from support.comparing import read
 from support.stories import (
     CODE,
     FIXED,
@@ -14,6 +15,8 @@ from support.stories import (
     link,
     outcome,
 )
+
+from patchwarden.backport.disabling import added_units
 
 REVIEW = "plausible_needs_review"
 PYTHON, RUNNER = "tests/test_names.py", "tests/runner.c"
@@ -176,3 +179,8 @@ def test_a_shell_test_may_not_pass_over_a_failure(tmp_path, ending):
     assert judged(new.replace("rm out", "rm -r out")).status == "equivalent"
     for added in (new[:-1] + " || true\n", new[:-1] + " ||:\n", "set +e\n" + new):
         assert codes(judged(added)) == {"test_weakened"}
+
+
+def test_added_statements_come_in_the_order_of_their_first_use():
+    old, new = read("c", "a(); z();", "a(); z(); b(); a();")
+    assert [new.lexicon.show(unit) for unit in added_units(old, new)] == ["a();", "b();"]

@@ -22,7 +22,7 @@ def first_added(has: Callable[[bytes], object], old: bytes, new: bytes) -> int |
 def changed_lines(old: bytes, new: bytes) -> tuple[list[bytes], list[bytes]]:
     """The removed lines and the added ones, found without splitting what the texts share.
 
-    Of two blocks that changed places it may give the longer, so no verdict should rest on it.
+    Where it cuts decides which of two swapped blocks is added, so no verdict should rest on it.
     """
     removed: list[bytes] = []
     added: list[bytes] = []
