@@ -62,7 +62,7 @@ def _missing_tool() -> str | None:
 def _compile(package: str, folder: Path) -> str | None:
     """What went wrong, if anything. This Python's builds from other source are removed."""
     print(f"Compiling patchwarden.{package}, which may take a minute", file=sys.stderr)
-    paths = [f"patchwarden/{package}/{name}.py" for name in NATIVE["PACKAGES"][package]]
+    paths = [str(file.relative_to(SOURCE)) for file in NATIVE["modules"](package)]
     options = ["--follow-imports=silent", "--ignore-missing-imports", "--no-site-packages"]
     with tempfile.TemporaryDirectory() as work:
         unwanted = shutil.ignore_patterns("_native", "__pycache__")

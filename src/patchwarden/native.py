@@ -5,42 +5,76 @@ the source that it was made from, so an edited module never runs as its old buil
 """
 
 import os
+import sys
 import zlib
 from functools import cache
 from importlib import import_module
-from importlib.machinery import EXTENSION_SUFFIXES
+from importlib.machinery import EXTENSION_SUFFIXES, ModuleSpec
+from importlib.util import spec_from_file_location
 from pathlib import Path
 
-MODULES = """c_lexer c_scopes c_tokens chunks code conditions diff exact_lexer heads lexicon
+PACKAGES = {
+    "syntax": """c_lexer c_scopes c_tokens chunks code conditions diff exact_lexer heads lexicon
     line_lexer margin_scopes marks names offsets phrases python_lexer python_scopes recent scopes
-    structure units word_filter""".split()
-PACKAGES = {"syntax": MODULES, "source": ["delta", "pack"]}
-"""In these, `cached_property` would not cache, and a test cannot replace a `Final` constant."""
+    structure units word_filter""".split(),
+    "source": ["delta", "pack"],
+}
+"""Patterns of the compiled modules, at any depth of a package. In these, `cached_property` would
+not cache, and a test cannot replace a `Final` constant."""
 
 SOURCE = Path(__file__).parent
 PLATFORM = EXTENSION_SUFFIXES[0].split(".")[1]
 
 
-def folder(package: str = "syntax") -> Path:
+def modules(package: str) -> list[Path]:
+    """The package's source files that are compiled. A pattern that fits none is a mistake."""
+    found: list[Path] = []
+    for pattern in PACKAGES[package]:
+        files = sorted((SOURCE / package).glob(f"{pattern}.py"))
+        if not files:
+            raise FileNotFoundError(f"native.py lists {package}/{pattern}, which is not there")
+        found += [file for file in files if file.name != "__init__.py"]
+    return found
+
+
+def folder(package: str) -> Path:
+    """Where a build of today's source is, or would be."""
     checksum = 0
-    for name in PACKAGES[package]:
-        checksum = zlib.crc32((SOURCE / package / f"{name}.py").read_bytes(), checksum)
+    for file in modules(package):
+        name = file.relative_to(SOURCE).as_posix().encode()
+        checksum = zlib.crc32(name + file.read_bytes(), checksum)
     return SOURCE / package / "_native" / f"{PLATFORM}-{checksum:08x}"
 
 
 @cache
-def builds(package: str) -> list[str]:
-    """The folder to import from first, if any.
+def builds(package: str) -> list[Path]:
+    """The folder to import from first, if any."""
+    return [built] if not is_declined() and (built := folder(package)).is_dir() else []
 
-    Without one, shortcuts that loop over characters cost more than they save, and are not taken.
-    """
-    return [str(built)] if not is_declined() and (built := folder(package)).is_dir() else []
+
+def prefer_build(package: str) -> None:
+    """From now on, import the package's modules from its build, if there is one."""
+    sys.meta_path[:0] = [_BuildFinder(package, built) for built in builds(package)]
 
 
 def is_active() -> bool:
-    modules = (import_module(f"patchwarden.{each}.{names[0]}") for each, names in PACKAGES.items())
-    return not any(str(module.__file__).endswith(".py") for module in modules)
+    """Whether the compiled modules are the ones that run."""
+    firsts = (modules(package)[0].relative_to(SOURCE).with_suffix("") for package in PACKAGES)
+    loaded = (import_module(".".join(("patchwarden", *path.parts))) for path in firsts)
+    return not any(str(module.__file__).endswith(".py") for module in loaded)
 
 
 def is_declined() -> bool:
     return os.environ.get("PATCHWARDEN_NATIVE") == "0"
+
+
+class _BuildFinder:
+    def __init__(self, package: str, built: Path) -> None:
+        self._prefix, self._built = f"patchwarden.{package}.", built
+
+    def find_spec(self, name: str, path: object, target: object = None) -> ModuleSpec | None:
+        if not name.startswith(self._prefix):
+            return None
+        inside = name.removeprefix(self._prefix).replace(".", "/")
+        file = self._built / (inside + EXTENSION_SUFFIXES[0])
+        return spec_from_file_location(name, file) if file.is_file() else None

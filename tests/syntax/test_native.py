@@ -59,6 +59,6 @@ def test_an_edited_module_never_runs_as_its_old_build(tmp_path):
     copy = shutil.copytree(Path(patchwarden.__file__).parent, tmp_path / "patchwarden")
     settings = {"PYTHONPATH": str(tmp_path), "PATCHWARDEN_NATIVE": "1"}
     assert python(IS_ACTIVE, **settings) == ["True"]
-    with open(copy / "syntax" / f"{native.MODULES[0]}.py", "a") as module:
+    with open(copy / native.modules("syntax")[0].relative_to(native.SOURCE), "a") as module:
         module.write("# edited\n")
     assert python(IS_ACTIVE, **settings) == ["False"]

@@ -18,9 +18,9 @@ from typing import TypeVar
 
 import msgspec
 
+import patchwarden
 from patchwarden import strict_json
 from patchwarden.audit.clones import state_of
-from patchwarden.audit.folder import walk
 from patchwarden.audit.headers import Claims, read_claims
 from patchwarden.audit.job import Outcome
 from patchwarden.audit.plan import Step
@@ -41,7 +41,6 @@ _PASSING_TROUBLE = (
     "malformed_object",
     "missing_object",
 )
-_JUDGING_CODE = ("audit", "backport", "limits", "source", "syntax")
 _LIBRARIES = ("rapidfuzz", "tree_sitter")
 
 
@@ -145,13 +144,10 @@ def _is_private(folder: Path) -> bool:
 
 @cache
 def _code() -> str:
-    """Our own source, Python's version, and the versions of the libraries that read code."""
+    """All our source, Python's version, and the versions of the libraries that read code."""
     digest = hashlib.sha256(sys.version.encode())
-    package = Path(__file__).parents[1]
-    inner = (Path(file.path) for name in _JUDGING_CODE for file in walk(str(package / name)))
-    for path in sorted([*package.glob("*.py"), *inner]):
-        if path.suffix != ".pyc":
-            digest.update(path.read_bytes())
+    for path in sorted(Path(patchwarden.__file__).parent.rglob("*.py")):
+        digest.update(path.read_bytes())
     for folder in filter(os.path.isdir, sys.path):
         names = (name for name in os.listdir(folder) if name.startswith(_LIBRARIES))
         digest.update(" ".join(sorted(names)).encode())

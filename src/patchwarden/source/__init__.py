@@ -2,4 +2,4 @@
 
 from patchwarden import native
 
-__path__[:0] = native.builds("source")
+native.prefer_build("source")
