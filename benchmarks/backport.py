@@ -17,8 +17,8 @@ from support.comparing import verdict
 from support.programs import DIALECTS, source
 from support.repos import Repo
 
-from patchwarden.collector import collect_seldom
 from patchwarden.gate import CheckRequest, check
+from patchwarden.gc_settings import collect_seldom
 
 TARGET = "about 10, or less"
 ROUNDS = 3

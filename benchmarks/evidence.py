@@ -11,7 +11,7 @@ from patchwarden.evidence import check_commands
 from patchwarden.evidence.compare import evidence_from_logs
 from patchwarden.evidence.logs import read_files
 from patchwarden.evidence.results import Recorder, Selection
-from patchwarden.sandbox.workspace import Confinement, require_sandbox
+from patchwarden.sandbox.workspace.run import Confinement, require_sandbox
 
 USUAL = 10_000
 

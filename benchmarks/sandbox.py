@@ -17,9 +17,9 @@ from concurrent.futures import ThreadPoolExecutor
 from pathlib import Path
 
 from patchwarden import sandbox
-from patchwarden.sandbox import cgroup_files
 from patchwarden.sandbox.image import rootfs
 from patchwarden.sandbox.image.tarstream import Budget, TarStream, write_tar
+from patchwarden.sandbox.kernel import cgroup_files
 
 # A shell script, and the exit code and limit that it must end with.
 MIX = [

@@ -12,9 +12,9 @@ import atheris
 
 with atheris.instrument_imports(include=["patchwarden.supervise", "patchwarden.strict_json"]):
     from patchwarden.errors import InputError
-    from patchwarden.supervise.archive import INDEX, open_archive, read_index
     from patchwarden.supervise.git_index import index_entries
     from patchwarden.supervise.records import Pins
+    from patchwarden.supervise.run_archive import INDEX, open_archive, read_index
 
 
 def seed(corpus: Path, scratch: Path) -> None:

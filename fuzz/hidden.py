@@ -15,8 +15,8 @@ with atheris.instrument_imports(include=["patchwarden"]):
     from patchwarden.attest import PublicKey, VerificationError, open_envelope
     from patchwarden.errors import CannotEvaluate, InputError
     from patchwarden.hidden import values
-    from patchwarden.hidden.channel import Transcript
     from patchwarden.hidden.comparison import compare
+    from patchwarden.hidden.driver_protocol import Transcript
     from patchwarden.hidden.execution import Answers
     from patchwarden.hidden.orders import read_outputs
     from patchwarden.hidden.suite_file import parse_document

@@ -14,7 +14,7 @@ with atheris.instrument_imports(include=["patchwarden"]):
     from patchwarden import strict_json
     from patchwarden.batch.broker import Broker
     from patchwarden.batch.channel import parse_message
-    from patchwarden.batch.reader import parse_jobs, split_lines
+    from patchwarden.batch.jobs_file import parse_jobs, split_lines
     from patchwarden.batch.work import read_reply
     from patchwarden.errors import PatchwardenError
     from patchwarden.printable import printable

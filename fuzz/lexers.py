@@ -14,13 +14,13 @@ import atheris
 os.environ.setdefault("PATCHWARDEN_NATIVE", "0")  # compiled code gives no coverage to steer by
 
 with atheris.instrument_imports(include=["patchwarden.syntax", "patchwarden.backport.compare"]):
-    import patchwarden.syntax.parsed  # noqa: F401  (the reader imports it late)
+    import patchwarden.syntax.languages.treesitter.parse  # noqa: F401  (the reader imports it late)
     from patchwarden.backport.compare.expected import Versions
     from patchwarden.backport.compare.outcomes import compare
     from patchwarden.backport.compare.presence import places_in, presence
-    from patchwarden.syntax.languages import Language
     from patchwarden.syntax.names import declared_in, without_comments
     from patchwarden.syntax.reader import Reader, shared_reader
+    from patchwarden.syntax.tokens.language import Language
 
 LANGUAGES = list(Language)
 CHECK = b"if (n > 8) { return 0; }\n"

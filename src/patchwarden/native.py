@@ -14,9 +14,8 @@ from importlib.util import spec_from_file_location
 from pathlib import Path
 
 PACKAGES = {
-    "syntax": """c_lexer c_scopes c_tokens chunks code conditions diff exact_lexer heads lexicon
-    line_lexer margin_scopes marks names offsets phrases python_lexer python_scopes recent scopes
-    structure units word_filter""".split(),
+    "syntax": """tokens/[!l]* tokens/lexicon tokens/line_lexer block_heads names structure
+    languages/c/* languages/python/* languages/plain/*""".split(),
     "source": ["delta", "pack"],
 }
 """Patterns of the compiled modules, at any depth of a package. In these, `cached_property` would

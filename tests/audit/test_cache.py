@@ -18,7 +18,7 @@ from support.layers import (
 from support.repos import Repo
 
 from patchwarden import backport, strict_json
-from patchwarden.audit.bitbake.recipe import RecipeReader
+from patchwarden.audit.formats.yocto.bitbake.recipe import RecipeReader
 
 FIXED = with_check()
 TWICE = OTHER.replace("result + value", "result * 2")

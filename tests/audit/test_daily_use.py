@@ -18,9 +18,9 @@ from support.layers import (
 )
 from support.repos import Repo
 
-from patchwarden.audit.runner import in_this_process
-from patchwarden.audit.waivers import load_waivers
+from patchwarden.audit.jobs.schedule import in_this_process
 from patchwarden.errors import CannotEvaluate, InputError
+from patchwarden.waivers import load_waivers
 
 FIXED = with_check()
 UNCITED = header(cve=SECOND_CVE) + diff(COPY, with_guard())

@@ -9,10 +9,10 @@ from pathlib import Path
 import pytest
 from support.cli import patchwarden
 
-from patchwarden.audit.folder import Folder
-from patchwarden.audit.ground import find_ground
-from patchwarden.audit.layouts import plan_folder
-from patchwarden.audit.replay import parse_step
+from patchwarden.audit.apply.base_tree import find_ground
+from patchwarden.audit.apply.replay import parse_step
+from patchwarden.audit.formats.audited_folder import Folder
+from patchwarden.audit.formats.detection import plan_folder
 
 
 def run(*command, cwd):

@@ -1,6 +1,6 @@
 import pytest
 
-from patchwarden.audit.headers import claimed_cves, read_claims
+from patchwarden.claims.headers import claimed_cves, read_claims
 
 A, B = "a1" * 20, "b2" * 20
 

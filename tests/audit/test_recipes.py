@@ -6,10 +6,10 @@ import os
 import pytest
 from support.layers import write
 
-from patchwarden.audit.bitbake.environment import parse_environment
-from patchwarden.audit.folder import Folder
-from patchwarden.audit.layouts import plan_folder
-from patchwarden.audit.release import tags_for
+from patchwarden.audit.apply.release import tags_for
+from patchwarden.audit.formats.audited_folder import Folder
+from patchwarden.audit.formats.detection import plan_folder
+from patchwarden.audit.formats.yocto.bitbake.environment import parse_environment
 from patchwarden.errors import InputError
 
 PATCH = "CVE: CVE-2030-1001\n\n--- a/x.c\n+++ b/x.c\n@@ -1 +1 @@\n-a\n+b\n"

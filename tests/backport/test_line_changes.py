@@ -5,7 +5,7 @@ from collections import Counter
 
 import pytest
 
-from patchwarden.backport.line_changes import changed_lines, first_added
+from patchwarden.backport.gather.line_changes import changed_lines, first_added
 
 
 def text(lines):

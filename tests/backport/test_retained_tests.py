@@ -16,7 +16,7 @@ from support.stories import (
     outcome,
 )
 
-from patchwarden.backport.disabling import added_units
+from patchwarden.backport.rules.disabled_tests import added_units
 
 REVIEW = "plausible_needs_review"
 PYTHON, RUNNER = "tests/test_names.py", "tests/runner.c"

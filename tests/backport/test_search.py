@@ -4,12 +4,12 @@ import random
 
 import pytest
 
-from patchwarden.backport import search
+from patchwarden.backport.gather import tree_search
 from patchwarden.errors import LimitExceeded
 from patchwarden.source.objects import FILE
 from patchwarden.source.repository import ObjectStore
 from patchwarden.source.tree import Tree
-from patchwarden.syntax.word_filter import WordFilter
+from patchwarden.syntax.tokens.word_filter import WordFilter
 
 
 def tree_of(files):
@@ -20,7 +20,7 @@ def tree_of(files):
 
 
 def naming(tree, names):
-    found = search.texts_naming(tree, names, search.files_named(tree, (".h",)))
+    found = tree_search.texts_naming(tree, names, tree_search.files_named(tree, (".h",)))
     return {path: sorted(mentioned) for path, _, mentioned in found}
 
 
@@ -29,7 +29,7 @@ def test_a_filter_keeps_every_name_that_the_text_mentions():
     for _ in range(300):
         names = ["".join(dice.choices("ab_1$é", k=dice.randint(1, 4))) for _ in range(40)]
         data = "".join(name + dice.choice(("", " ", "(", "\n")) for name in names[::2]).encode()
-        present = {name for name in names if search.mentions(data, name)}
+        present = {name for name in names if tree_search.mentions(data, name)}
         assert present <= set(WordFilter(data).sieve(names))
         mentioned += len(present)
     assert mentioned > 1_000
@@ -42,7 +42,7 @@ def test_a_filter_drops_most_names_that_the_text_lacks():
 
 @pytest.mark.parametrize("room", [0, 1 << 20])
 def test_a_later_search_of_the_same_files_finds_its_own_names(monkeypatch, room):
-    monkeypatch.setattr(search, "_FILTER_BYTES", room)
+    monkeypatch.setattr(tree_search, "_FILTER_BYTES", room)
     headers = {f"include/{n}/a.h": b"int get_%d(void); int get_all_%d;" % (n, n) for n in range(40)}
     tree = tree_of(headers | {"empty.h": b"", "tests/a.h": b"get_7", "a.c": b"get_7"})
 
@@ -53,6 +53,6 @@ def test_a_later_search_of_the_same_files_finds_its_own_names(monkeypatch, room)
 def test_a_search_past_its_limit_is_refused_though_the_files_are_known(monkeypatch):
     tree = tree_of({f"{number}.h": b"int name_%d;" % number for number in range(9)})
     assert naming(tree, {"absent"}) == {}
-    monkeypatch.setattr(search, "SEARCH_BYTES", 90)
+    monkeypatch.setattr(tree_search, "SEARCH_BYTES", 90)
     with pytest.raises(LimitExceeded, match="past 90 bytes"):
         naming(tree, {"absent"})

@@ -4,7 +4,7 @@ import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
-from patchwarden.batch import reader
+from patchwarden.batch import jobs_file
 from patchwarden.errors import InputError
 from patchwarden.limits.batch import JOB_CHARACTERS
 
@@ -13,8 +13,8 @@ CLEAN = '{"id": "é\u2028", "repo": "r"}\n{"id": 2}\n'
 
 def read(tmp_path, data):
     (tmp_path / "jobs").write_bytes(data)
-    jobs = list(reader.read_jobs(tmp_path / "jobs"))
-    assert reader.count_jobs(tmp_path / "jobs") == len(jobs)
+    jobs = list(jobs_file.read_jobs(tmp_path / "jobs"))
+    assert jobs_file.count_jobs(tmp_path / "jobs") == len(jobs)
     return jobs
 
 
@@ -61,12 +61,12 @@ def test_a_bad_line_spoils_no_other(tmp_path, line, said):
 
 def test_a_line_without_end_is_refused_at_the_limit():
     endless = iter(lambda: b"x" * 65536, None)
-    assert len(next(reader.split_lines(endless))) < 2 * JOB_CHARACTERS
+    assert len(next(jobs_file.split_lines(endless))) < 2 * JOB_CHARACTERS
 
 
 def test_too_many_jobs_do_not_pass_in_silence(monkeypatch):
-    monkeypatch.setattr(reader, "JOBS", 2)
-    *judged, last = reader.parse_jobs([json.dumps({"id": n}) for n in range(9)], "it")
+    monkeypatch.setattr(jobs_file, "JOBS", 2)
+    *judged, last = jobs_file.parse_jobs([json.dumps({"id": n}) for n in range(9)], "it")
     assert len(judged) == 2 and last.fields.code == "limit_exceeded"
 
 
@@ -83,4 +83,4 @@ pieces = [b'{"id": 1}', b'{"id": "\xc3\xa9"}', b"\r", b"\n", b"\xef\xbb\xbf", b"
 @given(st.lists(st.sampled_from(pieces)).map(b"".join), st.integers(1, 7))
 def test_however_a_pipe_cuts_the_bytes_the_lines_are_the_same(data, size):
     chunks = [data[at : at + size] for at in range(0, len(data), size)]
-    assert list(reader.split_lines(chunks)) == list(reader.split_lines([data]))
+    assert list(jobs_file.split_lines(chunks)) == list(jobs_file.split_lines([data]))

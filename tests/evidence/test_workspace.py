@@ -15,8 +15,8 @@ from pathlib import Path
 import pytest
 
 from patchwarden.errors import CannotEvaluate, InputError
-from patchwarden.sandbox import workspace_layout
-from patchwarden.sandbox.workspace import (
+from patchwarden.sandbox.workspace import layout
+from patchwarden.sandbox.workspace.run import (
     Confinement,
     Mount,
     read_left_file,
@@ -152,7 +152,7 @@ def test_hidden_files_are_absent_from_the_system_folders(run):
 def test_mounts_that_are_refused(tools, source, target, writable, said):
     mounts, hidden = (Mount(tools / source, target, writable),), (tools / "keys/suite.json",)
     with pytest.raises(InputError, match=said):
-        workspace_layout.visible(Confinement(mounts=mounts, hidden=hidden))
+        layout.visible(Confinement(mounts=mounts, hidden=hidden))
 
 
 def test_by_default_there_is_no_network(run, ports):
@@ -188,7 +188,7 @@ def test_no_process_outlives_the_command(run, checkout, then, seconds):
 
 def test_the_sandbox_dies_with_its_parent(checkout):
     script = (
-        "import sys, pathlib; from patchwarden.sandbox.workspace import *; run_in_workspace("
+        "import sys, pathlib; from patchwarden.sandbox.workspace.run import *; run_in_workspace("
         "'exec 9>lock; flock 9; touch held; sleep 100', pathlib.Path(sys.argv[1]), "
         "Confinement(network=True))"
     )
@@ -229,7 +229,7 @@ def test_only_regular_files_are_read_back(run, checkout, tools):
 
 UNPRIVILEGED = """
 import ctypes, os, sys
-from patchwarden.sandbox.workspace import *
+from patchwarden.sandbox.workspace.run import *
 if os.geteuid() == 0:
     require_sandbox(Confinement())  # import everything while it can still be read
     os.setgroups([]); os.setgid(65534); os.setuid(65534)

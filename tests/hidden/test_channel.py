@@ -4,7 +4,7 @@ import random
 
 import pytest
 
-from patchwarden.hidden.channel import Answer, Transcript
+from patchwarden.hidden.driver_protocol import Answer, Transcript
 from patchwarden.hidden.suite import Call
 
 CALLS = [Call("m.js", "f", "{}"), Call("m.js", "f", "{}", timeout_ms=500)]

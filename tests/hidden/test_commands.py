@@ -17,7 +17,7 @@ from support.sandboxes import heed_ctrl_c
 from patchwarden.demo.hidden import run_hidden_demo
 from patchwarden.errors import InputError
 from patchwarden.hidden import RecordingFailed, Verifier, load_suite, record_suite
-from patchwarden.hidden.candidate import if_uncommitted
+from patchwarden.hidden.candidate_files import if_uncommitted
 from patchwarden.hidden.options import gather
 from patchwarden.limits.source import OBJECT_BYTES
 from patchwarden.source.repository import Repository

@@ -13,8 +13,8 @@ from support.sandboxes import job
 
 from patchwarden.errors import CannotEvaluate, InputError
 from patchwarden.sandbox import Job, Limits, build_image, get_provider, list_images, open_image
+from patchwarden.sandbox.cleanup import remove_tree
 from patchwarden.sandbox.image import dependencies, esbuild, libraries
-from patchwarden.sandbox.leftovers import remove_tree
 
 
 @pytest.fixture

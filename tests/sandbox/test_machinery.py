@@ -14,10 +14,11 @@ from support.images import shared_image
 from support.sandboxes import job
 
 from patchwarden.errors import CannotEvaluate, InputError
-from patchwarden.sandbox import Limits, bwrap, get_provider
-from patchwarden.sandbox.cgroup import open_cgroup
+from patchwarden.sandbox import Limits, get_provider
 from patchwarden.sandbox.interface import NOBODY
-from patchwarden.sandbox.openshell_gateway import require_private
+from patchwarden.sandbox.kernel.cgroup import open_cgroup
+from patchwarden.sandbox.providers import bwrap
+from patchwarden.sandbox.providers.openshell.gateway import require_private
 
 
 @pytest.fixture
@@ -125,7 +126,7 @@ import json, os, sys
 from pathlib import Path
 from patchwarden.errors import CannotEvaluate
 from patchwarden.sandbox import Image, Job, Limits
-from patchwarden.sandbox.bwrap import Bubblewrap
+from patchwarden.sandbox.providers.bwrap import Bubblewrap
 digest, folder, python = sys.argv[1:]
 os.chdir(folder); os.setgroups([]); os.setgid(65534); os.setuid(65534)
 image = Image(digest=digest, folder=Path(folder), programs={})

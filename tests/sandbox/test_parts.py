@@ -11,10 +11,11 @@ from pathlib import Path
 import pytest
 
 from patchwarden.errors import CannotEvaluate
-from patchwarden.sandbox import Enforcement, Image, Job, Limit, Limits, cgroup_files
-from patchwarden.sandbox.cgroup_files import V1, V2, Quota
+from patchwarden.sandbox import Enforcement, Image, Job, Limit, Limits
+from patchwarden.sandbox.cleanup import fresh_name, is_stale, private_folder, uninterrupted
+from patchwarden.sandbox.kernel import cgroup_files
+from patchwarden.sandbox.kernel.cgroup_files import V1, V2, Quota
 from patchwarden.sandbox.launch import READY, Watch
-from patchwarden.sandbox.leftovers import fresh_name, is_stale, private_folder, uninterrupted
 from patchwarden.sandbox.process import STDOUT
 
 IMAGE = Image(digest="", folder=Path(), programs={})
@@ -121,7 +122,7 @@ def test_the_hosts_shortage_or_a_lost_counter_is_not_blamed_on_the_program(
 
 
 def test_only_what_an_ended_process_made_here_is_swept(tmp_path):
-    code = "from patchwarden.sandbox.leftovers import fresh_name; print(fresh_name())"
+    code = "from patchwarden.sandbox.cleanup import fresh_name; print(fresh_name())"
     dead = subprocess.check_output([sys.executable, "-c", code], text=True).strip()
     prefix, scope, pid, birth, unique = fresh_name().split("-")
     reused_pid = "-".join([prefix, scope, pid, str(int(birth) - 1), unique])

@@ -17,7 +17,7 @@ from support.runs import CASES, FIXED, HALF, Run, writes
 from support.sandboxes import heed_ctrl_c
 
 from patchwarden.errors import InputError
-from patchwarden.supervise import Attempt, RunRequest, archive, improve
+from patchwarden.supervise import Attempt, RunRequest, improve, run_archive
 
 SAMPLE = Path(__file__).parents[1] / "samples/archive-v1"
 TWO_STEPS = f"""echo "working on $PATCHWARDEN_ATTEMPT"; sleep 0.2
@@ -86,14 +86,14 @@ def test_an_archive_cut_off_before_any_one_write_resumes(run, monkeypatch):
         resume=True,
     )
     request = replace(request, agent_confinement=replace(request.agent_confinement, network=False))
-    write, copies = archive.write_atomic, []
+    write, copies = run_archive.write_atomic, []
 
     def copy_then_write(path, data, **options):
         copies.append(shutil.copytree(run.archive, run.root / f"cut-{len(copies)}"))
         write(path, data, **options)
 
     with monkeypatch.context() as patch:
-        patch.setattr(archive, "write_atomic", copy_then_write)
+        patch.setattr(run_archive, "write_atomic", copy_then_write)
         whole = improve(request)
     assert whole.gate_met and len(copies) > 10
     for copy in copies:
@@ -176,7 +176,9 @@ def test_a_full_disk_is_no_pass_and_loses_no_finished_attempt(run):
 
 
 def open_sample(folder):
-    with archive.open_archive(folder, archive.read_index(SAMPLE).pins, resume=True) as opened:
+    with run_archive.open_archive(
+        folder, run_archive.read_index(SAMPLE).pins, resume=True
+    ) as opened:
         return opened.read("attempts/001/attempt.json", Attempt)
 
 

@@ -12,8 +12,8 @@ from patchwarden.errors import InputError
 from patchwarden.source.repository import Repository
 from patchwarden.supervise.branch import write_branch
 from patchwarden.supervise.checkout import lay_checkout, share, share_history
+from patchwarden.supervise.collect_work import Uncapturable, capture_tree
 from patchwarden.supervise.git_index import index_entries
-from patchwarden.supervise.leftovers import Uncapturable, capture_tree
 from patchwarden.supervise.staging import Staging
 
 FILES = {

@@ -3,8 +3,8 @@
 import pytest
 
 from patchwarden.evidence import BuildRun, TestLog
-from patchwarden.supervise.proof import Cases, Shown, prove_by_cases, prove_by_tests
-from patchwarden.supervise.reproducers import REGISTRY
+from patchwarden.proofs.proof import Cases, Shown, prove_by_cases, prove_by_tests
+from patchwarden.proofs.reproducers import REGISTRY
 
 FIXED, NOT_FIXED, NOTHING = Shown.FIXED, Shown.NOT_FIXED, Shown.NOTHING
 SEGV = "test command: died from signal 11 (exit status 139)"

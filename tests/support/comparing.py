@@ -2,8 +2,8 @@
 
 from patchwarden.backport.compare.expected import Versions
 from patchwarden.backport.compare.outcomes import NEAR_MISSES, compare
-from patchwarden.syntax.languages import language_of
 from patchwarden.syntax.reader import shared_reader
+from patchwarden.syntax.tokens.language import language_of
 
 ACCEPTED, REVIEW, DIVERGENT = "accepted", "review", "divergent"
 

@@ -14,9 +14,9 @@ from openshell._proto import openshell_pb2 as pb
 from openshell._proto import openshell_pb2_grpc, sandbox_pb2
 
 from patchwarden.sandbox import open_image, private_folder
-from patchwarden.sandbox.bwrap import ISOLATION, unprivileged
-from patchwarden.sandbox.cgroup import open_cgroup
+from patchwarden.sandbox.kernel.cgroup import open_cgroup
 from patchwarden.sandbox.process import STDERR, STDOUT, supervised
+from patchwarden.sandbox.providers.bwrap import ISOLATION, unprivileged
 
 REPOSITORY = "registry.invalid/evaluator"
 PROCESSES = 64

@@ -8,7 +8,7 @@ from functools import cache
 from pathlib import Path
 
 from patchwarden.sandbox import build_image
-from patchwarden.sandbox.leftovers import remove_tree
+from patchwarden.sandbox.cleanup import remove_tree
 
 
 @cache

@@ -8,7 +8,8 @@ import textwrap
 import time
 from pathlib import Path
 
-from patchwarden.sandbox import Job, Limits, cgroup_files
+from patchwarden.sandbox import Job, Limits
+from patchwarden.sandbox.kernel import cgroup_files
 from support.images import shared_image
 
 

@@ -3,7 +3,7 @@
 import random
 import re
 
-from patchwarden.syntax.c_tokens import raw_string_closer, token_end, token_start
+from patchwarden.syntax.languages.c.tokens import raw_string_closer, token_end, token_start
 
 TOKEN = re.compile(
     r"""/\*|//|(?:u8|[uUL])?R"(?P<raw>[^ ()\\\t"]{0,16})\("""

@@ -5,8 +5,8 @@ from itertools import pairwise
 
 import pytest
 
-from patchwarden.syntax import diff as diffing
-from patchwarden.syntax.diff import Edit, common_after, common_before, diff, merge
+from patchwarden.syntax.tokens import diff as diffing
+from patchwarden.syntax.tokens.diff import Edit, common_after, common_before, diff, merge
 
 
 def edited(dice, items, alphabet):

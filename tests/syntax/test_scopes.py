@@ -3,8 +3,8 @@
 import pytest
 from support.comparing import read
 
-from patchwarden.syntax.languages import Language, language_of
 from patchwarden.syntax.reader import Reader
+from patchwarden.syntax.tokens.language import Language, language_of
 
 SCOPES = [
     ("c", "static int\nf(a)\nint a;\n{\n here; }", "f"),

@@ -6,10 +6,10 @@ from itertools import accumulate
 
 import pytest
 
-from patchwarden.syntax.languages import Language
-from patchwarden.syntax.lexicon import Lexicon
-from patchwarden.syntax.phrases import Phrases
 from patchwarden.syntax.reader import Reader
+from patchwarden.syntax.tokens.language import Language
+from patchwarden.syntax.tokens.lexicon import Lexicon
+from patchwarden.syntax.tokens.token_search import Phrases
 
 DIRECTIVES = ["#if A", "#if 0", "#else", "#endif", "#a \\"]
 LINES = {

@@ -8,21 +8,21 @@ from pathlib import Path
 from msgspec.structs import replace
 
 from patchwarden.audit import since as changes
-from patchwarden.audit.bitbake.environment import load_environment
-from patchwarden.audit.cache import Cache, KnownClaims
-from patchwarden.audit.clones import find_clones
-from patchwarden.audit.folder import Folder
-from patchwarden.audit.layouts import plan_folder
-from patchwarden.audit.listing import Environment
+from patchwarden.audit.formats.audited_folder import Folder
+from patchwarden.audit.formats.detection import plan_folder
+from patchwarden.audit.formats.yocto.bitbake.environment import load_environment
+from patchwarden.audit.formats.yocto.patches import Environment
+from patchwarden.audit.formats.yocto.recipe_cache import Readings
+from patchwarden.audit.jobs.cache import Cache, KnownClaims
+from patchwarden.audit.jobs.clones import find_clones
+from patchwarden.audit.jobs.schedule import Mapper, Progress, Runner, in_this_process
 from patchwarden.audit.plan import Plan, Series
-from patchwarden.audit.readings import Readings
 from patchwarden.audit.records import Audit, MissingClone, Note, Row
-from patchwarden.audit.runner import Mapper, Progress, Runner, in_this_process
-from patchwarden.audit.waivers import Waivers, load_waivers
 from patchwarden.backport import CveInfo, load_cve_info
 from patchwarden.backport.records import TestPolicy
 from patchwarden.errors import InputError
 from patchwarden.verdict import Status
+from patchwarden.waivers import Waivers, load_waivers
 
 _WANTS_CLONE = ("clone_missing", "reference_not_found", "release_not_found")
 _LIMITATIONS = (

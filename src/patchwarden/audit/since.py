@@ -6,9 +6,9 @@ from pathlib import Path
 
 from msgspec.structs import replace
 
-from patchwarden.audit.folder import Folder, is_within
+from patchwarden.audit.formats.audited_folder import Folder, is_within
+from patchwarden.audit.formats.patch_file import file_names
 from patchwarden.audit.plan import Series
-from patchwarden.audit.steps import file_names
 from patchwarden.errors import InputError
 from patchwarden.files import read_bytes
 from patchwarden.limits.source import OBJECT_BYTES

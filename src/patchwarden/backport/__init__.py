@@ -1,13 +1,10 @@
 """Is this backport really the upstream security fix? Pin the reference, capture, decide."""
 
-from patchwarden.backport.capturing import capture
-from patchwarden.backport.decision import decide, not_evaluated, with_findings
-from patchwarden.backport.excerpting import excerpts
+from patchwarden.backport.excerpt_lines import excerpts
+from patchwarden.backport.gather.prerequisites import still_present
 from patchwarden.backport.manifest import Capture, Manifest, Reference
 from patchwarden.backport.metadata import CveInfo, Metadata, load_cve_info, load_metadata
 from patchwarden.backport.path_classes import classify
-from patchwarden.backport.pin import pin_reference
-from patchwarden.backport.prerequisites import still_present
 from patchwarden.backport.records import (
     Excerpt,
     Finding,
@@ -18,6 +15,9 @@ from patchwarden.backport.records import (
     TestPolicy,
     Validation,
 )
+from patchwarden.backport.steps.capture import capture
+from patchwarden.backport.steps.decide import decide, not_evaluated, with_findings
+from patchwarden.backport.steps.pin import pin_reference
 from patchwarden.backport.storage import (
     forget_capture,
     load_capture,

@@ -5,7 +5,7 @@ from functools import lru_cache
 from posixpath import splitext
 
 from patchwarden.backport.records import PathClass
-from patchwarden.syntax.languages import Language, language_of
+from patchwarden.syntax.tokens.language import Language, language_of
 
 
 def _words(text: str) -> frozenset[str]:

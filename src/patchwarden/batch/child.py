@@ -12,7 +12,7 @@ import tempfile
 from pathlib import Path
 
 from patchwarden.batch.tasks import Operator, Tasks
-from patchwarden.collector import collect_seldom
+from patchwarden.gc_settings import collect_seldom
 
 # The child imports from this process's path alone; -P keeps the working folder out of it.
 _START = f"import sys; sys.path[:] = sys.argv[1:]; import {__name__} as child; child.serve()"

@@ -11,7 +11,7 @@ from pathlib import Path
 import msgspec
 
 from patchwarden import strict_json
-from patchwarden.batch.reader import Job
+from patchwarden.batch.jobs_file import Job
 from patchwarden.batch.rows import Row, error_row
 from patchwarden.batch.work import Answer, Json, Work, as_error
 from patchwarden.errors import InputError, PatchwardenError

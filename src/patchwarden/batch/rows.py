@@ -2,7 +2,7 @@
 
 from dataclasses import dataclass
 
-from patchwarden.batch.reader import Job, JobId
+from patchwarden.batch.jobs_file import Job, JobId
 from patchwarden.batch.work import Json
 from patchwarden.errors import InputError, PatchwardenError
 from patchwarden.verdict import Exit

@@ -10,7 +10,7 @@ from urllib.parse import quote
 
 from patchwarden.batch import check_jobs
 from patchwarden.batch.dispatch import dispatch
-from patchwarden.batch.reader import Job, read_jobs
+from patchwarden.batch.jobs_file import Job, read_jobs
 from patchwarden.batch.rows import Row, error_row
 from patchwarden.batch.tasks import Operator, Tasks
 from patchwarden.batch.work import Answer, Json, Work

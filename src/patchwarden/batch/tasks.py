@@ -74,14 +74,14 @@ class Tasks:
             return encode(error_reply(as_error(error)))
 
     def check(self, job: Json) -> Json:
-        from patchwarden.batch import judging
+        from patchwarden.batch import check_task
 
         if self._operator:
-            return judging.judge_locally(job, self._repositories, self._operator.hidden)
-        return judging.judge_remotely(job, self._repositories)
+            return check_task.judge_locally(job, self._repositories, self._operator.hidden)
+        return check_task.judge_remotely(job, self._repositories)
 
     def _audit(self, job: Json) -> Json:
-        from patchwarden.audit.jobs import judge_job
+        from patchwarden.audit.jobs.worker import judge_job
 
         return judge_job(job)
 

@@ -11,8 +11,8 @@ from typing import NoReturn
 import click
 
 from patchwarden.cli import commands
-from patchwarden.collector import collect_seldom
 from patchwarden.errors import PatchwardenError
+from patchwarden.gc_settings import collect_seldom
 from patchwarden.printable import printable
 from patchwarden.verdict import Exit
 

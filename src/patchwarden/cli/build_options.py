@@ -13,7 +13,7 @@ from patchwarden.errors import InputError
 from patchwarden.evidence import BuildPlan, required_identities
 from patchwarden.evidence.logs import FORMATS
 from patchwarden.limits.evidence import COMMAND_SECONDS
-from patchwarden.sandbox.workspace import Confinement, Mount
+from patchwarden.sandbox.workspace.run import Confinement, Mount
 
 Callback = Callable[..., Any]
 Decorator = Callable[[Callback], Callback]

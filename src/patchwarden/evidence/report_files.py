@@ -7,7 +7,7 @@ from pathlib import Path, PurePosixPath
 
 from patchwarden.errors import InputError
 from patchwarden.limits.evidence import REPORT_SEARCH_ENTRIES, TEST_LOG_BYTES
-from patchwarden.sandbox.workspace import read_left_file
+from patchwarden.sandbox.workspace.run import read_left_file
 
 
 def stamp_reports(checkout: Path, patterns: tuple[str, ...]) -> dict[str, tuple[int, int]]:

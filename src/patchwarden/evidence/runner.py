@@ -16,7 +16,7 @@ from patchwarden.limits.evidence import (
     OUTPUT_BYTES,
     TEST_OUTPUT_BYTES,
 )
-from patchwarden.sandbox.workspace import (
+from patchwarden.sandbox.workspace.run import (
     Confinement,
     Outcome,
     run_in_workspace,

@@ -2,9 +2,9 @@
 
 from patchwarden.gate.checking import check
 from patchwarden.gate.judgement import Judgement
+from patchwarden.gate.pipeline import write_capture, write_decision, write_manifest
 from patchwarden.gate.repositories import Repositories
 from patchwarden.gate.request import CheckRequest
-from patchwarden.gate.steps import write_capture, write_decision, write_manifest
 
 __all__ = [
     "CheckRequest",

@@ -14,7 +14,7 @@ from patchwarden.gate.repositories import Repositories
 from patchwarden.gate.request import CheckRequest
 
 if TYPE_CHECKING:
-    from patchwarden.audit.candidate import Patched
+    from patchwarden.gate.patch_files import Patched
     from patchwarden.supervise import Runners
 
 
@@ -54,7 +54,7 @@ class _Check:
             runners.keep_apart(self.repository, self.upstream, request.out)
         self.waivers = None
         if request.waivers is not None:
-            from patchwarden.audit.waivers import load_waivers
+            from patchwarden.waivers import load_waivers
 
             self.waivers = load_waivers(Path(request.waivers))
         revisions = [request.baseline, request.candidate]
@@ -69,7 +69,7 @@ class _Check:
         elif request.candidate is not None:
             raise InputError("give --candidate or --patch, not both")
         else:
-            from patchwarden.audit.candidate import apply_patch_files
+            from patchwarden.gate.patch_files import apply_patch_files
 
             self.patched = apply_patch_files(self.baseline.tree, list(map(Path, request.patches)))
             self.candidate = self.patched.tree
@@ -98,7 +98,7 @@ class _Check:
             validation = self._with_claims(validation, self.patched)
         if self.waivers is None:
             return Judgement(validation, captured)
-        from patchwarden.audit.candidate import waive_check
+        from patchwarden.gate.patch_files import waive_check
 
         waiver = waive_check(
             self.waivers, validation, patched=self.patched, baseline=baseline, candidate=candidate
@@ -108,7 +108,7 @@ class _Check:
     def _reference(self) -> backport.Reference:
         references, claimed = self.request.reference_commits, False
         if self.patched and not references and not (self.metadata and self.metadata.references):
-            from patchwarden.audit.candidate import claimed_references
+            from patchwarden.gate.patch_files import claimed_references
 
             references = claimed_references(self.patched, self.upstream, repository=self.repository)
             claimed = True
@@ -126,7 +126,7 @@ class _Check:
     def _with_claims(
         self, validation: backport.Validation, patched: "Patched"
     ) -> backport.Validation:
-        from patchwarden.audit.candidate import claim_findings, follow_up_notes
+        from patchwarden.gate.patch_files import claim_findings, follow_up_notes
 
         commits = validation.reference_commits
         later = follow_up_notes(patched, self.upstream, commits)

@@ -9,7 +9,7 @@ from patchwarden.backport import Capture, Excerpt, Validation, excerpts
 from patchwarden.verdict import Exit
 
 if TYPE_CHECKING:
-    from patchwarden.audit.candidate import CheckWaiver
+    from patchwarden.gate.patch_files import CheckWaiver
 
 
 @dataclass(frozen=True)

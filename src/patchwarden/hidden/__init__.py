@@ -1,7 +1,7 @@
 """Hidden function verification: private cases, run in a sandbox, with a signed result."""
 
-from patchwarden.hidden.channel import Reason
 from patchwarden.hidden.comparison import CaseResult, Evaluation
+from patchwarden.hidden.driver_protocol import Reason
 from patchwarden.hidden.options import HiddenOptions
 from patchwarden.hidden.orders import execute_order
 from patchwarden.hidden.receiver import verify_report

@@ -12,7 +12,7 @@ import msgspec
 from patchwarden import strict_json
 from patchwarden.errors import InputError
 from patchwarden.hidden import values
-from patchwarden.hidden.channel import NOT_IMPORTED, Answer, Reason
+from patchwarden.hidden.driver_protocol import NOT_IMPORTED, Answer, Reason
 from patchwarden.hidden.execution import Answers
 from patchwarden.hidden.suite import Case, Suite, language_of
 from patchwarden.sandbox import Enforcement

@@ -10,7 +10,7 @@ from pathlib import Path
 import msgspec
 
 from patchwarden.errors import CannotEvaluate
-from patchwarden.hidden.channel import Answer, Reason, Transcript, encode_request
+from patchwarden.hidden.driver_protocol import Answer, Reason, Transcript, encode_request
 from patchwarden.hidden.suite import Call, SuiteLimits, language_of
 from patchwarden.limits.hidden import DRIVER_START_SECONDS, DRIVER_STOP_SECONDS, VALUE_DEPTH
 from patchwarden.sandbox import Enforcement, Image, Job, Limit, Limits, Outcome, Provider

@@ -16,7 +16,7 @@ from patchwarden.attest import (
 )
 from patchwarden.errors import InputError
 from patchwarden.hidden import options as rules
-from patchwarden.hidden.candidate import opened, repository_folders
+from patchwarden.hidden.candidate_files import opened, repository_folders
 from patchwarden.hidden.report import PREDICATE_TYPE, SCHEMA_VERSION, Predicate, subject_of
 from patchwarden.hidden.suite import RANGES
 from patchwarden.limits.hidden import CLOCK_SKEW_SECONDS

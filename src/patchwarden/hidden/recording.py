@@ -13,9 +13,9 @@ from patchwarden.errors import PatchwardenError
 from patchwarden.files import write_atomic
 from patchwarden.hidden import options as rules
 from patchwarden.hidden import values
-from patchwarden.hidden.candidate import opened, repository_folders, snapshot
-from patchwarden.hidden.channel import NOT_IMPORTED, Answer, Reason
+from patchwarden.hidden.candidate_files import opened, repository_folders, snapshot
 from patchwarden.hidden.comparison import compare, parse_output
+from patchwarden.hidden.driver_protocol import NOT_IMPORTED, Answer, Reason
 from patchwarden.hidden.execution import Answers, Runner
 from patchwarden.hidden.suite import NAME_PATTERN, PATCHWARDEN, Case, Suite
 from patchwarden.hidden.suite_file import read_document

@@ -12,7 +12,7 @@ from patchwarden.attest import NonceStore, load_public_key, load_signing_key, ne
 from patchwarden.errors import InputError
 from patchwarden.hidden import options as rules
 from patchwarden.hidden import orders
-from patchwarden.hidden.candidate import opened, repository_folders, snapshot
+from patchwarden.hidden.candidate_files import opened, repository_folders, snapshot
 from patchwarden.hidden.comparison import Evaluation, compare
 from patchwarden.hidden.execution import Runner
 from patchwarden.hidden.options import HiddenOptions

@@ -7,7 +7,7 @@ from typing import NamedTuple
 from patchwarden.backport.records import Excerpt, ExcerptLine
 from patchwarden.limits.report import LINE_CHARACTERS
 from patchwarden.printable import printable
-from patchwarden.report.marks import matching, with_marks
+from patchwarden.report.highlights import matching, with_marks
 
 _CUT = " [...] "
 _AROUND = 3

@@ -3,6 +3,7 @@
 import importlib
 from typing import TYPE_CHECKING
 
+from patchwarden.sandbox.cleanup import private_folder
 from patchwarden.sandbox.image.store import ImageSummary, list_images, open_image
 from patchwarden.sandbox.interface import (
     Enforcement,
@@ -13,7 +14,6 @@ from patchwarden.sandbox.interface import (
     Outcome,
     Provider,
 )
-from patchwarden.sandbox.leftovers import private_folder
 from patchwarden.sandbox.providers import PROVIDERS, get_provider
 
 if TYPE_CHECKING:

@@ -12,7 +12,7 @@ from pathlib import Path
 
 from patchwarden.errors import CannotEvaluate
 from patchwarden.limits.sandbox import PRINTED_BYTES, TOOL_SECONDS
-from patchwarden.sandbox.leftovers import uninterrupted
+from patchwarden.sandbox.cleanup import uninterrupted
 
 SYSTEM_PATH = "/usr/local/sbin:/usr/local/bin:/usr/sbin:/usr/bin:/sbin:/bin"
 

@@ -1,9 +1,9 @@
 """Supervised runs of an agent, their archive, and the registry of reproducers."""
 
+from patchwarden.proofs.runners import Runners
 from patchwarden.supervise.loop import improve
 from patchwarden.supervise.records import Attempt, RunResult
 from patchwarden.supervise.request import RunRequest
-from patchwarden.supervise.runners import Runners
 from patchwarden.supervise.statement import RunStatement, verify_statement
 
 __all__ = [

@@ -10,7 +10,8 @@ from typing import NamedTuple
 from patchwarden.errors import InputError, LimitExceeded
 from patchwarden.evidence import CommandsReport, check_commands, command_identity
 from patchwarden.limits.evidence import EVENT_LOG_BYTES
-from patchwarden.sandbox.workspace import (
+from patchwarden.proofs.runners import Progress
+from patchwarden.sandbox.workspace.run import (
     WORKSPACE,
     Mount,
     read_left_file,
@@ -18,11 +19,10 @@ from patchwarden.sandbox.workspace import (
     throwaway_folder,
 )
 from patchwarden.supervise.checkout import lay_checkout
+from patchwarden.supervise.collect_work import Uncapturable, capture_tree
 from patchwarden.supervise.feedback import brief
-from patchwarden.supervise.frozen import Frozen
-from patchwarden.supervise.leftovers import Uncapturable, capture_tree
+from patchwarden.supervise.pinned_inputs import Frozen
 from patchwarden.supervise.records import AgentRun, Attempt, Candidate, Obstacle
-from patchwarden.supervise.runners import Progress
 from patchwarden.supervise.transcript import Transcript, redactor
 from patchwarden.verdict import Exit
 

@@ -13,8 +13,8 @@ from pathlib import Path, PurePosixPath
 from patchwarden.errors import InputError
 from patchwarden.files import read_bytes
 from patchwarden.limits.supervise import SCRIPT_BYTES
-from patchwarden.sandbox.workspace import Confinement
-from patchwarden.sandbox.workspace_layout import is_taken
+from patchwarden.sandbox.workspace.layout import is_taken
+from patchwarden.sandbox.workspace.run import Confinement
 from patchwarden.source.repository import Repository
 
 _INTERPRETER = re.compile(r"(?:ba|da|z)?sh|python[\d.]*|node(?:js)?|perl|ruby")

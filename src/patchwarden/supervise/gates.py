@@ -9,7 +9,7 @@ from patchwarden.errors import LimitExceeded
 from patchwarden.evidence import evidence_passes, regressions
 from patchwarden.limits.supervise import LISTED_TESTS
 from patchwarden.source.tree import Tree
-from patchwarden.supervise.frozen import Frozen
+from patchwarden.supervise.pinned_inputs import Frozen
 from patchwarden.supervise.records import (
     Attempt,
     BuildVerdict,

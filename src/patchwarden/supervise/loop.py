@@ -12,14 +12,14 @@ from msgspec.structs import replace
 from patchwarden import strict_json
 from patchwarden.attest import new_nonce
 from patchwarden.errors import CannotEvaluate
+from patchwarden.proofs.runners import Progress
 from patchwarden.supervise.agent import run_agent
-from patchwarden.supervise.archive import Archive, open_archive
 from patchwarden.supervise.branch import write_branch
-from patchwarden.supervise.frozen import Frozen, freeze
 from patchwarden.supervise.gates import judge
+from patchwarden.supervise.pinned_inputs import Frozen, freeze
 from patchwarden.supervise.records import Attempt, Candidate, RunResult
 from patchwarden.supervise.request import RunRequest
-from patchwarden.supervise.runners import Progress
+from patchwarden.supervise.run_archive import Archive, open_archive
 from patchwarden.supervise.scoring import starting_point
 from patchwarden.supervise.statement import make_statement
 from patchwarden.supervise.summary import completed, failed, one_line

@@ -8,7 +8,7 @@ from patchwarden.errors import InputError
 from patchwarden.evidence import BuildPlan
 from patchwarden.hidden import HiddenOptions
 from patchwarden.limits.supervise import ATTEMPTS, DEFAULT_ATTEMPTS
-from patchwarden.sandbox.workspace import Confinement
+from patchwarden.sandbox.workspace.run import Confinement
 from patchwarden.verdict import Gate, Status
 
 

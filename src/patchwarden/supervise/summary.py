@@ -3,7 +3,7 @@
 from collections.abc import Iterator, Sequence
 
 from patchwarden.errors import PatchwardenError
-from patchwarden.supervise.proof import UNSAFE_LIMITS
+from patchwarden.proofs.proof import UNSAFE_LIMITS
 from patchwarden.supervise.records import SCHEMA_VERSION, Attempt, Pins, RunResult
 from patchwarden.supervise.scoring import deciding_obstacle, final_attempt
 from patchwarden.verdict import Exit

@@ -7,8 +7,8 @@ from collections.abc import Callable
 
 from patchwarden.limits.supervise import LINE_BYTES, LOG_BYTES
 from patchwarden.printable import printable
-from patchwarden.supervise.frozen import Frozen
-from patchwarden.supervise.runners import Progress
+from patchwarden.proofs.runners import Progress
+from patchwarden.supervise.pinned_inputs import Frozen
 
 Redact = Callable[[bytes], bytes]
 

@@ -3,11 +3,11 @@
 import re
 from collections.abc import Iterator
 
-from patchwarden.syntax.code import Code
-from patchwarden.syntax.languages import Language
-from patchwarden.syntax.lexicon import DIRECTIVE
-from patchwarden.syntax.scopes import Scope
 from patchwarden.syntax.structure import live_occurrences
+from patchwarden.syntax.tokens.code import Code
+from patchwarden.syntax.tokens.language import Language
+from patchwarden.syntax.tokens.lexicon import DIRECTIVE
+from patchwarden.syntax.tokens.scopes import Scope
 
 KEYWORDS = frozenset(
     """NULL False None True and as assert async auto await bool break byte case catch char

@@ -5,19 +5,17 @@ import threading
 from collections import OrderedDict
 from itertools import accumulate, pairwise
 
-from patchwarden.syntax import (
-    c_lexer,
-    c_scopes,
-    exact_lexer,
-    margin_scopes,
-    python_lexer,
-    python_scopes,
-)
-from patchwarden.syntax.chunks import Chunk, joined, of_lines
-from patchwarden.syntax.code import Code
-from patchwarden.syntax.languages import Language
-from patchwarden.syntax.lexicon import END, Lexicon, Unreadable
-from patchwarden.syntax.line_lexer import LineLexer
+from patchwarden.syntax.languages.c import lexer as c_lexer
+from patchwarden.syntax.languages.c import scopes as c_scopes
+from patchwarden.syntax.languages.plain import lexer as exact_lexer
+from patchwarden.syntax.languages.plain import scopes as margin_scopes
+from patchwarden.syntax.languages.python import lexer as python_lexer
+from patchwarden.syntax.languages.python import scopes as python_scopes
+from patchwarden.syntax.tokens.chunks import Chunk, joined, of_lines
+from patchwarden.syntax.tokens.code import Code
+from patchwarden.syntax.tokens.language import Language
+from patchwarden.syntax.tokens.lexicon import END, Lexicon, Unreadable
+from patchwarden.syntax.tokens.line_lexer import LineLexer
 
 _OPERATORS = "-+*/%&|^!=<>:.?"
 _FRAGMENT_TOKEN = re.compile(
@@ -126,7 +124,7 @@ class Reader:
             return Code(self.lexicon, language, chunks, self._c_scopes.find)
         if language == Language.PYTHON:
             return self._python_tokens(source)
-        from patchwarden.syntax.parsed import Parse
+        from patchwarden.syntax.languages.treesitter.parse import Parse
 
         lines, scopes = Parse(language, source).tokens(self.lexicon)
         chunk = of_lines(lines, by_line=language == Language.SHELL)

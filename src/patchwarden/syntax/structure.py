@@ -3,11 +3,11 @@
 import re
 from collections.abc import Iterator
 
-from patchwarden.syntax.code import Code
-from patchwarden.syntax.languages import SCRIPTS, Language
-from patchwarden.syntax.lexicon import DIRECTIVE, END
-from patchwarden.syntax.python_scopes import indentation
-from patchwarden.syntax.scopes import Scope
+from patchwarden.syntax.languages.python.scopes import indentation
+from patchwarden.syntax.tokens.code import Code
+from patchwarden.syntax.tokens.language import SCRIPTS, Language
+from patchwarden.syntax.tokens.lexicon import DIRECTIVE, END
+from patchwarden.syntax.tokens.scopes import Scope
 
 _DIRECTIVE_LINE = re.compile(rf"{DIRECTIVE}[^\n]+")
 _BRACKET = re.compile(r"[{}()\[\]]")

@@ -3,10 +3,10 @@
 from functools import cached_property
 
 from patchwarden.backport.compare.alignment import Alignment
-from patchwarden.syntax.code import Code
-from patchwarden.syntax.diff import Edit, similarity
 from patchwarden.syntax.names import last_name, names_in
-from patchwarden.syntax.scopes import Scope
+from patchwarden.syntax.tokens.code import Code
+from patchwarden.syntax.tokens.diff import Edit, similarity
+from patchwarden.syntax.tokens.scopes import Scope
 
 _RENAMED = 0.7
 _PROBE = 24

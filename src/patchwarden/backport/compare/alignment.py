@@ -4,10 +4,10 @@ from bisect import bisect_right
 from collections import Counter
 from functools import cached_property
 
-from patchwarden.syntax.code import Code
-from patchwarden.syntax.diff import Edit, common_after, diff, similarity
 from patchwarden.syntax.names import names_in
 from patchwarden.syntax.structure import depth_of
+from patchwarden.syntax.tokens.code import Code
+from patchwarden.syntax.tokens.diff import Edit, common_after, diff, similarity
 
 _SIMILAR = 0.6
 _SIMILAR_IF_LONE = 0.45

@@ -3,8 +3,8 @@
 from collections.abc import Iterator
 
 from patchwarden.backport.compare.alignment import Alignment
-from patchwarden.syntax.code import Code
-from patchwarden.syntax.heads import heads_around
+from patchwarden.syntax.block_heads import heads_around
+from patchwarden.syntax.tokens.code import Code
 
 _FARTHEST = 200
 """Units that are searched for the head of a block."""

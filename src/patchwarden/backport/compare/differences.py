@@ -6,8 +6,8 @@ from dataclasses import dataclass, field
 
 from patchwarden.backport.compare.expected import Expected
 from patchwarden.backport.compare.placement import Fit
-from patchwarden.syntax.diff import Edit, surplus
 from patchwarden.syntax.names import names_in
+from patchwarden.syntax.tokens.diff import Edit, surplus
 
 _MOST_IN_DOUBT = 100
 """Differences that a hunk with no sure place answers for; the rest are the candidate's own."""

@@ -6,9 +6,9 @@ from itertools import islice
 
 from patchwarden.backport.compare.hunks import hunks_between
 from patchwarden.backport.compare.placement import Fit, Place, Placer
-from patchwarden.syntax.code import Code
-from patchwarden.syntax.diff import Edit, common_after, common_before
 from patchwarden.syntax.structure import live_occurrences
+from patchwarden.syntax.tokens.code import Code
+from patchwarden.syntax.tokens.diff import Edit, common_after, common_before
 
 _CONTEXT = 40
 

@@ -4,8 +4,8 @@ from collections.abc import Set
 
 from patchwarden.backport.compare.expected import Expected
 from patchwarden.backport.compare.placement import Place
-from patchwarden.syntax.diff import Edit, diff
 from patchwarden.syntax.names import is_defined, names_in
+from patchwarden.syntax.tokens.diff import Edit, diff
 
 _WHOLE_FILES = (0, None), (0, None)
 

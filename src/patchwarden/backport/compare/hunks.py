@@ -1,9 +1,9 @@
 """A change as hunks of whole statements."""
 
-from patchwarden.syntax.code import Code
-from patchwarden.syntax.diff import Edit
 from patchwarden.syntax.structure import depth_of, is_balanced
-from patchwarden.syntax.units import Units
+from patchwarden.syntax.tokens.code import Code
+from patchwarden.syntax.tokens.diff import Edit
+from patchwarden.syntax.tokens.units import Units
 
 _SLIDE = 48
 _ENDS = ("\n", ";")

@@ -1,6 +1,6 @@
 """Upstream's change to some statements, merged with the baseline's own."""
 
-from patchwarden.syntax.diff import Edit, common_after, common_before, diff, merge
+from patchwarden.syntax.tokens.diff import Edit, common_after, common_before, diff, merge
 
 _LARGEST = 20_000
 """Tokens in the three versions together."""

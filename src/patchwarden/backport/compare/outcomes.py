@@ -10,8 +10,6 @@ from patchwarden.backport.compare.expected import Expected, Versions
 from patchwarden.backport.compare.forced import Lacks
 from patchwarden.backport.compare.placement import Fit, Place
 from patchwarden.backport.records import HunkKind
-from patchwarden.syntax.diff import Edit, similarity, surplus
-from patchwarden.syntax.lexicon import DIRECTIVE
 from patchwarden.syntax.names import declared_in, is_defined, last_name, names_in
 from patchwarden.syntax.structure import (
     is_balanced,
@@ -20,6 +18,8 @@ from patchwarden.syntax.structure import (
     live_occurrences,
     only_declares,
 )
+from patchwarden.syntax.tokens.diff import Edit, similarity, surplus
+from patchwarden.syntax.tokens.lexicon import DIRECTIVE
 
 FEW = 12
 """Up to this many tokens of its own make a candidate a near miss; more make it a rewrite."""

@@ -9,9 +9,6 @@ from patchwarden.backport.compare.blocks import ends_the_same_block, is_in_anoth
 from patchwarden.backport.compare.hunks import flipped
 from patchwarden.backport.compare.merging import merged
 from patchwarden.backport.compare.rivals import Site
-from patchwarden.syntax.code import Code
-from patchwarden.syntax.diff import Edit
-from patchwarden.syntax.languages import Language
 from patchwarden.syntax.names import names_in
 from patchwarden.syntax.structure import (
     depth_of,
@@ -20,6 +17,9 @@ from patchwarden.syntax.structure import (
     only_declares,
     shape_of,
 )
+from patchwarden.syntax.tokens.code import Code
+from patchwarden.syntax.tokens.diff import Edit
+from patchwarden.syntax.tokens.language import Language
 
 _FARTHEST = 1_000
 """Statements between a hunk's two nearest known neighbours."""

@@ -4,7 +4,7 @@ from enum import Enum, auto
 
 from patchwarden.backport.compare.hunks import hunks_between
 from patchwarden.backport.compare.placement import Fit, Place, Placer
-from patchwarden.syntax.code import Code
+from patchwarden.syntax.tokens.code import Code
 
 
 class Presence(Enum):

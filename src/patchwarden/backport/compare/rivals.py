@@ -1,7 +1,7 @@
 """Whether another spot in a scope has as good a claim to a hunk as the one that was found."""
 
-from patchwarden.syntax.code import Code
-from patchwarden.syntax.diff import common_after, common_before, similarity
+from patchwarden.syntax.tokens.code import Code
+from patchwarden.syntax.tokens.diff import common_after, common_before, similarity
 
 _CORE = 10
 """Tokens of context, each side, by which rival places are found."""

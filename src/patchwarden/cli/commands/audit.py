@@ -11,7 +11,7 @@ import msgspec
 
 from patchwarden import report, strict_json
 from patchwarden.audit import Audit, run_audit
-from patchwarden.audit.cache import default_cache
+from patchwarden.audit.jobs.cache import default_cache
 from patchwarden.backport.records import TestPolicy
 from patchwarden.batch import Workers, map_jobs
 from patchwarden.cli.output import PATH, json_option

@@ -11,7 +11,7 @@ import click
 
 from patchwarden import strict_json
 from patchwarden.batch import Row, Workers, run_batch
-from patchwarden.batch.reader import count_jobs
+from patchwarden.batch.jobs_file import count_jobs
 from patchwarden.cli.hidden_options import hidden_options
 from patchwarden.cli.output import PATH, say
 from patchwarden.cli.worker_options import worker_options

@@ -13,7 +13,7 @@ from patchwarden.cli.hidden_options import complete, pinned_options, provider_op
 from patchwarden.cli.output import PATH, json_option, print_json, say
 from patchwarden.errors import CannotEvaluate, InputError
 from patchwarden.files import write_atomic
-from patchwarden.hidden.candidate import if_uncommitted, repository_folders
+from patchwarden.hidden.candidate_files import if_uncommitted, repository_folders
 from patchwarden.hidden.options import RECEIVER_OPTIONS, gather
 from patchwarden.hidden.verifier import DEFAULT_ID
 from patchwarden.source.repository import Repository

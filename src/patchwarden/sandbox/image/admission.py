@@ -11,11 +11,11 @@ from patchwarden import strict_json
 from patchwarden.errors import CannotEvaluate, InputError
 from patchwarden.files import write_atomic
 from patchwarden.limits.sandbox import TOOL_SECONDS
+from patchwarden.sandbox.cleanup import private_folder, uninterrupted
 from patchwarden.sandbox.image import oci, rootfs
 from patchwarden.sandbox.image.programs import find_program
 from patchwarden.sandbox.image.store import STORE_VERSION, open_image
 from patchwarden.sandbox.interface import Image
-from patchwarden.sandbox.leftovers import private_folder, uninterrupted
 
 _LAUNCHER_NEEDS = ("/bin/sh",), ("/usr/bin/env", "/bin/env")
 

@@ -7,7 +7,7 @@ from patchwarden.errors import InputError, LimitExceeded, PatchwardenError
 from patchwarden.limits.patch import BYTES_A_STEP
 from patchwarden.source.objects import EXECUTABLE, FILE, LINK
 from patchwarden.source.patch.binary import apply_binary
-from patchwarden.source.patch.folder import File, Folder
+from patchwarden.source.patch.memory_tree import File, Folder
 from patchwarden.source.patch.place import Budget, Editor
 from patchwarden.source.patch.records import (
     Applied,

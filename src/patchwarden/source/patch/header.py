@@ -5,7 +5,7 @@ from dataclasses import dataclass
 
 from patchwarden.limits.patch import NAME_LINE_BYTES
 from patchwarden.source.patch.cursor import Cursor
-from patchwarden.source.patch.names import (
+from patchwarden.source.patch.file_names import (
     Label,
     last_word,
     read_git_names,

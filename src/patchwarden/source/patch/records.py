@@ -5,7 +5,7 @@ from enum import IntEnum
 from typing import NamedTuple
 
 from patchwarden.errors import CannotEvaluate
-from patchwarden.source.patch.names import Label, last_word, strip_name
+from patchwarden.source.patch.file_names import Label, last_word, strip_name
 from patchwarden.source.tree import Tree
 
 _OPPOSITE = {" ": " ", "-": "+", "+": "-"}

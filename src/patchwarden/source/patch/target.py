@@ -4,7 +4,7 @@ from typing import NamedTuple
 
 from patchwarden.errors import InputError
 from patchwarden.source.objects import FOLDER
-from patchwarden.source.patch.folder import Folder
+from patchwarden.source.patch.memory_tree import Folder
 from patchwarden.source.patch.records import FileDiff, PatchDoesNotApply, Presence
 
 

@@ -1,0 +1,1 @@
+"""Stage two: find the release, and apply its patches as the build would."""

@@ -1,0 +1,67 @@
+"""The tree that a series is applied to."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass
+
+from patchwarden.audit.apply.release import count_present, find_release, source_folder, targets_of
+from patchwarden.audit.apply.replay import Applier, Parsed
+from patchwarden.audit.apply.source_on_disk import read_source, unapply
+from patchwarden.audit.plan import Series
+from patchwarden.claims.references import Upstream
+from patchwarden.errors import CannotEvaluate
+from patchwarden.source.tree import Tree
+
+NO_CLONE = "clone_missing"
+
+
+@dataclass(frozen=True)
+class Ground:
+    """`commit` is None for a package's own source. `on_disk` is as in `Unpacked`."""
+
+    name: str
+    tree: Tree
+    applier: Applier
+    commit: str | None = None
+    on_disk: Tree | None = None
+
+
+def find_ground(series: Series, parsed: Sequence[Parsed], upstreams: Sequence[Upstream]) -> Ground:
+    """The package's own source if it is there, else the release in the clone that fits best."""
+    targets = [
+        paths
+        for each in parsed
+        if each.patch
+        for paths in targets_of(each.patch, each.step.strip, each.step.directory)
+    ]
+    fuzz = 0 if series.as_dpkg else 2
+    own = None
+    if series.source:
+        tree = read_source(series.source)
+        applier = Applier("", fuzz, series.as_dpkg)
+        release, on_disk = unapply(tree, series.source, parsed, applier)
+        own = Ground("the package's own source", release, applier, on_disk=on_disk)
+        if count_present(release, targets) or not targets:
+            return own
+    grounds, errors = [], []
+    for upstream in upstreams:
+        try:
+            found = find_release(
+                upstream.repository, series.project, series.version, series.revision
+            )
+        except CannotEvaluate as error:
+            errors.append(error)
+            continue
+        folder = source_folder(found.tree, targets, series.project)
+        grounds.append(
+            Ground(found.name, found.tree, Applier(folder, fuzz, series.as_dpkg), found.commit)
+        )
+    if grounds:
+        return max(grounds, key=lambda each: count_present(each.tree, targets, each.applier.folder))
+    raise (
+        errors[0]
+        if errors
+        else CannotEvaluate(
+            f"no clone has a commit that the patches of {series.project} cite; clone it",
+            code=NO_CLONE,
+        )
+    )

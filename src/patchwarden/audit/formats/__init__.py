@@ -1,0 +1,1 @@
+"""Stage one: read a layer, a package or a series into a plan."""

@@ -1,0 +1,66 @@
+"""A patch file as a step of a series."""
+
+import re
+from functools import lru_cache
+
+from msgspec.structs import replace
+
+from patchwarden.audit.formats.audited_folder import Folder, text_of
+from patchwarden.audit.plan import Step, unjudged
+from patchwarden.claims.headers import claimed_cves
+from patchwarden.errors import PatchwardenError
+from patchwarden.source.patch import header_text
+
+_FIRST_HUNK = re.compile(rb"^(?:@@ -\d|\*{15}|GIT binary patch)", re.M)
+_LATER_PROSE = re.compile(rb"\n(?:From [0-9a-f]{40} |Subject:|Upstream-|Origin:|CVE ?:)")
+_FILE_NAME = re.compile(
+    rb"^(?:---|\+\+\+|\*\*\*|Index:|diff|rename from) (?:[^\t\r\n]*/)?\"?([^\s/\"]++)", re.M
+)
+_DIFF = re.compile(rb"^(?:@@ -\d|\*{15}$|diff --git )", re.M)
+BACKUP_SUFFIXES = ("~", ".orig", ".rej")
+_COPY_SUFFIX = re.compile(rb"(?:\.orig|\.old|\.new|~)$")
+
+
+def read_step(folder: Folder, path: str, *, anywhere: bool, name: str | None = None) -> Step:
+    """Never raises: a file that cannot be read is a step with a problem.
+
+    `name` is the patch's name in its series; `anywhere` is as for `claimed_cves`.
+    """
+    step, header = Step(path=folder.relative(path)), ""
+    if not folder.has(path):
+        message = "the patch is listed, but there is no such file; restore it or drop the entry"
+        step = replace(step, problem=unjudged("patch_missing", message))
+    else:
+        try:
+            data = folder.patch(path)
+            step, header = replace(step, data=data), header_of(data)
+        except PatchwardenError as error:
+            step = replace(step, problem=unjudged(error.code, str(error)))
+    cves = _cves(name or path, header, anywhere)
+    return replace(step, cves=cves or (), is_cve_patch=cves is not None)
+
+
+@lru_cache(maxsize=4096)
+def header_of(data: bytes) -> str:
+    """A patch's prose. Most of a layer is diff text, which need not be parsed for this."""
+    hunk = _FIRST_HUNK.search(data)
+    if hunk and not _LATER_PROSE.search(data, hunk.start()):
+        return text_of(data[: hunk.start()]).replace("\r\n", "\n")
+    return header_text(data)
+
+
+def is_diff(step: Step) -> bool:
+    return bool(_DIFF.search(step.data or b""))
+
+
+def file_names(step: Step) -> set[bytes]:
+    """The names, without folders, of the files that a patch may touch."""
+    names = set(_FILE_NAME.findall(step.data or b"")) - {b"null"}
+    return {_COPY_SUFFIX.sub(b"", name) for name in names}
+
+
+@lru_cache(maxsize=4096)
+def _cves(name: str, header: str, anywhere: bool) -> tuple[str, ...] | None:
+    if "cve" not in f"{name} {header}".lower():
+        return None
+    return claimed_cves(name, header, anywhere=anywhere)

@@ -1,0 +1,140 @@
+"""A quilt series, or a Debian source package, as a series of patches."""
+
+import os
+import re
+from collections.abc import Iterator
+from typing import NamedTuple
+
+from msgspec.structs import replace
+
+from patchwarden.audit.formats.audited_folder import PATCH_SUFFIXES, Folder, is_within, text_of
+from patchwarden.audit.formats.patch_file import BACKUP_SUFFIXES, is_diff, read_step
+from patchwarden.audit.plan import (
+    Plan,
+    Series,
+    Source,
+    Step,
+    never_applied,
+    row_for,
+    uncertain,
+    unjudged,
+)
+from patchwarden.errors import InputError
+from patchwarden.limits.audit import RECIPE_BYTES, SERIES_PATCHES
+from patchwarden.source.objects import is_safe_path
+
+_COMMENT = re.compile(r"(?:^|\s)#.*")
+_STRIP = re.compile(r"-p ?([0-9]{1,3})\b")
+_CHANGELOG = re.compile(r"^(\S++) \((?:\d++:)?([^)\s]++)\)", re.M)
+_NAMED_VERSION = re.compile(r"(.*?)[-_]v?(\d.*)")
+
+
+class Entry(NamedTuple):
+    name: str
+    strip: int
+    reverse: bool
+
+
+def parse_series(text: str, name: str) -> list[Entry]:
+    entries = []
+    for line in re.split(r"\r\n?|\n", text):
+        if words := _COMMENT.sub("", line).split():
+            strip = _STRIP.search(" ".join(words[1:]))
+            entries.append(Entry(words[0], int(strip[1]) if strip else 1, "-R" in words[1:]))
+    if len(entries) > SERIES_PATCHES:
+        raise InputError(
+            f"{name} lists more than the limit of {SERIES_PATCHES:,} patches; split it",
+            code="limit_exceeded",
+        )
+    return entries
+
+
+def plan_debian(folder: Folder, package: str) -> Plan:
+    def text(name: str) -> str:
+        return _text(folder, f"{package}/debian/{name}")
+
+    patches = f"{package}/debian/patches"
+    vendor = f"{patches}/debian.series"
+    series_file = vendor if folder.has(vendor) else f"{patches}/series"
+    source_format = text("source/format").strip()
+    as_dpkg = "quilt" in source_format or not source_format
+    plan, steps = _plan("debian", folder, series_file, as_dpkg=as_dpkg)
+    if not as_dpkg and not re.search("quilt|patchsys|patch ", text("rules")):
+        doubt = uncertain(
+            f"dpkg-source applies no series in format {source_format[:20]}, "
+            "and debian/rules does not use quilt"
+        )
+        steps = [replace(step, doubt=doubt) for step in steps]
+    newest = _CHANGELOG.search(text("changelog"))
+    name = newest[1] if newest else os.path.basename(package)
+    version = newest[2].rsplit("-", 1)[0].rpartition("+really")[2] if newest else None
+    series = Series(
+        recipe=name,
+        project=name,
+        steps=tuple(steps),
+        version=version and re.sub(r"[+~.](?:dfsg|ds|repack).*", "", version),
+        source=Source(folder=package, patches=patches),
+        as_dpkg=as_dpkg,
+    )
+    return _with_series(plan, series)
+
+
+def plan_quilt(folder: Folder, series_file: str) -> Plan:
+    patches = os.path.dirname(series_file)
+    top = os.path.dirname(patches) if os.path.basename(patches) == "patches" else patches
+    plan, steps = _plan("quilt", folder, series_file, as_dpkg=False)
+    name = os.path.basename(top)
+    named = _NAMED_VERSION.fullmatch(name)
+    series = Series(
+        recipe=name,
+        project=named[1] if named else name,
+        steps=tuple(steps),
+        version=named[2] if named else None,
+        source=Source(folder=top, patches=patches),
+    )
+    return _with_series(plan, series)
+
+
+def _with_series(plan: Plan, series: Series) -> Plan:
+    plan.rows = [replace(row, recipe=series.recipe) for row in plan.rows]
+    if any(step.is_cve_patch or step.problem for step in series.steps):
+        plan.series.append(series)
+    return plan
+
+
+def _plan(kind: str, folder: Folder, series_file: str, *, as_dpkg: bool) -> tuple[Plan, list[Step]]:
+    patches = os.path.dirname(series_file)
+    entries = parse_series(_text(folder, series_file), folder.relative(series_file))
+    listed = {os.path.normpath(os.path.join(patches, entry.name)) for entry in entries}
+    finding = never_applied(
+        f"{folder.relative(series_file)} does not list it; add it there, or remove the file"
+    )
+    rows = [row_for(step, "", finding) for step in _unlisted(folder, patches, listed)]
+    return Plan(kind, rows=rows), [_step(folder, patches, entry, as_dpkg) for entry in entries]
+
+
+def _step(folder: Folder, patches: str, entry: Entry, as_dpkg: bool) -> Step:
+    name = os.path.normpath(entry.name)
+    if not is_safe_path(name):
+        message = "the series names a file outside its folder; move the patch into it"
+        return Step(path=entry.name, is_cve_patch=True, problem=unjudged("unsafe_path", message))
+    step = read_step(folder, f"{patches}/{name}", anywhere=True, name=name)
+    # dpkg-source ignores a line's options.
+    return step if as_dpkg else replace(step, strip=entry.strip, reverse=entry.reverse)
+
+
+def _unlisted(folder: Folder, patches: str, listed: set[str]) -> Iterator[Step]:
+    only_patches = os.path.basename(patches) == "patches"
+    for path in Folder(patches, folder.earlier).files if os.path.isdir(patches) else ():
+        if path in listed or not is_within(path, patches) or path.endswith(BACKUP_SUFFIXES):
+            continue
+        if (named := path.endswith(PATCH_SUFFIXES)) or only_patches:
+            step = read_step(folder, path, anywhere=True, name=path[len(patches) + 1 :])
+            if step.is_cve_patch and (named or is_diff(step)):
+                yield step
+
+
+def _text(folder: Folder, path: str) -> str:
+    if not folder.has(path):
+        return ""
+    return text_of(folder.read(path, limit=RECIPE_BYTES, what="the file"))

@@ -1,0 +1,1 @@
+"""Yocto layers."""

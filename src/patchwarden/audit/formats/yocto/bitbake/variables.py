@@ -1,0 +1,205 @@
+"""A recipe's variables: assignment, overrides and expansion.
+
+The machine and the distribution are unknown, so a list such as SRC_URI has no single value.
+It is bounded instead: what `Reading.MOST` lacks is in no build, and what `Reading.LEAST` has is
+in every build. What cannot be expanded stays in the text as `${...}`.
+"""
+
+import re
+from collections import defaultdict, deque
+from enum import Enum, auto
+from typing import NamedTuple
+
+from patchwarden.audit.formats.yocto.bitbake.inline import outcomes
+from patchwarden.audit.formats.yocto.bitbake.statements import Assign
+from patchwarden.errors import InputError
+from patchwarden.limits.audit import EXPANSION_CHARACTERS, RECIPE_DEPTH, VALUE_CHARACTERS
+
+LOCAL = "file://"
+
+_NAME = re.compile(r"\$\{([\w\-+./~:]++)\}")
+_INLINE = re.compile(r"\$\{@((?:[^{}]++|\{[^{}]*+\})*+)\}")
+_OPERATION = re.compile(r":(append|prepend|remove)(?::|$)")
+_ALWAYS = frozenset({"forcevariable", "linux", "libc-glibc"})
+_CALL_COST = 64
+
+
+class Reading(Enum):
+    USUAL = auto()
+    MOST = auto()
+    LEAST = auto()
+
+
+class _Operation(NamedTuple):
+    kind: str
+    conditions: list[str]
+    value: str
+
+
+class Variables:
+    def __init__(self, defaults: dict[str, str]) -> None:
+        self.values = {name: deque([value]) for name, value in defaults.items()}
+        self.weak: dict[str, str] = {}
+        self.operations: dict[str, list[_Operation]] = defaultdict(list)
+        self.overriders: dict[str, dict[str, None]] = defaultdict(dict)
+        self._budget = EXPANSION_CHARACTERS
+
+    def set(self, name: str, value: str) -> None:
+        self.values[name] = deque([value])
+
+    def unset(self, name: str) -> None:
+        for table in (self.values, self.weak, self.operations, self.overriders):
+            table.pop(name, None)
+
+    def assign(self, statement: Assign) -> None:
+        name, operator, value = statement
+        if operator == ":=":
+            value = View(self).expand(value)
+        value = {"+=": f" {value}", "=+": f"{value} "}.get(operator, value)
+        if ":" in name:
+            operation = _OPERATION.search(name)
+            target = name[: operation.start()] if operation else name
+            if ":" in target:
+                self.overriders[target.partition(":")[0]][target] = None
+            if operation:
+                conditions = [each for each in name[operation.end() :].split(":") if each]
+                self.operations[target].append(_Operation(operation[1], conditions, value))
+                return
+        if operator == "??=":
+            self.weak[name] = value
+        elif operator in ("+=", ".="):
+            self.values.setdefault(name, deque()).append(value)
+        elif operator in ("=+", "=."):
+            self.values.setdefault(name, deque()).appendleft(value)
+        elif operator != "?=" or name not in self.values:
+            self.set(name, value)
+
+    def spend(self, characters: int) -> None:
+        self._budget -= characters + _CALL_COST
+        if self._budget < 0 or characters > VALUE_CHARACTERS:
+            raise _too_much(f"expand past the limit of {VALUE_CHARACTERS:,} characters")
+
+
+class View:
+    """The variables as one reading of one variant (`target`, `native`...) sees them."""
+
+    def __init__(
+        self, variables: Variables, reading: Reading = Reading.USUAL, variant: str = "target"
+    ) -> None:
+        self._variables, self._reading, self._variant = variables, reading, variant
+        self._known: dict[str, str | None] = {}
+        self._depth = 0
+
+    def get(self, name: str) -> str | None:
+        if name == "PV" and self._reading is not Reading.USUAL and name not in self._known:
+            self._known[name] = self._read_as(Reading.USUAL).get(name)
+        if name not in self._known:
+            self._known[name] = None  # a variable that names itself stays unexpanded
+            if (raw := self._raw(name)) is not None:
+                self._known[name] = self._without_removed(name, self.expand(raw))
+        return self._known[name]
+
+    def expand(self, text: str) -> str:
+        if "${" not in text:
+            return text
+        if self._depth >= RECIPE_DEPTH:
+            raise _too_much(f"nest deeper than the limit of {RECIPE_DEPTH}")
+        self._depth += 1
+        for _ in range(RECIPE_DEPTH):
+            before, text = text, _INLINE.sub(self._inline, _NAME.sub(self._variable, text))
+            self._variables.spend(len(text))
+            if text == before or "${" not in text:
+                break
+        self._depth -= 1
+        return text
+
+    def _variable(self, found: re.Match[str]) -> str:
+        value = self.get(found[1])
+        self._variables.spend(len(value or ""))
+        return found[0] if value is None else value
+
+    def _inline(self, found: re.Match[str]) -> str:
+        self._variables.spend(_CALL_COST * len(found[0]))
+        values = outcomes(found[1], self.get, as_set=self._reading is Reading.USUAL) or []
+        if len(set(values)) == 1:
+            return values[0]
+        are_lists = self._reading is not Reading.USUAL and any("://" in each for each in values)
+        return self._either(values) if are_lists else found[0]
+
+    def _either(self, values: list[str]) -> str:
+        if self._reading is Reading.MOST:
+            return " ".join(values)
+        common = set.intersection(*(set(value.split()) for value in values))
+        return " ".join(word for word in values[0].split() if word in common)
+
+    def _raw(self, name: str) -> str | None:
+        parts = self._variables.values.get(name)
+        value = self._variables.weak.get(name) if parts is None else "".join(parts)
+        value = self._overridden(name, value)
+        added = deque([] if value is None else [value])
+        for kind, conditions, text in self._variables.operations.get(name, ()):
+            self._variables.spend(0)
+            if kind != "remove" and self._counts(conditions, when_unsure=Reading.MOST):
+                (added.append if kind == "append" else added.appendleft)(text)
+        self._variables.spend(sum(map(len, added)) + len(parts or ()))
+        return "".join(added) if added else None
+
+    def _overridden(self, name: str, value: str | None) -> str | None:
+        possible = []
+        for overrider in self._variables.overriders.get(name, ()):
+            self._variables.spend(0)
+            holds = self._holds(overrider.split(":")[1:])
+            if holds is not False and (other := self._raw(overrider)) is not None:
+                if holds:
+                    value = other
+                else:
+                    possible.append(other)
+        values = [value or "", *possible]
+        if possible and self._reading is not Reading.USUAL and any(LOCAL in v for v in values):
+            return self._either([self.expand(each) for each in values])
+        return value
+
+    def _without_removed(self, name: str, value: str) -> str:
+        removed = {
+            word
+            for kind, conditions, text in self._variables.operations.get(name, ())
+            if kind == "remove" and self._counts(conditions, when_unsure=Reading.LEAST)
+            for word in self._removals(text)
+        }
+        if self._reading is Reading.LEAST and any("${" in word for word in removed):
+            return ""
+        return " ".join(w for w in value.split() if w not in removed) if removed else value
+
+    def _removals(self, text: str) -> list[str]:
+        """The most is left when the least is removed, and the other way round."""
+        if "${" not in text:
+            return text.split()
+        opposite = {Reading.MOST: Reading.LEAST, Reading.LEAST: Reading.MOST}
+        return self._read_as(opposite.get(self._reading, self._reading)).expand(text).split()
+
+    def _read_as(self, reading: Reading) -> "View":
+        view = View(self._variables, reading, self._variant)
+        view._depth = self._depth + 1
+        return view
+
+    def _counts(self, conditions: list[str], *, when_unsure: Reading) -> bool:
+        holds = self._holds(conditions)
+        return self._reading is when_unsure if holds is None else holds
+
+    def _holds(self, conditions: list[str]) -> bool | None:
+        answers = {self._is_active(self.expand(condition)) for condition in conditions}
+        return False if False in answers else None if None in answers else True
+
+    def _is_active(self, override: str) -> bool | None:
+        if override in _ALWAYS or override == f"class-{self._variant}":
+            return True
+        if override.startswith("pn-"):
+            return override == f"pn-{self.get('PN')}"
+        if override.startswith("class-"):
+            other_variant = self._reading is Reading.MOST and override != "class-devupstream"
+            return None if other_variant else False
+        return None
+
+
+def _too_much(what: str) -> InputError:
+    return InputError(f"its variables {what}; simplify them", code="recipe_unreadable")

@@ -1,0 +1,80 @@
+"""What each recipe adds to a plan, remembered with every answer that the folder gave for it.
+
+A reading is used again only if the folder still gives all those answers: the same files present
+and absent, and the same content in each file that was read.
+"""
+
+import os
+from collections.abc import Callable
+
+from msgspec import Struct
+from msgspec.structs import replace
+
+from patchwarden.audit.formats.audited_folder import Folder
+from patchwarden.audit.plan import Series, Step
+from patchwarden.audit.records import Note, Row
+
+
+class Reading(Struct, frozen=True):
+    """`places` are the folders that the recipe looks in; `applied`, the files that it applies."""
+
+    places: tuple[str, ...]
+    applied: tuple[str, ...]
+    series: Series | None = None
+    rows: tuple[Row, ...] = ()
+    notes: tuple[Note, ...] = ()
+
+
+class _Kept(Struct, frozen=True):
+    appends: list[str]
+    answers: dict[str, str]
+    reading: Reading
+
+
+class Readings(Struct):
+    """Classes are sought once for all recipes, so their answers are everyone's."""
+
+    layers: list[str] = []
+    classes: dict[str, str] = {}
+    recipes: dict[str, _Kept] = {}
+
+    def copy(self) -> "Readings":
+        return Readings(self.layers, dict(self.classes), dict(self.recipes))
+
+    def begin(self, folder: Folder, layers: list[str], recipes: dict[str, list[str]]) -> None:
+        """Forget whatever may have changed."""
+        if layers != self.layers or not folder.still_gives(self.classes):
+            self.layers, self.classes, self.recipes = layers, {}, {}
+        self.recipes = {
+            path: kept
+            for path, kept in self.recipes.items()
+            if recipes.get(path) == kept.appends and folder.still_gives(kept.answers)
+        }
+
+    def of(
+        self, folder: Folder, path: str, appends: list[str], read: Callable[[], Reading]
+    ) -> Reading:
+        if kept := self.recipes.get(path):
+            return _with_steps(kept.reading, lambda step: _with_data(folder, step))
+        folder.asked.clear()
+        reading = read()
+        answers = {question: folder.answer(question) for question in list(folder.asked)}
+        for question in [each for each in answers if each.endswith(".bbclass")]:
+            self.classes[question] = answers.pop(question)
+        self.recipes[path] = _Kept(appends, answers, _with_steps(reading, _without_data))
+        return reading
+
+
+def _with_steps(reading: Reading, change: Callable[[Step], Step]) -> Reading:
+    if not (series := reading.series):
+        return reading
+    steps = (step if step.data is None else change(step) for step in series.steps)
+    return replace(reading, series=replace(series, steps=tuple(steps)))
+
+
+def _without_data(step: Step) -> Step:
+    return replace(step, data=b"")
+
+
+def _with_data(folder: Folder, step: Step) -> Step:
+    return replace(step, data=folder.patch(os.path.normpath(os.path.join(folder.root, step.path))))

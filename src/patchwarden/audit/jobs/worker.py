@@ -1,0 +1,127 @@
+"""One recipe's series as a job: plain JSON in, plain JSON out, on any machine with the clones."""
+
+import contextlib
+import os
+from collections.abc import Iterator, Sequence
+from functools import lru_cache
+from pathlib import Path
+from typing import Any
+
+import msgspec
+
+from patchwarden import strict_json
+from patchwarden.audit.apply.base_tree import NO_CLONE, Ground, find_ground
+from patchwarden.audit.apply.replay import Link, Parsed, parse_step
+from patchwarden.audit.formats.patch_file import file_names
+from patchwarden.audit.jobs.records import Job, Outcome
+from patchwarden.audit.judge.comparison import Comparer
+from patchwarden.audit.judge.rows import SeriesJudge
+from patchwarden.audit.plan import Step, row_for, unjudged
+from patchwarden.audit.records import Note, Row
+from patchwarden.backport import CveInfo, load_cve_info
+from patchwarden.backport.records import Finding
+from patchwarden.claims.headers import read_claims
+from patchwarden.claims.job_memo import Memo
+from patchwarden.claims.references import NOT_FOUND, Upstream, cite
+from patchwarden.errors import PatchwardenError
+from patchwarden.source.repository import Repository
+
+_BY_HAND = "an edit on disk that no patch makes"
+_HARMLESS = ("empty_patch", "patch_not_local", "patch_outside_source")
+
+
+def judge_job(job: dict[str, Any]) -> dict[str, Any]:
+    """Judge one job of an audit. Whatever is wrong with a patch or a clone is in its row."""
+    outcome = _judge(strict_json.convert(job, Job, what="the audit job"))
+    result: dict[str, Any] = msgspec.to_builtins(outcome)
+    return result
+
+
+def _judge(job: Job) -> Outcome:
+    series = job.series
+    memo = Memo(job.memo)
+    parsed = [parse_step(step) for step in series.steps]
+    with contextlib.ExitStack() as stack:
+        upstreams = [
+            Upstream(
+                stack.enter_context(Repository(path)), is_own=path in job.own_clones, memo=memo
+            )
+            for path in job.clones
+        ]
+        try:
+            ground = find_ground(series, parsed, upstreams)
+        except PatchwardenError as error:
+            return Outcome(tuple(_without_ground(job, parsed, unjudged(error.code, str(error)))))
+        links = ground.applier.replay(ground.tree, parsed)
+        _ask_ahead(links, upstreams)
+        wanted = [link for link in links if link.step.is_cve_patch and job.wants(link.step)]
+        judge = SeriesJudge(
+            series.recipe,
+            ground,
+            [*links, *_edits_by_hand(ground, links)],
+            wanted,
+            Comparer(upstreams, job.tests),
+            _cve_info(job.cve_info, job.cve_info_sha256) if job.cve_info else None,
+        )
+        rows, notes = _other_patches(job, ground, links)
+        return Outcome((*map(judge.row, wanted), *rows), tuple(notes), memo.used)
+
+
+def _without_ground(job: Job, parsed: Sequence[Parsed], why: Finding) -> Iterator[Row]:
+    for each in (each for each in parsed if job.wants(each.step)):
+        step, problem = each.step, each.problem
+        if step.is_cve_patch and each.patch and why.code == NO_CLONE:
+            try:
+                cite(each.patch, [])
+            except PatchwardenError as error:
+                problem = unjudged(NO_CLONE if error.code == NOT_FOUND else error.code, str(error))
+        if step.is_cve_patch or (problem and problem.code not in _HARMLESS):
+            yield row_for(step, job.series.recipe, problem or why, *filter(None, [step.doubt]))
+
+
+def _ask_ahead(links: Sequence[Link], upstreams: Sequence[Upstream]) -> None:
+    """One walk of the history settles whether all of the series' commits are published."""
+    claims = (read_claims(link.patch.header) for link in links if link.patch and link.step.cves)
+    ids = {each for claim in claims for each in claim.cited or claim.ids}
+    for upstream in upstreams[:1]:
+        with contextlib.suppress(PatchwardenError):  # it comes again, in the row that it concerns
+            upstream.published(filter(None, map(upstream.find, sorted(ids))))
+
+
+def _edits_by_hand(ground: Ground, links: Sequence[Link]) -> Iterator[Link]:
+    """What is on disk is what gets built, so its own edits count as one more patch."""
+    if ground.on_disk and links:
+        paths = frozenset(change.path for change in links[-1].after.changes_to(ground.on_disk))
+        problem = unjudged("edited_by_hand", _BY_HAND)
+        yield Link(Step(path=_BY_HAND), None, links[-1].after, ground.on_disk, paths, (), problem)
+
+
+def _other_patches(job: Job, ground: Ground, links: Sequence[Link]) -> tuple[list[Row], list[Note]]:
+    """A patch for no CVE gets a row if it is broken, or if what it does to a fix is unknown."""
+    fixed = {path for link in links if link.step.is_cve_patch for path in link.paths}
+    fixed_names = {os.fsencode(os.path.basename(path)) for path in fixed}
+    rows, notes = [], []
+    for link in (link for link in links if not link.step.is_cve_patch and job.wants(link.step)):
+        failures = sorted(link.failures, key=lambda failure: failure.path not in fixed)
+        if failures:
+            problem = unjudged(failures[0].code, f"on {ground.name}, {failures[0]}")
+            matters = not ground.commit or failures[0].path in fixed
+        elif link.problem:
+            problem = link.problem
+            only_in_tag = ground.commit and problem.code == "patch_already_applied"
+            matters = problem.code not in _HARMLESS and not only_in_tag
+            if problem.code == "patch_outside_source":
+                matters = bool(file_names(link.step) & fixed_names)
+        else:
+            continue
+        if matters:
+            rows.append(row_for(link.step, job.series.recipe, problem))
+        else:
+            message = f"{link.step.path} is not wholly in the baseline: {problem.message}"
+            notes.append(Note("baseline_incomplete", message))
+    return rows, notes
+
+
+@lru_cache(maxsize=1)
+def _cve_info(path: str, _sha256: str | None) -> CveInfo:
+    return load_cve_info(Path(path))

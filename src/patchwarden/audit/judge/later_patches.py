@@ -1,0 +1,136 @@
+"""Whether a fix is still there when the whole series has been applied.
+
+Upstream often rewrites a fix in its next one. A later patch may therefore change a fix's lines
+as far as a later upstream commit does, and no further; taking the fix out always needs a person.
+"""
+
+from collections.abc import Sequence
+from functools import cache
+
+from patchwarden.audit.apply.replay import Link
+from patchwarden.audit.judge.comparison import Comparer, Comparison
+from patchwarden.audit.records import Note
+from patchwarden.backport.records import Finding, HunkKind
+from patchwarden.claims.followups import reverts
+from patchwarden.claims.lines import (
+    LineChange,
+    code_change,
+    is_code,
+    line_change,
+    reach_of,
+    total,
+)
+from patchwarden.source.tree import Tree
+from patchwarden.verdict import Status
+
+UNDONE = "fix_undone"
+
+
+class _Fix:
+    def __init__(self, comparison: Comparison, lines: LineChange) -> None:
+        self.comparison, self.lines = comparison, lines
+        self.paths = {path for link in comparison.links for path in link.paths if is_code(path)}
+        self._gaps: dict[tuple[object, ...], int] = {}
+
+    def is_taken_out_by(self, change: LineChange) -> bool:
+        added, removed = self.lines
+        return bool(added or removed) and added <= change.removed and removed <= change.added
+
+    def is_harmed(self, before: Tree, after: Tree) -> bool:
+        """An adapted fix lacks upstream's hunks from the start, so its own lines count too."""
+        change = total(line_change(before.read(path), after.read(path)) for path in self.paths)
+        if self.is_taken_out_by(change):
+            return True
+        gaps = self._gaps_in(after)
+        if gaps and self.lines.added & change.removed:
+            return True
+        return gaps > 0 and gaps > self._gaps_in(before)
+
+    def _gaps_in(self, tree: Tree) -> int:
+        """How many of upstream's hunks are not in place."""
+        files = tuple(map(tree.entry, sorted(self.paths)))
+        if files not in self._gaps:
+            self._gaps[files] = self.comparison.gaps_in(tree)
+        return self._gaps[files]
+
+
+class LaterPatches:
+    def __init__(self, links: Sequence[Link], comparer: Comparer) -> None:
+        self._links, self._comparer = links, comparer
+        self._position = {link: at for at, link in enumerate(links)}
+        remote = (each for each in links if each.problem and each.problem.code == "patch_not_local")
+        self._last_remote = max(map(self._position.__getitem__, remote), default=-1)
+        self._change_of = cache(lambda link: code_change(link.before, link.after))
+        self._reach_of = cache(_reach)
+
+    def effect_on(self, comparison: Comparison) -> tuple[list[Finding], list[Note]]:
+        changes = (each for link in comparison.links for each in self._change_of(link).values())
+        fix, last = _Fix(comparison, total(changes)), comparison.links[-1]
+        findings, notes = [], []
+        for link in self._links[self._position[last] + 1 :]:
+            if not any(self._comes_near(fix, link, path) for path in link.paths & fix.paths):
+                continue
+            change = total(
+                each for path, each in self._change_of(link).items() if path in fix.paths
+            )
+            if finding := self._judge(fix, link, change):
+                findings.append(finding)
+            elif fix.lines.added & change.removed:
+                message = f"{link.step.path} changes lines of this fix again"
+                notes.append(Note("fix_superseded", message))
+        if findings and not fix.is_harmed(last.after, self._links[-1].after):
+            findings = []  # a still later patch put it back
+        if self._last_remote > self._position[last]:
+            name = self._links[self._last_remote].step.path[:200]
+            message = f"{name} is downloaded and applied later; check that it leaves the fix alone"
+            findings.append(Finding(Status.NEEDS_REVIEW, "later_patch_unread", message))
+        return findings, notes
+
+    def _comes_near(self, fix: _Fix, link: Link, path: str) -> bool:
+        """Most later patches are far from the fix, which is much quicker to see than to compare."""
+        theirs = self._reach_of(link, path)
+        ours = [self._reach_of(own, path) for own in fix.comparison.links if path in own.paths]
+        return theirs is None or any(each is None or each & theirs for each in ours)
+
+    def _judge(self, fix: _Fix, link: Link, change: LineChange) -> Finding | None:
+        name, shared = link.step.path, link.paths & fix.paths
+        whole = total(self._change_of(link).values())
+        only_undoes = fix.is_taken_out_by(whole) and whole.added <= fix.lines.removed
+        theirs = self._comparer.alone(link)
+        lost = fix.lines.added & change.removed
+        if isinstance(theirs, Comparison) and _follows_upstream(theirs, shared, lost):
+            ours, commits = fix.comparison.citation.commits, theirs.citation.commits
+            is_older = commits[-1].time < ours[0].time and fix.is_taken_out_by(change)
+            if not (only_undoes or is_older or any(reverts(c, o) for c in commits for o in ours)):
+                return None
+            message = f"{name}, from upstream, takes the fix out; check that the CVE stays fixed"
+            return Finding(Status.NEEDS_REVIEW, UNDONE, message, min(shared))
+        if only_undoes:
+            message = f"{name}, applied later, undoes the fix"
+            return Finding(Status.REJECTED, UNDONE, message, min(shared))
+        if not fix.is_harmed(link.before, link.after):
+            return None
+        message = f"{name}, applied later, changes the fix in a way not shown to be upstream's"
+        return Finding(Status.NEEDS_REVIEW, UNDONE, message, min(shared))
+
+
+def _reach(link: Link, path: str) -> frozenset[bytes] | None:
+    return reach_of(link.before.read(path), link.after.read(path))
+
+
+def _follows_upstream(theirs: Comparison, paths: frozenset[str], lost: frozenset[bytes]) -> bool:
+    """Whether a later patch does to these files what its own reference does.
+
+    An adapted CVE patch is sent to a person in its own row. It is enough that upstream's commit
+    removes the same lines of the fix.
+    """
+    hunks = [hunk for hunk in theirs.validation.hunks if hunk.path in paths]
+    if theirs.validation.status.accepted or (hunks and all(h.kind == HunkKind.SAME for h in hunks)):
+        return True
+    is_reviewed = theirs.links[0].step.is_cve_patch and (
+        theirs.validation.status == Status.NEEDS_REVIEW
+    )
+    if not (lost and is_reviewed):
+        return False
+    changes = map(theirs.citation.upstream.change_of, theirs.citation.commits)
+    return lost <= {line for change in changes for each in change.values() for line in each.removed}

@@ -1,0 +1,176 @@
+"""Names that upstream's added code uses, which its parent defines and the baseline does not."""
+
+import re
+from bisect import bisect_left
+from collections.abc import Iterator
+from itertools import filterfalse
+from posixpath import splitext
+
+from patchwarden.backport.gather.blobs import read_versions
+from patchwarden.backport.gather.series import Sum
+from patchwarden.backport.gather.tree_search import files_named, mentions, texts_naming
+from patchwarden.backport.manifest import LackingName, Sources
+from patchwarden.backport.path_classes import classify
+from patchwarden.backport.records import PathClass
+from patchwarden.errors import PatchwardenError
+from patchwarden.memo import for_small_files
+from patchwarden.source.objects import Entry
+from patchwarden.source.repository import Repository
+from patchwarden.source.tree import Tree
+from patchwarden.syntax.names import definitions, is_defined, is_fallback, names_in
+from patchwarden.syntax.reader import Reader
+from patchwarden.syntax.tokens.code import Code
+from patchwarden.syntax.tokens.language import Language, language_of
+
+_HEADERS = (
+    *".h .hh .hpp .hxx .h.in .hin .inc .inl .def .h.cmake".split(),
+    *"configure.ac CMakeLists.txt meson.build".split(),  # these write config.h
+)
+_STANDARD = re.compile(r"u?int\w*_t|s?size_t|ptrdiff_t|(U?INT\w*|S?SIZE|U?L?LONG)_M(AX|IN)|PRI\w+")
+"""C's own names, which projects define only for old systems."""
+_Files = list[tuple[str, Entry]]
+_FEW_HEADERS = 10
+_MOST_ROUNDS = 20
+_C_COMMENT = re.compile(rb"""/\*.*?(?:\*/|\Z)|//[^\n]*|"(?:[^"\\\n]++|\\.)*+"?|'"'""", re.S)
+
+
+def lacking_names(
+    reader: Reader,
+    sources: Sources,
+    files: dict[str, tuple[Sum, str]],
+    baseline: Tree,
+    parent: Tree,
+) -> tuple[LackingName, ...]:
+    """`files` has each runtime file's change and our path for it."""
+    wanted: dict[str, dict[str, tuple[str, Code]]] = {}
+    brought: set[str] = set()
+    for path, (change, our_path) in files.items():
+        codes = read_versions(
+            reader, sources, path, change.old, change.new, baseline.entry(our_path)
+        )
+        if not codes or codes[0].exact:
+            continue
+        before, after, ours = codes
+        edits = before.units.edits_to(after.units)
+        added = "".join(unit for edit in edits for unit in after.units[edit.b0 : edit.b1])
+        for name in names_in(after, added):
+            spelling = reader.lexicon.show(name)
+            if ours.has(name) or _STANDARD.fullmatch(spelling):
+                continue
+            if is_defined(after, name) and not is_defined(before, name):
+                brought.add(spelling)
+            else:
+                family = "" if after.language == Language.C else splitext(path)[1]
+                wanted.setdefault(family, {})[spelling] = (path, before)
+    found: list[LackingName] = []
+    for family, names in wanted.items():
+        if needed := {name: use for name, use in names.items() if name not in brought}:
+            found += _search(reader, needed, baseline, parent, family)
+    return tuple(sorted(set(found), key=lambda each: each.name))
+
+
+def _search(
+    reader: Reader, names: dict[str, tuple[str, Code]], baseline: Tree, parent: Tree, family: str
+) -> list[LackingName]:
+    """Only a file that the baseline lacks, as it is, can define such a name.
+
+    Where those are few they are read first, and the baseline is seldom searched at all.
+    """
+    ours = _providers(baseline, family)
+    known = set(ours)
+    theirs = [file for file in _providers(parent, family) if file not in known]
+    if len(theirs) > len(ours) // 4:
+        names = {name: names[name] for name in _unmentioned(baseline, set(names), ours)}
+    defined = list(_defined(reader, parent, names, theirs))
+    unknown = _unmentioned(baseline, {each.name for each in defined}, ours)
+    return [each for each in defined if each.name in unknown]
+
+
+def origin_of(upstream: Repository, parent: str, lacking: LackingName) -> str | None:
+    """The commit that put the name in the file that defines it, by bisecting first parents."""
+
+    def lacks_name(commit: str) -> bool:
+        data = Tree(upstream, upstream.commit(commit).tree).read(lacking.defined_in)
+        return not (data and mentions(data, lacking.name))
+
+    try:
+        commit, count = parent, 500
+        for _ in range(_MOST_ROUNDS):
+            line = upstream.first_parents(commit, count)
+            commit = line[max(bisect_left(line, True, key=lacks_name) - 1, 0)]
+            older = next(filterfalse(lacks_name, upstream.commit(commit).parents), None)
+            if older is None:
+                return commit
+            commit, count = older, min(count * 3, 100_000)
+    except PatchwardenError:  # a shallow or partial clone ends before it
+        pass
+    return None
+
+
+def _providers(tree: Tree, family: str) -> _Files:
+    """Where a name that a file does not define itself can come from.
+
+    In C that is a header. A program of a few files may do without them, so its sources count too.
+    """
+    if family:
+        return [f for f in files_named(tree, (family,)) if classify(f[0]) == PathClass.RUNTIME]
+    files = files_named(tree, _HEADERS)
+    if len(files) <= _FEW_HEADERS:
+        files = files + files_named(tree, (".c", ".cc", ".cpp"))
+    return files
+
+
+def _unmentioned(tree: Tree, names: set[str], files: _Files) -> set[str]:
+    for path, data, found in texts_naming(tree, names, files):
+        is_c = language_of(path) == Language.C
+        names.difference_update(n for n in found if not is_c or mentions(_c_code(data), n))
+    return names
+
+
+@for_small_files(32)
+def _c_code(data: bytes) -> bytes:
+    return _C_COMMENT.sub(b" ", data)
+
+
+def _defined(
+    reader: Reader, tree: Tree, names: dict[str, tuple[str, Code]], files: _Files
+) -> Iterator[LackingName]:
+    for name, (path, code) in list(names.items()):
+        if _is_firmly_defined(code, code.lexicon.named(name)):
+            del names[name]
+            yield LackingName(name, path)
+    for path, data, found in texts_naming(tree, names, files):
+        for name in found:
+            code = reader.read(data, language_of(path))
+            if _is_exported(code, code.lexicon.named(name)):
+                del names[name]
+                yield LackingName(name, path)
+
+
+def _is_firmly_defined(code: Code, token: str) -> bool:
+    return any(not is_fallback(code, at) for at in definitions(code, token))
+
+
+def _is_exported(code: Code, token: str) -> bool:
+    """Defined for other files to use: not a local, a parameter or a stand-in for the system's."""
+    for at in definitions(code, token):
+        scope = code.scope_at(at, at + 1)
+        if code.language != Language.C:
+            is_local = not scope or not scope.name.endswith(code.lexicon.show(token))
+            is_local = is_local and bool(scope and scope.is_function)
+            is_import = code.lexicon["import"] in code.text[code.text.rfind("\n", 0, at) + 1 : at]
+            is_member = code.language == Language.PYTHON and scope is not None
+            if not (is_local or is_import or is_member):
+                return True
+        elif not is_fallback(code, at) and not _is_redirection(code, at):
+            is_parameter = code.text[at + 1 : at + 2] in ",)" and not scope
+            if not is_parameter and not (scope and scope.is_function and code.text[at + 1] != "("):
+                return True
+    return False
+
+
+def _is_redirection(code: Code, at: int) -> bool:
+    """A lower-case macro under `#if` swaps a system's function on some platforms."""
+    is_macro = code.text[at - 1] == code.lexicon["define"]
+    is_lower_case = code.lexicon.spell(code.text[at]).islower()
+    return is_macro and is_lower_case and len(code.conditions_at(at)) > 1

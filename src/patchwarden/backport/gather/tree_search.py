@@ -1,0 +1,150 @@
+"""Searches a whole tree for a name, as a token of live code."""
+
+import re
+import threading
+from collections.abc import Callable, Collection, Iterable, Iterator
+from itertools import islice
+
+from patchwarden.backport.path_classes import TEST_FOLDERS
+from patchwarden.errors import LimitExceeded
+from patchwarden.limits.backport import FILE_BYTES, SEARCH_BYTES, SEARCH_FILES
+from patchwarden.limits.source import TREE_DEPTH
+from patchwarden.source.objects import FOLDER, Entry
+from patchwarden.source.tree import Tree
+from patchwarden.syntax.names import without_comments
+from patchwarden.syntax.reader import Reader
+from patchwarden.syntax.structure import live_occurrences
+from patchwarden.syntax.tokens.code import Code
+from patchwarden.syntax.tokens.language import language_of
+from patchwarden.syntax.tokens.lexicon import spelt
+from patchwarden.syntax.tokens.word_filter import WordFilter
+
+_READ_TOGETHER = 16
+_FILTER_BYTES = 8 << 20
+
+
+class _Listings(threading.local):
+    """Neighbouring jobs search nearly the same tree, and an id always means the same files."""
+
+    def __init__(self) -> None:
+        self.by_id: dict[tuple[str, tuple[str, ...]], list[tuple[str, Entry]]] = {}
+        self.size = 0
+
+
+class _Filters(threading.local):
+    """They search nearly the same files too, for other names."""
+
+    def __init__(self) -> None:
+        self.by_id: dict[str, WordFilter] = {}
+        self.size = 0
+
+    def learn(self, blob: str, data: bytes) -> WordFilter:
+        weight = len(data) // 8 + 300
+        if self.size + weight > _FILTER_BYTES:
+            self.by_id.clear()
+            self.size = 0
+        self.by_id[blob], self.size = WordFilter(data), self.size + weight
+        return self.by_id[blob]
+
+
+_listings, _filters = _Listings(), _Filters()
+
+
+def texts_in(
+    tree: Tree, wanted: Callable[[str], bool], files: Iterable[tuple[str, Entry]] | None = None
+) -> Iterator[tuple[str, Entry, bytes]]:
+    """Of `files`, or else of the whole tree, those whose paths are wanted."""
+    budget = SEARCH_BYTES
+    every = tree.walk() if files is None else files
+    chosen = ((path, entry) for path, entry in every if wanted(path) and entry.is_file)
+    while group := list(islice(chosen, _READ_TOGETHER)):
+        tree.store.expect(entry.id for _, entry in group)
+        for path, entry in group:
+            data = tree.store.blob(entry.id)
+            if (budget := budget - len(data)) < 0:
+                raise _too_much()
+            if len(data) <= FILE_BYTES:
+                yield path, entry, data
+
+
+def texts_naming(
+    tree: Tree, names: Collection[str], files: list[tuple[str, Entry]]
+) -> Iterator[tuple[str, bytes, list[str]]]:
+    """Each file that mentions some of the names, and those. `names` may shrink meanwhile."""
+    budget, store, known = SEARCH_BYTES, tree.store, _filters.by_id
+    blobs = [(path, entry.id) for path, entry in files if entry.is_file]
+    for index, (path, blob) in enumerate(blobs):
+        if not names:
+            return
+        if index % _READ_TOGETHER == 0:
+            store.expect(b for _, b in blobs[index : index + _READ_TOGETHER] if b not in known)
+        if not (words := known.get(blob)) and len(data := store.blob(blob)) <= FILE_BYTES:
+            words = _filters.learn(blob, data)
+        if (budget := budget - (words.text_size if words else len(data))) < 0:
+            raise _too_much()
+        if words and (possible := words.sieve(names)):
+            data = store.blob(blob)
+            if found := [name for name in possible if mentions(data, name)]:
+                yield path, data, found
+
+
+def _too_much() -> LimitExceeded:
+    return LimitExceeded(f"a search of the tree is past {SEARCH_BYTES:,} bytes")
+
+
+def files_named(tree: Tree, endings: tuple[str, ...], depth: int = 0) -> list[tuple[str, Entry]]:
+    """The files with these endings, outside test folders. Each folder is listed only once."""
+    if (found := _listings.by_id.get((tree.id, endings))) is None:
+        found, folder = [], tree.store.entries(tree.id)
+        entries = [
+            (name, entry)
+            for name, entry in folder.folders_and(endings)
+            if entry.mode != FOLDER or (name.lower() not in TEST_FOLDERS and depth < TREE_DEPTH)
+        ]
+        folders = (entry.id for _, entry in entries if entry.mode == FOLDER)
+        tree.store.load_trees(each for each in folders if (each, endings) not in _listings.by_id)
+        for name, entry in entries:
+            if entry.mode != FOLDER:
+                found.append((name, entry))
+            else:
+                inside = files_named(Tree(tree.store, entry.id), endings, depth + 1)
+                found += [(f"{name}/{path}", each) for path, each in inside]
+            if len(found) > SEARCH_FILES:
+                raise LimitExceeded(f"a search of the tree is past {SEARCH_FILES:,} files")
+        if (size := _listings.size + len(found) + 1) > SEARCH_FILES:
+            _listings.by_id.clear()
+            size = len(found)
+        _listings.by_id[tree.id, endings], _listings.size = found, size
+    return found
+
+
+def mentions(data: bytes, name: str) -> bool:
+    """A quick test for the whole word, in code or not."""
+    word = spelt(name).encode("latin-1")
+    return word in data and bool(re.search(re.escape(word) + rb"(?<!\w.{%d})\b" % len(word), data))
+
+
+def searchable(reader: Reader, path: str, data: bytes) -> Code:
+    """The file as tokens, with no comments even where its syntax is unknown."""
+    code = reader.read(data, language_of(path, data))
+    return reader.read(without_comments(data), code.language, exact=True) if code.exact else code
+
+
+def has_symbol(reader: Reader, path: str, data: bytes, symbol: str) -> bool:
+    if spelt(symbol).encode("latin-1") not in data or b"\0" in data:
+        return False
+    code = searchable(reader, path, data)
+    return next(live_occurrences(code, code.lexicon.named(symbol)), None) is not None
+
+
+def absent_symbols(
+    reader: Reader, tree: Tree, symbols: set[str], first: list[str], wanted: Callable[[str], bool]
+) -> set[str]:
+    """The symbols that no wanted file has. The files `first` are the likeliest."""
+    for path in first:
+        if symbols and wanted(path) and (data := tree.read(path)):
+            symbols = {each for each in symbols if not has_symbol(reader, path, data, each)}
+    for path, _, data in texts_in(tree, wanted) if symbols else ():
+        if not (symbols := {s for s in symbols if not has_symbol(reader, path, data, s)}):
+            break
+    return symbols

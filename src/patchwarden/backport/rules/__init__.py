@@ -1,0 +1,1 @@
+"""The pure rules that turn a manifest and a capture into findings; ladder.py lists them."""

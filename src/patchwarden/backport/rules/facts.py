@@ -1,0 +1,187 @@
+"""What the ladder's rules read: facts worked out once from the frozen records."""
+
+from dataclasses import dataclass
+from functools import cached_property, partial
+
+from patchwarden.backport.manifest import Capture, FileCase, Manifest
+from patchwarden.backport.path_classes import is_build_file, is_code, is_prose
+from patchwarden.backport.records import (
+    BuildStatus,
+    Hunk,
+    HunkKind,
+    PathClass,
+    ReproducerResult,
+)
+from patchwarden.backport.rules import builds, retained_tests, split_files
+from patchwarden.backport.rules.file_review import FileReview, hunks_of, review_file
+from patchwarden.build_evidence import BuildEvidence
+from patchwarden.syntax.reader import Reader
+
+
+@dataclass(frozen=True)
+class Facts:
+    reader: Reader
+    manifest: Manifest
+    capture: Capture
+    build: BuildEvidence | None
+    no_build: bool
+    reproducer: ReproducerResult | None
+
+    @cached_property
+    def reviews(self) -> list[FileReview]:
+        lacking = {each.name for each in self.manifest.lacking_names}
+        review = partial(review_file, self.reader, sources=self.capture.sources, lacking=lacking)
+        reviews = [review(case, strictly=False) for case in self.capture.files]
+        if any(each.is_document for each in reviews) and not _has_code(reviews):
+            reviews = [review(case, strictly=True) for case in self.capture.files]
+        return split_files.reconciled(reviews)
+
+    @cached_property
+    def is_codeless(self) -> bool:
+        """Upstream changes only tests and documents, so no code in those may differ."""
+        return not _has_code(self.reviews)
+
+    @cached_property
+    def fix_files(self) -> list[FileReview]:
+        """Runtime files whose code upstream changes."""
+        return [
+            review
+            for review in self.reviews
+            if review.case.path_class == PathClass.RUNTIME and review.upstream_changes_code
+        ]
+
+    @cached_property
+    def leaves_code_alone(self) -> bool:
+        return not any(review.changes_code for review in self.fix_files)
+
+    @cached_property
+    def has_fix_already(self) -> bool:
+        """The baseline has the metadata's symbols, or every one of upstream's hunks in place."""
+        if not self.leaves_code_alone:
+            return False
+        if self.manifest.preexisting_fix_proven:
+            return not set(self.manifest.preexisting_fix_evidence) & {*self.capture.absent_symbols}
+        is_seen = any(review.case.baseline for review in self.fix_files)  # absence proves nothing
+        return is_seen and all(map(_is_in_baseline, self.fix_files))
+
+    @cached_property
+    def hunks(self) -> list[Hunk]:
+        return [
+            hunk
+            for review in self.reviews
+            for hunk in hunks_of(review, is_excused=self._is_excused(review))
+        ]
+
+    @cached_property
+    def missing_tests(self) -> list[str]:
+        by_path = {review.case.upstream_path: review for review in self.reviews}
+        by_path = {review.case.path: review for review in self.reviews} | by_path
+        if self.stand_ins:
+            return []
+        return [
+            path
+            for path in self.manifest.required_tests
+            if path in self.capture.absent_tests
+            or (path in by_path and not retained_tests.carries_change(by_path[path]))
+        ]
+
+    @cached_property
+    def stand_ins(self) -> list[str]:
+        """The equivalent tests to which the candidate really adds."""
+        return [
+            review.case.path
+            for review in self.reviews
+            if review.case.path in self.manifest.equivalent_tests
+            and retained_tests.gains_code(review)
+        ]
+
+    @cached_property
+    def tests_to_run(self) -> list[str]:
+        kept = [
+            self.manifest.our_path(path)
+            for path in self.manifest.required_tests
+            if not self.stand_ins or self.manifest.our_path(path) in self.capture.file_statuses
+        ]
+        return list(dict.fromkeys(kept + self.stand_ins))
+
+    @cached_property
+    def build_status(self) -> BuildStatus:
+        if self.no_build:
+            return "not_run"
+        required = [*self.manifest.required_tests, *self.tests_to_run]
+        return builds.status_of(self.build, self.capture.candidate_tree, required)
+
+    @cached_property
+    def is_same_change(self) -> bool:
+        """All code is upstream's, in upstream's places."""
+        return all(
+            hunk.kind == HunkKind.SAME
+            for hunk in self.hunks
+            if hunk.path_class not in (PathClass.DOCS, PathClass.TEST)
+        )
+
+    @cached_property
+    def is_exact(self) -> bool:
+        return (
+            self.manifest.diff.exact_fingerprint == self.capture.diff.exact_fingerprint
+            and self.is_same_change
+            and all(h.kind == HunkKind.SAME for h in self.hunks if h.path_class == PathClass.TEST)
+        )
+
+    @cached_property
+    def is_reproduced(self) -> bool:
+        result = self.reproducer
+        return bool(
+            result
+            and result.passed
+            and not result.failed
+            and (result.name, result.tree)
+            == (self.manifest.reproducer, self.capture.candidate_tree)
+        )
+
+    def may_change(self, review: FileReview) -> bool:
+        """A test that upstream touches, or that the metadata names."""
+        case = review.case
+        is_named = bool(case.upstream_path) or case.path in self.manifest.equivalent_tests
+        return case.path_class == PathClass.TEST and is_named
+
+    def is_named_document(self, review: FileReview) -> bool:
+        """The metadata calls it documentation, and its name does not say code."""
+        case, named = review.case, self.manifest.explicit_classes
+        is_named = case.path in named or case.upstream_path in named
+        is_program = is_code(case.path) or is_build_file(case.path)
+        return case.path_class == PathClass.DOCS and is_named and not is_program
+
+    def _is_excused(self, review: FileReview) -> bool:
+        case = review.case
+        if case.upstream_path and not review.changes_code and self.has_fix_already:
+            return self.manifest.preexisting_fix_proven or _is_shown_by_hunks(case)
+        if self.is_named_document(review) and not self.is_codeless:
+            return True
+        if not self.is_codeless or not case.upstream_path:
+            return self.may_change(review)
+        if not review.changes_code:
+            return not case.baseline and bool(case.parent)  # the baseline has no such file
+        return not is_code(case.path) and (self.may_change(review) or is_prose(case.path))
+
+
+def _has_code(reviews: list[FileReview]) -> bool:
+    return any(
+        review.upstream_changes_code
+        for review in reviews
+        if review.case.path_class not in (PathClass.TEST, PathClass.DOCS)
+    )
+
+
+def _is_shown_by_hunks(case: FileCase) -> bool:
+    """Runtime hunks in the baseline say nothing of the fix's settings, build files or modes."""
+    changes_mode = case.parent and case.fixed and case.parent.mode != case.fixed.mode
+    return not changes_mode and case.path_class not in (PathClass.BUILD, PathClass.UNCERTAIN)
+
+
+def _is_in_baseline(review: FileReview) -> bool:
+    case, outcomes = review.case, review.outcomes
+    if not review.versions or not case.is_whole:
+        return case.is_whole and case.baseline == case.fixed
+    exists_alike = bool(case.baseline) == bool(case.fixed)
+    return exists_alike and all(each.code == "already_present" for each in outcomes)

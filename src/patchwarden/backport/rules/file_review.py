@@ -1,0 +1,204 @@
+"""One file's findings: its hunks, judged by the file's class."""
+
+from collections.abc import Iterator, Set
+from dataclasses import dataclass
+
+from patchwarden.backport.compare.expected import Versions
+from patchwarden.backport.compare.outcomes import CODES, NEAR_MISSES, Outcome, compare
+from patchwarden.backport.gather.blobs import language_for, texts_of
+from patchwarden.backport.manifest import FileCase, Sources
+from patchwarden.backport.path_classes import is_prose
+from patchwarden.backport.records import Hunk, HunkKind, Lines, PathClass
+from patchwarden.source.objects import EXECUTABLE, FILE, Entry
+from patchwarden.syntax.reader import Reader
+from patchwarden.syntax.tokens.code import Code
+from patchwarden.syntax.tokens.diff import Edit
+from patchwarden.syntax.tokens.language import Language
+from patchwarden.verdict import Status
+
+
+@dataclass(frozen=True)
+class FileReview:
+    case: FileCase
+    versions: Versions | None
+    """None where ids settle it: a version is not text, or a test is upstream's to the byte."""
+    outcomes: tuple[Outcome, ...] = ()
+    lost_syntax: bool = False
+    """Only the candidate's version cannot be read as its language."""
+    is_document: bool = False
+    """Its content is not compared."""
+
+    @property
+    def changes_code(self) -> bool:
+        if not self.versions or bool(self.case.baseline) != bool(self.case.candidate):
+            return self.case.baseline != self.case.candidate
+        return self.versions.baseline.text != self.versions.candidate.text
+
+    @property
+    def upstream_changes_code(self) -> bool:
+        if not self.versions or bool(self.case.parent) != bool(self.case.fixed):
+            return self.case.parent != self.case.fixed
+        return self.versions.parent.text != self.versions.fixed.text
+
+
+def review_file(
+    reader: Reader, case: FileCase, sources: Sources, lacking: Set[str], *, strictly: bool
+) -> FileReview:
+    """With `strictly`, a document that upstream changes is compared as code would be."""
+    texts = texts_of(sources, case.parent, case.fixed, case.baseline, case.candidate)
+    if _is_document(case) and not (strictly and case.upstream_path):
+        return FileReview(case, None, is_document=True)
+    is_copy = (case.baseline, case.candidate) == (case.parent, case.fixed) and case.is_whole
+    if texts is None or (is_copy and case.path_class == PathClass.TEST):
+        return FileReview(case, None)
+    language = language_for(case.path, texts)
+    versions = Versions(*reader.read_alike(texts, language))
+    lost_syntax = versions.candidate.exact and [
+        reader.read(text, language).exact for text in texts
+    ] == [False, False, False, True]
+    return FileReview(case, versions, tuple(compare(versions, lacking)), lost_syntax)
+
+
+def _is_document(case: FileCase) -> bool:
+    """Prose, or what the metadata calls documentation and the candidate leaves alone."""
+    is_plain = not case.candidate or case.candidate.is_file
+    return case.path_class == PathClass.DOCS and (
+        case.baseline == case.candidate or (is_prose(case.path) and is_plain)
+    )
+
+
+def hunks_of(review: FileReview, *, is_excused: bool) -> Iterator[Hunk]:
+    """With `is_excused`, another rule answers for the file's content, as for an adapted test."""
+    case = review.case
+    for outcome in review.outcomes:
+        assert review.versions
+        kind, message = CODES[outcome.code]
+        code, status = outcome.code, Status.NEEDS_REVIEW
+        if kind == HunkKind.SAME:
+            status = Status.VERIFIED
+        elif is_excused:
+            status = Status.EQUIVALENT
+        elif case.path_class == PathClass.RUNTIME:
+            status = Status.DIVERGENT if code in NEAR_MISSES else status
+        elif kind != HunkKind.EXTRA:
+            code = f"{case.path_class}_file_differs"
+        yield _hunk(review.versions, case, outcome, kind, status, code, message)
+    if found := _whole_file(review):
+        kind, code, message = found
+        is_left_out = kind == HunkKind.MISSING and is_excused
+        yield Hunk(
+            kind=kind,
+            status=Status.VERIFIED
+            if kind == HunkKind.SAME
+            else Status.EQUIVALENT
+            if is_left_out or code == "document_differs"
+            else Status.NEEDS_REVIEW,
+            code=code,
+            message=message,
+            path_class=case.path_class,
+            path=case.path,
+            upstream_path=case.upstream_path,
+        )
+
+
+def _whole_file(review: FileReview) -> tuple[HunkKind, str, str] | None:
+    """What tokens do not show: modes, links, binaries, and whether the file is there at all."""
+    case = review.case
+    parent, fixed, before, after = case.parent, case.fixed, case.baseline, case.candidate
+    is_untouched = before == after
+    if after and after.mode not in _allowed_modes(case) and not is_untouched:
+        return HunkKind.EXTRA, "file_mode_changed", f"mode {after.mode} is not upstream's or ours"
+    if review.is_document:
+        if case.upstream_path and after == fixed:
+            return HunkKind.SAME, "same", "the same document"
+        kind = HunkKind.MISSING if is_untouched else HunkKind.ADAPTED
+        return kind if case.upstream_path else HunkKind.EXTRA, "document_differs", "a document"
+    if not case.is_whole:
+        kind = HunkKind.MISSING if is_untouched else HunkKind.ADAPTED
+        return kind, "series_not_summed", "upstream changed these lines between the fix's commits"
+    if review.lost_syntax:
+        return HunkKind.EXTRA, "syntax_unreadable", "the result cannot be read as its language"
+    if not review.versions:
+        if case.upstream_path and after == fixed and before in (parent, fixed):
+            return HunkKind.SAME, "same", "the same file"
+        kind = HunkKind.MISSING if is_untouched else HunkKind.EXTRA
+        return kind, "opaque_file_differs", "a binary, link or submodule differs from upstream's"
+    should_exist = bool(before) if bool(parent) == bool(fixed) else bool(fixed)
+    if bool(after) != should_exist and not any(each.code != "same" for each in review.outcomes):
+        kind = HunkKind.MISSING if is_untouched else HunkKind.EXTRA
+        return kind, "file_status_differs", "the file is added or removed, unlike upstream's"
+    if parent and fixed and after and parent.mode != fixed.mode != after.mode:
+        return HunkKind.MISSING, "file_mode_changed", "upstream's change of mode was left out"
+    return None
+
+
+def _allowed_modes(case: FileCase) -> set[str]:
+    parent, fixed, before = case.parent, case.fixed, case.baseline
+    modes = {before.mode} if before else set()
+    if fixed and (not parent or not before or parent.mode != fixed.mode):
+        modes.add(fixed.mode)
+    is_new_test = case.path_class == PathClass.TEST and fixed and fixed.mode == EXECUTABLE
+    return modes | {FILE} if not before and (not fixed or is_new_test) else modes
+
+
+def _hunk(
+    versions: Versions,
+    case: FileCase,
+    outcome: Outcome,
+    kind: HunkKind,
+    status: Status,
+    code: str,
+    message: str,
+) -> Hunk:
+    theirs, ours = outcome.upstream, outcome.ours
+    upstream = theirs and _lines(versions.parent, versions.fixed, theirs, case.parent, case.fixed)
+    backport = ours and _lines(
+        versions.baseline, versions.candidate, ours, case.baseline, case.candidate
+    )
+    function = (
+        _function(versions.baseline, versions.candidate, ours)
+        if ours
+        else theirs and _function(versions.parent, versions.fixed, theirs)
+    )
+    return Hunk(
+        kind=kind,
+        status=status,
+        code=code,
+        message=message,
+        path_class=case.path_class,
+        path=case.path,
+        function=function or None,
+        line=backport.new_start if backport else None,
+        upstream_path=case.upstream_path,
+        upstream=upstream or None,
+        backport=backport or None,
+    )
+
+
+def _function(old: Code, new: Code, span: Edit) -> str | None:
+    if old.language == Language.UNKNOWN:
+        return None  # its scopes are a guess, good enough only to refuse a place
+    return (
+        old.name_at(span.a0, span.a1)
+        or new.name_at(span.b0, span.b1)
+        or new.name_at(span.b0, min(span.b0 + 1, span.b1))
+    )
+
+
+def _lines(old: Code, new: Code, span: Edit, before: Entry | None, after: Entry | None) -> Lines:
+    return Lines(
+        before.id if before else None,
+        *_line_range(old, span.a0, span.a1),
+        after.id if after else None,
+        *_line_range(new, span.b0, span.b1),
+    )
+
+
+def _line_range(code: Code, start: int, end: int) -> tuple[int, int]:
+    if start < end:
+        return code.line_of(start), code.line_of(end - 1) - code.line_of(start) + 1
+    if not start:
+        return 1, 0
+    previous = code.line_of(start - 1)
+    is_within_line = start < len(code.text) and code.line_of(start) == previous
+    return (previous, 1) if is_within_line else (previous + 1, 0)

@@ -1,0 +1,1 @@
+"""The three steps: pin the reference, capture the candidate, decide."""

@@ -1,0 +1,208 @@
+"""From a header's claim to upstream commits.
+
+A claim counts only if upstream published the commit: anyone can push to `refs/pull/`, and an
+author's own commit proves nothing about itself.
+"""
+
+import re
+from collections.abc import Callable, Iterable, Sequence
+from dataclasses import dataclass
+from functools import partial
+from typing import Any, TypeVar
+
+from patchwarden.claims.headers import Claims, read_claims
+from patchwarden.claims.job_memo import Memo
+from patchwarden.claims.lines import LineChange, commit_change
+from patchwarden.errors import CannotEvaluate, LimitExceeded
+from patchwarden.limits.audit import CITED_COMMITS
+from patchwarden.source.objects import Commit
+from patchwarden.source.patch import Patch
+from patchwarden.source.repository import Repository
+from patchwarden.source.tree import Tree
+
+T = TypeVar("T")
+
+NO_REFERENCE = "no_reference"
+NOT_FOUND = "reference_not_found"
+
+_REQUEST_REFS = [f"--exclude=refs/remotes/*/{name}/*" for name in ("pr", "pull", "merge-requests")]
+_FETCHED = tuple(
+    argument
+    for remote in ("origin", "upstream")
+    for argument in (*_REQUEST_REFS, f"--glob=refs/remotes/{remote}/*")
+)
+PUBLISHED = ("--branches", "--tags", *_FETCHED)
+"""Arguments to `git rev-list` for everything that upstream published."""
+
+
+class Upstream:
+    """A clone. `is_own` says that the patch's author works in it, so its branches are theirs."""
+
+    def __init__(
+        self, repository: Repository, *, is_own: bool = False, memo: Memo | None = None
+    ) -> None:
+        self.repository, self.is_own = repository, is_own
+        self._memo = memo or Memo()
+        self._found: dict[str, Commit | None] = {}
+        self._published: dict[str, bool] = {}
+
+    def remembered(self, key: tuple[object, ...], kind: Any, compute: Callable[[], T]) -> T:
+        """A value that depends on this clone, and on nothing else that `key` does not name."""
+        return self._memo.value((str(self.repository.path), *key), kind, compute)
+
+    def change_of(self, commit: Commit) -> dict[str, LineChange]:
+        compute = partial(commit_change, self.repository, commit)
+        return self.remembered(("change", commit.id), dict[str, LineChange], compute)
+
+    def find(self, commit_id: str) -> Commit | None:
+        if commit_id not in self._found:
+            self._found[commit_id] = self.repository.find(commit_id, ids_only=True)
+        return self._found[commit_id]
+
+    def published(self, commits: Iterable[Commit]) -> bool:
+        """Whether all are. One walk answers for many, so ask for a whole series first."""
+        ids = [commit.id for commit in commits]
+        if new := [each for each in ids if each not in self._published]:
+            has_remote = self.is_own and self.repository.git("rev-list", "-n1", *_FETCHED)
+            outside = self._outside(new, ("--tags", *_FETCHED) if has_remote else PUBLISHED)
+            self._published.update({each: each not in outside for each in new})
+        return all(self._published[each] for each in ids)
+
+    def made(self, commits: Sequence[Commit], candidate: Tree) -> bool:
+        """Whether the commits are the author's own way to the candidate."""
+        same = [commit.id for commit in commits if commit.tree == candidate.id]
+        return self.is_own and bool(same) and bool(self._outside(same, _FETCHED))
+
+    def merged(self, request: str) -> list[Commit]:
+        """The commits by which a pull or merge request was merged, where a message says so."""
+        merge = rf"^(Merge pull request #{request} |See merge request [^ ]*!{request}$)"
+        part = rf"^Part-of: <?[^ ]*/merge_requests/{request}>?$"
+        patterns = (f"--grep={each}" for each in (merge, part, rf"\(#{request}\)$"))
+        found = self._ids("-E", "--topo-order", *patterns, *PUBLISHED)[: CITED_COMMITS + 1]
+        named = [self.repository.commit(each) for each in found]
+        if parts := [c for c in named if len(c.parents) == 1 and re.search(part, c.message, re.M)]:
+            return parts[::-1]
+        commits = [
+            commit
+            for commit in named
+            if re.search(merge, commit.message, re.M)
+            or subject_of(commit).endswith(f"(#{request})")
+        ]
+        if not commits or len(commits[-1].parents) < 2:
+            return commits[-1:]
+        first, second = commits[-1].parents[:2]
+        inside = self._ids("--no-merges", "--reverse", "--topo-order", f"{first}..{second}")
+        return [self.repository.commit(each) for each in inside[: CITED_COMMITS + 1]]
+
+    def _outside(self, ids: list[str], tips: Sequence[str]) -> set[str]:
+        return set(self._ids(*ids, "--not", *tips))
+
+    def _ids(self, *arguments: str) -> list[str]:
+        def listed() -> list[str]:
+            return self.repository.git("rev-list", *arguments).decode().split()
+
+        return self.remembered(("rev-list", arguments), list[str], listed)
+
+
+@dataclass(frozen=True)
+class Citation:
+    upstream: Upstream
+    commits: tuple[Commit, ...]
+
+    @property
+    def ids(self) -> tuple[str, ...]:
+        return tuple(commit.id for commit in self.commits)
+
+
+def subject_of(commit: Commit) -> str:
+    return " ".join(commit.message.strip().partition("\n\n")[0].split())
+
+
+def cite(patch: Patch, upstreams: Sequence[Upstream]) -> Citation:
+    """The published commits that a patch claims, from the first clone that has them all."""
+    claims = read_claims(patch.header)
+    if max(len(claims.ids), len(claims.requests)) > CITED_COMMITS:
+        raise LimitExceeded(f"it cites more than the limit of {CITED_COMMITS} commits; split it")
+    unpublished = None
+    for upstream in upstreams:
+        if commits := _claimed(patch, claims, upstream):
+            if upstream.published(commits):
+                return Citation(upstream, in_order(commits))
+            unpublished = next(each for each in commits if not upstream.published([each]))
+    if unpublished:
+        raise CannotEvaluate(
+            f"the cited commit {unpublished.id[:12]} is on no branch or tag of the clone, and "
+            "anyone can push to a pull request; cite the commit that was merged",
+            code="reference_unreachable",
+        )
+    raise _not_found(claims, upstreams)
+
+
+def in_order(commits: Iterable[Commit]) -> tuple[Commit, ...]:
+    """Without repeats, oldest first; commits made in one second go by their parents."""
+    distinct = {commit.id: commit for commit in commits}
+
+    def depth(commit: Commit) -> int:
+        count = 0
+        while commit.parents and commit.parents[0] in distinct:
+            commit, count = distinct[commit.parents[0]], count + 1
+        return count
+
+    return tuple(sorted(distinct.values(), key=lambda commit: (commit.time, depth(commit))))
+
+
+def _claimed(patch: Patch, claims: Claims, upstream: Upstream) -> list[Commit]:
+    """A citation that fails is never made good by a weaker one, such as the `From` line."""
+    cited = [each for each in claims.cited if each not in claims.numbers or upstream.find(each)]
+    found = [upstream.find(each) for each in cited]
+    if None in found:
+        return []
+    commits = [commit for commit in found if commit]
+    mails = [message for message in patch.messages if message.files]
+    if len(commits) < len(mails):
+        for own in (read_claims(mail.header) for mail in mails):
+            if set(own.cited) <= own.numbers - set(cited):
+                commits += _origin_of_mail(own, upstream)
+    if claims.requests and not cited and not (commits and upstream.published(commits)):
+        merged = [upstream.merged(request) for request in claims.requests]
+        return [commit for each in merged for commit in each] if all(merged) else commits
+    return commits
+
+
+def _origin_of_mail(claims: Claims, upstream: Upstream) -> list[Commit]:
+    """Several cherry-pick lines trace a change from branch to branch; the last is nearest."""
+    ids = reversed(claims.picked) if claims.picked else claims.exported
+    found = [commit for each in ids if (commit := upstream.find(each))]
+    return [commit for commit in found if upstream.published([commit])][:1] or found[:1]
+
+
+def _not_found(claims: Claims, upstreams: Sequence[Upstream]) -> CannotEvaluate:
+    cited = [each for each in claims.cited if each not in claims.numbers] or claims.picked
+    clone = claims.url or "its upstream"
+    if cited:
+        lacking = [each for each in cited if not any(one.find(each) for one in upstreams)] or cited
+        message = f"no clone has the cited commit {lacking[0][:12]}; clone or update {clone}"
+    elif claims.requests:
+        message = (
+            f"it cites request {claims.requests[0]}, and no clone shows that as merged; "
+            f"cite the merged commit, or clone {clone}"
+        )
+    elif claims.exported and not upstreams:
+        message = (
+            f"no clone has {claims.exported[0][:12]}, the commit on its From line; "
+            "clone its upstream, or cite the commit in Upstream-Status or Origin"
+        )
+    else:
+        return CannotEvaluate(
+            "its header names no upstream commit; cite one in Upstream-Status or Origin",
+            code=NO_REFERENCE,
+        )
+    return CannotEvaluate(message, code=NOT_FOUND)
+
+
+def is_the_candidate(commit: str) -> CannotEvaluate:
+    return CannotEvaluate(
+        f"the cited commit {commit[:12]} is the candidate itself, in the candidate's own "
+        "repository; use a separate clone of upstream",
+        code="reference_is_candidate",
+    )

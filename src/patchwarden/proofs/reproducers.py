@@ -1,0 +1,74 @@
+"""The registry of reproducers. Metadata gives a name; what runs is the operator's or ours.
+
+A runner is added here, in source, and in no other way.
+"""
+
+from collections.abc import Callable, Mapping
+from types import MappingProxyType
+from typing import TYPE_CHECKING, Final
+
+from patchwarden.backport import Reference
+from patchwarden.errors import InputError
+from patchwarden.hidden import Evaluation
+from patchwarden.hidden.driver_protocol import NOT_IMPORTED, Reason
+from patchwarden.proofs.proof import (
+    UNSAFE_LIMITS,
+    Cases,
+    Proof,
+    nothing,
+    prove_by_cases,
+    prove_by_tests,
+)
+from patchwarden.source.tree import Tree
+
+if TYPE_CHECKING:
+    from patchwarden.proofs.runners import Runners
+
+Reproducer = Callable[["Runners", Reference, Tree, Tree], Proof]
+
+_NO_MISBEHAVIOUR = {Reason.PASSED, Reason.NOT_RUN, Reason.CHANNEL_VIOLATION, *NOT_IMPORTED}
+_SELF_REPORTED = (
+    "The reproducer's test results come from a process that runs the candidate's code, "
+    "which could forge them."
+)
+
+
+def _hidden_functions(runners: "Runners", _: Reference, baseline: Tree, candidate: Tree) -> Proof:
+    if not (verifier := runners.verifier):
+        return nothing("it was not run; give the six --hidden-* options")
+    before = _cases(runners.evaluate(baseline, 1)), _cases(runners.evaluate(baseline, 2))
+    after = _cases(runners.evaluate(candidate, 1)), _cases(runners.evaluate(candidate, 2))
+    limits = [f"The reproducer shows only what the cases of suite {verifier.suite.digest} test."]
+    if runners.evaluate(candidate, 1).enforcement.unsafe:
+        limits.append(UNSAFE_LIMITS)
+    return prove_by_cases(before, after)._replace(limitations=tuple(limits))
+
+
+def _cases(evaluation: Evaluation) -> Cases:
+    outcomes = tuple(case.outcome for case in evaluation.cases)
+    return Cases(evaluation.passed, outcomes, misbehaved=not _NO_MISBEHAVIOUR.issuperset(outcomes))
+
+
+def _reference_tests(
+    runners: "Runners", reference: Reference, baseline: Tree, candidate: Tree
+) -> Proof:
+    if not (runners.build_plan and runners.build_plan.test_command):
+        return nothing("it was not run; give --test-cmd, and --build-cmd if there is a build")
+    if not (tests := reference.test_files()):
+        return nothing("the reference has no test files; class them with test_paths if it has")
+    try:
+        before, after = baseline.edited(tests), candidate.edited(tests)
+    except InputError as error:
+        return nothing(f"the reference's tests cannot be laid over the tree: {error}")
+    proof = prove_by_tests(
+        (runners.build(before, 1), runners.build(before, 2)),
+        (runners.build(after, 1), runners.build(after, 2)),
+        untouched=runners.build(baseline, 1).log,
+        test_paths=tests.keys(),
+    )
+    return proof._replace(limitations=(*proof.limitations, _SELF_REPORTED))
+
+
+REGISTRY: Final[Mapping[str, Reproducer]] = MappingProxyType(
+    {"hidden_functions": _hidden_functions, "reference_tests": _reference_tests}
+)

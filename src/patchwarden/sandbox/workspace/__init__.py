@@ -1,0 +1,1 @@
+"""The sandbox of agents, builds and tests."""

@@ -1,0 +1,1 @@
+"""Text of unknown syntax, which is compared exactly."""
