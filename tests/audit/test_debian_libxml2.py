@@ -9,9 +9,9 @@ from pathlib import Path
 import pytest
 from support.cli import patchwarden
 
-from patchwarden.audit.apply.base_tree import find_ground
+from patchwarden.audit.apply.base_tree import find_base_tree
 from patchwarden.audit.apply.replay import parse_step
-from patchwarden.audit.formats.audited_folder import Folder
+from patchwarden.audit.formats.audited_folder import AuditedFolder
 from patchwarden.audit.formats.detection import plan_folder
 
 
@@ -63,9 +63,9 @@ def fetched(tmp_path_factory):
 
 def trees(package):
     """The release that the audit starts from, and the tree that it ends with."""
-    (series,) = plan_folder(Folder(str(package))).series
+    (series,) = plan_folder(AuditedFolder(str(package))).series
     parsed = [parse_step(step) for step in series.steps]
-    ground = find_ground(series, parsed, [])
+    ground = find_base_tree(series, parsed, [])
     links = ground.applier.replay(ground.tree, parsed)
     assert not [link.step.path for link in links if link.problem or link.failures]
     return ground.tree, links[-1].after

@@ -7,7 +7,7 @@ import pytest
 from support.layers import write
 
 from patchwarden.audit.apply.release import tags_for
-from patchwarden.audit.formats.audited_folder import Folder
+from patchwarden.audit.formats.audited_folder import AuditedFolder
 from patchwarden.audit.formats.detection import plan_folder
 from patchwarden.audit.formats.yocto.bitbake.environment import parse_environment
 from patchwarden.errors import InputError
@@ -19,7 +19,7 @@ LISTED = 'SRC_URI = "file://fix.patch"\n'
 def plan(root, recipe, files=None, environments=()):
     files = {"r/demo_1.2.bb": recipe, "r/files/fix.patch": PATCH, **(files or {})}
     write(root, {"conf/layer.conf": "", **files})
-    return plan_folder(Folder(str(root)), environments)
+    return plan_folder(AuditedFolder(str(root)), environments)
 
 
 def fate(result, name="r/files/fix.patch"):
@@ -160,9 +160,9 @@ def test_an_append_finds_its_recipe_in_the_layer_beside_it(tmp_path):
     append = 'FILESEXTRAPATHS:prepend := "${THISDIR}/files:"\nSRC_URI += "file://fix.patch"\n'
     own = {"conf/layer.conf": "", "r/demo_%.bbappend": append, "r/files/fix.patch": PATCH}
     write(tmp_path / "own", own)
-    assert fate(plan_folder(Folder(str(tmp_path / "own")))) == "recipe_unreadable"
+    assert fate(plan_folder(AuditedFolder(str(tmp_path / "own")))) == "recipe_unreadable"
     write(tmp_path / "base", {"conf/layer.conf": "", "recipes-x/demo/demo_3.bb": ""})
-    result = plan_folder(Folder(str(tmp_path / "own")))
+    result = plan_folder(AuditedFolder(str(tmp_path / "own")))
     assert (fate(result), result.series[0].version) == ("applied", "3")
 
 

@@ -4,7 +4,7 @@ import contextlib
 import re
 
 from patchwarden.audit.apply.release import tags_for
-from patchwarden.audit.formats.audited_folder import Folder, text_of
+from patchwarden.audit.formats.audited_folder import AuditedFolder, text_of
 from patchwarden.audit.formats.detection import plan_folder
 from patchwarden.audit.formats.yocto.bitbake.environment import parse_environment
 from patchwarden.claims.headers import claimed_cves, read_claims
@@ -55,7 +55,7 @@ def check_text(data, empty_folder):
 
 
 def _accounted(root, files, environments=()):
-    folder = Folder(str(root), {f"{root}/{name}": data for name, data in files.items()})
+    folder = AuditedFolder(str(root), {f"{root}/{name}": data for name, data in files.items()})
     plan = plan_folder(folder, environments)
     paths = [row.path for row in plan.rows]
     paths += [step.path for series in plan.series for step in series.steps if step.is_cve_patch]

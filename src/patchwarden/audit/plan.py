@@ -11,7 +11,7 @@ from patchwarden.backport.records import Finding
 from patchwarden.verdict import Status
 
 
-class Step(Struct, frozen=True, kw_only=True, dict=True):
+class ListedPatch(Struct, frozen=True, kw_only=True, dict=True):
     """One patch of a series, and how the build applies it.
 
     `problem` keeps it from being applied at all; `doubt` is why it may not be in the build.
@@ -33,7 +33,7 @@ class Step(Struct, frozen=True, kw_only=True, dict=True):
         return None if self.data is None else hashlib.sha256(self.data).hexdigest()
 
 
-class Source(Struct, frozen=True, kw_only=True):
+class SourceOnDisk(Struct, frozen=True, kw_only=True):
     """A package's own source on disk. `earlier` replaces files' content; None removes one."""
 
     folder: str
@@ -46,10 +46,10 @@ class Series(Struct, frozen=True, kw_only=True):
 
     recipe: str
     project: str
-    steps: tuple[Step, ...]
+    steps: tuple[ListedPatch, ...]
     version: str | None = None
     revision: str | None = None
-    source: Source | None = None
+    source: SourceOnDisk | None = None
     url: str | None = None
     as_dpkg: bool = False
 
@@ -76,7 +76,7 @@ def never_applied(message: str) -> Finding:
     return Finding(Status.REJECTED, "patch_not_applied", message)
 
 
-def row_for(step: Step, recipe: str, *findings: Finding) -> Row:
+def row_for(step: ListedPatch, recipe: str, *findings: Finding) -> Row:
     """A row that its findings alone decide."""
     ordered = tuple(sorted(findings, key=lambda finding: finding.status.rank))
     return Row(

@@ -8,14 +8,14 @@ from pathlib import Path
 from msgspec.structs import replace
 
 from patchwarden.audit import since as changes
-from patchwarden.audit.formats.audited_folder import Folder
+from patchwarden.audit.formats.audited_folder import AuditedFolder
 from patchwarden.audit.formats.detection import plan_folder
 from patchwarden.audit.formats.yocto.bitbake.environment import load_environment
 from patchwarden.audit.formats.yocto.patches import Environment
 from patchwarden.audit.formats.yocto.recipe_cache import Readings
 from patchwarden.audit.jobs.cache import Cache, KnownClaims
 from patchwarden.audit.jobs.clones import find_clones
-from patchwarden.audit.jobs.schedule import Mapper, Progress, Runner, in_this_process
+from patchwarden.audit.jobs.schedule import Mapper, Progress, Scheduler, in_this_process
 from patchwarden.audit.plan import Plan, Series
 from patchwarden.audit.records import Audit, MissingClone, Note, Row
 from patchwarden.backport import CveInfo, load_cve_info
@@ -58,7 +58,7 @@ def run_audit(
     """
     if not os.path.isdir(path):
         raise InputError(f"{path} is not a folder; name a layer, a package or a series' folder")
-    folder = Folder(os.path.realpath(path))
+    folder = AuditedFolder(os.path.realpath(path))
     waived = load_waivers(waivers) if waivers else Waivers()
     environments = [load_environment(each) for each in bitbake_env]
     clones = find_clones(Path(upstreams))
@@ -67,7 +67,7 @@ def run_audit(
     plan = _pinned(plan, release)
     if cve_info:
         _check_entries(load_cve_info(cve_info), plan)
-    runner = Runner(
+    scheduler = Scheduler(
         folder.root,
         clones,
         tests,
@@ -78,12 +78,12 @@ def run_audit(
         progress,
     )
     if since is None:
-        rows, notes = _everything(plan, runner)
+        rows, notes = _everything(plan, scheduler)
     else:
         sources = [series.source.folder for series in plan.series if series.source]
         before = changes.folder_at(folder, since, sources=sources)
-        rows, notes = _what_changed(plan, _earlier_plan(before, plan, release, known), runner)
-    runner.claims.save()
+        rows, notes = _what_changed(plan, _earlier_plan(before, plan, release, known), scheduler)
+    scheduler.claims.save()
     kept.prune()
     rows = [_waived(row, folder, waived) for row in _one_a_patch(rows)]
     rows.sort(key=lambda row: (bool(row.waiver), row.status.rank, row.recipe, row.path))
@@ -96,14 +96,14 @@ def run_audit(
         summary={status.value: counts[status] for status in Status},
         waived=sum(bool(row.waiver) for row in rows),
         patches=tuple(rows),
-        clones_to_get=_clones_to_get(plan, rows, runner.claims),
-        notes=tuple(dict.fromkeys([*runner.notes, *notes])),
+        clones_to_get=_clones_to_get(plan, rows, scheduler.claims),
+        notes=tuple(dict.fromkeys([*scheduler.notes, *notes])),
         limitations=(*_LIMITATIONS, *([_READ_AS_TEXT] if plan.kind == "yocto" else [])),
     )
 
 
 def _planned(
-    folder: Folder, environments: Sequence[Environment], cache: Cache
+    folder: AuditedFolder, environments: Sequence[Environment], cache: Cache
 ) -> tuple[Plan, Readings]:
     key = cache.key("readings", folder.root, environments)
     earlier = cache.get(key, Readings) or Readings()
@@ -134,13 +134,13 @@ def _pinned(plan: Plan, release: str | None) -> Plan:
     return plan
 
 
-def _everything(plan: Plan, runner: Runner) -> tuple[list[Row], list[Note]]:
-    outcomes = runner.run([(series, None) for series in plan.series])
+def _everything(plan: Plan, scheduler: Scheduler) -> tuple[list[Row], list[Note]]:
+    outcomes = scheduler.run([(series, None) for series in plan.series])
     rows = [row for outcome in outcomes for row in outcome.rows]
     return plan.rows + rows, plan.notes + [note for outcome in outcomes for note in outcome.notes]
 
 
-def _earlier_plan(before: Folder, plan: Plan, release: str | None, known: Readings) -> Plan:
+def _earlier_plan(before: AuditedFolder, plan: Plan, release: str | None, known: Readings) -> Plan:
     if not before.earlier:
         return plan
     try:
@@ -151,14 +151,14 @@ def _earlier_plan(before: Folder, plan: Plan, release: str | None, known: Readin
     return earlier
 
 
-def _what_changed(plan: Plan, earlier: Plan, runner: Runner) -> tuple[list[Row], list[Note]]:
+def _what_changed(plan: Plan, earlier: Plan, scheduler: Scheduler) -> tuple[list[Row], list[Note]]:
     """Rows for the patches that changed, and for others that are now worse off than they were."""
     then = {series.recipe: series for series in earlier.series}
     pairs = [
         (series, *changes.concerned(series, then.get(series.recipe))) for series in plan.series
     ]
     pairs = [pair for pair in pairs if pair[1] or pair[2]]
-    outcomes = runner.run([(series, changed | others) for series, changed, others in pairs])
+    outcomes = scheduler.run([(series, changed | others) for series, changed, others in pairs])
     old_rows = {(row.path, row.sha256, row.reason) for row in earlier.rows}
     rows = [row for row in plan.rows if (row.path, row.sha256, row.reason) not in old_rows]
     doubtful = []
@@ -166,7 +166,7 @@ def _what_changed(plan: Plan, earlier: Plan, runner: Runner) -> tuple[list[Row],
         rows += [row for row in outcome.rows if row.path in changed]
         if unsure := [r for r in outcome.rows if r.path not in changed and not r.status.accepted]:
             doubtful.append((then[series.recipe], unsure))
-    old = runner.run([(series, {row.path for row in unsure}) for series, unsure in doubtful])
+    old = scheduler.run([(series, {row.path for row in unsure}) for series, unsure in doubtful])
     for (_, unsure), outcome in zip(doubtful, old, strict=True):
         known = {row.path: _faults(row) for row in outcome.rows}
         rows += [row for row in unsure if _faults(row) - known.get(row.path, Counter())]
@@ -204,7 +204,7 @@ def _one_a_patch(rows: Iterable[Row]) -> list[Row]:
     return merged
 
 
-def _waived(row: Row, folder: Folder, waivers: Waivers) -> Row:
+def _waived(row: Row, folder: AuditedFolder, waivers: Waivers) -> Row:
     if row.status.accepted:
         return row
     path = os.path.normpath(os.path.join(folder.root, row.path))

@@ -6,7 +6,7 @@ from pathlib import Path
 
 from msgspec.structs import replace
 
-from patchwarden.audit.formats.audited_folder import Folder, is_within
+from patchwarden.audit.formats.audited_folder import AuditedFolder, is_within
 from patchwarden.audit.formats.patch_file import file_names
 from patchwarden.audit.plan import Series
 from patchwarden.errors import InputError
@@ -16,7 +16,9 @@ from patchwarden.source.objects import LINK, Entry, object_id
 from patchwarden.source.repository import Repository
 
 
-def folder_at(folder: Folder, revision: str, *, sources: Iterable[str] = ()) -> Folder:
+def folder_at(
+    folder: AuditedFolder, revision: str, *, sources: Iterable[str] = ()
+) -> AuditedFolder:
     """The folder as it was. Files are compared by content, so uncommitted changes count.
 
     Only files that planning asked for are compared, and all those under `sources`.
@@ -32,7 +34,7 @@ def folder_at(folder: Folder, revision: str, *, sources: Iterable[str] = ()) -> 
         then = _files_of(repository, repository.resolve(revision).tree, top)
         paths = set(folder.consulted)
         for root in {folder.root, *sources}:
-            present = set((folder if root == folder.root else Folder(root)).files)
+            present = set((folder if root == folder.root else AuditedFolder(root)).files)
             paths |= _files_under(then, root) - present
             paths |= present if root in sources else set()
         earlier: dict[str, bytes | None] = {}
@@ -64,7 +66,7 @@ def _entry(then: Mapping[str, Entry], repository: Repository, path: str) -> Entr
     return entry if entry and entry.is_file else None
 
 
-def _id_now(folder: Folder, path: str, algorithm: str) -> str | None:
+def _id_now(folder: AuditedFolder, path: str, algorithm: str) -> str | None:
     if not folder.has(path):
         return None
     try:
@@ -74,7 +76,7 @@ def _id_now(folder: Folder, path: str, algorithm: str) -> str | None:
         return ""
 
 
-def with_earlier_source(series: Series, before: Folder) -> Series:
+def with_earlier_source(series: Series, before: AuditedFolder) -> Series:
     """A series of the earlier folder, with its own source as it was then."""
     if not (source := series.source):
         return series

@@ -15,7 +15,7 @@ NO_CLONE = "clone_missing"
 
 
 @dataclass(frozen=True)
-class Ground:
+class BaseTree:
     """`commit` is None for a package's own source. `on_disk` is as in `Unpacked`."""
 
     name: str
@@ -25,7 +25,9 @@ class Ground:
     on_disk: Tree | None = None
 
 
-def find_ground(series: Series, parsed: Sequence[Parsed], upstreams: Sequence[Upstream]) -> Ground:
+def find_base_tree(
+    series: Series, parsed: Sequence[Parsed], upstreams: Sequence[Upstream]
+) -> BaseTree:
     """The package's own source if it is there, else the release in the clone that fits best."""
     targets = [
         paths
@@ -39,7 +41,7 @@ def find_ground(series: Series, parsed: Sequence[Parsed], upstreams: Sequence[Up
         tree = read_source(series.source)
         applier = Applier("", fuzz, series.as_dpkg)
         release, on_disk = unapply(tree, series.source, parsed, applier)
-        own = Ground("the package's own source", release, applier, on_disk=on_disk)
+        own = BaseTree("the package's own source", release, applier, on_disk=on_disk)
         if count_present(release, targets) or not targets:
             return own
     grounds, errors = [], []
@@ -53,7 +55,7 @@ def find_ground(series: Series, parsed: Sequence[Parsed], upstreams: Sequence[Up
             continue
         folder = source_folder(found.tree, targets, series.project)
         grounds.append(
-            Ground(found.name, found.tree, Applier(folder, fuzz, series.as_dpkg), found.commit)
+            BaseTree(found.name, found.tree, Applier(folder, fuzz, series.as_dpkg), found.commit)
         )
     if grounds:
         return max(grounds, key=lambda each: count_present(each.tree, targets, each.applier.folder))

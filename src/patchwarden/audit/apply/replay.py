@@ -4,7 +4,7 @@ import os
 from collections.abc import Sequence
 from dataclasses import dataclass
 
-from patchwarden.audit.plan import Step, unjudged
+from patchwarden.audit.plan import ListedPatch, unjudged
 from patchwarden.backport.records import Finding
 from patchwarden.errors import PatchwardenError
 from patchwarden.source.patch import (
@@ -22,16 +22,16 @@ from patchwarden.source.tree import Tree
 class Parsed:
     """A step with its patch, or with the reason that it has none."""
 
-    step: Step
+    step: ListedPatch
     patch: Patch | None
     problem: Finding | None
 
 
 @dataclass(frozen=True, eq=False)
-class Link:
+class AppliedPatch:
     """One patch in its place. If it has `failures`, `after` holds what fitted."""
 
-    step: Step
+    step: ListedPatch
     patch: Patch | None
     before: Tree
     after: Tree
@@ -48,22 +48,24 @@ class Applier:
     max_fuzz: int = 2
     remove_empty: bool = False
 
-    def replay(self, tree: Tree, series: Sequence[Parsed]) -> list[Link]:
+    def replay(self, tree: Tree, series: Sequence[Parsed]) -> list[AppliedPatch]:
         links = []
         for parsed in series:
             links.append(self.link(tree, parsed))
             tree = links[-1].after
         return links
 
-    def link(self, tree: Tree, parsed: Parsed) -> Link:
+    def link(self, tree: Tree, parsed: Parsed) -> AppliedPatch:
         step, patch = parsed.step, parsed.patch
         if not patch:
-            return Link(step, None, tree, tree, problem=parsed.problem)
+            return AppliedPatch(step, None, tree, tree, problem=parsed.problem)
         try:
             applied = self._apply(tree, step, patch)
         except PatchwardenError as error:
-            return Link(step, patch, tree, tree, problem=unjudged(error.code, str(error)))
-        return Link(step, patch, tree, applied.tree, frozenset(applied.paths), applied.failures)
+            return AppliedPatch(step, patch, tree, tree, problem=unjudged(error.code, str(error)))
+        return AppliedPatch(
+            step, patch, tree, applied.tree, frozenset(applied.paths), applied.failures
+        )
 
     def take_back(self, tree: Tree, parsed: Parsed) -> Tree | None:
         """The tree without an applied patch; None if it is not applied there."""
@@ -83,7 +85,7 @@ class Applier:
             return None
         return tree
 
-    def _apply(self, tree: Tree, step: Step, patch: Patch) -> Applied:
+    def _apply(self, tree: Tree, step: ListedPatch, patch: Patch) -> Applied:
         def attempt(*, whole: bool) -> Applied:
             return (apply_patch if whole else apply_what_fits)(
                 tree,
@@ -103,7 +105,7 @@ class Applier:
         return attempt(whole=False)
 
 
-def parse_step(step: Step) -> Parsed:
+def parse_step(step: ListedPatch) -> Parsed:
     if step.problem or step.data is None:
         return Parsed(step, None, step.problem)
     try:

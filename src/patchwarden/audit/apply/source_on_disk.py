@@ -9,7 +9,7 @@ from typing import NamedTuple
 
 from patchwarden.audit.apply.replay import Applier, Parsed
 from patchwarden.audit.formats.audited_folder import text_of, walk
-from patchwarden.audit.plan import Source
+from patchwarden.audit.plan import SourceOnDisk
 from patchwarden.errors import CannotEvaluate
 from patchwarden.files import read_bytes
 from patchwarden.limits.audit import RECIPE_BYTES
@@ -53,7 +53,7 @@ class DiskStore(ObjectStore):
         return "blob", data
 
 
-def read_source(source: Source) -> Tree:
+def read_source(source: SourceOnDisk) -> Tree:
     store = DiskStore()
     tree = Tree(store, store.empty_tree).with_entries(_entries(store, source.folder))
     return tree.edited(
@@ -64,7 +64,9 @@ def read_source(source: Source) -> Tree:
     )
 
 
-def unapply(tree: Tree, source: Source, series: Sequence[Parsed], applier: Applier) -> Unpacked:
+def unapply(
+    tree: Tree, source: SourceOnDisk, series: Sequence[Parsed], applier: Applier
+) -> Unpacked:
     """The release under a source tree, whether all, some or none of the series is applied."""
     record = os.path.join(source.folder, ".pc", "applied-patches")
     if os.path.isfile(record):
@@ -98,7 +100,7 @@ def _taken_back(tree: Tree, series: Sequence[Parsed], applier: Applier) -> tuple
     return tree, count
 
 
-def _from_backups(tree: Tree, source: Source, applied: list[str]) -> Tree | None:
+def _from_backups(tree: Tree, source: SourceOnDisk, applied: list[str]) -> Tree | None:
     """Quilt keeps each file as it was before each patch; an empty one did not exist."""
     store = tree.store
     assert isinstance(store, DiskStore)

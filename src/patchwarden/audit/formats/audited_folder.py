@@ -29,7 +29,7 @@ _UNREADABLE = "unreadable"
 _SMALL_BYTES = 1 << 16
 
 
-class Folder:
+class AuditedFolder:
     """Paths are absolute and normalised. `earlier` replaces files' content; None removes one."""
 
     def __init__(self, root: str, earlier: Mapping[str, bytes | None] | None = None) -> None:
@@ -45,9 +45,9 @@ class Folder:
         self._disk: dict[str, bool] = {}
         """Each path under the root, once it is walked, and whether that is a regular file."""
 
-    def as_it_was(self, earlier: Mapping[str, bytes | None]) -> "Folder":
+    def as_it_was(self, earlier: Mapping[str, bytes | None]) -> "AuditedFolder":
         """What was read of the files that are the same is not read again."""
-        then = Folder(self.root, earlier)
+        then = AuditedFolder(self.root, earlier)
         then.held, then.consulted, then._disk = self.held, self.consulted, self._disk
         then._answers = {
             question: answer

@@ -3,7 +3,7 @@
 import os
 from collections.abc import Sequence
 
-from patchwarden.audit.formats.audited_folder import Folder
+from patchwarden.audit.formats.audited_folder import AuditedFolder
 from patchwarden.audit.formats.quilt import plan_debian, plan_quilt
 from patchwarden.audit.formats.yocto.layer import plan_layer
 from patchwarden.audit.formats.yocto.patches import Environment
@@ -16,7 +16,7 @@ _DEBIAN = ("changelog", "control", "source/format", "patches/series")
 
 
 def plan_folder(
-    folder: Folder, environments: Sequence[Environment] = (), known: Readings | None = None
+    folder: AuditedFolder, environments: Sequence[Environment] = (), known: Readings | None = None
 ) -> Plan:
     root = folder.root
     is_layer = folder.has(f"{root}/conf/layer.conf")

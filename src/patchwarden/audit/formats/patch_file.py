@@ -5,8 +5,8 @@ from functools import lru_cache
 
 from msgspec.structs import replace
 
-from patchwarden.audit.formats.audited_folder import Folder, text_of
-from patchwarden.audit.plan import Step, unjudged
+from patchwarden.audit.formats.audited_folder import AuditedFolder, text_of
+from patchwarden.audit.plan import ListedPatch, unjudged
 from patchwarden.claims.headers import claimed_cves
 from patchwarden.errors import PatchwardenError
 from patchwarden.source.patch import header_text
@@ -21,12 +21,14 @@ BACKUP_SUFFIXES = ("~", ".orig", ".rej")
 _COPY_SUFFIX = re.compile(rb"(?:\.orig|\.old|\.new|~)$")
 
 
-def read_step(folder: Folder, path: str, *, anywhere: bool, name: str | None = None) -> Step:
+def read_step(
+    folder: AuditedFolder, path: str, *, anywhere: bool, name: str | None = None
+) -> ListedPatch:
     """Never raises: a file that cannot be read is a step with a problem.
 
     `name` is the patch's name in its series; `anywhere` is as for `claimed_cves`.
     """
-    step, header = Step(path=folder.relative(path)), ""
+    step, header = ListedPatch(path=folder.relative(path)), ""
     if not folder.has(path):
         message = "the patch is listed, but there is no such file; restore it or drop the entry"
         step = replace(step, problem=unjudged("patch_missing", message))
@@ -49,11 +51,11 @@ def header_of(data: bytes) -> str:
     return header_text(data)
 
 
-def is_diff(step: Step) -> bool:
+def is_diff(step: ListedPatch) -> bool:
     return bool(_DIFF.search(step.data or b""))
 
 
-def file_names(step: Step) -> set[bytes]:
+def file_names(step: ListedPatch) -> set[bytes]:
     """The names, without folders, of the files that a patch may touch."""
     names = set(_FILE_NAME.findall(step.data or b"")) - {b"null"}
     return {_COPY_SUFFIX.sub(b"", name) for name in names}

@@ -7,13 +7,18 @@ from typing import NamedTuple
 
 from msgspec.structs import replace
 
-from patchwarden.audit.formats.audited_folder import PATCH_SUFFIXES, Folder, is_within, text_of
+from patchwarden.audit.formats.audited_folder import (
+    PATCH_SUFFIXES,
+    AuditedFolder,
+    is_within,
+    text_of,
+)
 from patchwarden.audit.formats.patch_file import BACKUP_SUFFIXES, is_diff, read_step
 from patchwarden.audit.plan import (
+    ListedPatch,
     Plan,
     Series,
-    Source,
-    Step,
+    SourceOnDisk,
     never_applied,
     row_for,
     uncertain,
@@ -29,18 +34,18 @@ _CHANGELOG = re.compile(r"^(\S++) \((?:\d++:)?([^)\s]++)\)", re.M)
 _NAMED_VERSION = re.compile(r"(.*?)[-_]v?(\d.*)")
 
 
-class Entry(NamedTuple):
+class SeriesLine(NamedTuple):
     name: str
     strip: int
     reverse: bool
 
 
-def parse_series(text: str, name: str) -> list[Entry]:
+def parse_series(text: str, name: str) -> list[SeriesLine]:
     entries = []
     for line in re.split(r"\r\n?|\n", text):
         if words := _COMMENT.sub("", line).split():
             strip = _STRIP.search(" ".join(words[1:]))
-            entries.append(Entry(words[0], int(strip[1]) if strip else 1, "-R" in words[1:]))
+            entries.append(SeriesLine(words[0], int(strip[1]) if strip else 1, "-R" in words[1:]))
     if len(entries) > SERIES_PATCHES:
         raise InputError(
             f"{name} lists more than the limit of {SERIES_PATCHES:,} patches; split it",
@@ -49,7 +54,7 @@ def parse_series(text: str, name: str) -> list[Entry]:
     return entries
 
 
-def plan_debian(folder: Folder, package: str) -> Plan:
+def plan_debian(folder: AuditedFolder, package: str) -> Plan:
     def text(name: str) -> str:
         return _text(folder, f"{package}/debian/{name}")
 
@@ -73,13 +78,13 @@ def plan_debian(folder: Folder, package: str) -> Plan:
         project=name,
         steps=tuple(steps),
         version=version and re.sub(r"[+~.](?:dfsg|ds|repack).*", "", version),
-        source=Source(folder=package, patches=patches),
+        source=SourceOnDisk(folder=package, patches=patches),
         as_dpkg=as_dpkg,
     )
     return _with_series(plan, series)
 
 
-def plan_quilt(folder: Folder, series_file: str) -> Plan:
+def plan_quilt(folder: AuditedFolder, series_file: str) -> Plan:
     patches = os.path.dirname(series_file)
     top = os.path.dirname(patches) if os.path.basename(patches) == "patches" else patches
     plan, steps = _plan("quilt", folder, series_file, as_dpkg=False)
@@ -90,7 +95,7 @@ def plan_quilt(folder: Folder, series_file: str) -> Plan:
         project=named[1] if named else name,
         steps=tuple(steps),
         version=named[2] if named else None,
-        source=Source(folder=top, patches=patches),
+        source=SourceOnDisk(folder=top, patches=patches),
     )
     return _with_series(plan, series)
 
@@ -102,7 +107,9 @@ def _with_series(plan: Plan, series: Series) -> Plan:
     return plan
 
 
-def _plan(kind: str, folder: Folder, series_file: str, *, as_dpkg: bool) -> tuple[Plan, list[Step]]:
+def _plan(
+    kind: str, folder: AuditedFolder, series_file: str, *, as_dpkg: bool
+) -> tuple[Plan, list[ListedPatch]]:
     patches = os.path.dirname(series_file)
     entries = parse_series(_text(folder, series_file), folder.relative(series_file))
     listed = {os.path.normpath(os.path.join(patches, entry.name)) for entry in entries}
@@ -113,19 +120,21 @@ def _plan(kind: str, folder: Folder, series_file: str, *, as_dpkg: bool) -> tupl
     return Plan(kind, rows=rows), [_step(folder, patches, entry, as_dpkg) for entry in entries]
 
 
-def _step(folder: Folder, patches: str, entry: Entry, as_dpkg: bool) -> Step:
+def _step(folder: AuditedFolder, patches: str, entry: SeriesLine, as_dpkg: bool) -> ListedPatch:
     name = os.path.normpath(entry.name)
     if not is_safe_path(name):
         message = "the series names a file outside its folder; move the patch into it"
-        return Step(path=entry.name, is_cve_patch=True, problem=unjudged("unsafe_path", message))
+        return ListedPatch(
+            path=entry.name, is_cve_patch=True, problem=unjudged("unsafe_path", message)
+        )
     step = read_step(folder, f"{patches}/{name}", anywhere=True, name=name)
     # dpkg-source ignores a line's options.
     return step if as_dpkg else replace(step, strip=entry.strip, reverse=entry.reverse)
 
 
-def _unlisted(folder: Folder, patches: str, listed: set[str]) -> Iterator[Step]:
+def _unlisted(folder: AuditedFolder, patches: str, listed: set[str]) -> Iterator[ListedPatch]:
     only_patches = os.path.basename(patches) == "patches"
-    for path in Folder(patches, folder.earlier).files if os.path.isdir(patches) else ():
+    for path in AuditedFolder(patches, folder.earlier).files if os.path.isdir(patches) else ():
         if path in listed or not is_within(path, patches) or path.endswith(BACKUP_SUFFIXES):
             continue
         if (named := path.endswith(PATCH_SUFFIXES)) or only_patches:
@@ -134,7 +143,7 @@ def _unlisted(folder: Folder, patches: str, listed: set[str]) -> Iterator[Step]:
                 yield step
 
 
-def _text(folder: Folder, path: str) -> str:
+def _text(folder: AuditedFolder, path: str) -> str:
     if not folder.has(path):
         return ""
     return text_of(folder.read(path, limit=RECIPE_BYTES, what="the file"))

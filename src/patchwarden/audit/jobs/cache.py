@@ -21,8 +21,8 @@ import msgspec
 from patchwarden import native, strict_json
 from patchwarden.audit.formats.patch_file import header_of
 from patchwarden.audit.jobs.clones import state_of
-from patchwarden.audit.jobs.records import Outcome
-from patchwarden.audit.plan import Step
+from patchwarden.audit.jobs.records import SeriesResult
+from patchwarden.audit.plan import ListedPatch
 from patchwarden.audit.records import Row
 from patchwarden.claims.headers import Claims, read_claims
 from patchwarden.limits.audit import CACHE_DAYS, CACHED_HEADERS
@@ -94,7 +94,7 @@ class KnownClaims:
         self._known = cache.get(self._key, dict[str, Claims]) or {}
         self._saved = len(self._known)
 
-    def of(self, step: Step) -> Claims:
+    def of(self, step: ListedPatch) -> Claims:
         if (digest := step.sha256 or "") not in self._known:
             self._known[digest] = read_claims(header_of(step.data or b""))
         return self._known[digest]
@@ -104,7 +104,7 @@ class KnownClaims:
             self._cache.put(self._key, dict(list(self._known.items())[-CACHED_HEADERS:]))
 
 
-def is_lasting(outcome: Outcome) -> bool:
+def is_lasting(outcome: SeriesResult) -> bool:
     """Trouble that may pass by itself must not be remembered."""
     return all(map(_is_lasting, outcome.rows))
 

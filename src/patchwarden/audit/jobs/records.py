@@ -2,12 +2,12 @@
 
 from msgspec import Struct
 
-from patchwarden.audit.plan import Series, Step
+from patchwarden.audit.plan import ListedPatch, Series
 from patchwarden.audit.records import Note, Row
 from patchwarden.backport.records import TestPolicy
 
 
-class Job(Struct, frozen=True, kw_only=True, forbid_unknown_fields=True):
+class SeriesJob(Struct, frozen=True, kw_only=True, forbid_unknown_fields=True):
     """`clones` hold commits that the series cites, likeliest first. `only` limits its rows.
 
     `memo` is what earlier jobs for the recipe worked out; None asks for none back.
@@ -22,11 +22,11 @@ class Job(Struct, frozen=True, kw_only=True, forbid_unknown_fields=True):
     only: tuple[str, ...] | None = None
     memo: dict[str, str] | None = None
 
-    def wants(self, step: Step) -> bool:
+    def wants(self, step: ListedPatch) -> bool:
         return self.only is None or step.path in self.only
 
 
-class Outcome(Struct, frozen=True):
+class SeriesResult(Struct, frozen=True):
     rows: tuple[Row, ...]
     notes: tuple[Note, ...] = ()
     memo: dict[str, str] = {}

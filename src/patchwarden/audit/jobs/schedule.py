@@ -15,8 +15,8 @@ from patchwarden import strict_json
 from patchwarden.audit.formats.audited_folder import is_within
 from patchwarden.audit.jobs.cache import Cache, KnownClaims, is_lasting
 from patchwarden.audit.jobs.clones import held_by, locate, named_in
-from patchwarden.audit.jobs.records import Job, Outcome
-from patchwarden.audit.plan import Series, Step, row_for, unjudged
+from patchwarden.audit.jobs.records import SeriesJob, SeriesResult
+from patchwarden.audit.plan import ListedPatch, Series, row_for, unjudged
 from patchwarden.audit.records import Note
 from patchwarden.backport.records import TestPolicy
 from patchwarden.errors import CannotEvaluate, PatchwardenError
@@ -44,7 +44,7 @@ def in_this_process(jobs: list[Json]) -> Iterator[tuple[int, Json | PatchwardenE
 
 
 @dataclass
-class Runner:
+class Scheduler:
     root: str
     clones: Sequence[str]
     tests: TestPolicy
@@ -55,7 +55,7 @@ class Runner:
     progress: Progress | None = None
     notes: list[Note] = field(default_factory=list)
 
-    def run(self, requests: Sequence[Request]) -> list[Outcome]:
+    def run(self, requests: Sequence[Request]) -> list[SeriesResult]:
         """One outcome a request, in order."""
         jobs = self._jobs(requests) if requests else []
         keys = [self._key(job) for job in jobs]
@@ -76,7 +76,7 @@ class Runner:
         lost = CannotEvaluate("its job gave no result; run the audit again")
         return [outcomes.get(at) or _failed(job, lost) for at, job in enumerate(jobs)]
 
-    def _key(self, job: Job) -> str | None:
+    def _key(self, job: SeriesJob) -> str | None:
         """None for a source on disk, which the job names but does not hold."""
         if job.series.source:
             return None
@@ -85,30 +85,30 @@ class Runner:
         plain = msgspec.to_builtins(replace(job, series=bare))
         return self.cache.key("job", plain, [step.sha256 for step in steps], clones=job.clones)
 
-    def _cached(self, key: str | None, job: Job) -> Outcome | None:
+    def _cached(self, key: str | None, job: SeriesJob) -> SeriesResult | None:
         """The rows of a whole series answer for any part of it."""
         if job.only is not None and (
-            whole := self.cache.get(self._key(replace(job, only=None)), Outcome)
+            whole := self.cache.get(self._key(replace(job, only=None)), SeriesResult)
         ):
-            return Outcome(tuple(row for row in whole.rows if row.path in job.only))
-        return self.cache.get(key, Outcome)
+            return SeriesResult(tuple(row for row in whole.rows if row.path in job.only))
+        return self.cache.get(key, SeriesResult)
 
-    def _memo_key(self, job: Job) -> str | None:
+    def _memo_key(self, job: SeriesJob) -> str | None:
         options = (job.series.recipe, job.own_clones, job.tests, job.cve_info_sha256)
         return self.cache.key("memo", options, clones=sorted(job.clones)) if job.clones else None
 
-    def _with_memo(self, job: Job) -> Job:
+    def _with_memo(self, job: SeriesJob) -> SeriesJob:
         key = self._memo_key(job)
         return replace(job, memo=self.cache.get(key, dict[str, str]) or {}) if key else job
 
-    def _kept(self, key: str | None, job: Job, outcome: Outcome) -> Outcome:
+    def _kept(self, key: str | None, job: SeriesJob, outcome: SeriesResult) -> SeriesResult:
         memo, outcome = _merged(outcome.memo, job.memo or {}), replace(outcome, memo={})
         if is_lasting(outcome):
             self.cache.put(key, outcome)
             self.cache.put(self._memo_key(job), memo)
         return outcome
 
-    def _jobs(self, requests: Sequence[Request]) -> list[Job]:
+    def _jobs(self, requests: Sequence[Request]) -> list[SeriesJob]:
         cited = [list(_ids(series, self.claims)) for series, _ in requests]
         holders = locate(self.clones, {each for ids in cited for each in ids}, self._held)
         self.notes += [note for note in holders.notes if note not in self.notes]
@@ -123,7 +123,7 @@ class Runner:
             clones = clones or named_in(self.clones, _homes_of_requests(series, self.claims))
             own = [clone for clone in clones if is_within(self.root, os.path.realpath(clone))]
             jobs.append(
-                Job(
+                SeriesJob(
                     series=series,
                     clones=tuple(sorted(clones, key=own.__contains__)),
                     own_clones=tuple(own),
@@ -168,19 +168,19 @@ def _homes_of_requests(series: Series, known: KnownClaims) -> set[str]:
     return {each.url for each in claims if each.url and each.requests and not each.cited}
 
 
-def _weight(job: Job) -> int:
+def _weight(job: SeriesJob) -> int:
     """The longest jobs start first, so that the workers finish together."""
     return len(job.series.steps) * (100 if job.clones else 1)
 
 
-def _owed(job: Job) -> list[Step]:
+def _owed(job: SeriesJob) -> list[ListedPatch]:
     return [step for step in job.series.steps if step.is_cve_patch and job.wants(step)]
 
 
-def _checked(job: Job, answer: Json | PatchwardenError) -> Outcome:
+def _checked(job: SeriesJob, answer: Json | PatchwardenError) -> SeriesResult:
     if isinstance(answer, PatchwardenError):
         raise answer
-    outcome = strict_json.convert(answer, Outcome, what="a worker's result")
+    outcome = strict_json.convert(answer, SeriesResult, what="a worker's result")
     if {step.path for step in _owed(job)} - {row.path for row in outcome.rows}:
         raise CannotEvaluate("a worker's result lacks a patch's row; run the audit again")
     if any(row.waiver for row in outcome.rows):
@@ -188,7 +188,7 @@ def _checked(job: Job, answer: Json | PatchwardenError) -> Outcome:
     return outcome
 
 
-def _failed(job: Job, error: PatchwardenError) -> Outcome:
+def _failed(job: SeriesJob, error: PatchwardenError) -> SeriesResult:
     finding = unjudged(error.code, str(error))
     steps = _owed(job) or job.series.steps[:1]
-    return Outcome(tuple(row_for(step, job.series.recipe, finding) for step in steps))
+    return SeriesResult(tuple(row_for(step, job.series.recipe, finding) for step in steps))

@@ -10,13 +10,13 @@ from typing import Any
 import msgspec
 
 from patchwarden import strict_json
-from patchwarden.audit.apply.base_tree import NO_CLONE, Ground, find_ground
-from patchwarden.audit.apply.replay import Link, Parsed, parse_step
+from patchwarden.audit.apply.base_tree import NO_CLONE, BaseTree, find_base_tree
+from patchwarden.audit.apply.replay import AppliedPatch, Parsed, parse_step
 from patchwarden.audit.formats.patch_file import file_names
-from patchwarden.audit.jobs.records import Job, Outcome
+from patchwarden.audit.jobs.records import SeriesJob, SeriesResult
 from patchwarden.audit.judge.comparison import Comparer
 from patchwarden.audit.judge.rows import SeriesJudge
-from patchwarden.audit.plan import Step, row_for, unjudged
+from patchwarden.audit.plan import ListedPatch, row_for, unjudged
 from patchwarden.audit.records import Note, Row
 from patchwarden.backport import CveInfo, load_cve_info
 from patchwarden.backport.records import Finding
@@ -32,12 +32,12 @@ _HARMLESS = ("empty_patch", "patch_not_local", "patch_outside_source")
 
 def judge_job(job: dict[str, Any]) -> dict[str, Any]:
     """Judge one job of an audit. Whatever is wrong with a patch or a clone is in its row."""
-    outcome = _judge(strict_json.convert(job, Job, what="the audit job"))
+    outcome = _judge(strict_json.convert(job, SeriesJob, what="the audit job"))
     result: dict[str, Any] = msgspec.to_builtins(outcome)
     return result
 
 
-def _judge(job: Job) -> Outcome:
+def _judge(job: SeriesJob) -> SeriesResult:
     series = job.series
     memo = Memo(job.memo)
     parsed = [parse_step(step) for step in series.steps]
@@ -49,9 +49,11 @@ def _judge(job: Job) -> Outcome:
             for path in job.clones
         ]
         try:
-            ground = find_ground(series, parsed, upstreams)
+            ground = find_base_tree(series, parsed, upstreams)
         except PatchwardenError as error:
-            return Outcome(tuple(_without_ground(job, parsed, unjudged(error.code, str(error)))))
+            return SeriesResult(
+                tuple(_without_ground(job, parsed, unjudged(error.code, str(error))))
+            )
         links = ground.applier.replay(ground.tree, parsed)
         _ask_ahead(links, upstreams)
         wanted = [link for link in links if link.step.is_cve_patch and job.wants(link.step)]
@@ -64,10 +66,10 @@ def _judge(job: Job) -> Outcome:
             _cve_info(job.cve_info, job.cve_info_sha256) if job.cve_info else None,
         )
         rows, notes = _other_patches(job, ground, links)
-        return Outcome((*map(judge.row, wanted), *rows), tuple(notes), memo.used)
+        return SeriesResult((*map(judge.row, wanted), *rows), tuple(notes), memo.used)
 
 
-def _without_ground(job: Job, parsed: Sequence[Parsed], why: Finding) -> Iterator[Row]:
+def _without_ground(job: SeriesJob, parsed: Sequence[Parsed], why: Finding) -> Iterator[Row]:
     for each in (each for each in parsed if job.wants(each.step)):
         step, problem = each.step, each.problem
         if step.is_cve_patch and each.patch and why.code == NO_CLONE:
@@ -79,7 +81,7 @@ def _without_ground(job: Job, parsed: Sequence[Parsed], why: Finding) -> Iterato
             yield row_for(step, job.series.recipe, problem or why, *filter(None, [step.doubt]))
 
 
-def _ask_ahead(links: Sequence[Link], upstreams: Sequence[Upstream]) -> None:
+def _ask_ahead(links: Sequence[AppliedPatch], upstreams: Sequence[Upstream]) -> None:
     """One walk of the history settles whether all of the series' commits are published."""
     claims = (read_claims(link.patch.header) for link in links if link.patch and link.step.cves)
     ids = {each for claim in claims for each in claim.cited or claim.ids}
@@ -88,15 +90,19 @@ def _ask_ahead(links: Sequence[Link], upstreams: Sequence[Upstream]) -> None:
             upstream.published(filter(None, map(upstream.find, sorted(ids))))
 
 
-def _edits_by_hand(ground: Ground, links: Sequence[Link]) -> Iterator[Link]:
+def _edits_by_hand(ground: BaseTree, links: Sequence[AppliedPatch]) -> Iterator[AppliedPatch]:
     """What is on disk is what gets built, so its own edits count as one more patch."""
     if ground.on_disk and links:
         paths = frozenset(change.path for change in links[-1].after.changes_to(ground.on_disk))
         problem = unjudged("edited_by_hand", _BY_HAND)
-        yield Link(Step(path=_BY_HAND), None, links[-1].after, ground.on_disk, paths, (), problem)
+        yield AppliedPatch(
+            ListedPatch(path=_BY_HAND), None, links[-1].after, ground.on_disk, paths, (), problem
+        )
 
 
-def _other_patches(job: Job, ground: Ground, links: Sequence[Link]) -> tuple[list[Row], list[Note]]:
+def _other_patches(
+    job: SeriesJob, ground: BaseTree, links: Sequence[AppliedPatch]
+) -> tuple[list[Row], list[Note]]:
     """A patch for no CVE gets a row if it is broken, or if what it does to a fix is unknown."""
     fixed = {path for link in links if link.step.is_cve_patch for path in link.paths}
     fixed_names = {os.fsencode(os.path.basename(path)) for path in fixed}

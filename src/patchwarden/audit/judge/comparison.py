@@ -7,7 +7,7 @@ from functools import cached_property
 from msgspec.structs import replace
 
 from patchwarden import backport
-from patchwarden.audit.apply.replay import Link
+from patchwarden.audit.apply.replay import AppliedPatch
 from patchwarden.audit.plan import unjudged
 from patchwarden.backport import Capture, Metadata, Reference
 from patchwarden.backport.records import Excerpt, Finding, TestPolicy, Validation
@@ -27,7 +27,7 @@ class Comparison:
 
     def __init__(
         self,
-        links: Sequence[Link],
+        links: Sequence[AppliedPatch],
         candidate: Tree,
         citation: Citation,
         metadata: Metadata | None,
@@ -112,15 +112,17 @@ class Comparer:
 
     upstreams: Sequence[Upstream]
     tests: TestPolicy
-    _citations: dict[Link, Citation | Finding] = field(default_factory=dict)
-    _alone: dict[tuple[Link, str | None], Comparison | Finding] = field(default_factory=dict)
+    _citations: dict[AppliedPatch, Citation | Finding] = field(default_factory=dict)
+    _alone: dict[tuple[AppliedPatch, str | None], Comparison | Finding] = field(
+        default_factory=dict
+    )
 
-    def citation(self, link: Link) -> Citation | Finding:
+    def citation(self, link: AppliedPatch) -> Citation | Finding:
         if link not in self._citations:
             self._citations[link] = self._cite(link)
         return self._citations[link]
 
-    def alone(self, link: Link, metadata: Metadata | None = None) -> Comparison | Finding:
+    def alone(self, link: AppliedPatch, metadata: Metadata | None = None) -> Comparison | Finding:
         key = (link, metadata.cve if metadata else None)
         if key not in self._alone:
             cited = self.citation(link)
@@ -132,14 +134,18 @@ class Comparer:
         return self._alone[key]
 
     def compare(
-        self, links: Sequence[Link], candidate: Tree, citation: Citation, metadata: Metadata | None
+        self,
+        links: Sequence[AppliedPatch],
+        candidate: Tree,
+        citation: Citation,
+        metadata: Metadata | None,
     ) -> Comparison | Finding:
         try:
             return Comparison(links, candidate, citation, metadata, self.tests)
         except PatchwardenError as error:
             return unjudged(error.code, str(error))
 
-    def _cite(self, link: Link) -> Citation | Finding:
+    def _cite(self, link: AppliedPatch) -> Citation | Finding:
         if not link.patch:
             assert link.problem
             return link.problem

@@ -5,7 +5,7 @@ One upstream commit may be split over several files, or a second patch may finis
 
 from collections.abc import Sequence
 
-from patchwarden.audit.apply.replay import Applier, Link, Parsed
+from patchwarden.audit.apply.replay import AppliedPatch, Applier, Parsed
 from patchwarden.audit.judge.comparison import Comparer, Comparison
 from patchwarden.backport import Metadata
 from patchwarden.backport.records import Finding
@@ -13,7 +13,7 @@ from patchwarden.claims.references import NO_REFERENCE, Citation, in_order
 
 
 def compare_together(
-    links: Sequence[Link], comparer: Comparer, applier: Applier, metadata: Metadata | None
+    links: Sequence[AppliedPatch], comparer: Comparer, applier: Applier, metadata: Metadata | None
 ) -> Comparison | None:
     """None where the patches cannot be taken as one change."""
     citation = _joint_citation([comparer.citation(link) for link in links])

@@ -7,7 +7,7 @@ as far as a later upstream commit does, and no further; taking the fix out alway
 from collections.abc import Sequence
 from functools import cache
 
-from patchwarden.audit.apply.replay import Link
+from patchwarden.audit.apply.replay import AppliedPatch
 from patchwarden.audit.judge.comparison import Comparer, Comparison
 from patchwarden.audit.records import Note
 from patchwarden.backport.records import Finding, HunkKind
@@ -55,7 +55,7 @@ class _Fix:
 
 
 class LaterPatches:
-    def __init__(self, links: Sequence[Link], comparer: Comparer) -> None:
+    def __init__(self, links: Sequence[AppliedPatch], comparer: Comparer) -> None:
         self._links, self._comparer = links, comparer
         self._position = {link: at for at, link in enumerate(links)}
         remote = (each for each in links if each.problem and each.problem.code == "patch_not_local")
@@ -86,13 +86,13 @@ class LaterPatches:
             findings.append(Finding(Status.NEEDS_REVIEW, "later_patch_unread", message))
         return findings, notes
 
-    def _comes_near(self, fix: _Fix, link: Link, path: str) -> bool:
+    def _comes_near(self, fix: _Fix, link: AppliedPatch, path: str) -> bool:
         """Most later patches are far from the fix, which is much quicker to see than to compare."""
         theirs = self._reach_of(link, path)
         ours = [self._reach_of(own, path) for own in fix.comparison.links if path in own.paths]
         return theirs is None or any(each is None or each & theirs for each in ours)
 
-    def _judge(self, fix: _Fix, link: Link, change: LineChange) -> Finding | None:
+    def _judge(self, fix: _Fix, link: AppliedPatch, change: LineChange) -> Finding | None:
         name, shared = link.step.path, link.paths & fix.paths
         whole = total(self._change_of(link).values())
         only_undoes = fix.is_taken_out_by(whole) and whole.added <= fix.lines.removed
@@ -114,7 +114,7 @@ class LaterPatches:
         return Finding(Status.NEEDS_REVIEW, UNDONE, message, min(shared))
 
 
-def _reach(link: Link, path: str) -> frozenset[bytes] | None:
+def _reach(link: AppliedPatch, path: str) -> frozenset[bytes] | None:
     return reach_of(link.before.read(path), link.after.read(path))
 
 

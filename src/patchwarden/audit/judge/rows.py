@@ -8,8 +8,8 @@ from functools import cached_property
 from msgspec.structs import replace
 
 from patchwarden import backport
-from patchwarden.audit.apply.base_tree import Ground
-from patchwarden.audit.apply.replay import Link
+from patchwarden.audit.apply.base_tree import BaseTree
+from patchwarden.audit.apply.replay import AppliedPatch
 from patchwarden.audit.judge.comparison import NO_PREREQUISITE, Comparer, Comparison
 from patchwarden.audit.judge.grouped import compare_together
 from patchwarden.audit.judge.later_patches import LaterPatches
@@ -33,23 +33,23 @@ class SeriesJudge:
     def __init__(
         self,
         recipe: str,
-        ground: Ground,
-        links: Sequence[Link],
-        wanted: Collection[Link],
+        ground: BaseTree,
+        links: Sequence[AppliedPatch],
+        wanted: Collection[AppliedPatch],
         comparer: Comparer,
         info: CveInfo | None,
     ) -> None:
         self._recipe, self._ground, self._links, self._wanted = recipe, ground, links, wanted
         self._comparer, self._info = comparer, info
         self._later = LaterPatches(links, comparer)
-        self._by_cve: dict[str, list[Link]] = defaultdict(list)
+        self._by_cve: dict[str, list[AppliedPatch]] = defaultdict(list)
         for link in links:
             for cve in link.step.cves:
                 self._by_cve[cve].append(link)
-        self._groups: dict[tuple[tuple[Link, ...], str | None], Comparison | None] = {}
+        self._groups: dict[tuple[tuple[AppliedPatch, ...], str | None], Comparison | None] = {}
         self._histories: dict[Upstream, FollowUps] = {}
 
-    def row(self, link: Link) -> Row:
+    def row(self, link: AppliedPatch) -> Row:
         warnings = link.patch.warnings if link.patch else ()
         try:
             row = self._judged(link)
@@ -66,7 +66,7 @@ class SeriesJudge:
         notes = (*row.notes, *(Note("patch_text_skipped", each) for each in warnings))
         return replace(row, release=self._ground.name, notes=notes)
 
-    def _judged(self, link: Link) -> Row:
+    def _judged(self, link: AppliedPatch) -> Row:
         if problem := self._not_applied(link):
             return row_for(link.step, self._recipe, problem)
         findings = [*filter(None, [link.step.doubt]), *map(_not_compared, link.failures)]
@@ -104,7 +104,7 @@ class SeriesJudge:
             excerpts=() if validation.status.accepted else comparison.excerpts(validation),
         )
 
-    def _not_applied(self, link: Link) -> Finding | None:
+    def _not_applied(self, link: AppliedPatch) -> Finding | None:
         """A tag lacks files that a release tarball has, such as `configure`; the rest is judged."""
         for failure in link.failures:
             is_generated = failure.code == "patch_target_missing" and self._ground.commit
@@ -112,7 +112,7 @@ class SeriesJudge:
                 return unjudged(failure.code, f"on {self._ground.name}, {failure}")
         return link.problem
 
-    def _best_comparison(self, link: Link) -> Comparison | Finding:
+    def _best_comparison(self, link: AppliedPatch) -> Comparison | Finding:
         """Alone if that is enough; else with the patches that cite the same, or share its CVE."""
         alone = self._comparer.alone(link, self._metadata_alone(link))
         if isinstance(alone, Comparison) and alone.validation.status.accepted:
@@ -128,25 +128,25 @@ class SeriesJudge:
             return max(alone, split, key=lambda each: each.validation.status.rank)
         return alone
 
-    def _citing_the_same(self, link: Link) -> list[Link]:
+    def _citing_the_same(self, link: AppliedPatch) -> list[AppliedPatch]:
         own = self._cited(link)
         return [each for each in self._cve_links if set(own) & set(self._cited(each))]
 
-    def _together(self, links: list[Link], metadata: Metadata | None) -> Comparison | None:
+    def _together(self, links: list[AppliedPatch], metadata: Metadata | None) -> Comparison | None:
         key = (tuple(links), metadata.cve if metadata else None)
         if len(links) > 1 and key not in self._groups:
             applier = self._ground.applier
             self._groups[key] = compare_together(links, self._comparer, applier, metadata)
         return self._groups.get(key)
 
-    def _has_code(self, link: Link) -> bool:
+    def _has_code(self, link: AppliedPatch) -> bool:
         """Whether another patch of each of its CVEs carries the code, so that this one need not."""
         return bool(link.step.cves) and all(
             any(self._changes_code(other) for other in self._by_cve[cve] if other is not link)
             for cve in link.step.cves
         )
 
-    def _changes_code(self, link: Link) -> bool:
+    def _changes_code(self, link: AppliedPatch) -> bool:
         if self._not_applied(link):
             return False
         alone = self._comparer.alone(link, self._metadata_alone(link))
@@ -157,14 +157,14 @@ class SeriesJudge:
     def _metadata(self, cve: str) -> Metadata | None:
         return self._info.metadata(cve) if self._info and cve in self._info else None
 
-    def _metadata_alone(self, link: Link) -> Metadata | None:
+    def _metadata_alone(self, link: AppliedPatch) -> Metadata | None:
         """What a CVE's entry demands is asked of all its patches together, not of each."""
         for cve in link.step.cves:
             if metadata := self._metadata(cve):
                 return metadata if len(self._by_cve[cve]) == 1 else for_a_part(metadata)
         return None
 
-    def _against_info(self, link: Link) -> Iterator[Finding]:
+    def _against_info(self, link: AppliedPatch) -> Iterator[Finding]:
         for cve in link.step.cves if self._info else ():
             metadata, links = self._metadata(cve), self._by_cve[cve]
             cited = names_of(commit for each in links for commit in self._cited(each))
@@ -192,7 +192,7 @@ class SeriesJudge:
                 return bool(upstream.change_of(commit)) and not self._carried.has(commit, upstream)
         return True
 
-    def _follow_ups(self, link: Link) -> list[Note]:
+    def _follow_ups(self, link: AppliedPatch) -> list[Note]:
         cited = self._comparer.citation(link)
         if isinstance(cited, Finding):
             return []
@@ -210,17 +210,17 @@ class SeriesJudge:
         except PatchwardenError as error:
             return [Note("follow_ups_unknown", f"later commits could not be searched: {error}")]
 
-    def _fixes(self, links: Collection[Link], upstream: Upstream) -> set[Commit]:
+    def _fixes(self, links: Collection[AppliedPatch], upstream: Upstream) -> set[Commit]:
         citations = map(self._comparer.citation, links)
         ours = (c for c in citations if isinstance(c, Citation) and c.upstream is upstream)
         return {commit for each in ours for commit in each.commits}
 
-    def _cited(self, link: Link) -> tuple[Commit, ...]:
+    def _cited(self, link: AppliedPatch) -> tuple[Commit, ...]:
         cited = self._comparer.citation(link)
         return cited.commits if isinstance(cited, Citation) else ()
 
     @cached_property
-    def _cve_links(self) -> list[Link]:
+    def _cve_links(self) -> list[AppliedPatch]:
         return [link for link in self._links if link.step.is_cve_patch]
 
     @cached_property
@@ -231,7 +231,7 @@ class SeriesJudge:
         return Carried.by(patches, cited, self._links[-1].after)
 
 
-def _skipped_hunks(link: Link) -> list[Finding]:
+def _skipped_hunks(link: AppliedPatch) -> list[Finding]:
     """The file shows them and the build lacks them, which a reader of the patch would not see."""
     warnings = link.patch.warnings if link.patch else ()
     skipped = (each for each in warnings if "skips this hunk" in each)

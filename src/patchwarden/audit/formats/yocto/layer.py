@@ -8,7 +8,7 @@ from functools import cache, partial
 
 from msgspec.structs import replace
 
-from patchwarden.audit.formats.audited_folder import PATCH_SUFFIXES, Folder, is_within
+from patchwarden.audit.formats.audited_folder import PATCH_SUFFIXES, AuditedFolder, is_within
 from patchwarden.audit.formats.patch_file import BACKUP_SUFFIXES, is_diff, read_step
 from patchwarden.audit.formats.yocto.bitbake.recipe import Recipe, RecipeReader
 from patchwarden.audit.formats.yocto.patches import (
@@ -18,8 +18,16 @@ from patchwarden.audit.formats.yocto.patches import (
     applies_patches,
     read_listing,
 )
-from patchwarden.audit.formats.yocto.recipe_cache import Reading, Readings
-from patchwarden.audit.plan import Plan, Series, Step, never_applied, row_for, uncertain, unjudged
+from patchwarden.audit.formats.yocto.recipe_cache import Readings, RecipePlan
+from patchwarden.audit.plan import (
+    ListedPatch,
+    Plan,
+    Series,
+    never_applied,
+    row_for,
+    uncertain,
+    unjudged,
+)
 from patchwarden.audit.records import Note
 from patchwarden.backport.records import Finding
 from patchwarden.claims.headers import cve_ids
@@ -28,7 +36,7 @@ from patchwarden.limits.audit import RECIPE_BYTES
 
 
 def plan_layer(
-    folder: Folder, environments: Sequence[Environment] = (), known: Readings | None = None
+    folder: AuditedFolder, environments: Sequence[Environment] = (), known: Readings | None = None
 ) -> Plan:
     """`known` has earlier readings of the recipes, and is brought up to date."""
     plan = Plan("yocto")
@@ -45,7 +53,7 @@ def plan_layer(
     def listing(path: str) -> Listing:
         return read_listing(folder, reader.read(path, recipes[path]), settled.get(path))
 
-    def read(path: str) -> Reading:
+    def read(path: str) -> RecipePlan:
         return _reading(folder, listing(path))
 
     for path, appends in recipes.items():
@@ -72,7 +80,7 @@ def _may_be_misnamed(path: str) -> bool:
     return bool(cve_ids(path.rpartition("/")[2])) and not path.endswith(BACKUP_SUFFIXES)
 
 
-def _layers(folder: Folder) -> list[str]:
+def _layers(folder: AuditedFolder) -> list[str]:
     """The layers under the folder, the one that holds it, and the layers beside that."""
     marker = "/conf/layer.conf"
     layers = [path.removesuffix(marker) for path in folder.files if path.endswith(marker)]
@@ -86,7 +94,7 @@ def _layers(folder: Folder) -> list[str]:
     return list(dict.fromkeys([*layers, folder.root]))
 
 
-def _recipes(folder: Folder, layers: list[str]) -> dict[str, list[str]]:
+def _recipes(folder: AuditedFolder, layers: list[str]) -> dict[str, list[str]]:
     """Each recipe with its appends. An append whose recipe is nowhere stands as a recipe."""
     own = [path for path in folder.files if path.endswith(".bb")]
     recipes: dict[str, list[str]] = {path: [] for path in own}
@@ -135,10 +143,10 @@ def _project(path: str) -> str:
     return os.path.splitext(os.path.basename(path))[0].partition("_")[0].rstrip("%")
 
 
-def _reading(folder: Folder, read: Listing) -> Reading:
+def _reading(folder: AuditedFolder, read: Listing) -> RecipePlan:
     recipe, sources = read.recipe, read.sources
     places = [*map(os.path.dirname, recipe.files), *(sources.search_path if sources else ())]
-    reading = Reading(
+    reading = RecipePlan(
         places=tuple(dict.fromkeys(places)),
         applied=tuple(path for url, path in read.applied if url.name and folder.has(path)),
     )
@@ -163,12 +171,12 @@ def _reading(folder: Folder, read: Listing) -> Reading:
     return replace(reading, series=series)
 
 
-def _recipe_step(folder: Folder, recipe: Recipe) -> Step:
+def _recipe_step(folder: AuditedFolder, recipe: Recipe) -> ListedPatch:
     try:
         data = folder.read(recipe.path, limit=RECIPE_BYTES, what="the recipe")
     except PatchwardenError:
         data = None
-    return Step(path=folder.relative(recipe.path), data=data)
+    return ListedPatch(path=folder.relative(recipe.path), data=data)
 
 
 def _owners(path: str, near: dict[str, list[str]]) -> list[str]:
@@ -180,7 +188,7 @@ def _owners(path: str, near: dict[str, list[str]]) -> list[str]:
     return []
 
 
-def _why_unused(folder: Folder, path: str, owners: list[Listing]) -> Finding:
+def _why_unused(folder: AuditedFolder, path: str, owners: list[Listing]) -> Finding:
     name = os.path.basename(path)
     for read in owners:
         if read.recipe.problem or not read.sources:

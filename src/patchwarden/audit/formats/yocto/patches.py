@@ -6,7 +6,7 @@ from dataclasses import dataclass, field
 
 from msgspec.structs import replace
 
-from patchwarden.audit.formats.audited_folder import PATCH_SUFFIXES, Folder
+from patchwarden.audit.formats.audited_folder import PATCH_SUFFIXES, AuditedFolder
 from patchwarden.audit.formats.patch_file import read_step
 from patchwarden.audit.formats.yocto.bitbake.recipe import Recipe
 from patchwarden.audit.formats.yocto.bitbake.sources import (
@@ -16,7 +16,7 @@ from patchwarden.audit.formats.yocto.bitbake.sources import (
     sources_from_text,
 )
 from patchwarden.audit.formats.yocto.bitbake.statements import NO_PATCHING
-from patchwarden.audit.plan import Step, uncertain, unjudged
+from patchwarden.audit.plan import ListedPatch, uncertain, unjudged
 from patchwarden.audit.records import Note
 from patchwarden.claims.headers import cve_ids
 from patchwarden.errors import InputError, PatchwardenError
@@ -39,7 +39,7 @@ class Listing:
     sources: Sources | None = None
     listed: list[tuple[Url, str]] = field(default_factory=list)
     applied: list[tuple[Url, str]] = field(default_factory=list)
-    steps: list[Step] = field(default_factory=list)
+    steps: list[ListedPatch] = field(default_factory=list)
 
 
 def applies_patches(recipe: Recipe) -> bool:
@@ -57,7 +57,7 @@ def _own_patching(recipe: Recipe) -> str | None:
     return None
 
 
-def read_listing(folder: Folder, recipe: Recipe, environment: Environment | None) -> Listing:
+def read_listing(folder: AuditedFolder, recipe: Recipe, environment: Environment | None) -> Listing:
     if recipe.path.endswith(".bbappend") and not recipe.problem:
         recipe.foreign = True
         recipe.problem = (
@@ -86,7 +86,7 @@ def read_listing(folder: Folder, recipe: Recipe, environment: Environment | None
         return Listing(recipe)
 
 
-def _locate(folder: Folder, recipe: Recipe, url: Url, places: list[str]) -> str:
+def _locate(folder: AuditedFolder, recipe: Recipe, url: Url, places: list[str]) -> str:
     """The file that BitBake would take, or else where it ought to be."""
     name = url.name or url.location.rpartition("/")[2]
     places = places or [os.path.dirname(recipe.path)]
@@ -94,12 +94,12 @@ def _locate(folder: Folder, recipe: Recipe, url: Url, places: list[str]) -> str:
     return next(filter(folder.has, paths), paths[0])
 
 
-def _step(folder: Folder, sources: Sources, url: Url, path: str) -> Step:
+def _step(folder: AuditedFolder, sources: Sources, url: Url, path: str) -> ListedPatch:
     if url.name is None:
         message = f"the patch is downloaded from {url.location[:200]}; keep it in the layer"
         cves = cve_ids(os.path.basename(path))
         problem = unjudged("patch_not_local", message)
-        return Step(path=url.location, cves=cves, is_cve_patch=bool(cves), problem=problem)
+        return ListedPatch(path=url.location, cves=cves, is_cve_patch=bool(cves), problem=problem)
     step = read_step(folder, path, anywhere=False)
     strip = url.parameters.get("striplevel", url.parameters.get("pnum", "1"))
     directory = sources.directory(url)

@@ -10,12 +10,12 @@ from collections.abc import Callable
 from msgspec import Struct
 from msgspec.structs import replace
 
-from patchwarden.audit.formats.audited_folder import Folder
-from patchwarden.audit.plan import Series, Step
+from patchwarden.audit.formats.audited_folder import AuditedFolder
+from patchwarden.audit.plan import ListedPatch, Series
 from patchwarden.audit.records import Note, Row
 
 
-class Reading(Struct, frozen=True):
+class RecipePlan(Struct, frozen=True):
     """`places` are the folders that the recipe looks in; `applied`, the files that it applies."""
 
     places: tuple[str, ...]
@@ -28,7 +28,7 @@ class Reading(Struct, frozen=True):
 class _Kept(Struct, frozen=True):
     appends: list[str]
     answers: dict[str, str]
-    reading: Reading
+    reading: RecipePlan
 
 
 class Readings(Struct):
@@ -41,7 +41,9 @@ class Readings(Struct):
     def copy(self) -> "Readings":
         return Readings(self.layers, dict(self.classes), dict(self.recipes))
 
-    def begin(self, folder: Folder, layers: list[str], recipes: dict[str, list[str]]) -> None:
+    def begin(
+        self, folder: AuditedFolder, layers: list[str], recipes: dict[str, list[str]]
+    ) -> None:
         """Forget whatever may have changed."""
         if layers != self.layers or not folder.still_gives(self.classes):
             self.layers, self.classes, self.recipes = layers, {}, {}
@@ -52,8 +54,8 @@ class Readings(Struct):
         }
 
     def of(
-        self, folder: Folder, path: str, appends: list[str], read: Callable[[], Reading]
-    ) -> Reading:
+        self, folder: AuditedFolder, path: str, appends: list[str], read: Callable[[], RecipePlan]
+    ) -> RecipePlan:
         if kept := self.recipes.get(path):
             return _with_steps(kept.reading, lambda step: _with_data(folder, step))
         folder.asked.clear()
@@ -65,16 +67,16 @@ class Readings(Struct):
         return reading
 
 
-def _with_steps(reading: Reading, change: Callable[[Step], Step]) -> Reading:
+def _with_steps(reading: RecipePlan, change: Callable[[ListedPatch], ListedPatch]) -> RecipePlan:
     if not (series := reading.series):
         return reading
     steps = (step if step.data is None else change(step) for step in series.steps)
     return replace(reading, series=replace(series, steps=tuple(steps)))
 
 
-def _without_data(step: Step) -> Step:
+def _without_data(step: ListedPatch) -> ListedPatch:
     return replace(step, data=b"")
 
 
-def _with_data(folder: Folder, step: Step) -> Step:
+def _with_data(folder: AuditedFolder, step: ListedPatch) -> ListedPatch:
     return replace(step, data=folder.patch(os.path.normpath(os.path.join(folder.root, step.path))))

@@ -5,7 +5,7 @@ import re
 from dataclasses import dataclass, field
 from functools import lru_cache
 
-from patchwarden.audit.formats.audited_folder import Folder, text_of
+from patchwarden.audit.formats.audited_folder import AuditedFolder, text_of
 from patchwarden.audit.formats.yocto.bitbake.statements import (
     Assign,
     Directive,
@@ -57,7 +57,7 @@ class Recipe:
 class RecipeReader:
     """`layers` is where BitBake would look for includes and classes."""
 
-    def __init__(self, folder: Folder, layers: list[str]) -> None:
+    def __init__(self, folder: AuditedFolder, layers: list[str]) -> None:
         self._folder, self._layers = folder, layers
         self._classes: dict[str, str | None] = {}
 

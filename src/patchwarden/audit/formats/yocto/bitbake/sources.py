@@ -8,7 +8,7 @@ from urllib.parse import unquote
 
 from patchwarden.audit.formats.audited_folder import PATCH_SUFFIXES
 from patchwarden.audit.formats.yocto.bitbake.recipe import Recipe
-from patchwarden.audit.formats.yocto.bitbake.variables import LOCAL, Reading, Variables, View
+from patchwarden.audit.formats.yocto.bitbake.variables import LOCAL, Bound, Variables, View
 
 _UNKNOWN_INLINE = re.compile(r"\$\{@(?:[^{}]++|\{[^{}]*+\})*+\}")
 _LOCAL_URL = re.compile(r"file://[^\s'\",)]++")
@@ -109,7 +109,7 @@ class Sources:
 
 def sources_from_text(recipe: Recipe) -> Sources:
     variant = next((each for each in _VARIANTS if each in recipe.classes), "target")
-    most = View(recipe.variables, Reading.MOST, variant).get("SRC_URI") or ""
+    most = View(recipe.variables, Bound.MOST, variant).get("SRC_URI") or ""
     python = [function.body for function in recipe.functions if function.at_parse]
     changes = [change for body in python for change in _CHANGES_SOURCES.findall(body)]
     hidden = _UNKNOWN_INLINE.findall(most) + (python if changes else [])
@@ -125,7 +125,7 @@ def sources_from_text(recipe: Recipe) -> Sources:
         return sources
     extended = [each for each in sources.value("BBCLASSEXTEND").split() if each in _VARIANTS]
     for each in reversed(dict.fromkeys([variant, *extended])):
-        least = View(recipe.variables, Reading.LEAST, each).get("SRC_URI") or ""
+        least = View(recipe.variables, Bound.LEAST, each).get("SRC_URI") or ""
         sources.sure.update(dict.fromkeys(_UNKNOWN_INLINE.sub("${@}", least).split(), each))
     return sources
 

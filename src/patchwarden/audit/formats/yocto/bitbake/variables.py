@@ -1,7 +1,7 @@
 """A recipe's variables: assignment, overrides and expansion.
 
 The machine and the distribution are unknown, so a list such as SRC_URI has no single value.
-It is bounded instead: what `Reading.MOST` lacks is in no build, and what `Reading.LEAST` has is
+It is bounded instead: what `Bound.MOST` lacks is in no build, and what `Bound.LEAST` has is
 in every build. What cannot be expanded stays in the text as `${...}`.
 """
 
@@ -24,7 +24,7 @@ _ALWAYS = frozenset({"forcevariable", "linux", "libc-glibc"})
 _CALL_COST = 64
 
 
-class Reading(Enum):
+class Bound(Enum):
     USUAL = auto()
     MOST = auto()
     LEAST = auto()
@@ -81,18 +81,18 @@ class Variables:
 
 
 class View:
-    """The variables as one reading of one variant (`target`, `native`...) sees them."""
+    """The variables as one bound of one variant (`target`, `native`...) sees them."""
 
     def __init__(
-        self, variables: Variables, reading: Reading = Reading.USUAL, variant: str = "target"
+        self, variables: Variables, bound: Bound = Bound.USUAL, variant: str = "target"
     ) -> None:
-        self._variables, self._reading, self._variant = variables, reading, variant
+        self._variables, self._bound, self._variant = variables, bound, variant
         self._known: dict[str, str | None] = {}
         self._depth = 0
 
     def get(self, name: str) -> str | None:
-        if name == "PV" and self._reading is not Reading.USUAL and name not in self._known:
-            self._known[name] = self._read_as(Reading.USUAL).get(name)
+        if name == "PV" and self._bound is not Bound.USUAL and name not in self._known:
+            self._known[name] = self._read_as(Bound.USUAL).get(name)
         if name not in self._known:
             self._known[name] = None  # a variable that names itself stays unexpanded
             if (raw := self._raw(name)) is not None:
@@ -120,14 +120,14 @@ class View:
 
     def _inline(self, found: re.Match[str]) -> str:
         self._variables.spend(_CALL_COST * len(found[0]))
-        values = outcomes(found[1], self.get, as_set=self._reading is Reading.USUAL) or []
+        values = outcomes(found[1], self.get, as_set=self._bound is Bound.USUAL) or []
         if len(set(values)) == 1:
             return values[0]
-        are_lists = self._reading is not Reading.USUAL and any("://" in each for each in values)
+        are_lists = self._bound is not Bound.USUAL and any("://" in each for each in values)
         return self._either(values) if are_lists else found[0]
 
     def _either(self, values: list[str]) -> str:
-        if self._reading is Reading.MOST:
+        if self._bound is Bound.MOST:
             return " ".join(values)
         common = set.intersection(*(set(value.split()) for value in values))
         return " ".join(word for word in values[0].split() if word in common)
@@ -139,7 +139,7 @@ class View:
         added = deque([] if value is None else [value])
         for kind, conditions, text in self._variables.operations.get(name, ()):
             self._variables.spend(0)
-            if kind != "remove" and self._counts(conditions, when_unsure=Reading.MOST):
+            if kind != "remove" and self._counts(conditions, when_unsure=Bound.MOST):
                 (added.append if kind == "append" else added.appendleft)(text)
         self._variables.spend(sum(map(len, added)) + len(parts or ()))
         return "".join(added) if added else None
@@ -155,7 +155,7 @@ class View:
                 else:
                     possible.append(other)
         values = [value or "", *possible]
-        if possible and self._reading is not Reading.USUAL and any(LOCAL in v for v in values):
+        if possible and self._bound is not Bound.USUAL and any(LOCAL in v for v in values):
             return self._either([self.expand(each) for each in values])
         return value
 
@@ -163,10 +163,10 @@ class View:
         removed = {
             word
             for kind, conditions, text in self._variables.operations.get(name, ())
-            if kind == "remove" and self._counts(conditions, when_unsure=Reading.LEAST)
+            if kind == "remove" and self._counts(conditions, when_unsure=Bound.LEAST)
             for word in self._removals(text)
         }
-        if self._reading is Reading.LEAST and any("${" in word for word in removed):
+        if self._bound is Bound.LEAST and any("${" in word for word in removed):
             return ""
         return " ".join(w for w in value.split() if w not in removed) if removed else value
 
@@ -174,17 +174,17 @@ class View:
         """The most is left when the least is removed, and the other way round."""
         if "${" not in text:
             return text.split()
-        opposite = {Reading.MOST: Reading.LEAST, Reading.LEAST: Reading.MOST}
-        return self._read_as(opposite.get(self._reading, self._reading)).expand(text).split()
+        opposite = {Bound.MOST: Bound.LEAST, Bound.LEAST: Bound.MOST}
+        return self._read_as(opposite.get(self._bound, self._bound)).expand(text).split()
 
-    def _read_as(self, reading: Reading) -> "View":
-        view = View(self._variables, reading, self._variant)
+    def _read_as(self, bound: Bound) -> "View":
+        view = View(self._variables, bound, self._variant)
         view._depth = self._depth + 1
         return view
 
-    def _counts(self, conditions: list[str], *, when_unsure: Reading) -> bool:
+    def _counts(self, conditions: list[str], *, when_unsure: Bound) -> bool:
         holds = self._holds(conditions)
-        return self._reading is when_unsure if holds is None else holds
+        return self._bound is when_unsure if holds is None else holds
 
     def _holds(self, conditions: list[str]) -> bool | None:
         answers = {self._is_active(self.expand(condition)) for condition in conditions}
@@ -196,7 +196,7 @@ class View:
         if override.startswith("pn-"):
             return override == f"pn-{self.get('PN')}"
         if override.startswith("class-"):
-            other_variant = self._reading is Reading.MOST and override != "class-devupstream"
+            other_variant = self._bound is Bound.MOST and override != "class-devupstream"
             return None if other_variant else False
         return None
 
