@@ -12,11 +12,12 @@ from typing import NamedTuple
 from msgspec import Struct
 from msgspec.structs import replace
 
-from patchwarden import strict_json
-from patchwarden.audit.records import Note, Waiver
-from patchwarden.backport.records import Finding
+from patchwarden import reasons, strict_json
+from patchwarden.audit.records import Waiver
 from patchwarden.errors import InputError
+from patchwarden.findings import Finding, Note
 from patchwarden.limits.audit import WAIVERS_BYTES
+from patchwarden.reasons import Trait
 from patchwarden.source.tree import Tree
 
 SCHEMA_VERSION = 1
@@ -69,8 +70,9 @@ class Waivers:
 
 
 def _beyond(waiver: Waiver, codes: set[str]) -> set[str]:
-    """Another patch can undo a fix while its digest stays the same, so that must be named."""
-    return codes - set(waiver.codes) if waiver.codes else codes & {"fix_undone"}
+    if waiver.codes:
+        return codes - set(waiver.codes)
+    return {code for code in codes if reasons.has(code, Trait.WAIVED_BY_NAME)}
 
 
 def load_waivers(path: Path) -> Waivers:

@@ -10,7 +10,8 @@ import pytest
 from support import reports
 from support.reports import excerpt, validation
 
-from patchwarden.backport.records import Finding, HunkKind
+from patchwarden.backport.records import HunkKind
+from patchwarden.findings import Finding
 from patchwarden.limits.report import TERMINAL_HUNKS
 from patchwarden.report import print_audit, print_verdict
 from patchwarden.report.screen import cells

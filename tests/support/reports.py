@@ -2,16 +2,9 @@
 
 from collections import Counter
 
-from patchwarden.audit.records import Audit, MissingClone, Note, Row, Waiver
-from patchwarden.backport.records import (
-    Excerpt,
-    ExcerptLine,
-    Finding,
-    Hunk,
-    HunkKind,
-    PathClass,
-    Validation,
-)
+from patchwarden.audit.records import Audit, MissingClone, Row, Waiver
+from patchwarden.backport.records import Excerpt, ExcerptLine, Hunk, HunkKind, PathClass, Validation
+from patchwarden.findings import Finding, Note
 from patchwarden.verdict import Gate, Status
 
 HOSTILE = '</script></td><img src=x onerror="document.title=1">&amp;]]>[/b]\x1b[2J\u202e\0\udcff'

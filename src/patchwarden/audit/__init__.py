@@ -2,7 +2,8 @@
 
 from typing import TYPE_CHECKING
 
-from patchwarden.audit.records import Audit, MissingClone, Note, Row, Waiver
+from patchwarden.audit.records import Audit, MissingClone, Row, Waiver
+from patchwarden.findings import Note
 
 if TYPE_CHECKING:
     from patchwarden.audit.run import run_audit

@@ -6,9 +6,8 @@ from functools import cached_property
 
 from msgspec import Struct
 
-from patchwarden.audit.records import Note, Row
-from patchwarden.backport.records import Finding
-from patchwarden.verdict import Status
+from patchwarden.audit.records import Row
+from patchwarden.findings import Finding, Note, worst_first
 
 
 class ListedPatch(Struct, frozen=True, kw_only=True, dict=True):
@@ -65,20 +64,20 @@ class Plan:
 
 
 def unjudged(code: str, message: str) -> Finding:
-    return Finding(Status.NOT_EVALUATED, code, message)
+    return Finding.unjudged(code, message)
 
 
 def uncertain(message: str) -> Finding:
-    return Finding(Status.NEEDS_REVIEW, "application_uncertain", message)
+    return Finding.of("application_uncertain", message)
 
 
 def never_applied(message: str) -> Finding:
-    return Finding(Status.REJECTED, "patch_not_applied", message)
+    return Finding.of("patch_not_applied", message)
 
 
 def row_for(step: ListedPatch, recipe: str, *findings: Finding) -> Row:
     """A row that its findings alone decide."""
-    ordered = tuple(sorted(findings, key=lambda finding: finding.status.rank))
+    ordered = worst_first(findings)
     return Row(
         path=step.path,
         cves=step.cves,

@@ -2,18 +2,11 @@
 
 from msgspec import Struct
 
-from patchwarden.backport.records import Excerpt, Finding, TestPolicy, Validation
+from patchwarden.backport.records import Excerpt, TestPolicy, Validation
+from patchwarden.findings import Finding, Note
 from patchwarden.verdict import Exit, Status, combined_exit, exit_code
 
 SCHEMA_VERSION = 1
-
-
-class Note(Struct, frozen=True):
-    """Something worth knowing that changes no status, such as an upstream follow-up."""
-
-    code: str
-    message: str
-    commit: str | None = None
 
 
 class Waiver(Struct, frozen=True, kw_only=True, forbid_unknown_fields=True, omit_defaults=True):

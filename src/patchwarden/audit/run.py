@@ -7,6 +7,7 @@ from pathlib import Path
 
 from msgspec.structs import replace
 
+from patchwarden import reasons
 from patchwarden.audit import since as changes
 from patchwarden.audit.formats.audited_folder import AuditedFolder
 from patchwarden.audit.formats.detection import plan_folder
@@ -17,14 +18,15 @@ from patchwarden.audit.jobs.cache import Cache, KnownClaims
 from patchwarden.audit.jobs.clones import find_clones
 from patchwarden.audit.jobs.schedule import Mapper, Progress, Scheduler, in_this_process
 from patchwarden.audit.plan import Plan, Series
-from patchwarden.audit.records import Audit, MissingClone, Note, Row
+from patchwarden.audit.records import Audit, MissingClone, Row
 from patchwarden.backport import CveInfo, load_cve_info
 from patchwarden.backport.records import TestPolicy
 from patchwarden.errors import InputError
+from patchwarden.findings import Note
+from patchwarden.reasons import Trait
 from patchwarden.verdict import Status
 from patchwarden.waivers import Waivers, load_waivers
 
-_WANTS_CLONE = ("clone_missing", "reference_not_found", "release_not_found")
 _LIMITATIONS = (
     "Nothing was built or run, so equivalent is the best status.",
     "Each reference is the one that the patch's own header claims.",
@@ -216,7 +218,9 @@ def _clones_to_get(
     plan: Plan, rows: Sequence[Row], claims: KnownClaims
 ) -> tuple[MissingClone, ...]:
     """One entry a repository. A patch that gives no address goes with its recipe's others."""
-    waiting = {(row.recipe, row.path) for row in rows if row.reason_code in _WANTS_CLONE}
+    waiting = {
+        (row.recipe, row.path) for row in rows if reasons.has(row.reason_code, Trait.WANTS_CLONE)
+    }
     recipes: dict[tuple[str | None, str], Counter[str]] = defaultdict(Counter)
     for series in plan.series:
         steps = [step for step in series.steps if (series.recipe, step.path) in waiting]

@@ -7,7 +7,6 @@ from patchwarden.backport.metadata import CveInfo, Metadata, load_cve_info, load
 from patchwarden.backport.path_classes import classify
 from patchwarden.backport.records import (
     Excerpt,
-    Finding,
     Hunk,
     HunkKind,
     PathClass,
@@ -28,6 +27,7 @@ from patchwarden.backport.storage import (
     save_reference,
     save_validation,
 )
+from patchwarden.findings import Finding
 
 __all__ = [
     "Capture",

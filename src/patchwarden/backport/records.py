@@ -5,6 +5,7 @@ from typing import Literal
 
 from msgspec import Struct
 
+from patchwarden.findings import Finding
 from patchwarden.verdict import Exit, Gate, Status, exit_code
 
 SCHEMA_VERSION = 1
@@ -29,23 +30,6 @@ class HunkKind(StrEnum):
     MISSING = "missing"
     EXTRA = "extra"
     """A change of the candidate's own."""
-
-
-class Finding(Struct, frozen=True):
-    """One thing that a rule found. `status` is the best status that it leaves possible."""
-
-    status: Status
-    code: str
-    message: str
-    path: str | None = None
-    function: str | None = None
-    line: int | None = None
-
-    def __str__(self) -> str:
-        place = f"{self.path}:{self.line}" if self.line else self.path
-        if self.function:
-            place = f"{place} in {self.function}"
-        return f"{place}: {self.message}" if place else self.message
 
 
 class Lines(Struct, frozen=True):

@@ -6,10 +6,10 @@ from collections.abc import Collection, Iterator, Sequence
 from dataclasses import dataclass, field
 from functools import cache
 
-from patchwarden.audit.records import Note
 from patchwarden.claims.headers import cve_ids, read_claims
 from patchwarden.claims.lines import LineChange, commit_change, line_change, telling
 from patchwarden.claims.references import PUBLISHED, Upstream, subject_of
+from patchwarden.findings import Note
 from patchwarden.limits.audit import FOLLOW_UP_DAYS, FOLLOW_UPS
 from patchwarden.source.objects import Commit
 from patchwarden.source.patch import Patch

@@ -4,10 +4,10 @@ from collections.abc import Collection, Iterable, Sequence
 
 from msgspec.structs import replace
 
-from patchwarden.backport import Finding, Metadata
+from patchwarden.backport import Metadata
 from patchwarden.claims.headers import cve_ids, read_claims
+from patchwarden.findings import Finding
 from patchwarden.source.objects import Commit
-from patchwarden.verdict import Status
 
 
 def other_cves(cves: Collection[str], commits: Sequence[Commit]) -> list[Finding]:
@@ -18,7 +18,7 @@ def other_cves(cves: Collection[str], commits: Sequence[Commit]) -> list[Finding
         f"the patch is for {', '.join(list(cves)[:5])}, but its reference names only "
         f"{', '.join(named[:5])}; check that it is the right fix"
     )
-    return [Finding(Status.NEEDS_REVIEW, "reference_names_other_cve", message)]
+    return [Finding.of("reference_names_other_cve", message)]
 
 
 def known_fix_findings(
@@ -32,11 +32,11 @@ def known_fix_findings(
 
     if not known:
         message = f"--cve-info lists no fix for {cve}; add one, or check the reference yourself"
-        return [Finding(Status.NEEDS_REVIEW, "no_known_fix", message)]
+        return [Finding.of("no_known_fix", message)]
     if not any(map(is_cited, known)):
         fixes = ", ".join(fix[:12] for fix in known[:5])
         message = f"no patch for {cve} cites one of its known fixes ({fixes})"
-        return [Finding(Status.NEEDS_REVIEW, "reference_not_known_fix", message)]
+        return [Finding.of("reference_not_known_fix", message)]
     begun = [each for each in series if any(map(is_cited, each))]
     if not begun or not (
         lacking := min(([f for f in s if not is_cited(f)] for s in begun), key=len)
@@ -46,7 +46,7 @@ def known_fix_findings(
         f"the known fix for {cve} is a series, and no patch carries "
         f"{', '.join(fix[:12] for fix in lacking[:5])}"
     )
-    return [Finding(Status.NEEDS_REVIEW, "fix_series_incomplete", message)]
+    return [Finding.of("fix_series_incomplete", message)]
 
 
 def for_a_part(metadata: Metadata) -> Metadata:

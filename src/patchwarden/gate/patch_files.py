@@ -8,24 +8,26 @@ from hashlib import sha256
 from pathlib import Path
 from typing import NamedTuple
 
+from patchwarden import reasons
 from patchwarden.audit.apply.release import count_present, source_folder, targets_of
 from patchwarden.audit.formats.audited_folder import PATCH_SUFFIXES, text_of, unpacked
 from patchwarden.audit.formats.quilt import parse_series
-from patchwarden.audit.records import Note, Waiver
+from patchwarden.audit.records import Waiver
 from patchwarden.backport import Metadata
-from patchwarden.backport.records import Finding, Validation
+from patchwarden.backport.records import Validation
 from patchwarden.claims.followups import Carried, FollowUps
 from patchwarden.claims.headers import claimed_cves
 from patchwarden.claims.known_fixes import known_fix_findings, names_of, other_cves
 from patchwarden.claims.references import NO_REFERENCE, Upstream, cite, in_order, is_the_candidate
 from patchwarden.errors import CannotEvaluate, InputError
 from patchwarden.files import read_bytes
+from patchwarden.findings import Finding, Note
 from patchwarden.limits.audit import PATCH_BYTES, RECIPE_BYTES
+from patchwarden.reasons import Trait
 from patchwarden.source.objects import Commit, is_safe_path
 from patchwarden.source.patch import Patch, apply_patch, parse_patch
 from patchwarden.source.repository import Repository
 from patchwarden.source.tree import Tree
-from patchwarden.verdict import Status
 from patchwarden.waivers import Waivers, change_digest
 
 _STRIP_LEVELS = (1, 0, 2, 3)
@@ -143,10 +145,7 @@ def waive_check(
     answers = [waivers.lookup(path, digest, validation.findings) for path, digest in subjects]
     notes = [note for answer in answers for note in answer.notes]
     held = tuple(answer.waiver for answer in answers if answer.waiver)
-    if held and any(
-        each.code.startswith("build_") and each.status == Status.NOT_EVALUATED
-        for each in validation.findings
-    ):
+    if held and any(reasons.has(each.code, Trait.NEVER_WAIVED) for each in validation.findings):
         message = "no waiver covers a failed, stale or missing build"
         return CheckWaiver((), (*notes, Note("waiver_not_applied", message)), digests)
     return CheckWaiver(held if len(held) == len(subjects) else (), tuple(notes), digests)

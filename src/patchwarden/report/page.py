@@ -6,9 +6,10 @@ from collections import Counter, defaultdict
 from collections.abc import Iterable, Mapping, Sequence
 from pathlib import Path
 
-from patchwarden.audit.records import Audit, Note, Row, Waiver
+from patchwarden.audit.records import Audit, Row, Waiver
 from patchwarden.backport.records import Excerpt, Validation
 from patchwarden.files import write_atomic
+from patchwarden.findings import Note
 from patchwarden.report import wording
 from patchwarden.report.markup import Content, Markup, tag
 from patchwarden.report.page_entry import WAIVED, entry, group

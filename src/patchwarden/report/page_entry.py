@@ -3,7 +3,8 @@
 from collections.abc import Iterator, Sequence
 
 from patchwarden.audit.records import Row
-from patchwarden.backport.records import Excerpt, Finding
+from patchwarden.backport.records import Excerpt
+from patchwarden.findings import Finding
 from patchwarden.limits.report import PAGE_HUNK_ROWS, PAGE_HUNKS
 from patchwarden.report import wording
 from patchwarden.report.markup import Content, Markup, tag

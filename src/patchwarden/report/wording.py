@@ -4,7 +4,8 @@ from collections import Counter
 from collections.abc import Iterable, Sequence
 
 from patchwarden.audit.records import Audit, MissingClone, Row, Waiver
-from patchwarden.backport.records import Excerpt, Finding, Hunk, HunkKind, Validation
+from patchwarden.backport.records import Excerpt, Hunk, HunkKind, Validation
+from patchwarden.findings import Finding
 from patchwarden.verdict import Exit, Status
 
 LABELS = {

@@ -5,8 +5,8 @@ from collections.abc import Sequence
 from dataclasses import dataclass
 
 from patchwarden.audit.plan import ListedPatch, unjudged
-from patchwarden.backport.records import Finding
 from patchwarden.errors import PatchwardenError
+from patchwarden.findings import Finding
 from patchwarden.source.patch import (
     Applied,
     Patch,

@@ -18,7 +18,7 @@ from typing import TypeVar
 
 import msgspec
 
-from patchwarden import native, strict_json
+from patchwarden import native, reasons, strict_json
 from patchwarden.audit.formats.patch_file import header_of
 from patchwarden.audit.jobs.clones import state_of
 from patchwarden.audit.jobs.records import SeriesResult
@@ -26,20 +26,10 @@ from patchwarden.audit.plan import ListedPatch
 from patchwarden.audit.records import Row
 from patchwarden.claims.headers import Claims, read_claims
 from patchwarden.limits.audit import CACHE_DAYS, CACHED_HEADERS
-from patchwarden.verdict import Status
+from patchwarden.reasons import Trait
 
 T = TypeVar("T")
 
-_PASSING_TROUBLE = (
-    "bad_input",
-    "cannot_evaluate",
-    "corrupt_object",
-    "error",
-    "follow_ups_unknown",
-    "internal_error",
-    "malformed_object",
-    "missing_object",
-)
 _LIBRARIES = ("rapidfuzz", "tree_sitter")
 
 
@@ -124,8 +114,8 @@ def _decoded(data: bytes, kind: type[T]) -> T:
 
 
 def _is_lasting(row: Row) -> bool:
-    codes = [each.code for each in row.findings if each.status == Status.NOT_EVALUATED]
-    return not any(code in _PASSING_TROUBLE for code in (*codes, *(n.code for n in row.notes)))
+    codes = [each.code for each in row.findings] + [each.code for each in row.notes]
+    return not any(reasons.has(code, Trait.NOT_CACHED) for code in codes)
 
 
 def _seal(key: str, data: bytes) -> bytes:

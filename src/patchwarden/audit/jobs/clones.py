@@ -9,8 +9,8 @@ from concurrent.futures import ThreadPoolExecutor
 from dataclasses import dataclass, field
 from pathlib import Path
 
-from patchwarden.audit.records import Note
 from patchwarden.errors import InputError, LimitExceeded, PatchwardenError
+from patchwarden.findings import Note
 from patchwarden.limits.audit import LAYER_FILES
 from patchwarden.source.gitdir import git_dir_at
 from patchwarden.source.repository import Repository

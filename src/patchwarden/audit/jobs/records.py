@@ -3,8 +3,9 @@
 from msgspec import Struct
 
 from patchwarden.audit.plan import ListedPatch, Series
-from patchwarden.audit.records import Note, Row
+from patchwarden.audit.records import Row
 from patchwarden.backport.records import TestPolicy
+from patchwarden.findings import Note
 
 
 class SeriesJob(Struct, frozen=True, kw_only=True, forbid_unknown_fields=True):

@@ -17,9 +17,9 @@ from patchwarden.audit.jobs.cache import Cache, KnownClaims, is_lasting
 from patchwarden.audit.jobs.clones import held_by, locate, named_in
 from patchwarden.audit.jobs.records import SeriesJob, SeriesResult
 from patchwarden.audit.plan import ListedPatch, Series, row_for, unjudged
-from patchwarden.audit.records import Note
 from patchwarden.backport.records import TestPolicy
 from patchwarden.errors import CannotEvaluate, PatchwardenError
+from patchwarden.findings import Note
 from patchwarden.limits.audit import CITED_COMMITS, MEMO_CHARACTERS
 
 Json = dict[str, Any]

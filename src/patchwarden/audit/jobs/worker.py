@@ -9,7 +9,7 @@ from typing import Any
 
 import msgspec
 
-from patchwarden import strict_json
+from patchwarden import reasons, strict_json
 from patchwarden.audit.apply.base_tree import NO_CLONE, BaseTree, find_base_tree
 from patchwarden.audit.apply.replay import AppliedPatch, Parsed, parse_step
 from patchwarden.audit.formats.patch_file import file_names
@@ -17,17 +17,17 @@ from patchwarden.audit.jobs.records import SeriesJob, SeriesResult
 from patchwarden.audit.judge.comparison import Comparer
 from patchwarden.audit.judge.rows import SeriesJudge
 from patchwarden.audit.plan import ListedPatch, row_for, unjudged
-from patchwarden.audit.records import Note, Row
+from patchwarden.audit.records import Row
 from patchwarden.backport import CveInfo, load_cve_info
-from patchwarden.backport.records import Finding
 from patchwarden.claims.headers import read_claims
 from patchwarden.claims.job_memo import Memo
 from patchwarden.claims.references import NOT_FOUND, Upstream, cite
 from patchwarden.errors import PatchwardenError
+from patchwarden.findings import Finding, Note
+from patchwarden.reasons import Trait
 from patchwarden.source.repository import Repository
 
 _BY_HAND = "an edit on disk that no patch makes"
-_HARMLESS = ("empty_patch", "patch_not_local", "patch_outside_source")
 
 
 def judge_job(job: dict[str, Any]) -> dict[str, Any]:
@@ -77,7 +77,7 @@ def _without_ground(job: SeriesJob, parsed: Sequence[Parsed], why: Finding) -> I
                 cite(each.patch, [])
             except PatchwardenError as error:
                 problem = unjudged(NO_CLONE if error.code == NOT_FOUND else error.code, str(error))
-        if step.is_cve_patch or (problem and problem.code not in _HARMLESS):
+        if step.is_cve_patch or (problem and not reasons.has(problem.code, Trait.LEAVES_SOURCE)):
             yield row_for(step, job.series.recipe, problem or why, *filter(None, [step.doubt]))
 
 
@@ -115,7 +115,7 @@ def _other_patches(
         elif link.problem:
             problem = link.problem
             only_in_tag = ground.commit and problem.code == "patch_already_applied"
-            matters = problem.code not in _HARMLESS and not only_in_tag
+            matters = not reasons.has(problem.code, Trait.LEAVES_SOURCE) and not only_in_tag
             if problem.code == "patch_outside_source":
                 matters = bool(file_names(link.step) & fixed_names)
         else:

@@ -10,9 +10,10 @@ from patchwarden import backport
 from patchwarden.audit.apply.replay import AppliedPatch
 from patchwarden.audit.plan import unjudged
 from patchwarden.backport import Capture, Metadata, Reference
-from patchwarden.backport.records import Excerpt, Finding, TestPolicy, Validation
+from patchwarden.backport.records import Excerpt, TestPolicy, Validation
 from patchwarden.claims.references import Citation, Upstream, cite, is_the_candidate
 from patchwarden.errors import LimitExceeded, PatchwardenError
+from patchwarden.findings import Finding
 from patchwarden.limits.backport import REPORTED_ITEMS
 from patchwarden.source.tree import Tree
 

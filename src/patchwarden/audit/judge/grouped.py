@@ -8,8 +8,8 @@ from collections.abc import Sequence
 from patchwarden.audit.apply.replay import AppliedPatch, Applier, Parsed
 from patchwarden.audit.judge.comparison import Comparer, Comparison
 from patchwarden.backport import Metadata
-from patchwarden.backport.records import Finding
 from patchwarden.claims.references import NO_REFERENCE, Citation, in_order
+from patchwarden.findings import Finding
 
 
 def compare_together(

@@ -9,8 +9,7 @@ from functools import cache
 
 from patchwarden.audit.apply.replay import AppliedPatch
 from patchwarden.audit.judge.comparison import Comparer, Comparison
-from patchwarden.audit.records import Note
-from patchwarden.backport.records import Finding, HunkKind
+from patchwarden.backport.records import HunkKind
 from patchwarden.claims.followups import reverts
 from patchwarden.claims.lines import (
     LineChange,
@@ -20,6 +19,7 @@ from patchwarden.claims.lines import (
     reach_of,
     total,
 )
+from patchwarden.findings import Finding, Note
 from patchwarden.source.tree import Tree
 from patchwarden.verdict import Status
 
@@ -83,7 +83,7 @@ class LaterPatches:
         if self._last_remote > self._position[last]:
             name = self._links[self._last_remote].step.path[:200]
             message = f"{name} is downloaded and applied later; check that it leaves the fix alone"
-            findings.append(Finding(Status.NEEDS_REVIEW, "later_patch_unread", message))
+            findings.append(Finding.of("later_patch_unread", message))
         return findings, notes
 
     def _comes_near(self, fix: _Fix, link: AppliedPatch, path: str) -> bool:
@@ -104,14 +104,14 @@ class LaterPatches:
             if not (only_undoes or is_older or any(reverts(c, o) for c in commits for o in ours)):
                 return None
             message = f"{name}, from upstream, takes the fix out; check that the CVE stays fixed"
-            return Finding(Status.NEEDS_REVIEW, UNDONE, message, min(shared))
+            return Finding.of(UNDONE, message, min(shared), in_doubt=True)
         if only_undoes:
             message = f"{name}, applied later, undoes the fix"
-            return Finding(Status.REJECTED, UNDONE, message, min(shared))
+            return Finding.of(UNDONE, message, min(shared))
         if not fix.is_harmed(link.before, link.after):
             return None
         message = f"{name}, applied later, changes the fix in a way not shown to be upstream's"
-        return Finding(Status.NEEDS_REVIEW, UNDONE, message, min(shared))
+        return Finding.of(UNDONE, message, min(shared), in_doubt=True)
 
 
 def _reach(link: AppliedPatch, path: str) -> frozenset[bytes] | None:

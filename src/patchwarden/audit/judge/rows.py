@@ -14,15 +14,15 @@ from patchwarden.audit.judge.comparison import NO_PREREQUISITE, Comparer, Compar
 from patchwarden.audit.judge.grouped import compare_together
 from patchwarden.audit.judge.later_patches import LaterPatches
 from patchwarden.audit.plan import row_for, unjudged
-from patchwarden.audit.records import Note, Row
+from patchwarden.audit.records import Row
 from patchwarden.backport import CveInfo, Metadata
-from patchwarden.backport.records import Finding, Validation
+from patchwarden.backport.records import Validation
 from patchwarden.claims.followups import Carried, FollowUps
 from patchwarden.claims.known_fixes import for_a_part, known_fix_findings, names_of, other_cves
 from patchwarden.claims.references import Citation, Upstream
 from patchwarden.errors import PatchwardenError
+from patchwarden.findings import Finding, Note
 from patchwarden.source.objects import Commit
-from patchwarden.verdict import Status
 
 NO_CODE = "reference_changes_no_code"
 
@@ -82,7 +82,7 @@ class SeriesJudge:
         if comparison.is_supplied_by(self._links[-1].after):
             settled.append(NO_PREREQUISITE)
             message = "it uses names that only a later patch defines or removes; check the two"
-            findings.append(Finding(Status.NEEDS_REVIEW, "prerequisite_comes_later", message))
+            findings.append(Finding.of("prerequisite_comes_later", message))
         validation = backport.with_findings(comparison.validation, findings, without=settled)
         if not validation.status.accepted:
             validation = _led_by(validation, _skipped_hunks(link))
@@ -183,7 +183,7 @@ class SeriesJudge:
             yield from (each for each in whole.validation.findings if not each.status.accepted)
         else:
             message = f"the patches for {cve} cannot be taken as one change to check its metadata"
-            yield Finding(Status.NEEDS_REVIEW, "metadata_not_checked", message)
+            yield Finding.of("metadata_not_checked", message)
 
     def _is_needed(self, fix: str, cited: list[str]) -> bool:
         """A commit of a known series, unless it has no code or the final tree has it uncited."""
@@ -233,9 +233,8 @@ class SeriesJudge:
 
 def _skipped_hunks(link: AppliedPatch) -> list[Finding]:
     """The file shows them and the build lacks them, which a reader of the patch would not see."""
-    warnings = link.patch.warnings if link.patch else ()
-    skipped = (each for each in warnings if "skips this hunk" in each)
-    return [Finding(Status.NEEDS_REVIEW, "patch_text_skipped", each) for each in skipped]
+    skipped = link.patch.skipped_hunks if link.patch else ()
+    return [Finding.of("patch_text_skipped", each) for each in skipped]
 
 
 def _led_by(validation: Validation, findings: list[Finding]) -> Validation:
@@ -249,4 +248,4 @@ def _not_compared(failure: PatchwardenError) -> Finding:
     message = (
         f"the tag lacks a file that the patch changes, so that part was not compared: {failure}"
     )
-    return Finding(Status.NEEDS_REVIEW, "patch_target_missing", message)
+    return Finding.of("patch_target_missing", message, in_doubt=True)

@@ -5,6 +5,7 @@ from collections.abc import Iterator, Set
 from dataclasses import dataclass
 from functools import cached_property
 
+from patchwarden import reasons
 from patchwarden.backport.compare.differences import Difference, differences
 from patchwarden.backport.compare.expected import Expected, Versions
 from patchwarden.backport.compare.forced import Lacks
@@ -20,6 +21,7 @@ from patchwarden.syntax.structure import (
 )
 from patchwarden.syntax.tokens.diff import Edit, similarity, surplus
 from patchwarden.syntax.tokens.lexicon import DIRECTIVE
+from patchwarden.verdict import Status
 
 FEW = 12
 """Up to this many tokens of its own make a candidate a near miss; more make it a rewrite."""
@@ -44,7 +46,6 @@ CODES = {
     "part_of_adaptation": (HunkKind.EXTRA, "a change that goes with an adapted hunk"),
     "extra_change": (HunkKind.EXTRA, "a change that upstream does not make"),
 }
-NEAR_MISSES = frozenset(("hunk_missing", "hunk_misplaced", "hunk_compiled_out", "hunk_altered"))
 
 
 @dataclass(frozen=True)
@@ -111,7 +112,7 @@ class _Judge:
             if index in self.expected.spans and (place.fit != Fit.UNSURE or not found):
                 spans.append(self.expected.spans[index])
             code, ours = self._code(index, place, found), self._ours(spans, found)
-            if ours and CODES[code][0] != HunkKind.SAME and code not in NEAR_MISSES:
+            if ours and reasons.status_of(code) == Status.NEEDS_REVIEW:
                 adapted.append(ours)
             yield Outcome(code, self._upstream(place), ours, place)
         yield from self._extras(adapted)

@@ -7,12 +7,12 @@ from patchwarden.backport.compare.presence import Presence, places_in, presence
 from patchwarden.backport.gather.blobs import collect, read_versions
 from patchwarden.backport.gather.series import sum_steps
 from patchwarden.backport.manifest import Reference, Sources, Step, class_of
-from patchwarden.backport.records import Finding, PathClass
+from patchwarden.backport.records import PathClass
+from patchwarden.findings import Finding
 from patchwarden.source.tree import Tree
 from patchwarden.syntax.reader import shared_reader
 from patchwarden.syntax.tokens.code import Code
 from patchwarden.syntax.tokens.diff import Edit
-from patchwarden.verdict import Status
 
 
 def presence_in(
@@ -44,12 +44,12 @@ def still_present(reference: Reference, tree: Tree) -> tuple[Finding, ...]:
             is_located = code and place.fit != Fit.NOWHERE
             function = code.name_at(place.start, place.end) if code and is_located else None
             line = code.line_of(place.start) if code and is_located else None
-            status, name, message = (
-                (Status.DIVERGENT, "hunk_missing", "an upstream hunk fits, and is not there")
-                if place.fit == Fit.EXACT
-                else (Status.NEEDS_REVIEW, "hunk_rewritten", "an upstream hunk is not found here")
-            )
-            findings.append(Finding(status, name, message, path, function, line))
+            if place.fit == Fit.EXACT:
+                message = "an upstream hunk fits, and is not there"
+                findings.append(Finding.of("hunk_missing", message, path, function, line))
+            else:
+                message = "an upstream hunk is not found here"
+                findings.append(Finding.of("hunk_rewritten", message, path, function, line))
     return tuple(findings)
 
 

@@ -3,8 +3,9 @@
 from collections.abc import Iterator, Set
 from dataclasses import dataclass
 
+from patchwarden import reasons
 from patchwarden.backport.compare.expected import Versions
-from patchwarden.backport.compare.outcomes import CODES, NEAR_MISSES, Outcome, compare
+from patchwarden.backport.compare.outcomes import CODES, Outcome, compare
 from patchwarden.backport.gather.blobs import language_for, texts_of
 from patchwarden.backport.manifest import FileCase, Sources
 from patchwarden.backport.path_classes import is_prose
@@ -15,6 +16,14 @@ from patchwarden.syntax.tokens.code import Code
 from patchwarden.syntax.tokens.diff import Edit
 from patchwarden.syntax.tokens.language import Language
 from patchwarden.verdict import Status
+
+_OUTSIDE_RUNTIME = {
+    PathClass.BUILD: "build_file_differs",
+    PathClass.DOCS: "docs_file_differs",
+    PathClass.TEST: "test_file_differs",
+    PathClass.UNCERTAIN: "uncertain_file_differs",
+}
+"""Only runtime code has near misses and adaptations."""
 
 
 @dataclass(frozen=True)
@@ -73,26 +82,18 @@ def hunks_of(review: FileReview, *, is_excused: bool) -> Iterator[Hunk]:
     for outcome in review.outcomes:
         assert review.versions
         kind, message = CODES[outcome.code]
-        code, status = outcome.code, Status.NEEDS_REVIEW
-        if kind == HunkKind.SAME:
-            status = Status.VERIFIED
-        elif is_excused:
-            status = Status.EQUIVALENT
-        elif case.path_class == PathClass.RUNTIME:
-            status = Status.DIVERGENT if code in NEAR_MISSES else status
-        elif kind != HunkKind.EXTRA:
-            code = f"{case.path_class}_file_differs"
+        code = outcome.code
+        is_accepted = is_excused and kind != HunkKind.SAME
+        if not is_excused and kind not in (HunkKind.SAME, HunkKind.EXTRA):
+            code = _OUTSIDE_RUNTIME.get(case.path_class, code)
+        status = Status.EQUIVALENT if is_accepted else reasons.status_of(code)
         yield _hunk(review.versions, case, outcome, kind, status, code, message)
     if found := _whole_file(review):
         kind, code, message = found
         is_left_out = kind == HunkKind.MISSING and is_excused
         yield Hunk(
             kind=kind,
-            status=Status.VERIFIED
-            if kind == HunkKind.SAME
-            else Status.EQUIVALENT
-            if is_left_out or code == "document_differs"
-            else Status.NEEDS_REVIEW,
+            status=Status.EQUIVALENT if is_left_out else reasons.status_of(code),
             code=code,
             message=message,
             path_class=case.path_class,

@@ -8,11 +8,10 @@ from patchwarden.backport.gather.blobs import texts_of
 from patchwarden.backport.gather.line_changes import first_added
 from patchwarden.backport.manifest import FileCase, Sources
 from patchwarden.backport.path_classes import is_code
-from patchwarden.backport.records import Finding
 from patchwarden.backport.rules.file_review import FileReview
+from patchwarden.findings import Finding
 from patchwarden.syntax.tokens.code import Code
 from patchwarden.syntax.tokens.language import SCRIPTS, Language
-from patchwarden.verdict import Status
 
 _POWERS = {
     "ends the process": "exit _exit _Exit quick_exit exit_group Exit abort quit halt kill killpg "
@@ -57,7 +56,7 @@ def new_powers(reviews: Sequence[FileReview]) -> Iterator[Finding]:
             at = next((at for at in found if at >= 0), code.text.find(token))
             message = f"new code {_power(code, token)}, and upstream's does not"
             place = review.case.path, code.name_at(at, at + 1), code.line_of(at)
-            yield Finding(Status.NEEDS_REVIEW, "dangerous_call", message, *place)
+            yield Finding.of("dangerous_call", message, *place)
 
 
 def _is_used_more(versions: Versions, token: str) -> bool:
@@ -81,7 +80,7 @@ def bidirectional_text(case: FileCase, sources: Sources) -> Iterator[Finding]:
     texts = texts_of(sources, case.baseline, case.candidate)
     if texts and not texts[1].isascii() and (line := first_added(_has_bidi, *texts)):
         message = "added text has bidirectional control characters, which can disguise code"
-        yield Finding(Status.NEEDS_REVIEW, "bidirectional_text", message, case.path, None, line)
+        yield Finding.of("bidirectional_text", message, case.path, None, line)
 
 
 def _has_bidi(text: bytes) -> bool:

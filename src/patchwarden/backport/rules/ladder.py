@@ -5,20 +5,13 @@ No rule does I/O, and none can raise a status: a finding only says how good it c
 
 from collections.abc import Callable, Iterator
 
-from patchwarden.backport.records import (
-    Finding,
-    Hunk,
-    PathClass,
-)
+from patchwarden import reasons
+from patchwarden.backport.records import Hunk, PathClass
 from patchwarden.backport.rules import builds, documents, hazards, retained_tests, symbols
 from patchwarden.backport.rules.facts import Facts
+from patchwarden.findings import Finding
+from patchwarden.reasons import Trait
 from patchwarden.verdict import Status
-
-ADAPTATIONS = frozenset(
-    """forced_adaptation other_solution declaration_differs hunk_adapted place_not_established
-    hunk_not_carried name_out_of_scope part_of_adaptation series_not_summed""".split()
-)
-"""What a passing reproducer answers for, in runtime code."""
 
 
 def the_reference_changes_code(facts: Facts) -> Iterator[Finding]:
@@ -26,14 +19,14 @@ def the_reference_changes_code(facts: Facts) -> Iterator[Finding]:
     is_empty = not any(review.upstream_changes_code for review in facts.reviews)
     if is_empty or (facts.is_codeless and facts.manifest.reference_claimed):
         message = "the reference changes only tests, documents, comments or layout; name the fix"
-        yield Finding(Status.NEEDS_REVIEW, "reference_changes_no_code", message)
+        yield Finding.of("reference_changes_no_code", message)
 
 
 def a_codeless_change_is_carried(facts: Facts) -> Iterator[Finding]:
     changed = [each for each in facts.reviews if each.upstream_changes_code]
     if facts.is_codeless and changed and not any(map(retained_tests.carries_change, changed)):
         message = "the reference changes only tests or documents, and the candidate lacks that"
-        yield Finding(Status.NEEDS_REVIEW, "hunk_not_carried", message, changed[0].case.path)
+        yield Finding.of("hunk_not_carried", message, changed[0].case.path)
 
 
 def runtime_code_changes(facts: Facts) -> Iterator[Finding]:
@@ -43,7 +36,7 @@ def runtime_code_changes(facts: Facts) -> Iterator[Finding]:
             "if the code has moved, give path_map in the metadata"
         )
         path = facts.fix_files[0].case.path
-        yield Finding(Status.REJECTED, "runtime_change_missing", message, path)
+        yield Finding.of("runtime_change_missing", message, path)
 
 
 def prerequisites_are_there(facts: Facts) -> Iterator[Finding]:
@@ -51,29 +44,29 @@ def prerequisites_are_there(facts: Facts) -> Iterator[Finding]:
     for commit, state in captured.prerequisites.items():
         if state == "absent":
             message = f"prerequisite {commit} is in neither the baseline nor the candidate"
-            yield Finding(Status.REJECTED, "prerequisite_missing", message)
+            yield Finding.of("prerequisite_missing", message)
         elif state == "unknown":
             message = f"prerequisite {commit} cannot be shown to be in the result"
-            yield Finding(Status.NEEDS_REVIEW, "prerequisite_not_established", message)
+            yield Finding.of("prerequisite_not_established", message)
     for symbol in manifest.prerequisite_symbols:
         if symbol in captured.absent_symbols:
             message = f"the fix needs {symbol}, which the result's code does not contain"
-            yield Finding(Status.REJECTED, "prerequisite_missing", message)
+            yield Finding.of("prerequisite_missing", message)
     for use in symbols.undefined_names(facts.reader, manifest, captured.files, captured.sources):
         name, origin = use.lacking.name, captured.name_origins.get(use.lacking.name)
         message = f"added code uses {name}, which the result defines nowhere; upstream has it in "
         message += use.lacking.defined_in + (f" since commit {origin}" if origin else "")
-        yield Finding(Status.REJECTED, "prerequisite_missing", message, *use[1:])
+        yield Finding.of("prerequisite_missing", message, *use[1:])
 
 
 def hunks_are_upstreams(facts: Facts) -> Iterator[Finding]:
     for hunk in facts.hunks:
         if not hunk.status.accepted and not is_lifted(facts, hunk):
-            yield Finding(hunk.status, hunk.code, hunk.message, hunk.path, hunk.function, hunk.line)
+            yield Finding.of(hunk.code, hunk.message, hunk.path, hunk.function, hunk.line)
 
 
 def is_lifted(facts: Facts, hunk: Hunk) -> bool:
-    is_adaptation = hunk.code in ADAPTATIONS and hunk.path_class == PathClass.RUNTIME
+    is_adaptation = reasons.has(hunk.code, Trait.LIFTED) and hunk.path_class == PathClass.RUNTIME
     return is_adaptation and facts.is_reproduced
 
 
@@ -92,14 +85,14 @@ def documents_are_prose(facts: Facts) -> Iterator[Finding]:
             continue
         if documents.changes_a_program(case, facts.capture.sources):
             message = "a script, binary or link among the documents differs from upstream's"
-            yield Finding(Status.NEEDS_REVIEW, "document_not_prose", message, case.path)
+            yield Finding.of("document_not_prose", message, case.path)
 
 
 def expected_symbols_are_there(facts: Facts) -> Iterator[Finding]:
     for symbol in facts.manifest.expected_symbols:
         if symbol in facts.capture.absent_symbols:
             message = f"the result's runtime code does not contain {symbol}"
-            yield Finding(Status.DIVERGENT, "expected_symbol_missing", message)
+            yield Finding.of("expected_symbol_missing", message)
 
 
 def initialization_comes_first(facts: Facts) -> Iterator[Finding]:
@@ -110,7 +103,7 @@ def initialization_comes_first(facts: Facts) -> Iterator[Finding]:
 def tests_are_retained(facts: Facts) -> Iterator[Finding]:
     for path in map(facts.manifest.our_path, facts.missing_tests):
         message = "a required test was left out; carry it, or name one in equivalent_tests"
-        yield Finding(Status.NEEDS_REVIEW, "required_test_omitted", message, path)
+        yield Finding.of("required_test_omitted", message, path)
     for review in filter(facts.may_change, facts.reviews):
         yield from retained_tests.weakening(review)
 
@@ -121,19 +114,19 @@ def the_reproducer_passes(facts: Facts) -> Iterator[Finding]:
         return
     if not result or (result.name, result.tree) != (name, facts.capture.candidate_tree):
         message = f"the reproducer {name} was not run on this tree; `check` and `improve` run it"
-        yield Finding(Status.NEEDS_REVIEW, "reproducer_not_run", message)
+        yield Finding.of("reproducer_not_run", message)
     elif result.failed:
         message = f"the reproducer {name} fails on the candidate: {result.reason}"
-        yield Finding(Status.REJECTED, "reproducer_failed", message)
+        yield Finding.of("reproducer_failed", message)
     else:
         message = f"the reproducer {name} proves nothing: {result.reason}"
-        yield Finding(Status.NEEDS_REVIEW, "reproducer_inconclusive", message)
+        yield Finding.of("reproducer_inconclusive", message)
 
 
 def the_build_is_current(facts: Facts) -> Iterator[Finding]:
     if not facts.no_build and facts.build_status != "passed":
         message = builds.PROBLEMS[facts.build_status]
-        yield Finding(Status.NOT_EVALUATED, "build_evidence_not_current", message)
+        yield Finding.of("build_evidence_not_current", message)
 
 
 def how_close_it_is(facts: Facts) -> Iterator[Finding]:
@@ -148,27 +141,27 @@ def how_close_it_is(facts: Facts) -> Iterator[Finding]:
 
 def _closeness(facts: Facts) -> Finding:
     if facts.has_fix_already:
-        return Finding(Status.EQUIVALENT, "preexisting_fix_proven", "the baseline has the fix")
+        return Finding.of("preexisting_fix_proven", "the baseline has the fix")
     if facts.is_exact:
         message = "the exact upstream change, in the same places"
-        return Finding(Status.VERIFIED, "exact_patch_verified", message)
+        return Finding.of("exact_patch_verified", message)
     if any(is_lifted(facts, hunk) for hunk in facts.hunks):
         message = "an adaptation; its reproducer fails on the baseline and passes on the candidate"
-        return Finding(Status.VERIFIED, "structural_adaptation_reproducer_passed", message)
+        return Finding.of("structural_adaptation_reproducer_passed", message)
     message = "the same code change in the same places; layout, comments, paths or tests differ"
-    return Finding(Status.EQUIVALENT, "normalized_patch_equivalent", message)
+    return Finding.of("normalized_patch_equivalent", message)
 
 
 def _caps(facts: Facts) -> Iterator[Finding]:
     what = "the exact upstream change" if facts.is_exact else "every hunk is answered for"
     if facts.no_build:
-        yield Finding(Status.EQUIVALENT, "not_built", f"{what}, but nothing was built")
+        yield Finding.of("not_built", f"{what}, but nothing was built")
     elif facts.is_exact and not builds.all_ran(facts.build, facts.tests_to_run):
         message = f"{what}, but its required tests are not shown to have run"
-        yield Finding(Status.EQUIVALENT, "tests_not_run", message)
+        yield Finding.of("tests_not_run", message)
     if not facts.manifest.baseline_pinned:
         message = f"{what}, but the baseline was read from a tag after the work"
-        yield Finding(Status.EQUIVALENT, "baseline_not_pinned", message)
+        yield Finding.of("baseline_not_pinned", message)
 
 
 RULES: tuple[Callable[[Facts], Iterator[Finding]], ...] = (

@@ -7,14 +7,13 @@ from itertools import pairwise
 
 from patchwarden.backport.compare.expected import Versions
 from patchwarden.backport.path_classes import is_build_file
-from patchwarden.backport.records import Finding
 from patchwarden.backport.rules.disabled_tests import added_units, first_disabling, is_assertion
 from patchwarden.backport.rules.file_review import FileReview
+from patchwarden.findings import Finding
 from patchwarden.syntax.tokens.code import Code
 from patchwarden.syntax.tokens.diff import similarity
 from patchwarden.syntax.tokens.language import Language
 from patchwarden.syntax.tokens.lexicon import DIRECTIVE
-from patchwarden.verdict import Status
 
 _SENSE = re.compile(r"(?i)(?:assert|expect|check|require)_?(?:not|false|ne$)|not\w*equal")
 _EQUALITY = re.compile(r"(?i)equals?$|_(str)?eq$|^to(Be|Equal)$")
@@ -74,11 +73,11 @@ def weakening(review: FileReview) -> Iterator[Finding]:
     if all(each.code in ("same", "already_present") for each in review.outcomes):
         return
     if review.case.baseline and not review.case.candidate and review.case.fixed:
-        yield Finding(Status.NEEDS_REVIEW, "test_removed", "a test file was deleted", path)
+        yield Finding.of("test_removed", "a test file was deleted", path)
     elif is_build_file(path):
         if _has_own_words(versions):
             message = "a test's build file changes in ways that upstream's does not"
-            yield Finding(Status.NEEDS_REVIEW, "build_file_differs", message, path)
+            yield Finding.of("build_file_differs", message, path)
     else:
         yield from _lost_assertions(versions, path)
         yield from _lost_cases(review, versions)
@@ -86,7 +85,7 @@ def weakening(review: FileReview) -> Iterator[Finding]:
             code = versions.candidate
             message = "the test gains a skip, an early exit or dead code that upstream's lacks"
             place = code.name_at(at, at + 1), code.line_of(at)
-            yield Finding(Status.NEEDS_REVIEW, "test_weakened", message, path, *place)
+            yield Finding.of("test_weakened", message, path, *place)
 
 
 def _lost_assertions(versions: Versions, path: str) -> Iterator[Finding]:
@@ -100,7 +99,7 @@ def _lost_assertions(versions: Versions, path: str) -> Iterator[Finding]:
             at = before.text.find(unit)
             message = "an assertion was removed or changed that upstream keeps"
             place = before.name_at(at, at + 1), before.line_of(at)
-            yield Finding(Status.NEEDS_REVIEW, "assertion_removed", message, path, *place)
+            yield Finding.of("assertion_removed", message, path, *place)
             return
     theirs = list(_assertions(fixed, added_units(parent, fixed)))
     ours = list(_assertions(after, added_units(before, after)))
@@ -108,7 +107,7 @@ def _lost_assertions(versions: Versions, path: str) -> Iterator[Finding]:
     spare = list((Counter(ours) - Counter(theirs)).elements())
     if any(not _pop_adapted(fixed, unit, spare) for unit in unmatched.elements()):
         message = "an assertion that upstream adds is missing or says something else"
-        yield Finding(Status.NEEDS_REVIEW, "assertion_removed", message, path)
+        yield Finding.of("assertion_removed", message, path)
 
 
 def _lost_cases(review: FileReview, versions: Versions) -> Iterator[Finding]:
@@ -123,7 +122,7 @@ def _lost_cases(review: FileReview, versions: Versions) -> Iterator[Finding]:
             if _telling(before, lost):
                 message = "a line of test data was removed that upstream keeps"
                 place = review.case.path, None, before.line_of(span.a0)
-                yield Finding(Status.NEEDS_REVIEW, "assertion_removed", message, *place)
+                yield Finding.of("assertion_removed", message, *place)
                 return
 
 

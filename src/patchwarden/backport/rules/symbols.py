@@ -8,13 +8,13 @@ from patchwarden.backport.gather.blobs import read_versions
 from patchwarden.backport.gather.tree_search import searchable
 from patchwarden.backport.manifest import Capture, FileCase, LackingName, Manifest, Sources
 from patchwarden.backport.metadata import InitializationCheck
-from patchwarden.backport.records import Finding, PathClass
+from patchwarden.backport.records import PathClass
+from patchwarden.findings import Finding
 from patchwarden.syntax.names import is_defined
 from patchwarden.syntax.reader import Reader
 from patchwarden.syntax.structure import live_occurrences
 from patchwarden.syntax.tokens.code import Code
 from patchwarden.syntax.tokens.lexicon import DIRECTIVE, spelt
-from patchwarden.verdict import Status
 
 
 class Use(NamedTuple):
@@ -86,13 +86,13 @@ def initialization_findings(
             place = (path, scope.name if scope else None, code.line_of(start))
             if not setups[path] and any(setups.values()):
                 message = f"{check.symbol} is initialised only in another file"
-                yield Finding(Status.NEEDS_REVIEW, "initialization_not_shown", message, *place)
+                yield Finding.of("initialization_not_shown", message, *place)
             else:
                 message = f"{check.symbol} is used with no initialisation before it"
-                yield Finding(Status.REJECTED, "use_before_initialization", message, *place)
+                yield Finding.of("use_before_initialization", message, *place)
     if not is_used:
         message = f"the use anchor for {check.symbol} is nowhere in the result's code"
-        yield Finding(Status.NEEDS_REVIEW, "use_anchor_not_found", message)
+        yield Finding.of("use_anchor_not_found", message)
 
 
 def _spans(reader: Reader, code: Code, anchor: str) -> list[tuple[int, int]]:

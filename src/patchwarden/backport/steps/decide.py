@@ -4,19 +4,16 @@ from collections.abc import Collection, Iterable
 
 from msgspec.structs import replace
 
+from patchwarden import reasons
 from patchwarden.backport.manifest import Capture, Manifest
-from patchwarden.backport.records import (
-    SCHEMA_VERSION,
-    Finding,
-    HunkKind,
-    ReproducerResult,
-    Validation,
-)
+from patchwarden.backport.records import SCHEMA_VERSION, HunkKind, ReproducerResult, Validation
 from patchwarden.backport.rules import ladder
 from patchwarden.backport.rules.facts import Facts
 from patchwarden.build_evidence import BuildEvidence
 from patchwarden.errors import InputError
+from patchwarden.findings import Finding, worst_first
 from patchwarden.limits.backport import REPORTED_ITEMS
+from patchwarden.reasons import Trait
 from patchwarden.syntax.reader import shared_reader
 from patchwarden.verdict import Exit, Gate, Status, exit_code
 
@@ -24,7 +21,6 @@ _ALWAYS = (
     "Matching paths and symbols do not prove that two different patches do the same.",
     "A retained test file does not prove coverage.",
 )
-_PREREQUISITE_CODES = ("prerequisite", "use_", "initialization")
 
 
 def decide(
@@ -69,7 +65,7 @@ def decide(
         missing_test_paths=tuple(map(manifest.our_path, facts.missing_tests)),
         missing_symbols=tuple(s for s in manifest.expected_symbols if s in capture.absent_symbols),
         prerequisite_issues=tuple(
-            str(each) for each in findings if each.code.startswith(_PREREQUISITE_CODES)
+            str(each) for each in findings if reasons.has(each.code, Trait.PREREQUISITE)
         )[:REPORTED_ITEMS],
         exact_match=facts.is_exact,
         normalized_match=facts.is_same_change and not facts.leaves_code_alone
@@ -85,7 +81,7 @@ def decide(
 
 def not_evaluated(code: str, message: str, *, gate: Gate = Gate.EQUIVALENT) -> Validation:
     """The verdict when there is nothing to judge."""
-    return with_findings(_blank(gate), [Finding(Status.NOT_EVALUATED, code, message)])
+    return with_findings(_blank(gate), [Finding.unjudged(code, message)])
 
 
 def with_findings(
@@ -93,7 +89,7 @@ def with_findings(
 ) -> Validation:
     """The verdict with more findings, and without those whose codes the caller answers for."""
     kept = (each for each in validation.findings if each.code not in without)
-    found = sorted(dict.fromkeys((*kept, *findings)), key=lambda each: each.status.rank)
+    found = worst_first((*kept, *findings))
     if not found:
         return validation
     worst, found = found[0], found[:REPORTED_ITEMS]
@@ -103,7 +99,7 @@ def with_findings(
         reason_code=worst.code,
         reason=str(worst),
         gate_met=exit_code(worst.status, validation.security_gate) == Exit.MET,
-        findings=tuple(found),
+        findings=found,
         review_items=tuple(str(each) for each in found if not each.status.accepted),
     )
 

@@ -31,6 +31,7 @@ class Cursor:
         """GNU patch does not read a last line that has no line end."""
         self.at = 0
         self.warnings: list[str] = []
+        self.skipped_hunks: list[str] = []
         self.indent = 0
         self.strips_cr = False
 
@@ -65,10 +66,12 @@ class Cursor:
             raise self.malformed("an empty line is said to have no line end")
         return text[:-1]
 
-    def warn(self, number: int, what: str) -> None:
+    def warn(self, number: int, what: str, *, is_hunk: bool = False) -> None:
         warning = f"{self.name}, line {number}: GNU patch {what}"
         if len(self.warnings) < _WARNINGS and warning not in self.warnings:
             self.warnings.append(warning)
+            if is_hunk:
+                self.skipped_hunks.append(warning)
 
     def malformed(self, problem: str) -> InputError:
         return InputError(

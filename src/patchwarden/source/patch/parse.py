@@ -38,7 +38,12 @@ def parse_patch(data: bytes, *, name: str) -> Patch:
             code="empty_patch",
         )
     messages = split_messages(name, scan.cursor.lines, scan.in_diff, scan.diffs)
-    return Patch(name=name, messages=messages, warnings=tuple(scan.cursor.warnings))
+    return Patch(
+        name=name,
+        messages=messages,
+        warnings=tuple(scan.cursor.warnings),
+        skipped_hunks=tuple(scan.cursor.skipped_hunks),
+    )
 
 
 def header_text(data: bytes) -> str:

@@ -130,6 +130,8 @@ class Patch:
     name: str
     messages: tuple[Message, ...]
     warnings: tuple[str, ...] = ()
+    skipped_hunks: tuple[str, ...] = ()
+    """Those of the warnings that tell of a whole hunk."""
 
     @property
     def files(self) -> tuple[FileDiff, ...]:

@@ -102,7 +102,9 @@ class Scan:
 
     def _warn(self, line: bytes, header: Header) -> None:
         if line.startswith(b"@@ -") and not header.rows:
-            self.cursor.warn(self.cursor.at, "skips this hunk, which follows no file header")
+            self.cursor.warn(
+                self.cursor.at, "skips this hunk, which follows no file header", is_hunk=True
+            )
         elif line.startswith(b"Binary files ") and line.rstrip().endswith(b" differ"):
             self.cursor.warn(self.cursor.at, "has no content for this binary file")
 

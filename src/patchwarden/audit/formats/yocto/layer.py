@@ -28,10 +28,9 @@ from patchwarden.audit.plan import (
     uncertain,
     unjudged,
 )
-from patchwarden.audit.records import Note
-from patchwarden.backport.records import Finding
 from patchwarden.claims.headers import cve_ids
 from patchwarden.errors import InputError, PatchwardenError
+from patchwarden.findings import Finding, Note
 from patchwarden.limits.audit import RECIPE_BYTES
 
 

@@ -17,9 +17,9 @@ from patchwarden.audit.formats.yocto.bitbake.sources import (
 )
 from patchwarden.audit.formats.yocto.bitbake.statements import NO_PATCHING
 from patchwarden.audit.plan import ListedPatch, uncertain, unjudged
-from patchwarden.audit.records import Note
 from patchwarden.claims.headers import cve_ids
 from patchwarden.errors import InputError, PatchwardenError
+from patchwarden.findings import Note
 from patchwarden.limits.audit import SERIES_PATCHES
 
 Environment = dict[str, str]

@@ -12,7 +12,8 @@ from msgspec.structs import replace
 
 from patchwarden.audit.formats.audited_folder import AuditedFolder
 from patchwarden.audit.plan import ListedPatch, Series
-from patchwarden.audit.records import Note, Row
+from patchwarden.audit.records import Row
+from patchwarden.findings import Note
 
 
 class RecipePlan(Struct, frozen=True):

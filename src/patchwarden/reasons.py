@@ -1,0 +1,328 @@
+"""Every code that a finding, a row or a note can carry, and what follows from it.
+
+Policy asks this table, and never reads the spelling of a code or a message. To add a code, add its
+row under its stage, make the finding with `Finding.of`, and run `scripts/reason-codes`.
+"""
+
+from collections.abc import Callable
+from enum import Flag, auto
+from typing import NamedTuple
+
+from patchwarden.verdict import Status
+
+
+class Trait(Flag):
+    NONE = 0
+    LIFTED = auto()
+    """A passing proof answers for it, in runtime code."""
+    NEVER_WAIVED = auto()
+    WAIVED_BY_NAME = auto()
+    """It can arise while the patch's digest stays the same, so a waiver's `codes` must name it."""
+    NOT_CACHED = auto()
+    """The trouble may pass by itself."""
+    PREREQUISITE = auto()
+    """The decision lists it under `prerequisite_issues`."""
+    WANTS_CLONE = auto()
+    """An audit lists the clone that would settle it."""
+    LEAVES_SOURCE = auto()
+    """The patch cannot have changed the source that the audit reads."""
+
+
+class Reason(NamedTuple):
+    """`status` is None for a note. A code with `in_doubt` needs only review in that case."""
+
+    status: Status | None
+    meaning: str
+    traits: Trait = Trait.NONE
+    in_doubt: str | None = None
+
+
+def _with(status: Status | None) -> Callable[..., Reason]:
+    return lambda *fields, **named: Reason(status, *fields, **named)
+
+
+rejected, divergent = _with(Status.REJECTED), _with(Status.DIVERGENT)
+unjudged, review = _with(Status.NOT_EVALUATED), _with(Status.NEEDS_REVIEW)
+equivalent, verified, note = _with(Status.EQUIVALENT), _with(Status.VERIFIED), _with(None)
+
+_REFERENCE = {
+    "no_reference": unjudged("the header cites no upstream commit"),
+    "reference_not_found": unjudged("no clone has the cited commit", Trait.WANTS_CLONE),
+    "reference_unreachable": unjudged("the cited commit is on no branch or tag of upstream"),
+    "reference_is_candidate": unjudged("the cited commit is the author's own"),
+    "merge_needs_mainline_parent": unjudged("the reference is a merge; give `mainline_parent`"),
+    "reference_changes_no_code": review(
+        "the reference changes only comments or layout; or a header claims one of only tests "
+        "or documents"
+    ),
+    "reference_names_other_cve": review("the cited commits name CVEs, and none is the patch's"),
+    "reference_not_known_fix": review("no patch for the CVE cites a fix that `--cve-info` lists"),
+    "no_known_fix": review("`--cve-info` lists no fix for the CVE"),
+    "fix_series_incomplete": review("the known fix is a series, and a commit with code is lacking"),
+    "metadata_not_checked": review(
+        "the CVE's patches cannot be joined to check its entry's symbols and tests"
+    ),
+    "upstream_revert": note("a later upstream commit reverts the reference"),
+    "upstream_follow_up": note(
+        "a later upstream commit cites the reference, names its CVE or rewrites its lines"
+    ),
+    "follow_ups_unknown": note("upstream's later commits could not be searched", Trait.NOT_CACHED),
+}
+
+_HUNKS = {
+    "runtime_change_missing": rejected(
+        "upstream changes runtime code, the candidate changes none of those files' code, and the "
+        "baseline is not shown to have the fix"
+    ),
+    "hunk_missing": divergent("an upstream hunk fits the baseline as it is, and was left out"),
+    "hunk_misplaced": divergent("an upstream hunk was put elsewhere than where it fits"),
+    "hunk_compiled_out": divergent("an upstream hunk is there, under `#if 0` or the like"),
+    "hunk_altered": divergent("a few of a hunk's tokens were changed, lost or added"),
+    "forced_adaptation": review(
+        "upstream's hunk names something that the baseline lacks, and the candidate differs there",
+        Trait.LIFTED,
+    ),
+    "hunk_adapted": review("the baseline differs here, and the hunk was adapted", Trait.LIFTED),
+    "other_solution": review("the candidate has code of its own for the hunk", Trait.LIFTED),
+    "part_of_adaptation": review("a change that goes with an adapted hunk", Trait.LIFTED),
+    "declaration_differs": review("an import or declaration was left out or moved", Trait.LIFTED),
+    "place_not_established": review(
+        "upstream's text is there, and its surroundings differ", Trait.LIFTED
+    ),
+    "hunk_not_carried": review("a hunk does not fit, and was left out", Trait.LIFTED),
+    "name_out_of_scope": review("the hunk uses a variable that this function lacks", Trait.LIFTED),
+    "series_not_summed": review(
+        "upstream changed the same lines between the series' commits", Trait.LIFTED
+    ),
+    "hunk_rewritten": review("an upstream hunk is not found in a later tree"),
+    "extra_change": review("a change that upstream does not make, other than to comments or prose"),
+    "same": verified("of a hunk: the same change in the same place"),
+    "already_present": verified("of a hunk: the baseline has this change already"),
+}
+
+_FILES = {
+    "build_file_differs": review("a build file differs from upstream's change"),
+    "uncertain_file_differs": review("a file of no known class differs from upstream's change"),
+    "test_file_differs": review("code in a test differs where it may not be adapted"),
+    "docs_file_differs": review("code among the documents differs where it may not be adapted"),
+    "file_mode_changed": review("a file's mode is not upstream's"),
+    "file_status_differs": review("a file is added or removed, unlike upstream's"),
+    "opaque_file_differs": review("a binary, link or submodule differs"),
+    "syntax_unreadable": review("only the candidate's version cannot be read as its language"),
+    "document_not_prose": review(
+        "a file named like a document is a binary, a link or a `#!` script, or a page gains a "
+        "script"
+    ),
+    "dangerous_call": review(
+        "new code, unlike upstream's, ends the process, starts a program, opens a socket or "
+        "evaluates text"
+    ),
+    "bidirectional_text": review("added text has bidirectional control characters"),
+    "document_differs": equivalent("of a hunk: prose differs from upstream's"),
+}
+
+_SURROUNDINGS = {
+    "prerequisite_missing": rejected(
+        "a prerequisite commit or symbol is absent; or added code uses a name that upstream's "
+        "parent defines and the result does not. The message names the upstream commit that "
+        "brought it, if the clone has it",
+        Trait.PREREQUISITE,
+    ),
+    "use_before_initialization": rejected(
+        "a use anchor has no initialisation before it", Trait.PREREQUISITE
+    ),
+    "expected_symbol_missing": divergent("runtime code lacks one of `expected_symbols`"),
+    "prerequisite_not_established": review(
+        "a prerequisite commit is shown neither present nor absent", Trait.PREREQUISITE
+    ),
+    "use_anchor_not_found": review("the use anchor is nowhere", Trait.PREREQUISITE),
+    "initialization_not_shown": review(
+        "the initialisation is only in another file", Trait.PREREQUISITE
+    ),
+}
+
+_TESTS = {
+    "required_test_omitted": review(
+        "a required test is absent, touched only in comments or layout, or has under half of the "
+        "words that upstream adds"
+    ),
+    "test_removed": review("a test that upstream keeps was deleted"),
+    "assertion_removed": review(
+        "an assertion that upstream keeps or adds is gone, or has other numbers, operators or "
+        "expected text; or a line of test data is gone"
+    ),
+    "test_weakened": review(
+        "a test gains a skip, an early exit, a condition or dead code, or is never called; in "
+        "Python also one that is deleted, rebound or nested, and in shell one that gains "
+        "`|| true` or `set +e`"
+    ),
+}
+
+_PROOFS = {
+    "reproducer_failed": rejected("the reproducer fails on the candidate"),
+    "build_evidence_not_current": unjudged(
+        "the build evidence is absent, failed or for another tree", Trait.NEVER_WAIVED
+    ),
+    "reproducer_not_run": review(
+        "the metadata names a reproducer that did not run on this tree. `decide` runs none"
+    ),
+    "reproducer_inconclusive": review("the reproducer proves nothing"),
+}
+
+_PASSES = {
+    "normalized_patch_equivalent": equivalent(
+        "only layout, comments, documents, mapped paths, adapted tests or a carried prerequisite "
+        "differ"
+    ),
+    "preexisting_fix_proven": equivalent(
+        "the baseline has every runtime hunk in place, or the `preexisting_fix_symbols`"
+    ),
+    "not_built": equivalent("`--no-build` was given"),
+    "tests_not_run": equivalent("a required test is not shown to have run"),
+    "baseline_not_pinned": equivalent("the baseline was read from a devtool tag after the work"),
+    "exact_patch_verified": verified(
+        "the exact change in the same places, a current passing build, and its required tests ran"
+    ),
+    "structural_adaptation_reproducer_passed": verified(
+        "an adaptation that keeps its symbols and passes its reproducer"
+    ),
+}
+
+_PATCH_FILES = {
+    "empty_patch": unjudged(
+        "no diff in the file: prose alone, or compressed, coloured or base64 text",
+        Trait.LEAVES_SOURCE,
+    ),
+    "malformed_patch": unjudged(
+        "a hunk is cut short, wrapped or miscounted, even in some context diffs that GNU patch "
+        "would guess at; or a byte order mark hides a rename or a mode from GNU patch"
+    ),
+    "unsupported_patch": unjudged(
+        "an ed script, a diff without context (`1a2`), a diff quoted with `- `, a submodule; or "
+        "a file that one mailbox both changes and then renames, where GNU patch loses the change"
+    ),
+    "patch_does_not_apply": unjudged(
+        "a hunk fits nowhere; or a file to create or to rename to is there already"
+    ),
+    "patch_target_missing": unjudged(
+        "there is no such file at this strip level and folder",
+        in_doubt="part of the patch is for a file that the tag lacks, such as `configure`",
+    ),
+    "patch_already_applied": unjudged("the patch does not apply, and its reverse does"),
+    "unsafe_path": unjudged("a name leads outside the tree"),
+    "patch_text_skipped": review(
+        "the patch differs from upstream, and has a hunk that GNU patch silently skips. As a "
+        "note: any text that looks like a change and is not applied"
+    ),
+}
+
+_SERIES = {
+    "patch_not_applied": rejected("the file is there, and no recipe or series applies it"),
+    "fix_undone": rejected(
+        "a later patch only takes the fix out",
+        Trait.WAIVED_BY_NAME,
+        in_doubt="a later patch changes or disables the fix as upstream does not, or carries "
+        "upstream's revert",
+    ),
+    "clone_missing": unjudged("no clone has a commit that the series cites", Trait.WANTS_CLONE),
+    "release_not_found": unjudged("the clone has no tag for the version", Trait.WANTS_CLONE),
+    "patch_missing": unjudged("the patch is listed, and there is no such file"),
+    "patch_not_local": unjudged("the build downloads the patch", Trait.LEAVES_SOURCE),
+    "patch_outside_source": unjudged(
+        "the patch is applied outside the recipe's first source", Trait.LEAVES_SOURCE
+    ),
+    "recipe_unreadable": unjudged("the recipe cannot be read; it and its CVE patches get rows"),
+    "edited_by_hand": unjudged("the source on disk has an edit that no patch makes"),
+    "prerequisite_comes_later": review(
+        "the patch uses a name that only a later patch defines or removes"
+    ),
+    "application_uncertain": review("whether it is applied depends on the build's configuration"),
+    "later_patch_unread": review(
+        "a later patch is downloaded, so its effect on the fix is unknown"
+    ),
+    "fix_superseded": note("a later patch changes the fix's lines, as upstream does"),
+    "also_applied": note("another recipe applies the same file, with a better status"),
+    "applied_in_variant": note("the patch is applied only for a variant such as `class-native`"),
+    "baseline_incomplete": note("a patch for no CVE is not wholly in the baseline"),
+    "recipe_incomplete": note("a recipe with no CVE patch could not be read whole"),
+    "patch_removed": note("`--since` found that a CVE patch was deleted"),
+    "clone_unreadable": note("a clone could not be read, and was left out"),
+}
+
+_WAIVERS = {
+    "waiver_lapsed": note("a waiver names the patch, and no longer holds"),
+    "waiver_not_applied": note("a waiver names the patch, and none can cover this finding"),
+}
+
+_INPUT = {
+    "bad_input": unjudged("the message names the input and the cure", Trait.NOT_CACHED),
+    "limit_exceeded": unjudged("a stated size limit is passed"),
+    "not_a_repository": unjudged("the folder is no git clone"),
+    "unknown_revision": unjudged("the clone has no such revision"),
+    "ambiguous_revision": unjudged("the name fits several revisions"),
+    "missing_object": unjudged("the clone lacks an object", Trait.NOT_CACHED),
+    "corrupt_object": unjudged("an object does not match its id", Trait.NOT_CACHED),
+    "malformed_object": unjudged("an object cannot be read", Trait.NOT_CACHED),
+    "comparison_artifact_missing": unjudged("`decide` finds no manifest or no capture"),
+    "manifest_mismatch": unjudged("a stored file was made for another manifest"),
+    "capture_mismatch": unjudged("the capture was edited"),
+    "duplicate_key": unjudged("a JSON object has one key twice"),
+    "newer_format": unjudged("a file was written by a newer release"),
+    "nothing_to_audit": unjudged("the folder is of no known kind"),
+    "no_jobs": unjudged("the jobs file is empty"),
+    "duplicate_id": unjudged("two jobs have one `id`"),
+    "duplicate_out": unjudged("two jobs have one `out` folder"),
+    "no_hidden_suite": unjudged("a hidden job was given without the `--hidden-*` options"),
+}
+
+_MACHINERY = {
+    "cannot_evaluate": unjudged("the machinery failed, as when git is silent", Trait.NOT_CACHED),
+    "error": unjudged("any other failure", Trait.NOT_CACHED),
+    "internal_error": unjudged("a fault in Patchwarden; please report it", Trait.NOT_CACHED),
+    "unwritable_output": unjudged("an output file cannot be written"),
+    "snapshot_failed": unjudged("a tree cannot be written out for a sandbox"),
+    "sandbox_unavailable": unjudged("no sandbox can start; see `patchwarden doctor`"),
+    "image_missing": unjudged("the evaluator image is not in the store"),
+    "image_tampered": unjudged("the evaluator image does not match its digest"),
+    "registry_unavailable": unjudged("a package for an image cannot be fetched"),
+    "unsafe_refused": unjudged("the worker refuses a job whose limits it cannot enforce"),
+    "deadline_exceeded": unjudged("the job ran past its deadline"),
+    "malformed_result": unjudged("a worker's answer cannot be read"),
+    "worker_lost": unjudged("the job's worker died"),
+    "worker_release": unjudged("the worker runs another release"),
+    "no_worker": unjudged("no worker took the job"),
+    "no_celery": unjudged("`--broker` needs the `celery` extra"),
+    "broker_login": unjudged("the broker refuses the login"),
+    "broker_unreachable": unjudged("the broker does not answer"),
+}
+
+STAGES: dict[str, dict[str, Reason]] = {
+    "Passes": _PASSES,
+    "The reference": _REFERENCE,
+    "Hunks": _HUNKS,
+    "Whole files": _FILES,
+    "The code around the fix": _SURROUNDINGS,
+    "Tests": _TESTS,
+    "Builds and proofs": _PROOFS,
+    "Patch files": _PATCH_FILES,
+    "A series in an audit": _SERIES,
+    "Waivers": _WAIVERS,
+    "Input": _INPUT,
+    "Machinery": _MACHINERY,
+}
+REASONS = {code: reason for stage in STAGES.values() for code, reason in stage.items()}
+
+_UNKNOWN = Reason(Status.NOT_EVALUATED, "", Trait.NEVER_WAIVED | Trait.NOT_CACHED)
+
+
+def status_of(code: str, *, in_doubt: bool = False) -> Status:
+    """The best status that a finding with this code leaves possible. An unknown code fails."""
+    reason = REASONS.get(code, _UNKNOWN)
+    if in_doubt and reason.in_doubt:
+        return Status.NEEDS_REVIEW
+    return reason.status or Status.NOT_EVALUATED
+
+
+def has(code: str, trait: Trait) -> bool:
+    """Whether the table gives a code this trait. An unknown code is never waived or cached."""
+    return trait in REASONS.get(code, _UNKNOWN).traits
