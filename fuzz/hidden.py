@@ -16,7 +16,7 @@ with atheris.instrument_imports(include=["patchwarden"]):
     from patchwarden.errors import CannotEvaluate, InputError
     from patchwarden.hidden import values
     from patchwarden.hidden.comparison import compare
-    from patchwarden.hidden.driver_protocol import Transcript
+    from patchwarden.hidden.driver_protocol import DriverTranscript
     from patchwarden.hidden.execution import Answers
     from patchwarden.hidden.orders import read_outputs
     from patchwarden.hidden.suite_file import parse_document
@@ -61,7 +61,7 @@ def suite(data):
 
 
 def channel(data):
-    whole, pieces = (Transcript("T", SUITE.calls, 5) for _ in range(2))
+    whole, pieces = (DriverTranscript("T", SUITE.calls, 5) for _ in range(2))
     whole.feed(data, 0)
     for start in range(0, len(data), 7):
         assert pieces.feed(data[start : start + 7], 0) >= 0

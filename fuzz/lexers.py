@@ -76,7 +76,7 @@ def check(data: bytes) -> None:
     declared_in(fresh, 0, len(fresh.text))
     parent, fixed, baseline, candidate = codes
     presence(places_in(parent, fixed, baseline))
-    outcomes = compare(Versions(*codes))
+    outcomes = compare(Versions(*codes)).outcomes
     is_accepted = all(each.code in ("same", "already_present") for each in outcomes)
     if baseline.text == parent.text:
         assert is_accepted == (candidate.text == fixed.text)

@@ -96,6 +96,9 @@ _HUNKS = {
     ),
     "hunk_rewritten": review("an upstream hunk is not found in a later tree"),
     "extra_change": review("a change that upstream does not make, other than to comments or prose"),
+    "difference_unexplained": review(
+        "a file is not upstream's change, though no hunk shows why; please report it"
+    ),
     "same": verified("of a hunk: the same change in the same place"),
     "already_present": verified("of a hunk: the baseline has this change already"),
 }

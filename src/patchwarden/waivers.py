@@ -13,7 +13,6 @@ from msgspec import Struct
 from msgspec.structs import replace
 
 from patchwarden import reasons, strict_json
-from patchwarden.audit.records import Waiver
 from patchwarden.errors import InputError
 from patchwarden.findings import Finding, Note
 from patchwarden.limits.audit import WAIVERS_BYTES
@@ -23,6 +22,20 @@ from patchwarden.source.tree import Tree
 SCHEMA_VERSION = 1
 
 _DIGEST = re.compile(r"[0-9a-f]{64}")
+
+
+class Waiver(Struct, frozen=True, kw_only=True, forbid_unknown_fields=True, omit_defaults=True):
+    """A named reviewer's acceptance of one patch, for as long as its digest stays the same.
+
+    With `codes`, it holds only while every finding has one of those codes.
+    """
+
+    path: str | None = None
+    sha256: str
+    reviewer: str
+    reason: str
+    codes: tuple[str, ...] = ()
+    expires: str | None = None
 
 
 class _File(Struct, forbid_unknown_fields=True):

@@ -4,7 +4,7 @@ import random
 
 import pytest
 
-from patchwarden.hidden.driver_protocol import Answer, Transcript
+from patchwarden.hidden.driver_protocol import Answer, DriverTranscript
 from patchwarden.hidden.suite import Call
 
 CALLS = [Call("m.js", "f", "{}"), Call("m.js", "f", "{}", timeout_ms=500)]
@@ -16,13 +16,13 @@ def written(lines):
 
 
 def complete(data):
-    transcript = Transcript("T", CALLS, 5)
+    transcript = DriverTranscript("T", CALLS, 5)
     transcript.finish(data, 0)
     return transcript.ended and not transcript.violated
 
 
 def test_answers_are_read_however_the_pipe_splits_them():
-    transcript = Transcript("T", CALLS, 5)
+    transcript = DriverTranscript("T", CALLS, 5)
     for byte in written(LINES):
         transcript.feed(bytes([byte]), 0)
     assert transcript.answers == [Answer(value="1"), Answer(raised='"E"')]
@@ -56,7 +56,7 @@ def test_anything_else_on_the_channel_fails(old, new):
 
 
 def test_the_clock_starts_with_the_candidate_and_a_case_has_its_own():
-    transcript = Transcript("T", CALLS, 5)
+    transcript = DriverTranscript("T", CALLS, 5)
     assert transcript.feed(written(LINES[:1]), 100) == 5
     assert transcript.feed(written(LINES[1:3]), 101) == 4
     assert transcript.feed(written(LINES[3:4]), 102) == 0.5

@@ -8,7 +8,7 @@ from support.operator import case, tree
 from patchwarden import sandbox
 from patchwarden.errors import CannotEvaluate
 from patchwarden.hidden import Verifier
-from patchwarden.hidden.execution import Runner
+from patchwarden.hidden.execution import SuiteRunner
 
 SLEEPER = {"m.py": "import time\ndef f(seconds): time.sleep(seconds)"}
 
@@ -140,7 +140,7 @@ def test_the_sandbox_is_sent_no_expected_value_or_id_and_no_other_isolated_input
             jobs.append(repr(dataclasses.replace(job, pace=None)))
             return provider.run(job)
 
-    Runner(Watched(), sandbox.open_image(operator.image), suite.limits).run(None, suite.calls)
+    SuiteRunner(Watched(), sandbox.open_image(operator.image), suite.limits).run(None, suite.calls)
     assert ["first-input" in job for job in jobs] == [True, False]
     assert not any(word in job for job in jobs for word in ("the-answer", "TheError", "named-"))
 
@@ -155,7 +155,7 @@ def test_an_image_that_lacks_the_language_or_cannot_start_it_is_no_fault_of_the_
     ):
         broken = dataclasses.replace(image, programs=programs)
         with pytest.raises(CannotEvaluate) as caught:
-            Runner(sandbox.get_provider(), broken, suite.limits).run(None, suite.calls)
+            SuiteRunner(sandbox.get_provider(), broken, suite.limits).run(None, suite.calls)
         assert caught.value.code == code
 
 

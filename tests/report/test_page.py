@@ -7,9 +7,9 @@ import pytest
 from playwright.sync_api import expect, sync_playwright
 from support import reports
 
-from patchwarden.audit.records import Waiver
 from patchwarden.report import write_html, write_verdict_html, write_verdicts_html
 from patchwarden.verdict import Status
+from patchwarden.waivers import Waiver
 
 PATIENCE = 120_000
 """Milliseconds; other tests may be loading the machine."""

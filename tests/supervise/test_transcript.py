@@ -1,12 +1,14 @@
 """An agent's output, however much and however cut."""
 
 from patchwarden.limits.supervise import LINE_BYTES, LOG_BYTES
-from patchwarden.supervise.transcript import Transcript
+from patchwarden.supervise.transcript import AgentTranscript
 
 
 def listen(pieces):
     shown = []
-    transcript = Transcript(lambda data: data.replace(b"a-secret", b"[withheld]"), shown.append)
+    transcript = AgentTranscript(
+        lambda data: data.replace(b"a-secret", b"[withheld]"), shown.append
+    )
     for piece in pieces:
         transcript.feed(piece)
     return transcript.finish(), "\n".join(shown)

@@ -1,9 +1,11 @@
 """The comparison of one file, in memory."""
 
 from patchwarden.backport.compare.expected import Versions
-from patchwarden.backport.compare.outcomes import NEAR_MISSES, compare
+from patchwarden.backport.compare.outcomes import compare
+from patchwarden.reasons import status_of
 from patchwarden.syntax.reader import shared_reader
 from patchwarden.syntax.tokens.language import language_of
+from patchwarden.verdict import Status
 
 ACCEPTED, REVIEW, DIVERGENT = "accepted", "review", "divergent"
 
@@ -15,8 +17,11 @@ def read(suffix, *texts):
 
 
 def verdict(suffix, parent, fixed, baseline, candidate):
-    outcomes = compare(Versions(*read(suffix, parent, fixed, baseline, candidate)))
+    outcomes, is_upstreams_change = compare(
+        Versions(*read(suffix, parent, fixed, baseline, candidate))
+    )
     codes = {each.code for each in outcomes}
     if codes <= {"same", "already_present"}:
+        assert is_upstreams_change
         return ACCEPTED
-    return DIVERGENT if codes & NEAR_MISSES else REVIEW
+    return DIVERGENT if Status.DIVERGENT in map(status_of, codes) else REVIEW

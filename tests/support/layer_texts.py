@@ -4,11 +4,12 @@ import contextlib
 import re
 
 from patchwarden.audit.apply.release import tags_for
-from patchwarden.audit.formats.audited_folder import AuditedFolder, text_of
+from patchwarden.audit.formats.audited_folder import AuditedFolder
 from patchwarden.audit.formats.detection import plan_folder
 from patchwarden.audit.formats.yocto.bitbake.environment import parse_environment
 from patchwarden.claims.headers import claimed_cves, read_claims
 from patchwarden.errors import InputError
+from patchwarden.source.patch.series import text_of
 
 PATCH = b"CVE: CVE-2030-1001\n\n--- a/x.c\n+++ b/x.c\n@@ -1 +1 @@\n-a\n+b\n"
 SEEDS = [

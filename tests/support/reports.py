@@ -2,10 +2,11 @@
 
 from collections import Counter
 
-from patchwarden.audit.records import Audit, MissingClone, Row, Waiver
+from patchwarden.audit.records import Audit, MissingClone, Row
 from patchwarden.backport.records import Excerpt, ExcerptLine, Hunk, HunkKind, PathClass, Validation
 from patchwarden.findings import Finding, Note
 from patchwarden.verdict import Gate, Status
+from patchwarden.waivers import Waiver
 
 HOSTILE = '</script></td><img src=x onerror="document.title=1">&amp;]]>[/b]\x1b[2J\u202e\0\udcff'
 

@@ -2,8 +2,9 @@
 
 from typing import TYPE_CHECKING
 
-from patchwarden.audit.records import Audit, MissingClone, Row, Waiver
+from patchwarden.audit.records import Audit, MissingClone, Row
 from patchwarden.findings import Note
+from patchwarden.waivers import Waiver
 
 if TYPE_CHECKING:
     from patchwarden.audit.run import run_audit

@@ -5,22 +5,9 @@ from msgspec import Struct
 from patchwarden.backport.records import Excerpt, TestPolicy, Validation
 from patchwarden.findings import Finding, Note
 from patchwarden.verdict import Exit, Status, combined_exit, exit_code
+from patchwarden.waivers import Waiver
 
 SCHEMA_VERSION = 1
-
-
-class Waiver(Struct, frozen=True, kw_only=True, forbid_unknown_fields=True, omit_defaults=True):
-    """A named reviewer's acceptance of one patch, for as long as its digest stays the same.
-
-    With `codes`, it holds only while every finding has one of those codes.
-    """
-
-    path: str | None = None
-    sha256: str
-    reviewer: str
-    reason: str
-    codes: tuple[str, ...] = ()
-    expires: str | None = None
 
 
 class Row(Struct, frozen=True, kw_only=True):

@@ -22,7 +22,7 @@ Sources = dict[str, bytes]
 """Text by blob id. A binary file, link or submodule has none, and is compared by its id."""
 
 
-class Step(Struct, frozen=True):
+class ReferenceCommit(Struct, frozen=True):
     """One upstream commit, and the parent that it is measured against."""
 
     commit: str
@@ -48,9 +48,9 @@ class Manifest(Struct, frozen=True, kw_only=True, forbid_unknown_fields=True, di
     reference_commits: tuple[str, ...]
     reference_claimed: bool
     parent_basis: str | None
-    steps: tuple[Step, ...]
+    steps: tuple[ReferenceCommit, ...]
     prerequisite_commits: tuple[str, ...]
-    open_prerequisites: tuple[Step, ...]
+    open_prerequisites: tuple[ReferenceCommit, ...]
     """Those that the baseline was not shown to have."""
     changed_paths: tuple[str, ...]
     file_statuses: dict[str, str]

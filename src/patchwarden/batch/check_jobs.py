@@ -5,7 +5,7 @@ from pathlib import Path
 import msgspec
 
 from patchwarden import strict_json
-from patchwarden.batch.jobs_file import Job
+from patchwarden.batch.jobs_file import JobLine
 from patchwarden.batch.rows import Row, error_row
 from patchwarden.batch.work import Answer, Json, malformed_result
 from patchwarden.errors import InputError, PatchwardenError
@@ -45,7 +45,7 @@ def with_defaults(fields: Json, *, no_build: bool, tests: str | None, gate: Gate
     return job
 
 
-def row(job: Job, request: Json, answer: Answer) -> Row:
+def row(job: JobLine, request: Json, answer: Answer) -> Row:
     try:
         if isinstance(answer.value, PatchwardenError):
             raise answer.value

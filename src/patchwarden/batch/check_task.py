@@ -19,7 +19,7 @@ def judge_locally(job: Json, repositories: Repositories, hidden: "HiddenOptions 
     request = strict_json.convert(job, CheckRequest, what="the job")
     runners = None
     if hidden and request.cve_info:
-        from patchwarden.supervise import Runners
+        from patchwarden.proofs.runners import Runners
 
         runners = Runners(hidden=hidden)
     verdict = check(request, repositories=repositories, reproducers=runners).as_json()

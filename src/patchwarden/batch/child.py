@@ -19,7 +19,7 @@ _START = f"import sys; sys.path[:] = sys.argv[1:]; import {__name__} as child; c
 _CLEAN_UP_SECONDS = 5
 
 
-class Child:
+class PoolProcess:
     """The pool's handle on a process. What it leaves in its own TMPDIR goes when it goes."""
 
     def __init__(self, operator: Operator) -> None:

@@ -11,7 +11,7 @@ from pathlib import Path
 import msgspec
 
 from patchwarden import strict_json
-from patchwarden.batch.jobs_file import Job
+from patchwarden.batch.jobs_file import JobLine
 from patchwarden.batch.rows import Row, error_row
 from patchwarden.batch.work import Answer, Json, Work, as_error
 from patchwarden.errors import InputError, PatchwardenError
@@ -29,7 +29,7 @@ class HiddenJob(msgspec.Struct, frozen=True, kw_only=True, forbid_unknown_fields
     out: str | None = None
 
 
-def parse(job: Job, fields: Json, session_id: str) -> HiddenJob:
+def parse(job: JobLine, fields: Json, session_id: str) -> HiddenJob:
     if "candidate" in fields and "commit" not in fields:
         fields = {"commit" if name == "candidate" else name: fields[name] for name in fields}
     defaults = {"session_id": session_id, "job_id": str(job.id)}
@@ -53,7 +53,7 @@ def run_whole(fields: Json, verifier: Verifier) -> Json:
     return _plain(result)
 
 
-def local_work(job: Job, hidden: HiddenJob) -> Work[Row]:
+def local_work(job: JobLine, hidden: HiddenJob) -> Work[Row]:
     return Work(
         "hidden-run",
         lambda: msgspec.to_builtins(hidden),
@@ -62,7 +62,7 @@ def local_work(job: Job, hidden: HiddenJob) -> Work[Row]:
     )
 
 
-def remote_work(job: Job, hidden: HiddenJob, verifier: Verifier) -> Work[Row]:
+def remote_work(job: JobLine, hidden: HiddenJob, verifier: Verifier) -> Work[Row]:
     prepared: list[Pending] = []
 
     def prepare() -> Json:
@@ -93,7 +93,7 @@ def _plain(result: HiddenResult) -> Json:
     return {"shown": shown, "exit_code": result.exit_code, "report": result.envelope.decode()}
 
 
-def _row(job: Job, hidden: HiddenJob, result: Json | PatchwardenError) -> Row:
+def _row(job: JobLine, hidden: HiddenJob, result: Json | PatchwardenError) -> Row:
     if isinstance(result, PatchwardenError):
         return error_row(job, result, cases=[])
     shown = result["shown"]

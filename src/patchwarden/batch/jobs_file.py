@@ -20,7 +20,7 @@ _PAUSE_MILLISECONDS = 20
 _UNDECODABLE = "\udcff"
 
 
-class Job(NamedTuple):
+class JobLine(NamedTuple):
     """`fields` are a job's without its id, or else what is wrong with it."""
 
     line: int
@@ -28,7 +28,7 @@ class Job(NamedTuple):
     fields: Json | InputError
 
 
-def read_jobs(path: Path) -> Iterator[Job | None]:
+def read_jobs(path: Path) -> Iterator[JobLine | None]:
     """The jobs of a file, a pipe or stdin. None stands for a pause in a pipe."""
     name = "standard input" if path == STDIN else str(path)
     return parse_jobs(split_lines(_chunks(path)), name)
@@ -41,7 +41,7 @@ def count_jobs(path: Path) -> int | None:
     return sum(1 for line in split_lines(_chunks(path)) if line and not _is_blank(line))
 
 
-def parse_jobs(lines: Iterable[str | None], name: str) -> Iterator[Job | None]:
+def parse_jobs(lines: Iterable[str | None], name: str) -> Iterator[JobLine | None]:
     seen: dict[str, int] = {}
     number = count = 0
     for line in lines:
@@ -54,7 +54,7 @@ def parse_jobs(lines: Iterable[str | None], name: str) -> Iterator[Job | None]:
         count += 1
         if count > JOBS:
             problem = f"{name} has over {JOBS:,} jobs; put line {number} and the rest in another"
-            yield Job(number, None, InputError(problem, code="limit_exceeded"))
+            yield JobLine(number, None, InputError(problem, code="limit_exceeded"))
             return
         yield _parse_job(line, number, f"line {number} of {name}", seen)
     if not count:
@@ -127,7 +127,7 @@ def _is_blank(line: str) -> bool:
     return len(line) <= JOB_CHARACTERS and not line.strip(" \t\ufeff\xa0\x1a")
 
 
-def _parse_job(line: str, number: int, where: str, seen: dict[str, int]) -> Job:
+def _parse_job(line: str, number: int, where: str, seen: dict[str, int]) -> JobLine:
     job_id = None
     try:
         fields = _parse_object(line, where)
@@ -138,8 +138,8 @@ def _parse_job(line: str, number: int, where: str, seen: dict[str, int]) -> Job:
                 code="duplicate_id",
             )
     except InputError as error:
-        return Job(number, job_id, error)
-    return Job(number, job_id, fields)
+        return JobLine(number, job_id, error)
+    return JobLine(number, job_id, fields)
 
 
 def _parse_object(line: str, where: str) -> Json:

@@ -13,7 +13,7 @@ from patchwarden.limits.batch import ATTEMPTS, DISPATCHED_BYTES, QUEUED_JOBS, SI
 
 
 @dataclass
-class Entry(Generic[T]):
+class LedgerEntry(Generic[T]):
     number: int
     work: Work[T]
     request: bytes = field(repr=False)
@@ -29,7 +29,7 @@ class Ledger(Generic[T]):
     def __init__(self, *, deadline: float, most: int | None) -> None:
         self._deadline, self._most = deadline, most
         self._jobs = self._tickets = 0
-        self.entries: dict[int, Entry[T]] = {}
+        self.entries: dict[int, LedgerEntry[T]] = {}
 
     def has_room(self) -> bool:
         entries = self.entries.values()
@@ -41,12 +41,12 @@ class Ledger(Generic[T]):
 
     def add(self, work: Work[T], request: bytes) -> None:
         self._jobs += 1
-        self.entries[self._jobs] = Entry(self._jobs, work, request)
+        self.entries[self._jobs] = LedgerEntry(self._jobs, work, request)
 
-    def undispatched(self) -> list[Entry[T]]:
+    def undispatched(self) -> list[LedgerEntry[T]]:
         return [entry for entry in self.entries.values() if entry.ticket is None]
 
-    def issue_ticket(self, entry: Entry[T]) -> int:
+    def issue_ticket(self, entry: LedgerEntry[T]) -> int:
         self._tickets += 1
         entry.ticket = self._tickets
         return self._tickets

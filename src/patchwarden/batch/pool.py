@@ -7,7 +7,7 @@ from collections.abc import Generator, Iterator
 from dataclasses import dataclass, field
 from typing import Generic
 
-from patchwarden.batch.child import Child
+from patchwarden.batch.child import PoolProcess
 from patchwarden.batch.tasks import Operator
 from patchwarden.batch.work import Answer, Supply, T, Work, past_deadline, read_reply, worker_lost
 from patchwarden.batch.workers import Workers
@@ -57,14 +57,14 @@ class _Slot(Generic[T]):
     """A process, started when first needed, and the job that it is at."""
 
     operator: Operator
-    child: Child | None = None
+    child: PoolProcess | None = None
     work: Work[T] | None = None
     request: bytes = field(default=b"", repr=False)
     attempts: int = 0
     due: float = 0.0
 
     def send(self, deadline: float) -> None:
-        self.child = self.child or Child(self.operator)
+        self.child = self.child or PoolProcess(self.operator)
         self.child.send(self.request)
         self.attempts += 1
         self.due = time.monotonic() + deadline

@@ -2,7 +2,7 @@
 
 from dataclasses import dataclass
 
-from patchwarden.batch.jobs_file import Job, JobId
+from patchwarden.batch.jobs_file import JobId, JobLine
 from patchwarden.batch.work import Json
 from patchwarden.errors import InputError, PatchwardenError
 from patchwarden.verdict import Exit
@@ -32,7 +32,7 @@ class Row:
 
 
 def error_row(
-    job: Job, error: PatchwardenError, *, unevaluated: str = ERROR, **more: object
+    job: JobLine, error: PatchwardenError, *, unevaluated: str = ERROR, **more: object
 ) -> Row:
     """`unevaluated` is the status when the machinery failed and not the job's input."""
     bad_input = isinstance(error, InputError)

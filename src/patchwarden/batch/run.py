@@ -10,7 +10,7 @@ from urllib.parse import quote
 
 from patchwarden.batch import check_jobs
 from patchwarden.batch.dispatch import dispatch
-from patchwarden.batch.jobs_file import Job, read_jobs
+from patchwarden.batch.jobs_file import JobLine, read_jobs
 from patchwarden.batch.rows import Row, error_row
 from patchwarden.batch.tasks import Operator, Tasks
 from patchwarden.batch.work import Answer, Json, Work
@@ -66,7 +66,7 @@ class _Plan:
     here: Tasks
     outs: dict[str, int] = field(default_factory=dict)
 
-    def work(self, job: Job) -> Work[Row]:
+    def work(self, job: JobLine) -> Work[Row]:
         try:
             if isinstance(job.fields, InputError):
                 raise job.fields
@@ -78,7 +78,7 @@ class _Plan:
             row = error_row(job, error)
             return Work("", lambda: Answer({}), lambda _: row)
 
-    def _is_hidden(self, job: Job, fields: Json) -> bool:
+    def _is_hidden(self, job: JobLine, fields: Json) -> bool:
         """Unless it says, a job is hidden if there is a suite and it names no baseline or fix."""
         implied = self.operator.hidden and not _BACKPORT_FIELDS & fields.keys()
         kind = fields.pop("kind", "hidden" if implied or "commit" in fields else "backport")
@@ -92,7 +92,7 @@ class _Plan:
             )
         return bool(kind == "hidden")
 
-    def _with_paths(self, job: Job, fields: Json, suffix: str) -> Json:
+    def _with_paths(self, job: JobLine, fields: Json, suffix: str) -> Json:
         """Paths start from the working folder, as they do on the command line."""
         if self.out and not fields.get("out"):
             name = quote(str(job.id), safe="", errors="surrogatepass")
@@ -108,7 +108,7 @@ class _Plan:
                 )
         return fields
 
-    def _hidden(self, job: Job, fields: Json) -> Work[Row]:
+    def _hidden(self, job: JobLine, fields: Json) -> Work[Row]:
         from patchwarden.batch import hidden_jobs
 
         hidden = hidden_jobs.parse(job, fields, self.session_id)
@@ -118,7 +118,7 @@ class _Plan:
             return hidden_jobs.remote_work(job, hidden, self.operator.verifier)
         return hidden_jobs.local_work(job, hidden)
 
-    def _backport(self, job: Job, fields: Json) -> Work[Row]:
+    def _backport(self, job: JobLine, fields: Json) -> Work[Row]:
         request = check_jobs.with_defaults(
             fields, no_build=self.no_build, tests=self.tests, gate=self.gate
         )

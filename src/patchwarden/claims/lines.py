@@ -26,7 +26,8 @@ class LineChange(NamedTuple):
     removed: frozenset[bytes] = frozenset()
 
 
-def is_code(path: str) -> bool:
+def is_product_path(path: str) -> bool:
+    """Whether a file is neither a test nor a document."""
     return classify(path) not in (PathClass.TEST, PathClass.DOCS)
 
 
@@ -85,7 +86,7 @@ def code_change(before: Tree, after: Tree) -> dict[str, LineChange]:
     return {
         change.path: line_change(before.read(change.path), after.read(change.path))
         for change in before.changes_to(after)
-        if is_code(change.path)
+        if is_product_path(change.path)
     }
 
 

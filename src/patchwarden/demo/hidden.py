@@ -22,14 +22,14 @@ from patchwarden.hidden import (
 
 
 @dataclass(frozen=True)
-class Step:
+class DemoStep:
     title: str
     outcome: str
     detail: str
     as_expected: bool
 
 
-def run_hidden_demo() -> list[Step]:
+def run_hidden_demo() -> list[DemoStep]:
     """Runs the bundled example in the real sandbox; CannotEvaluate if this machine has none."""
     with tempfile.TemporaryDirectory(prefix="patchwarden-demo-") as scratch:
         verifier = _verifier(Path(scratch, "operator"))
@@ -69,19 +69,19 @@ def _lacks_cgroup() -> bool:
     return False
 
 
-def _run_step(title: str, result: HiddenResult, wanted: str) -> Step:
+def _run_step(title: str, result: HiddenResult, wanted: str) -> DemoStep:
     evaluation = result.evaluation
     detail = f"{evaluation.passed_count} of {len(evaluation.cases)} hidden cases passed"
     if not evaluation.passed:
         detail += f" ({evaluation.reason_code})"
     if evaluation.enforcement.unsafe:
         detail += "; with no cgroup here, this used --unsafe-rlimits-only"
-    return Step(title, result.status, detail, result.status == wanted)
+    return DemoStep(title, result.status, detail, result.status == wanted)
 
 
 def _present(
     title: str, result: HiddenResult, options: HiddenOptions, repo: Path, wanted: str
-) -> Step:
+) -> DemoStep:
     outcome, detail = "verified", "the signature and every binding hold; its nonce is now spent"
     try:
         verify_report(
@@ -98,4 +98,4 @@ def _present(
         )
     except VerificationError as error:
         outcome, detail = "refused", str(error)
-    return Step(title, outcome, detail, outcome == wanted)
+    return DemoStep(title, outcome, detail, outcome == wanted)

@@ -15,7 +15,7 @@ from patchwarden.gate.request import CheckRequest
 
 if TYPE_CHECKING:
     from patchwarden.gate.patch_files import Patched
-    from patchwarden.supervise import Runners
+    from patchwarden.proofs.runners import Runners
 
 
 def check(

@@ -9,10 +9,6 @@ from pathlib import Path
 from typing import NamedTuple
 
 from patchwarden import reasons
-from patchwarden.audit.apply.release import count_present, source_folder, targets_of
-from patchwarden.audit.formats.audited_folder import PATCH_SUFFIXES, text_of, unpacked
-from patchwarden.audit.formats.quilt import parse_series
-from patchwarden.audit.records import Waiver
 from patchwarden.backport import Metadata
 from patchwarden.backport.records import Validation
 from patchwarden.claims.followups import Carried, FollowUps
@@ -26,9 +22,11 @@ from patchwarden.limits.audit import PATCH_BYTES, RECIPE_BYTES
 from patchwarden.reasons import Trait
 from patchwarden.source.objects import Commit, is_safe_path
 from patchwarden.source.patch import Patch, apply_patch, parse_patch
+from patchwarden.source.patch.locate import count_present, source_folder, targets_of
+from patchwarden.source.patch.series import PATCH_SUFFIXES, parse_series, text_of, unpacked
 from patchwarden.source.repository import Repository
 from patchwarden.source.tree import Tree
-from patchwarden.waivers import Waivers, change_digest
+from patchwarden.waivers import Waiver, Waivers, change_digest
 
 _STRIP_LEVELS = (1, 0, 2, 3)
 

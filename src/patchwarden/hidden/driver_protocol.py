@@ -69,7 +69,7 @@ def encode_request(calls: Sequence[Call], settings: Mapping[str, object]) -> byt
     return f'{{"calls":[{",".join(rows)}],{json.dumps(settings)[1:]}'.encode()
 
 
-class Transcript:
+class DriverTranscript:
     """Reads a driver's lines as they arrive, and keeps the run's clock and each call's."""
 
     def __init__(self, token: str, calls: Sequence[Call], seconds: float) -> None:

@@ -10,7 +10,7 @@ from pathlib import Path
 import msgspec
 
 from patchwarden.errors import CannotEvaluate
-from patchwarden.hidden.driver_protocol import Answer, Reason, Transcript, encode_request
+from patchwarden.hidden.driver_protocol import Answer, DriverTranscript, Reason, encode_request
 from patchwarden.hidden.suite import Call, SuiteLimits, language_of
 from patchwarden.limits.hidden import DRIVER_START_SECONDS, DRIVER_STOP_SECONDS, VALUE_DEPTH
 from patchwarden.sandbox import Enforcement, Image, Job, Limit, Limits, Outcome, Provider
@@ -35,7 +35,7 @@ class Answers(msgspec.Struct, frozen=True, forbid_unknown_fields=True):
     enforcement: Enforcement
 
 
-class Runner(msgspec.Struct, frozen=True):
+class SuiteRunner(msgspec.Struct, frozen=True):
     provider: Provider
     image: Image
     limits: SuiteLimits
@@ -93,9 +93,9 @@ class Runner(msgspec.Struct, frozen=True):
 
     def _start(
         self, source: Path, calls: list[Call], seconds: float, *, explain: bool = False
-    ) -> tuple[Transcript, Outcome]:
+    ) -> tuple[DriverTranscript, Outcome]:
         token = secrets.token_hex(16)
-        transcript = Transcript(token, calls, seconds)
+        transcript = DriverTranscript(token, calls, seconds)
         settings = {
             "token": token,
             "explain": explain,
@@ -155,7 +155,7 @@ def _groups(calls: Sequence[Call]) -> list[list[int]]:
     return list(groups.values())
 
 
-def _fault(transcript: Transcript, outcome: Outcome) -> Reason | None:
+def _fault(transcript: DriverTranscript, outcome: Outcome) -> Reason | None:
     if transcript.violated:
         return Reason.CHANNEL_VIOLATION
     if outcome.limit == Limit.WALL_TIME and transcript.waits_on_case_limit:
@@ -168,7 +168,7 @@ def _fault(transcript: Transcript, outcome: Outcome) -> Reason | None:
     return Reason.MEMORY_LIMIT if out_of_heap else Reason.EARLY_EXIT
 
 
-def _settle(transcript: Transcript, fault: Reason | None, count: int) -> list[Answer]:
+def _settle(transcript: DriverTranscript, fault: Reason | None, count: int) -> list[Answer]:
     """The answers that stand. A fault falls on the call that it cut short, or else on all."""
     if fault is None:
         return transcript.answers

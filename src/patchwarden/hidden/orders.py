@@ -11,7 +11,7 @@ import msgspec
 
 from patchwarden import sandbox, strict_json
 from patchwarden.errors import CannotEvaluate, InputError, LimitExceeded
-from patchwarden.hidden.execution import Answers, Runner
+from patchwarden.hidden.execution import Answers, SuiteRunner
 from patchwarden.hidden.options import HiddenOptions
 from patchwarden.hidden.suite import PATCHWARDEN, RANGES, Call, Suite, SuiteLimits
 from patchwarden.limits.hidden import ORDER_BYTES
@@ -75,7 +75,7 @@ def execute_order(order: dict[str, Any]) -> dict[str, Any]:
     _require_bounded(parsed)
     provider = sandbox.get_provider(parsed.provider, unsafe_rlimits_only=parsed.unsafe_rlimits_only)
     image = sandbox.open_image(parsed.image_digest, check=False)  # every run checks it
-    runner = Runner(provider, image, parsed.limits)
+    runner = SuiteRunner(provider, image, parsed.limits)
     files = (
         SourceFile(path.decode(errors="surrogateescape"), mode, data)
         for path, mode, data in parsed.files

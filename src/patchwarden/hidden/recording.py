@@ -16,7 +16,7 @@ from patchwarden.hidden import values
 from patchwarden.hidden.candidate_files import opened, repository_folders, snapshot
 from patchwarden.hidden.comparison import compare, parse_output
 from patchwarden.hidden.driver_protocol import NOT_IMPORTED, Answer, Reason
-from patchwarden.hidden.execution import Answers, Runner
+from patchwarden.hidden.execution import Answers, SuiteRunner
 from patchwarden.hidden.suite import NAME_PATTERN, PATCHWARDEN, Case, Suite
 from patchwarden.hidden.suite_file import read_document
 from patchwarden.hidden.validation import freeze
@@ -63,7 +63,7 @@ def record_suite(
         draft = freeze(document, what=what, draft=True)
         trusted = repository.resolve(commit)
         chosen = sandbox.get_provider(provider, unsafe_rlimits_only=unsafe_rlimits_only)
-        runner = Runner(chosen, _image(image_digest), draft.limits)
+        runner = SuiteRunner(chosen, _image(image_digest), draft.limits)
         with snapshot(Tree(repository, trusted.tree)) as (source, digest):
             answers = runner.run(source, draft.calls)
             _require_loaded(draft, answers, runner, source)
@@ -84,7 +84,7 @@ def _image(digest: str | None) -> sandbox.Image:
     return sandbox.open_image(rules.image_digest(digest)) if digest else sandbox.build_image()
 
 
-def _require_loaded(draft: Suite, answers: Answers, runner: Runner, source: Path) -> None:
+def _require_loaded(draft: Suite, answers: Answers, runner: SuiteRunner, source: Path) -> None:
     for case, answer in zip(draft.cases, answers.each, strict=True):
         if answer.fault in NOT_IMPORTED:
             said = runner.explain_imports(source, draft.calls)

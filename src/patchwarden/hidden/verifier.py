@@ -14,7 +14,7 @@ from patchwarden.hidden import options as rules
 from patchwarden.hidden import orders
 from patchwarden.hidden.candidate_files import opened, repository_folders, snapshot
 from patchwarden.hidden.comparison import Evaluation, compare
-from patchwarden.hidden.execution import Runner
+from patchwarden.hidden.execution import SuiteRunner
 from patchwarden.hidden.options import HiddenOptions
 from patchwarden.hidden.report import HiddenResult, Identity, require_label, sign_result
 from patchwarden.hidden.suite_file import load_suite
@@ -140,13 +140,13 @@ class Verifier:
         return self._sign(evaluation, pending.identity, worker)
 
     @cached_property
-    def _runner(self) -> Runner:
+    def _runner(self) -> SuiteRunner:
         options = self.options
         provider = sandbox.get_provider(
             options.provider, unsafe_rlimits_only=options.unsafe_rlimits_only
         )
         image = sandbox.open_image(options.image_digest, check=False)  # every run checks it
-        runner = Runner(provider, image, self.suite.limits)
+        runner = SuiteRunner(provider, image, self.suite.limits)
         runner.require_languages(self.suite.calls)
         return runner
 

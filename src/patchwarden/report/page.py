@@ -6,7 +6,7 @@ from collections import Counter, defaultdict
 from collections.abc import Iterable, Mapping, Sequence
 from pathlib import Path
 
-from patchwarden.audit.records import Audit, Row, Waiver
+from patchwarden.audit.records import Audit, Row
 from patchwarden.backport.records import Excerpt, Validation
 from patchwarden.files import write_atomic
 from patchwarden.findings import Note
@@ -14,6 +14,7 @@ from patchwarden.report import wording
 from patchwarden.report.markup import Content, Markup, tag
 from patchwarden.report.page_entry import WAIVED, entry, group
 from patchwarden.verdict import Status
+from patchwarden.waivers import Waiver
 
 _OPEN_AT_FIRST = 3
 _SHORT_LIST = 8

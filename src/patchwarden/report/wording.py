@@ -3,10 +3,11 @@
 from collections import Counter
 from collections.abc import Iterable, Sequence
 
-from patchwarden.audit.records import Audit, MissingClone, Row, Waiver
+from patchwarden.audit.records import Audit, MissingClone, Row
 from patchwarden.backport.records import Excerpt, Hunk, HunkKind, Validation
 from patchwarden.findings import Finding
 from patchwarden.verdict import Exit, Status
+from patchwarden.waivers import Waiver
 
 LABELS = {
     Status.REJECTED: "Rejected",

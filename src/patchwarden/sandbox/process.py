@@ -38,7 +38,7 @@ class Tail:
         return "; ".join([line for line in lines if line][-4:])[-600:] or "it gave no reason"
 
 
-class Child:
+class RunningProcess:
     """A running process and its three pipes."""
 
     def __init__(self, process: "subprocess.Popen[bytes]") -> None:
@@ -113,7 +113,7 @@ def supervised(
     pass_fds: Sequence[int] = (),
     env: Mapping[str, str] | None = None,
     cwd: Path | str | None = None,
-) -> Iterator[Child]:
+) -> Iterator[RunningProcess]:
     """Start a process in its own session; kill its group and reap it when the block ends.
 
     With `stdin=None` its input stays open until `Child.send`.
@@ -122,7 +122,7 @@ def supervised(
     try:
         with uninterrupted():
             process = _spawn(argv, pass_fds, env, cwd)
-        child = Child(process)
+        child = RunningProcess(process)
         if stdin is not None:
             child.send(stdin)
         yield child

@@ -23,7 +23,7 @@ from patchwarden.supervise.collect_work import Uncapturable, capture_tree
 from patchwarden.supervise.feedback import brief
 from patchwarden.supervise.pinned_inputs import Frozen
 from patchwarden.supervise.records import AgentRun, Attempt, Candidate, Obstacle
-from patchwarden.supervise.transcript import Transcript, redactor
+from patchwarden.supervise.transcript import AgentTranscript, redactor
 from patchwarden.verdict import Exit
 
 _COMMAND_NOT_RUN = (126, 127)
@@ -47,7 +47,7 @@ def run_agent(
     references = frozen.reference.manifest.reference_commits if frozen.reference else ()
     briefing = brief(frozen.task, references, finished, start)
     granted = request.agent_confinement
-    transcript = Transcript(redactor(frozen), progress)
+    transcript = AgentTranscript(redactor(frozen), progress)
     with throwaway_folder(request.worktree_dir) as checkout, _event_log(frozen, checkout) as log:
         lay_checkout(checkout, frozen.staging, start.commit, frozen.shared)
         variables = {**granted.environment, **briefing.variables}

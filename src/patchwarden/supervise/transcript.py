@@ -35,7 +35,7 @@ def redactor(frozen: Frozen) -> Redact:
     return lambda data: pattern.sub(b"[withheld]", data) if words else data
 
 
-class Transcript:
+class AgentTranscript:
     """Shows the first LOG_BYTES and keeps the last, in whole lines, so no secret is cut in two."""
 
     def __init__(self, redact: Redact, progress: Progress) -> None:

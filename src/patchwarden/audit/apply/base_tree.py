@@ -3,12 +3,13 @@
 from collections.abc import Sequence
 from dataclasses import dataclass
 
-from patchwarden.audit.apply.release import count_present, find_release, source_folder, targets_of
+from patchwarden.audit.apply.release import find_release
 from patchwarden.audit.apply.replay import Applier, Parsed
 from patchwarden.audit.apply.source_on_disk import read_source, unapply
 from patchwarden.audit.plan import Series
 from patchwarden.claims.references import Upstream
 from patchwarden.errors import CannotEvaluate
+from patchwarden.source.patch.locate import count_present, source_folder, targets_of
 from patchwarden.source.tree import Tree
 
 NO_CLONE = "clone_missing"

@@ -8,13 +8,14 @@ from pathlib import Path
 from typing import NamedTuple
 
 from patchwarden.audit.apply.replay import Applier, Parsed
-from patchwarden.audit.formats.audited_folder import text_of, walk
+from patchwarden.audit.formats.audited_folder import walk
 from patchwarden.audit.plan import SourceOnDisk
 from patchwarden.errors import CannotEvaluate
 from patchwarden.files import read_bytes
 from patchwarden.limits.audit import RECIPE_BYTES
 from patchwarden.limits.source import OBJECT_BYTES
 from patchwarden.source.objects import EXECUTABLE, FILE, LINK, Entry, object_id
+from patchwarden.source.patch.series import text_of
 from patchwarden.source.repository import ObjectStore
 from patchwarden.source.tree import Tree
 

@@ -1,28 +1,16 @@
 """The audited folder's files, as they are now or as they were at an earlier revision."""
 
-import bz2
-import gzip
 import hashlib
-import io
-import lzma
 import os
-import zlib
-from collections.abc import Callable, Iterator, Mapping
+from collections.abc import Iterator, Mapping
 from functools import cached_property
 from pathlib import Path
 
 from patchwarden.errors import InputError, LimitExceeded
-from patchwarden.files import decode_text, read_bytes
+from patchwarden.files import read_bytes
 from patchwarden.limits.audit import LAYER_FILES, PATCH_BYTES
+from patchwarden.source.patch.series import unpacked
 
-_UNPACKERS: dict[str, Callable[[io.BytesIO], io.BufferedIOBase]] = {
-    ".gz": lambda packed: gzip.GzipFile(fileobj=packed),
-    ".bz2": bz2.BZ2File,
-    ".xz": lzma.LZMAFile,
-}
-PATCH_SUFFIXES = tuple(
-    suffix + packed for suffix in (".patch", ".diff") for packed in ("", *_UNPACKERS)
-)
 _BUILD_OUTPUT = "saved_tmpdir"
 _FILE, _FOLDER, _CONTENT = "fdc"
 _UNREADABLE = "unreadable"
@@ -159,27 +147,3 @@ def walk(root: str) -> Iterator[os.DirEntry[str]]:
                 pending.append(entry.path)
             else:
                 yield entry
-
-
-def unpacked(data: bytes, name: str) -> bytes:
-    """A patch's bytes, decompressed if its name says so."""
-    if not (unpacker := _UNPACKERS.get(os.path.splitext(name)[1])):
-        return data
-    try:
-        with unpacker(io.BytesIO(data)) as file:
-            data = file.read(PATCH_BYTES + 1)
-    except (OSError, EOFError, zlib.error, lzma.LZMAError):
-        raise InputError(
-            f"{name} cannot be decompressed; restore it", code="malformed_patch"
-        ) from None
-    if len(data) > PATCH_BYTES:
-        raise LimitExceeded(f"{name} unpacks past the limit of {PATCH_BYTES:,} bytes; split it")
-    return data
-
-
-def text_of(data: bytes) -> str:
-    """Text whose names and comments need not be UTF-8, as file names need not be."""
-    try:
-        return decode_text(data, what="text")
-    except InputError:
-        return data.decode("utf-8-sig", "surrogateescape")

@@ -5,11 +5,12 @@ from functools import lru_cache
 
 from msgspec.structs import replace
 
-from patchwarden.audit.formats.audited_folder import AuditedFolder, text_of
+from patchwarden.audit.formats.audited_folder import AuditedFolder
 from patchwarden.audit.plan import ListedPatch, unjudged
 from patchwarden.claims.headers import claimed_cves
 from patchwarden.errors import PatchwardenError
 from patchwarden.source.patch import header_text
+from patchwarden.source.patch.series import text_of
 
 _FIRST_HUNK = re.compile(rb"^(?:@@ -\d|\*{15}|GIT binary patch)", re.M)
 _LATER_PROSE = re.compile(rb"\n(?:From [0-9a-f]{40} |Subject:|Upstream-|Origin:|CVE ?:)")

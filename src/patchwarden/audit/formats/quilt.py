@@ -3,16 +3,10 @@
 import os
 import re
 from collections.abc import Iterator
-from typing import NamedTuple
 
 from msgspec.structs import replace
 
-from patchwarden.audit.formats.audited_folder import (
-    PATCH_SUFFIXES,
-    AuditedFolder,
-    is_within,
-    text_of,
-)
+from patchwarden.audit.formats.audited_folder import AuditedFolder, is_within
 from patchwarden.audit.formats.patch_file import BACKUP_SUFFIXES, is_diff, read_step
 from patchwarden.audit.plan import (
     ListedPatch,
@@ -24,34 +18,12 @@ from patchwarden.audit.plan import (
     uncertain,
     unjudged,
 )
-from patchwarden.errors import InputError
-from patchwarden.limits.audit import RECIPE_BYTES, SERIES_PATCHES
+from patchwarden.limits.audit import RECIPE_BYTES
 from patchwarden.source.objects import is_safe_path
+from patchwarden.source.patch.series import PATCH_SUFFIXES, SeriesLine, parse_series, text_of
 
-_COMMENT = re.compile(r"(?:^|\s)#.*")
-_STRIP = re.compile(r"-p ?([0-9]{1,3})\b")
 _CHANGELOG = re.compile(r"^(\S++) \((?:\d++:)?([^)\s]++)\)", re.M)
 _NAMED_VERSION = re.compile(r"(.*?)[-_]v?(\d.*)")
-
-
-class SeriesLine(NamedTuple):
-    name: str
-    strip: int
-    reverse: bool
-
-
-def parse_series(text: str, name: str) -> list[SeriesLine]:
-    entries = []
-    for line in re.split(r"\r\n?|\n", text):
-        if words := _COMMENT.sub("", line).split():
-            strip = _STRIP.search(" ".join(words[1:]))
-            entries.append(SeriesLine(words[0], int(strip[1]) if strip else 1, "-R" in words[1:]))
-    if len(entries) > SERIES_PATCHES:
-        raise InputError(
-            f"{name} lists more than the limit of {SERIES_PATCHES:,} patches; split it",
-            code="limit_exceeded",
-        )
-    return entries
 
 
 def plan_debian(folder: AuditedFolder, package: str) -> Plan:

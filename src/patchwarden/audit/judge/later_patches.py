@@ -14,7 +14,7 @@ from patchwarden.claims.followups import reverts
 from patchwarden.claims.lines import (
     LineChange,
     code_change,
-    is_code,
+    is_product_path,
     line_change,
     reach_of,
     total,
@@ -29,7 +29,9 @@ UNDONE = "fix_undone"
 class _Fix:
     def __init__(self, comparison: Comparison, lines: LineChange) -> None:
         self.comparison, self.lines = comparison, lines
-        self.paths = {path for link in comparison.links for path in link.paths if is_code(path)}
+        self.paths = {
+            path for link in comparison.links for path in link.paths if is_product_path(path)
+        }
         self._gaps: dict[tuple[object, ...], int] = {}
 
     def is_taken_out_by(self, change: LineChange) -> bool:

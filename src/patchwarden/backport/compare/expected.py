@@ -37,6 +37,12 @@ class Expected:
         self.text = self._apply()
         self.residue = self._residue()
 
+    @property
+    def is_met(self) -> bool:
+        """The invariant of a pass: every hunk has a place, and the tokens are the expected ones."""
+        is_placed = all(place.applies or place.fit == Fit.PRESENT for place in self.places)
+        return is_placed and self.text == self.versions.candidate.text
+
     def in_baseline(self, position: int, *, is_end: bool) -> int:
         return _carry(self._applied, position, is_end)
 

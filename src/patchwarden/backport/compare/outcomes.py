@@ -4,6 +4,7 @@ from collections import Counter, defaultdict
 from collections.abc import Iterator, Set
 from dataclasses import dataclass
 from functools import cached_property
+from typing import NamedTuple
 
 from patchwarden import reasons
 from patchwarden.backport.compare.differences import Difference, differences
@@ -49,7 +50,7 @@ CODES = {
 
 
 @dataclass(frozen=True)
-class Outcome:
+class HunkOutcome:
     """Spans are in tokens: parent to fixed for `upstream`, baseline to candidate for `ours`."""
 
     code: str
@@ -58,9 +59,20 @@ class Outcome:
     place: Place | None = None
 
 
-def compare(versions: Versions, lacking: Set[str] = frozenset()) -> list[Outcome]:
-    """`lacking` are names that upstream's tree defines and the baseline's does not."""
-    return list(_Judge(Expected(versions), lacking).outcomes())
+class FileComparison(NamedTuple):
+    """`is_upstreams_change` is worked out apart from the outcomes, and a pass requires it."""
+
+    outcomes: tuple[HunkOutcome, ...]
+    is_upstreams_change: bool
+
+
+def compare(versions: Versions, lacking: Set[str] = frozenset()) -> FileComparison:
+    """Say what became of each hunk, and whether the candidate is upstream's change and no more.
+
+    `lacking` are names that upstream's tree defines and the baseline's does not.
+    """
+    expected = Expected(versions)
+    return FileComparison(tuple(_Judge(expected, lacking).outcomes()), expected.is_met)
 
 
 class _Judge:
@@ -104,7 +116,7 @@ class _Judge:
         candidate = self.versions.candidate
         return {last_name(candidate, scope) for scope in candidate.scopes}
 
-    def outcomes(self) -> Iterator[Outcome]:
+    def outcomes(self) -> Iterator[HunkOutcome]:
         adapted: list[Edit] = []
         for index, place in enumerate(self.expected.places):
             found = self.by_hunk[index]
@@ -114,7 +126,7 @@ class _Judge:
             code, ours = self._code(index, place, found), self._ours(spans, found)
             if ours and reasons.status_of(code) == Status.NEEDS_REVIEW:
                 adapted.append(ours)
-            yield Outcome(code, self._upstream(place), ours, place)
+            yield HunkOutcome(code, self._upstream(place), ours, place)
         yield from self._extras(adapted)
 
     def _code(self, index: int, place: Place, found: list[Difference]) -> str:
@@ -238,7 +250,7 @@ class _Judge:
         span = self._upstream(place)
         return span.a0 == span.a1 and only_declares(self.versions.fixed, span.b0, span.b1)
 
-    def _extras(self, adapted: list[Edit]) -> Iterator[Outcome]:
+    def _extras(self, adapted: list[Edit]) -> Iterator[HunkOutcome]:
         candidate = self.versions.candidate
         if not (extras := [each for each in self.differences if not each.hunks]):
             return
@@ -249,7 +261,7 @@ class _Judge:
         for each in extras:
             serves = each.function in functions or (adapted and self._supports(each, new_names))
             ours = self._ours([(each.span.a0, each.span.a1)], [])
-            yield Outcome("part_of_adaptation" if serves else "extra_change", None, ours)
+            yield HunkOutcome("part_of_adaptation" if serves else "extra_change", None, ours)
 
     def _supports(self, each: Difference, new_names: set[str]) -> bool:
         """Imports, and new declarations of names that the adapted code uses."""

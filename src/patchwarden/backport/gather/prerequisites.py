@@ -6,7 +6,7 @@ from patchwarden.backport.compare.placement import Fit, Place
 from patchwarden.backport.compare.presence import Presence, places_in, presence
 from patchwarden.backport.gather.blobs import collect, read_versions
 from patchwarden.backport.gather.series import sum_steps
-from patchwarden.backport.manifest import Reference, Sources, Step, class_of
+from patchwarden.backport.manifest import Reference, ReferenceCommit, Sources, class_of
 from patchwarden.backport.records import PathClass
 from patchwarden.findings import Finding
 from patchwarden.source.tree import Tree
@@ -20,7 +20,7 @@ def presence_in(
     sources: Sources,
     path_map: Mapping[str, str],
     classes: Mapping[str, PathClass],
-    steps: Sequence[Step],
+    steps: Sequence[ReferenceCommit],
 ) -> Presence:
     found = _places(tree, dict(sources), path_map, classes, steps, neighbours=2)
     return presence([place for _, _, place in found])
@@ -58,7 +58,7 @@ def _places(
     sources: Sources,
     path_map: Mapping[str, str],
     classes: Mapping[str, PathClass],
-    steps: Sequence[Step],
+    steps: Sequence[ReferenceCommit],
     neighbours: int,
 ) -> Iterator[tuple[str, Code | None, Place]]:
     reader = shared_reader()

@@ -4,7 +4,7 @@ from collections.abc import Iterable
 from typing import NamedTuple, cast
 
 from patchwarden.backport.gather.blobs import texts_of
-from patchwarden.backport.manifest import Sources, Step
+from patchwarden.backport.manifest import ReferenceCommit, Sources
 from patchwarden.source.objects import Entry, object_id
 from patchwarden.syntax.tokens.diff import merge
 
@@ -20,7 +20,7 @@ class Sum(NamedTuple):
         return self.is_whole and self.old == self.new
 
 
-def sum_steps(steps: Iterable[Step], sources: Sources) -> dict[str, Sum]:
+def sum_steps(steps: Iterable[ReferenceCommit], sources: Sources) -> dict[str, Sum]:
     """Each path's change. Text that the sum makes is added to `sources`."""
     sums: dict[str, Sum] = {}
     for step in steps:

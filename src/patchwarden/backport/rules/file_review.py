@@ -5,7 +5,7 @@ from dataclasses import dataclass
 
 from patchwarden import reasons
 from patchwarden.backport.compare.expected import Versions
-from patchwarden.backport.compare.outcomes import CODES, Outcome, compare
+from patchwarden.backport.compare.outcomes import CODES, HunkOutcome, compare
 from patchwarden.backport.gather.blobs import language_for, texts_of
 from patchwarden.backport.manifest import FileCase, Sources
 from patchwarden.backport.path_classes import is_prose
@@ -31,11 +31,13 @@ class FileReview:
     case: FileCase
     versions: Versions | None
     """None where ids settle it: a version is not text, or a test is upstream's to the byte."""
-    outcomes: tuple[Outcome, ...] = ()
+    outcomes: tuple[HunkOutcome, ...] = ()
     lost_syntax: bool = False
     """Only the candidate's version cannot be read as its language."""
     is_document: bool = False
     """Its content is not compared."""
+    is_upstreams_change: bool = False
+    """Every hunk has a place, and the candidate's tokens are the expected ones."""
 
     @property
     def changes_code(self) -> bool:
@@ -65,7 +67,8 @@ def review_file(
     lost_syntax = versions.candidate.exact and [
         reader.read(text, language).exact for text in texts
     ] == [False, False, False, True]
-    return FileReview(case, versions, tuple(compare(versions, lacking)), lost_syntax)
+    outcomes, is_met = compare(versions, lacking)
+    return FileReview(case, versions, outcomes, lost_syntax, is_upstreams_change=is_met)
 
 
 def _is_document(case: FileCase) -> bool:
@@ -88,7 +91,7 @@ def hunks_of(review: FileReview, *, is_excused: bool) -> Iterator[Hunk]:
             code = _OUTSIDE_RUNTIME.get(case.path_class, code)
         status = Status.EQUIVALENT if is_accepted else reasons.status_of(code)
         yield _hunk(review.versions, case, outcome, kind, status, code, message)
-    if found := _whole_file(review):
+    if found := _whole_file(review) or (None if is_excused else _unexplained(review)):
         kind, code, message = found
         is_left_out = kind == HunkKind.MISSING and is_excused
         yield Hunk(
@@ -100,6 +103,14 @@ def hunks_of(review: FileReview, *, is_excused: bool) -> Iterator[Hunk]:
             path=case.path,
             upstream_path=case.upstream_path,
         )
+
+
+def _unexplained(review: FileReview) -> tuple[HunkKind, str, str] | None:
+    """The naming of near misses is not trusted: a file that it clears must meet the invariant."""
+    is_cleared = all(CODES[each.code][0] == HunkKind.SAME for each in review.outcomes)
+    if review.versions and is_cleared and not review.is_upstreams_change:
+        return HunkKind.EXTRA, "difference_unexplained", "the result is not upstream's change"
+    return None
 
 
 def _whole_file(review: FileReview) -> tuple[HunkKind, str, str] | None:
@@ -145,7 +156,7 @@ def _allowed_modes(case: FileCase) -> set[str]:
 def _hunk(
     versions: Versions,
     case: FileCase,
-    outcome: Outcome,
+    outcome: HunkOutcome,
     kind: HunkKind,
     status: Status,
     code: str,

@@ -13,7 +13,11 @@ def reconciled(reviews: list[FileReview]) -> list[FileReview]:
         by_path[review.case.path].append(review)
     whole = {path for path, parts in by_path.items() if len(parts) > 1 and _add_up(parts)}
     return [
-        replace(review, outcomes=tuple(each for each in review.outcomes if each.upstream))
+        replace(
+            review,
+            outcomes=tuple(each for each in review.outcomes if each.upstream),
+            is_upstreams_change=True,
+        )
         if review.case.path in whole
         else review
         for review in reviews

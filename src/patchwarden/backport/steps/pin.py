@@ -14,8 +14,8 @@ from patchwarden.backport.manifest import (
     MANIFEST_VERSION,
     Manifest,
     Reference,
+    ReferenceCommit,
     Sources,
-    Step,
     class_of,
 )
 from patchwarden.backport.metadata import Metadata
@@ -117,7 +117,7 @@ def pin_reference(
 
 def _steps(
     upstream: Repository, revisions: Iterable[str], metadata: Metadata, *, ids_only: bool
-) -> tuple[Step, ...]:
+) -> tuple[ReferenceCommit, ...]:
     revisions = list(revisions)
     if len(revisions) > REFERENCE_COMMITS:
         raise LimitExceeded(f"the reference has over {REFERENCE_COMMITS} commits")
@@ -133,7 +133,7 @@ def _steps(
             )
         parent = commit.parents[number - 1] if commit.parents else None
         changes = changes_between(_tree(upstream, parent), Tree(upstream, commit.tree), commit.id)
-        steps.append(Step(commit.id, parent, changes))
+        steps.append(ReferenceCommit(commit.id, parent, changes))
     return tuple(steps)
 
 
@@ -141,7 +141,7 @@ def _tree(upstream: Repository, commit: str | None) -> Tree:
     return Tree(upstream, upstream.commit(commit).tree if commit else upstream.empty_tree)
 
 
-def _descends(upstream: Repository, baseline_commit: str | None, step: Step) -> bool:
+def _descends(upstream: Repository, baseline_commit: str | None, step: ReferenceCommit) -> bool:
     if not baseline_commit or not upstream.find(baseline_commit, ids_only=True):
         return False
     common = upstream.git("merge-base", step.commit, baseline_commit, ok=(0, 1))

@@ -17,7 +17,7 @@ from pathlib import Path
 from patchwarden.errors import InputError
 from patchwarden.limits.sandbox import IMAGE_PATH_BYTES, IMAGE_PATH_DEPTH
 from patchwarden.sandbox.image import oci
-from patchwarden.sandbox.image.tarstream import Budget, Link, TarStream
+from patchwarden.sandbox.image.tarstream import Budget, TarLink, TarStream
 from patchwarden.sandbox.interface import DRIVER, SCRATCH, SOURCE
 
 MOUNT_POINTS = ("dev", "proc", "sys", *(path[1:] for path in (DRIVER, SCRATCH, SOURCE)))
@@ -35,7 +35,7 @@ class File:
         return f"{self.digest[7:]}-{self.mode:o}"
 
 
-Tree = dict[str, "Tree | File | Link"]
+Tree = dict[str, "Tree | File | TarLink"]
 
 
 def flatten(layout: Path, contents: oci.Contents, spool: Path | None = None) -> Tree:
@@ -76,13 +76,13 @@ def apply_layer(root: Tree, stream: TarStream, budget: Budget, spool: Path | Non
 
 def _node(
     member: tarfile.TarInfo, stream: TarStream, spool: Path | None
-) -> Tree | File | Link | None:
+) -> Tree | File | TarLink | None:
     if member.isdir():
         return {}
     if member.issym():
         if not member.linkname or not _storable(member.linkname):
             raise InputError(f"the link {member.name[:80]!r} has an impossible target")
-        return Link(member.linkname)
+        return TarLink(member.linkname)
     if not member.isreg():
         return None
     digest = hashlib.sha256()
@@ -121,11 +121,11 @@ def _folder(root: Tree, parts: list[str], budget: Budget) -> Tree:
     return root
 
 
-def _linked(root: Tree, target: str) -> File | Link:
-    node: Tree | File | Link | None = root
+def _linked(root: Tree, target: str) -> File | TarLink:
+    node: Tree | File | TarLink | None = root
     for part in _parts(target):
         node = node.get(part) if isinstance(node, dict) else None
-    if not isinstance(node, File | Link):
+    if not isinstance(node, File | TarLink):
         raise InputError(f"a hard link names {target[:80]!r}, which is no file of the image")
     return node
 
@@ -136,7 +136,7 @@ def write(tree: Tree, folder: Path, spool: Path) -> None:
     for name, node in tree.items():
         if isinstance(node, File):
             os.link(spool / node.name, folder / name)
-        elif isinstance(node, Link):
+        elif isinstance(node, TarLink):
             os.symlink(node.target, folder / name)
         else:
             write(node, folder / name, spool)
@@ -158,7 +158,7 @@ def differences(tree: Tree, folder: Path, shown: str = "") -> Iterator[str]:
             yield f"{shown}/{name}"
 
 
-def _holds(path: Path, node: File | Link) -> bool:
-    if isinstance(node, Link):
+def _holds(path: Path, node: File | TarLink) -> bool:
+    if isinstance(node, TarLink):
         return path.is_symlink() and os.readlink(path) == node.target
     return path.lstat().st_mode == stat.S_IFREG | node.mode and oci.file_digest(path) == node.digest

@@ -12,7 +12,7 @@ from pathlib import Path
 
 from patchwarden.sandbox.image.libraries import ldd
 from patchwarden.sandbox.image.rootfs import MOUNT_POINTS
-from patchwarden.sandbox.image.tarstream import Folder, Item, Link
+from patchwarden.sandbox.image.tarstream import Item, TarFolder, TarLink
 from patchwarden.sandbox.interface import DRIVER, SCRATCH, SOURCE
 from patchwarden.sandbox.process import SYSTEM_PATH, find_tool, run_tool
 
@@ -31,18 +31,18 @@ def python_program() -> Path:
 
 def base() -> Items:
     """A shell, a few tools, two users and the mount points."""
-    items: Items = {name: Folder() for name in MOUNT_POINTS}
+    items: Items = {name: TarFolder() for name in MOUNT_POINTS}
     # OpenShell has no mounts: it uploads to these as its own user, and needs `ip`.
-    items |= {path[1:]: Folder(0o1777) for path in (DRIVER, SCRATCH, SOURCE, "/sandbox")}
+    items |= {path[1:]: TarFolder(0o1777) for path in (DRIVER, SCRATCH, SOURCE, "/sandbox")}
     for name in ("sh", "env", "sleep", "cat"):
         items[f"usr/bin/{name}"] = Path(find_tool(name, "coreutils", path=SYSTEM_PATH))
     if ip := shutil.which("ip", path=SYSTEM_PATH):
-        items |= {"usr/bin/ip": Path(ip), "usr/sbin/ip": Link("../bin/ip")}
+        items |= {"usr/bin/ip": Path(ip), "usr/sbin/ip": TarLink("../bin/ip")}
     users = {"root": 0, "sandbox": 1000, "nobody": 65534}
     passwd = "".join(f"{name}:x:{n}:{n}::{SCRATCH}:/bin/sh\n" for name, n in users.items())
     return items | {
-        "bin": Link("usr/bin"),
-        "sbin": Link("usr/sbin"),
+        "bin": TarLink("usr/bin"),
+        "sbin": TarLink("usr/sbin"),
         "etc/passwd": passwd.encode(),
         "etc/group": "".join(f"{name}:x:{n}:\n" for name, n in users.items()).encode(),
         "etc/hosts": b"127.0.0.1 localhost sandbox\n::1 localhost\n",
@@ -55,9 +55,9 @@ def python() -> Items:
     stdlib = Path(sysconfig.get_path("stdlib"))
     items: Items = {
         f"usr/local/bin/{_PYTHON}": python_program(),
-        "usr/local/bin/python3": Link(_PYTHON),
-        "usr/local/bin/python": Link(_PYTHON),
-        f"{library}/lib-dynload": Folder(),
+        "usr/local/bin/python3": TarLink(_PYTHON),
+        "usr/local/bin/python": TarLink(_PYTHON),
+        f"{library}/lib-dynload": TarFolder(),
     }
     for entry in stdlib.iterdir():
         if not _NOT_LIBRARY.fullmatch(entry.name):
@@ -72,7 +72,7 @@ def node() -> tuple[Items, str] | None:
     script = "process.versions.node + ' ' + process.execPath"
     version, _, path = run_tool([command, "-p", script]).strip().partition(" ")
     items: Items = {"opt/node/bin/node": Path(path)}
-    items["usr/local/bin/node"] = Link("../../../opt/node/bin/node")
+    items["usr/local/bin/node"] = TarLink("../../../opt/node/bin/node")
     for name, library in next(ldd([path])).items():
         if name.startswith("libnode"):
             items |= {str(file)[1:]: file for file in _shared_builtins(Path(library))}
@@ -95,11 +95,11 @@ def walk(
     if path.name == "__pycache__" and not keep_caches:
         return
     if keep_links and path.is_symlink():
-        yield name, Link(os.readlink(path))
+        yield name, TarLink(os.readlink(path))
     elif path.is_file():
         yield name, path
     elif path.is_dir() and not path.is_symlink():
-        yield name, Folder()
+        yield name, TarFolder()
         for child in sorted(path.iterdir()):
             yield from walk(
                 child, f"{name}/{child.name}", keep_links=keep_links, keep_caches=keep_caches

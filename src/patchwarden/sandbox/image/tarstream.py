@@ -136,22 +136,24 @@ def _text(data: bytes) -> str:
 
 
 @dataclass(frozen=True)
-class Link:
+class TarLink:
     target: str
 
 
 @dataclass(frozen=True)
-class Folder:
+class TarFolder:
     mode: int = 0o755
 
 
-Item = Path | bytes | Link | Folder
+Item = Path | bytes | TarLink | TarFolder
 """What goes into a tar: a host file, a small file's bytes, a symbolic link or a folder."""
 
 
 def write_tar(out: IO[bytes], items: dict[str, Item]) -> None:
     """The same items always give the same bytes: sorted, owned by root, dated 1970."""
-    every = {str(parent): Folder() for name in items for parent in Path(name).parents[:-1]} | items
+    every = {
+        str(parent): TarFolder() for name in items for parent in Path(name).parents[:-1]
+    } | items
     with tarfile.open(fileobj=out, mode="w", format=tarfile.PAX_FORMAT, encoding="utf-8") as tar:
         tar.copybufsize = _PIECE  # type: ignore[attr-defined]
         for name in sorted(every):
@@ -171,7 +173,7 @@ def _entry(
     elif isinstance(item, bytes):
         member.size = len(item)
         yield member, io.BytesIO(item)
-    elif isinstance(item, Link):
+    elif isinstance(item, TarLink):
         member.type, member.linkname, member.mode = tarfile.SYMTYPE, item.target, 0o777
         yield member, None
     else:

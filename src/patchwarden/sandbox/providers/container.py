@@ -40,7 +40,7 @@ from patchwarden.sandbox.interface import (
 from patchwarden.sandbox.kernel import cgroup_files
 from patchwarden.sandbox.kernel.cgroup import Cgroup
 from patchwarden.sandbox.kernel.cgroup_files import PERIOD_US, UNIFIED, V1, V2, Quota
-from patchwarden.sandbox.process import Child, ToolFailed, find_tool, run_tool, supervised
+from patchwarden.sandbox.process import RunningProcess, ToolFailed, find_tool, run_tool, supervised
 
 _LABEL = "org.patchwarden.run"
 _RLIMIT = 16384
@@ -90,7 +90,12 @@ class Engine:
                     return self._follow(job, name, watch, child, starting)
 
     def _follow(
-        self, job: Job, name: str, watch: launch.Watch, child: Child, starting: contextlib.ExitStack
+        self,
+        job: Job,
+        name: str,
+        watch: launch.Watch,
+        child: RunningProcess,
+        starting: contextlib.ExitStack,
     ) -> Outcome:
         cgroup = Cgroup(_quota(job), {})
 

@@ -48,7 +48,7 @@ class Mount:
 
 
 @dataclass(frozen=True)
-class Link:
+class Symlink:
     text: str
     target: str
 
@@ -86,7 +86,7 @@ def settings(uid: int, gid: int) -> dict[str, bytes]:
     }
 
 
-def visible(confinement: Confinement) -> list[Mount | Link]:
+def visible(confinement: Confinement) -> list[Mount | Symlink]:
     """Everything of the host's to mount, in order."""
     hidden = {Path(os.path.realpath(path)) for path in confinement.hidden}
     hidden |= {path.parent.resolve() / path.name for path in confinement.hidden}
@@ -106,11 +106,11 @@ def is_taken(path: str, confinement: Confinement) -> bool:
     return any(PurePosixPath(path).is_relative_to(each) for each in (*folders, *targets))
 
 
-def _everything(confinement: Confinement, hidden: set[Path]) -> Iterator[Mount | Link]:
+def _everything(confinement: Confinement, hidden: set[Path]) -> Iterator[Mount | Symlink]:
     homes = {Path(os.path.realpath(home)) for home in ("/home", os.path.expanduser("~"))}
     for name in _SYSTEM:
         if (path := Path("/", name)).is_symlink():
-            yield Link(os.readlink(path), str(path))
+            yield Symlink(os.readlink(path), str(path))
         elif path.is_dir():
             yield from _without(Mount(path, str(path)), hidden | homes)
     for pattern in _SYSTEM_SETTINGS:
@@ -123,7 +123,7 @@ def _everything(confinement: Confinement, hidden: set[Path]) -> Iterator[Mount |
         yield from _without(mount, hidden)
 
 
-def _without(mount: Mount, hidden: set[Path]) -> Iterator[Mount | Link]:
+def _without(mount: Mount, hidden: set[Path]) -> Iterator[Mount | Symlink]:
     """A folder that holds something hidden is mounted entry by entry, so not even a name shows."""
     if mount.source in hidden:
         return
@@ -135,7 +135,7 @@ def _without(mount: Mount, hidden: set[Path]) -> Iterator[Mount | Link]:
         if entry in hidden or any(_is_companion(entry, path) for path in hidden):
             continue
         if entry.is_symlink():
-            yield Link(os.readlink(entry), target)
+            yield Symlink(os.readlink(entry), target)
         elif (entry.is_dir() or entry.is_file()) and _open_to_sandbox(entry):
             yield from _without(Mount(entry, target), hidden)
 

@@ -22,11 +22,18 @@ from patchwarden.sandbox.interface import NOBODY, Limit
 from patchwarden.sandbox.kernel.cgroup import open_cgroup
 from patchwarden.sandbox.kernel.seccomp import seccomp_filter
 from patchwarden.sandbox.launch import GO, READY
-from patchwarden.sandbox.process import STDERR, STDOUT, SYSTEM_PATH, Child, Tail, supervised
+from patchwarden.sandbox.process import (
+    STDERR,
+    STDOUT,
+    SYSTEM_PATH,
+    RunningProcess,
+    Tail,
+    supervised,
+)
 from patchwarden.sandbox.providers.bwrap import ISOLATION, find_bwrap, namespace_cure, unprivileged
 from patchwarden.sandbox.workspace import layout as layout
 from patchwarden.sandbox.workspace.files import hand_over, read_left_file, throwaway_folder
-from patchwarden.sandbox.workspace.layout import WORKSPACE, Confinement, Link, Mount
+from patchwarden.sandbox.workspace.layout import WORKSPACE, Confinement, Mount, Symlink
 from patchwarden.sandbox.workspace.network import RESOLV_CONF, connected
 
 __all__ = [
@@ -158,7 +165,7 @@ def _bwrap(
         options += ["--perms", mode, "--file", passed.holding(data), path]
     source = iter(sources)
     for each in shown:
-        if isinstance(each, Link):
+        if isinstance(each, Symlink):
             options += ["--symlink", each.text, each.target]
         else:
             options += ["--bind" if each.writable else "--ro-bind", str(next(source)), each.target]
@@ -171,7 +178,7 @@ def _bwrap(
     return [*prefix, find_bwrap(), "--args", passed.holding(packed)]
 
 
-def _await_ready(child: Child) -> None:
+def _await_ready(child: RunningProcess) -> None:
     said, complaints = b"", Tail()
     deadline = time.monotonic() + START_SECONDS
     for stream, piece in child.events(lambda: _TICK):
@@ -209,7 +216,7 @@ def _ended_afterwards(init: int) -> Iterator[None]:
 
 
 def _follow(
-    child: Child, seconds: float, keep: int, on_output: Callable[[bytes], None] | None
+    child: RunningProcess, seconds: float, keep: int, on_output: Callable[[bytes], None] | None
 ) -> Outcome:
     streams = {STDOUT: bytearray(), STDERR: bytearray()}
     truncated, began = False, time.monotonic()

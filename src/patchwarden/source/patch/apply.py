@@ -7,17 +7,17 @@ from patchwarden.errors import InputError, LimitExceeded, PatchwardenError
 from patchwarden.limits.patch import BYTES_A_STEP
 from patchwarden.source.objects import EXECUTABLE, FILE, LINK
 from patchwarden.source.patch.binary import apply_binary
-from patchwarden.source.patch.memory_tree import File, Folder
+from patchwarden.source.patch.memory_tree import File, PatchedFolder
 from patchwarden.source.patch.place import Budget, Editor
 from patchwarden.source.patch.records import (
     Applied,
+    DiffHunk,
     FileDiff,
-    Hunk,
+    FileState,
     Message,
     Patch,
     PatchDoesNotApply,
     Placement,
-    Presence,
 )
 from patchwarden.source.patch.target import Target, choose_target
 from patchwarden.source.tree import Tree
@@ -37,10 +37,10 @@ def apply_patch(
 
     The defaults are quilt's. dpkg-source uses `max_fuzz=0, remove_empty=True`.
     """
-    run = _Run(Folder(tree, directory), strip, max_fuzz, reverse, remove_empty)
+    run = _Run(PatchedFolder(tree, directory), strip, max_fuzz, reverse, remove_empty)
     if not run.apply(patch).failures:
         return run.result()
-    back = _Run(Folder(tree, directory), strip, 0, not reverse, remove_empty)
+    back = _Run(PatchedFolder(tree, directory), strip, 0, not reverse, remove_empty)
     with suppress(PatchwardenError):
         back.apply(patch)
     if back.complete and not back.failures:
@@ -65,13 +65,13 @@ def apply_what_fits(
     remove_empty: bool = False,
 ) -> Applied:
     """As `apply_patch`, but what does not fit is left out; `failures` names its files."""
-    run = _Run(Folder(tree, directory), strip, max_fuzz, reverse, remove_empty)
+    run = _Run(PatchedFolder(tree, directory), strip, max_fuzz, reverse, remove_empty)
     return run.apply(patch).result()
 
 
 class _Run:
     def __init__(
-        self, folder: Folder, strip: int, max_fuzz: int, reverse: bool, remove_empty: bool
+        self, folder: PatchedFolder, strip: int, max_fuzz: int, reverse: bool, remove_empty: bool
     ) -> None:
         if strip < 0 or max_fuzz < 0:
             raise InputError("the strip level and the fuzz must be 0 or more")
@@ -109,7 +109,7 @@ class _Run:
         before = self._read(diff, target, is_link)
         landed = len(self._placements)
         content = self._patched(diff, target.path, before.content if before else b"")
-        deletes = diff.new.presence == Presence.ABSENT
+        deletes = diff.new.presence == FileState.ABSENT
         if not content and (deletes or is_link or self._remove_empty):
             self._folder.write(target.path, None)
             return
@@ -118,7 +118,7 @@ class _Run:
         mode = LINK if is_link else _mode(diff, before)
         moves = target.source != target.path
         if len(self._placements) > landed or diff.is_binary or moves or _sets_mode(diff):
-            if diff.is_git and diff.old.presence != Presence.ABSENT:
+            if diff.is_git and diff.old.presence != FileState.ABSENT:
                 self._held[target.path] = None if moves else before
             self._folder.write(target.path, File(mode, content))
             if diff.is_rename:
@@ -128,7 +128,7 @@ class _Run:
         source = target.source
         if source in self._held:
             on_disk = self._held[source]
-            is_plain = diff.old.presence == Presence.FILLED and diff.old.name == diff.new.name
+            is_plain = diff.old.presence == FileState.FILLED and diff.old.name == diff.new.name
             if diff.is_rename or not (on_disk or is_plain):
                 raise PatchDoesNotApply(
                     f"{source} is both changed and moved, which GNU patch and git do differently; "
@@ -146,7 +146,7 @@ class _Run:
         return file
 
     def _patched(self, diff: FileDiff, path: str, content: bytes) -> bytes:
-        if content and diff.old.presence == Presence.ABSENT:
+        if content and diff.old.presence == FileState.ABSENT:
             raise PatchDoesNotApply(f"it creates {path}, which is there already", path)
         if diff.is_binary:
             if (result := apply_binary(diff, content, self._budget)) is None:
@@ -193,7 +193,7 @@ def _mode(diff: FileDiff, before: File | None) -> str:
     return before.mode if before else FILE
 
 
-def _cure(hunk: Hunk, content: bytes, *, is_first: bool) -> str:
+def _cure(hunk: DiffHunk, content: bytes, *, is_first: bool) -> str:
     first_line = content[: content.find(b"\n", 0, 4096) + 1]
     if first_line and first_line.endswith(b"\r\n") != hunk.lines[0][1].endswith(b"\r\n"):
         return "their line ends differ: keep LF in the patch's headers and the file's in its hunks"

@@ -10,7 +10,7 @@ from patchwarden.limits.source import OBJECT_BYTES
 from patchwarden.source.objects import object_id
 from patchwarden.source.patch.cursor import Cursor
 from patchwarden.source.patch.place import Budget
-from patchwarden.source.patch.records import BinaryHunk, FileDiff, Presence
+from patchwarden.source.patch.records import BinaryHunk, FileDiff, FileState
 
 _START = re.compile(rb"(literal|delta) (\d{1,18})\s*")
 _LENGTHS = b"ABCDEFGHIJKLMNOPQRSTUVWXYZabcdefghijklmnopqrstuvwxyz"
@@ -52,7 +52,7 @@ def apply_binary(diff: FileDiff, content: bytes, budget: Budget) -> bytes | None
     for side, data in ((diff.old, content), (diff.new, result)):
         if (
             data
-            if side.presence == Presence.ABSENT
+            if side.presence == FileState.ABSENT
             else object_id("blob", data, algorithm) != side.blob
         ):
             return None

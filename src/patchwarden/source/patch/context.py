@@ -3,7 +3,7 @@
 import re
 
 from patchwarden.source.patch.cursor import Cursor
-from patchwarden.source.patch.records import Hunk
+from patchwarden.source.patch.records import DiffHunk
 
 STARS = b"********"
 
@@ -14,7 +14,7 @@ _HUNK_LINE = re.compile(rb"[ -][ \t]|[+!]")
 _Lines = list[tuple[str, bytes]]
 
 
-def read_context_hunks(cursor: Cursor) -> tuple[Hunk, ...]:
+def read_context_hunks(cursor: Cursor) -> tuple[DiffHunk, ...]:
     hunks = []
     while cursor.peek().startswith(STARS):
         cursor.take()
@@ -22,7 +22,7 @@ def read_context_hunks(cursor: Cursor) -> tuple[Hunk, ...]:
     return tuple(hunks)
 
 
-def _read_hunk(cursor: Cursor) -> Hunk:
+def _read_hunk(cursor: Cursor) -> DiffHunk:
     """A side that would hold context alone is left out, and is taken from the other."""
     old_start, old_count = _read_range(cursor, _OLD_RANGE)
     old_is_listed = not cursor.peek().startswith(b"--")
@@ -45,7 +45,7 @@ def _read_hunk(cursor: Cursor) -> Hunk:
         raise cursor.malformed("the two sides of a hunk differ in their context")
     if len(old) == len(new) == len(_context(old)):
         raise cursor.malformed("a hunk changes nothing")
-    return Hunk(old_start, new_start, _interleave(cursor, old, new))
+    return DiffHunk(old_start, new_start, _interleave(cursor, old, new))
 
 
 def _read_range(cursor: Cursor, pattern: re.Pattern[bytes]) -> tuple[int, int]:

@@ -12,7 +12,7 @@ from patchwarden.source.patch.file_names import (
     read_index_name,
     read_label,
 )
-from patchwarden.source.patch.records import BinaryHunk, FileDiff, Hunk, Presence, Side
+from patchwarden.source.patch.records import BinaryHunk, DiffHunk, FileDiff, FileState, Side
 
 _EMPTY_BLOB = "e69de29bb2d1d6434b8b29ae775ad8c2e48c5391"
 _NAME_LINE = re.compile(rb"\*\*\* |\+\+\+ |(?:- )*+--- |Index:|diff --git ")
@@ -25,7 +25,7 @@ _MODE = re.compile(rb"\s*+([0-7]{6})\r?\n")
 
 @dataclass
 class _Facts:
-    presence: Presence = Presence.FILLED
+    presence: FileState = FileState.FILLED
     mode: int = 0
     blob: str = ""
 
@@ -94,12 +94,12 @@ class Header:
         side, other = (self._new, self._old) if kind.startswith(b"new") else (self._old, self._new)
         side.mode = _mode(line[found.end() :])
         if b"file" in kind:
-            other.presence = Presence.ABSENT
+            other.presence = FileState.ABSENT
         return kind
 
     def diff(
         self,
-        hunks: tuple[Hunk, ...] = (),
+        hunks: tuple[DiffHunk, ...] = (),
         *,
         unified: bool = False,
         from_nothing: bool = False,
@@ -133,10 +133,10 @@ def _side(labels: list[Label], facts: _Facts, at_zero: bool, binary: BinaryHunk 
     )
 
 
-def _presence(blob: str) -> Presence:
+def _presence(blob: str) -> FileState:
     if not blob.strip("0"):
-        return Presence.ABSENT
-    return Presence.EMPTY if _EMPTY_BLOB.startswith(blob) else Presence.FILLED
+        return FileState.ABSENT
+    return FileState.EMPTY if _EMPTY_BLOB.startswith(blob) else FileState.FILLED
 
 
 def _mode(text: bytes) -> int:

@@ -14,7 +14,7 @@ class File(NamedTuple):
     content: bytes
 
 
-class Folder:
+class PatchedFolder:
     """Paths are from the tree's root. None of them leads out of `directory`."""
 
     def __init__(self, tree: Tree, directory: str) -> None:

@@ -14,7 +14,7 @@ from functools import cached_property
 from patchwarden.errors import LimitExceeded
 from patchwarden.limits.patch import FILE_LINES, SEARCH_STEPS
 from patchwarden.source.patch.cursor import split_lines
-from patchwarden.source.patch.records import Hunk
+from patchwarden.source.patch.records import DiffHunk
 
 _STEPS_A_TRY = 16
 
@@ -48,7 +48,7 @@ class Editor:
         self.growth = 0
         budget.spend(len(self._lines))
 
-    def locate(self, hunk: Hunk, max_fuzz: int) -> tuple[int, int] | None:
+    def locate(self, hunk: DiffHunk, max_fuzz: int) -> tuple[int, int] | None:
         """The line and the fuzz at which `hunk` fits. Its offset carries over to the next."""
         old = [text for sign, text in hunk.lines if sign != "+"]
         guess = hunk.old_start + self.offset
@@ -75,7 +75,7 @@ class Editor:
                     return (line, fuzz) if line > 0 else None
         return None
 
-    def apply(self, hunk: Hunk, line: int) -> bool:
+    def apply(self, hunk: DiffHunk, line: int) -> bool:
         """False if the hunk would change lines above an earlier hunk's."""
         if (
             line + next(row for row, (sign, _) in enumerate(hunk.lines) if sign != " ")

@@ -11,7 +11,7 @@ from patchwarden.source.tree import Tree
 _OPPOSITE = {" ": " ", "-": "+", "+": "-"}
 
 
-class Presence(IntEnum):
+class FileState(IntEnum):
     """What a diff says of the file on one of its sides."""
 
     FILLED = 0
@@ -19,16 +19,16 @@ class Presence(IntEnum):
     ABSENT = 2
 
 
-class Hunk(NamedTuple):
+class DiffHunk(NamedTuple):
     """Signed lines. A start counts from 1; for an empty side it is the line that follows."""
 
     old_start: int
     new_start: int
     lines: tuple[tuple[str, bytes], ...]
 
-    def reversed(self) -> "Hunk":
+    def reversed(self) -> "DiffHunk":
         lines = tuple((_OPPOSITE[sign], text) for sign, text in self.lines)
-        return Hunk(self.new_start, self.old_start, lines)
+        return DiffHunk(self.new_start, self.old_start, lines)
 
 
 class BinaryHunk(NamedTuple):
@@ -45,7 +45,7 @@ class Side:
 
     labels: tuple[Label, ...] = ()
     starts_at_zero: bool = False
-    git_presence: Presence = Presence.FILLED
+    git_presence: FileState = FileState.FILLED
     mode: int = 0
     blob: str = ""
     binary: BinaryHunk | None = None
@@ -55,10 +55,10 @@ class Side:
         return next((label.name for label in reversed(self.labels) if label.name), None)
 
     @property
-    def presence(self) -> Presence:
+    def presence(self) -> FileState:
         if not self.starts_at_zero:
             return self.git_presence
-        return Presence.ABSENT if last_word(self.labels) else Presence.EMPTY
+        return FileState.ABSENT if last_word(self.labels) else FileState.EMPTY
 
     def stripped(self, strip: int) -> "Side":
         """A label whose name is too short for the strip level counts for nothing."""
@@ -77,7 +77,7 @@ class FileDiff:
     line: int
     old: Side
     new: Side
-    hunks: tuple[Hunk, ...] = ()
+    hunks: tuple[DiffHunk, ...] = ()
     fallback_names: tuple[str, ...] = ()
     is_git: bool = False
     is_binary: bool = False
@@ -95,7 +95,7 @@ class FileDiff:
         return self._name(self.new)
 
     def _name(self, side: Side) -> str | None:
-        return None if side.presence == Presence.ABSENT else side.name or self.fallback_name
+        return None if side.presence == FileState.ABSENT else side.name or self.fallback_name
 
     @property
     def fallback_name(self) -> str | None:

@@ -4,8 +4,8 @@ from typing import NamedTuple
 
 from patchwarden.errors import InputError
 from patchwarden.source.objects import FOLDER
-from patchwarden.source.patch.memory_tree import Folder
-from patchwarden.source.patch.records import FileDiff, PatchDoesNotApply, Presence
+from patchwarden.source.patch.memory_tree import PatchedFolder
+from patchwarden.source.patch.records import FileDiff, FileState, PatchDoesNotApply
 
 
 class Target(NamedTuple):
@@ -15,7 +15,7 @@ class Target(NamedTuple):
     path: str
 
 
-def choose_target(diff: FileDiff, folder: Folder, *, reverse: bool) -> Target:
+def choose_target(diff: FileDiff, folder: PatchedFolder, *, reverse: bool) -> Target:
     """GNU patch's rule: of the names that exist, the one with the fewest parts, then the shortest.
 
     `diff` is stripped already, and turned round if `reverse`; a tie goes to the name written first.
@@ -37,7 +37,7 @@ def choose_target(diff: FileDiff, folder: Folder, *, reverse: bool) -> Target:
     choices = [name for name in paths if folder.mode(paths[name])]
     if not choices and len(paths) < len(set(names)):
         raise _outside(names, paths)
-    if not choices and diff.old.presence != Presence.FILLED:
+    if not choices and diff.old.presence != FileState.FILLED:
         to_make = {name: folder.parent_modes(path).count(None) for name, path in paths.items()}
         choices = [name for name in paths if to_make[name] == min(to_make.values())]
     path = paths[min(choices or paths, key=lambda name: (_depth(name), len(name)))]
@@ -47,7 +47,7 @@ def choose_target(diff: FileDiff, folder: Folder, *, reverse: bool) -> Target:
     return Target(path, path)
 
 
-def _move(source: str | None, path: str | None, diff: FileDiff, folder: Folder) -> Target:
+def _move(source: str | None, path: str | None, diff: FileDiff, folder: PatchedFolder) -> Target:
     if not source or not path:
         raise PatchDoesNotApply(
             f"the rename or copy at line {diff.line} lacks a name; check the strip level",
@@ -65,7 +65,7 @@ def _depth(name: str) -> int:
     return len(list(filter(None, name.split("/"))))
 
 
-def _check_parents(path: str, folder: Folder) -> None:
+def _check_parents(path: str, folder: PatchedFolder) -> None:
     if set(folder.parent_modes(path)) - {None, FOLDER}:
         raise PatchDoesNotApply(f"{path} would lie inside a file or a submodule", path)
 

@@ -3,7 +3,7 @@
 import re
 
 from patchwarden.source.patch.cursor import Cursor
-from patchwarden.source.patch.records import Hunk
+from patchwarden.source.patch.records import DiffHunk
 
 _RANGES = re.compile(rb"@@ -(\d{1,18})(?:,(\d{1,18}))? ?\+(\d{1,18})(?:,(\d{1,18}))? ?@")
 _SIGNS = {b" ": " ", b"=": " ", b"-": "-", b"+": "+"}
@@ -11,14 +11,14 @@ _CHOPPED_LINES = 3
 """Editors and mailers drop blank lines at the end of a file; GNU patch puts this many back."""
 
 
-def read_unified_hunks(cursor: Cursor) -> tuple[Hunk, ...]:
+def read_unified_hunks(cursor: Cursor) -> tuple[DiffHunk, ...]:
     hunks = []
     while cursor.peek().startswith(b"@@ -"):
         hunks.append(_read_hunk(cursor))
     return tuple(hunks)
 
 
-def _read_hunk(cursor: Cursor) -> Hunk:
+def _read_hunk(cursor: Cursor) -> DiffHunk:
     if not (ranges := _RANGES.match(cursor.take())):
         raise cursor.malformed("a hunk does not start with '@@ -LINE,COUNT +LINE,COUNT @@'")
     old_start, old_left, new_start, new_left = map(int, ranges.groups(b"1"))
@@ -36,7 +36,7 @@ def _read_hunk(cursor: Cursor) -> Hunk:
         lines.append((sign, text))
     if all(sign == " " for sign, _ in lines):
         raise cursor.malformed("a hunk changes nothing")
-    return Hunk(old_start, new_start, tuple(lines))
+    return DiffHunk(old_start, new_start, tuple(lines))
 
 
 def _split(cursor: Cursor, line: bytes) -> tuple[str, bytes]:

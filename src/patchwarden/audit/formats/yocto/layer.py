@@ -8,7 +8,7 @@ from functools import cache, partial
 
 from msgspec.structs import replace
 
-from patchwarden.audit.formats.audited_folder import PATCH_SUFFIXES, AuditedFolder, is_within
+from patchwarden.audit.formats.audited_folder import AuditedFolder, is_within
 from patchwarden.audit.formats.patch_file import BACKUP_SUFFIXES, is_diff, read_step
 from patchwarden.audit.formats.yocto.bitbake.recipe import Recipe, RecipeReader
 from patchwarden.audit.formats.yocto.patches import (
@@ -32,6 +32,7 @@ from patchwarden.claims.headers import cve_ids
 from patchwarden.errors import InputError, PatchwardenError
 from patchwarden.findings import Finding, Note
 from patchwarden.limits.audit import RECIPE_BYTES
+from patchwarden.source.patch.series import PATCH_SUFFIXES
 
 
 def plan_layer(

@@ -6,7 +6,7 @@ from dataclasses import dataclass, field
 
 from msgspec.structs import replace
 
-from patchwarden.audit.formats.audited_folder import PATCH_SUFFIXES, AuditedFolder
+from patchwarden.audit.formats.audited_folder import AuditedFolder
 from patchwarden.audit.formats.patch_file import read_step
 from patchwarden.audit.formats.yocto.bitbake.recipe import Recipe
 from patchwarden.audit.formats.yocto.bitbake.sources import (
@@ -21,6 +21,7 @@ from patchwarden.claims.headers import cve_ids
 from patchwarden.errors import InputError, PatchwardenError
 from patchwarden.findings import Note
 from patchwarden.limits.audit import SERIES_PATCHES
+from patchwarden.source.patch.series import PATCH_SUFFIXES
 
 Environment = dict[str, str]
 

@@ -3,10 +3,10 @@
 import re
 from pathlib import Path
 
-from patchwarden.audit.formats.audited_folder import text_of
 from patchwarden.errors import InputError
 from patchwarden.files import read_bytes
 from patchwarden.limits.audit import ENVIRONMENT_BYTES
+from patchwarden.source.patch.series import text_of
 
 _WANTED = r"FILE|FILESPATH|B?PN|BP|PV|S|WORKDIR|UNPACKDIR|SRC_URI|SRCREV(?:_[\w-]++)?"
 _VARIABLE = re.compile(rf'^(?:export )?({_WANTED})="((?:[^"\\\n]++|\\.)*+)"', re.M | re.S)

@@ -5,7 +5,7 @@ import re
 from dataclasses import dataclass, field
 from functools import lru_cache
 
-from patchwarden.audit.formats.audited_folder import AuditedFolder, text_of
+from patchwarden.audit.formats.audited_folder import AuditedFolder
 from patchwarden.audit.formats.yocto.bitbake.statements import (
     Assign,
     Directive,
@@ -16,6 +16,7 @@ from patchwarden.audit.formats.yocto.bitbake.statements import (
 from patchwarden.audit.formats.yocto.bitbake.variables import Variables, View
 from patchwarden.errors import InputError, PatchwardenError
 from patchwarden.limits.audit import RECIPE_BYTES, RECIPE_DEPTH, RECIPE_FILES
+from patchwarden.source.patch.series import text_of
 
 _CLASS_FOLDERS = ("classes-recipe", "classes")
 _SETS_SOURCES = re.compile(

@@ -6,9 +6,9 @@ from dataclasses import dataclass, field
 from functools import cached_property
 from urllib.parse import unquote
 
-from patchwarden.audit.formats.audited_folder import PATCH_SUFFIXES
 from patchwarden.audit.formats.yocto.bitbake.recipe import Recipe
 from patchwarden.audit.formats.yocto.bitbake.variables import LOCAL, Bound, Variables, View
+from patchwarden.source.patch.series import PATCH_SUFFIXES
 
 _UNKNOWN_INLINE = re.compile(r"\$\{@(?:[^{}]++|\{[^{}]*+\})*+\}")
 _LOCAL_URL = re.compile(r"file://[^\s'\",)]++")
