@@ -14,38 +14,39 @@ import atheris
 os.environ.setdefault("PATCHWARDEN_NATIVE", "0")  # compiled code gives no coverage to steer by
 
 with atheris.instrument_imports(include=["patchwarden.syntax", "patchwarden.backport.compare"]):
-    import patchwarden.syntax.languages.treesitter.parse  # noqa: F401  (the reader imports it late)
     from patchwarden.backport.compare.expected import Versions
     from patchwarden.backport.compare.outcomes import compare
     from patchwarden.backport.compare.presence import places_in, presence
+    from patchwarden.syntax.languages import BY_NAME, LANGUAGES
     from patchwarden.syntax.names import declared_in, without_comments
     from patchwarden.syntax.reader import Reader, shared_reader
-    from patchwarden.syntax.tokens.language import Language
 
-LANGUAGES = list(Language)
 CHECK = b"if (n > 8) { return 0; }\n"
 SEEDS = {
-    Language.C: (
+    BY_NAME["c"]: (
         b'#include <a.h>\n#define F(x) \\\n x\nstruct A { int f(int n) {\n/* c */ g(R"x(a)x");\n'
         b"#if 0\n{\n#else\n%s%s#endif\nh('\\''); // d\n}\n};\nint t[] = {{1, 2}, {3}};\n",
         CHECK,
     ),
-    Language.PYTHON: (
+    BY_NAME["python"]: (
         b"# coding: utf-8\nimport a\nclass A:\n @d\n def f(n):\n  g(f'{n!r:{w}}',\n'''a\n''')\n"
         b"%s%s  return \\\n 1  # c\n",
         b"  if n > 8:\n   raise E\n",
     ),
-    Language.JAVASCRIPT: (b"const f = n => {\ng(/a/, `${n}`) // c\n%s%sreturn\n<a> b</a>}", CHECK),
-    Language.TYPESCRIPT: (b"class A<T> { f(n: T) { // @ts-ignore\ng(n!)\n%s%s}}", CHECK),
-    Language.TSX: (b"function f(n: T) {\n%s%sreturn <a b='c'> {n} </a>;}", CHECK),
-    Language.GO: (b'package a\n// int c;\nimport "C"\nfunc (a *A) f() {\ng(`a`)\n%s%s}\n', CHECK),
-    Language.RUST: (b'use a::b;\nimpl<\'a> A { fn f() { /* /* */ */ m!(r#"a"#);\n%s%s}}', CHECK),
-    Language.JAVA: (b'class A { int f(int n) { // \\u000a\ng("""\na""");\n%s%s}}', CHECK),
-    Language.SHELL: (
+    BY_NAME["javascript"]: (
+        b"const f = n => {\ng(/a/, `${n}`) // c\n%s%sreturn\n<a> b</a>}",
+        CHECK,
+    ),
+    BY_NAME["typescript"]: (b"class A<T> { f(n: T) { // @ts-ignore\ng(n!)\n%s%s}}", CHECK),
+    BY_NAME["tsx"]: (b"function f(n: T) {\n%s%sreturn <a b='c'> {n} </a>;}", CHECK),
+    BY_NAME["go"]: (b'package a\n// int c;\nimport "C"\nfunc (a *A) f() {\ng(`a`)\n%s%s}\n', CHECK),
+    BY_NAME["rust"]: (b'use a::b;\nimpl<\'a> A { fn f() { /* /* */ */ m!(r#"a"#);\n%s%s}}', CHECK),
+    BY_NAME["java"]: (b'class A { int f(int n) { // \\u000a\ng("""\na""");\n%s%s}}', CHECK),
+    BY_NAME["shell"]: (
         b'#!/bin/sh\nf() {\ncat <<E | g "$(a)" \\\n b # c\n$a\nE\n%s%sx=`a`\n}\n',
         b"[ $n -gt 8 ] && return 1\n",
     ),
-    Language.UNKNOWN: (b"all: a\n\tb\nsub f {\n%s%s}\n", CHECK),
+    BY_NAME["unknown"]: (b"all: a\n\tb\nsub f {\n%s%s}\n", CHECK),
 }
 
 

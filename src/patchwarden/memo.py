@@ -9,11 +9,13 @@ T = TypeVar("T")
 _LARGEST = 1 << 19
 
 
-def for_small_files(count: int) -> Callable[[Callable[[bytes], T]], Callable[[bytes], T]]:
+def for_small_files(count: int) -> Callable[[Callable[..., T]], Callable[..., T]]:
     """As `lru_cache`, but of the large files only the last two are kept."""
 
-    def remembering(function: Callable[[bytes], T]) -> Callable[[bytes], T]:
+    def remembering(function: Callable[..., T]) -> Callable[..., T]:
         small, large = lru_cache(count)(function), lru_cache(2)(function)
-        return wraps(function)(lambda data: small(data) if len(data) <= _LARGEST else large(data))
+        return wraps(function)(
+            lambda data, *more: (small if len(data) <= _LARGEST else large)(data, *more)
+        )
 
     return remembering

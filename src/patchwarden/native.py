@@ -14,8 +14,8 @@ from importlib.util import spec_from_file_location
 from pathlib import Path
 
 PACKAGES = {
-    "syntax": """tokens/[!l]* tokens/lexicon tokens/line_lexer block_heads names structure
-    languages/c/* languages/python/* languages/plain/*""".split(),
+    "syntax": """block_heads declarations names structure tokens/*
+    languages/c/* languages/plain/* languages/python/*""".split(),
     "source": ["delta", "pack"],
 }
 """Patterns of the compiled modules, at any depth of a package. In these, `cached_property` would

@@ -3,8 +3,8 @@
 from patchwarden.backport.compare.expected import Versions
 from patchwarden.backport.compare.outcomes import compare
 from patchwarden.reasons import status_of
+from patchwarden.syntax.languages import language_of
 from patchwarden.syntax.reader import shared_reader
-from patchwarden.syntax.tokens.language import language_of
 from patchwarden.verdict import Status
 
 ACCEPTED, REVIEW, DIVERGENT = "accepted", "review", "divergent"

@@ -14,7 +14,7 @@ from patchwarden import native
 IS_ACTIVE = "from patchwarden import native; print(native.is_active())\n"
 READ = """
 import hashlib, pathlib, sys
-from patchwarden.syntax.tokens.language import language_of
+from patchwarden.syntax.languages import language_of
 from patchwarden.syntax.reader import Reader
 
 reader = Reader()

@@ -3,8 +3,8 @@
 import pytest
 from support.comparing import read
 
+from patchwarden.syntax.languages import BY_NAME, language_of
 from patchwarden.syntax.reader import Reader
-from patchwarden.syntax.tokens.language import Language, language_of
 
 SCOPES = [
     ("c", "static int\nf(a)\nint a;\n{\n here; }", "f"),
@@ -64,12 +64,12 @@ def test_text_that_cannot_be_followed_keeps_every_byte(suffix, text):
 
 def test_what_was_read_before_changes_no_scope():
     function, used = b"int f() {\n#endif\n}\n", Reader()
-    assert used.read(function, Language.C).scopes
-    fresh, later = (each.read(b"#if 0\n" + function, Language.C) for each in (Reader(), used))
+    assert used.read(function, BY_NAME["c"]).scopes
+    fresh, later = (each.read(b"#if 0\n" + function, BY_NAME["c"]) for each in (Reader(), used))
     assert later.scopes == fresh.scopes
 
 
 def test_a_file_with_no_suffix_is_known_by_its_first_line():
-    assert language_of("run", b"#!/usr/bin/env python3\n") == Language.PYTHON
-    assert language_of("run", b"#!/bin/bash -e\n") == Language.SHELL
-    assert language_of("run", b"#!/usr/bin/fish\n") == Language.UNKNOWN
+    assert language_of("run", b"#!/usr/bin/env python3\n") == BY_NAME["python"]
+    assert language_of("run", b"#!/bin/bash -e\n") == BY_NAME["shell"]
+    assert language_of("run", b"#!/usr/bin/fish\n") == BY_NAME["unknown"]

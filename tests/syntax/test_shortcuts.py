@@ -6,14 +6,14 @@ from itertools import accumulate
 
 import pytest
 
+from patchwarden.syntax.languages import BY_NAME
 from patchwarden.syntax.reader import Reader
-from patchwarden.syntax.tokens.language import Language
 from patchwarden.syntax.tokens.lexicon import Lexicon
 from patchwarden.syntax.tokens.token_search import Phrases
 
 DIRECTIVES = ["#if A", "#if 0", "#else", "#endif", "#a \\"]
 LINES = {
-    Language.C: [
+    BY_NAME["c"]: [
         "}",
         "}",
         "}",
@@ -26,8 +26,8 @@ LINES = {
         "*/",
         *DIRECTIVES,
     ],
-    Language.PYTHON: ["", "", "def f(a):", "  b = 1", "# c", 'd = """\n\ne\n"""', "g(\n\nh)"],
-    Language.UNKNOWN: ["", "", "a: b", "\tc d", "}"],
+    BY_NAME["python"]: ["", "", "def f(a):", "  b = 1", "# c", 'd = """\n\ne\n"""', "g(\n\nh)"],
+    BY_NAME["unknown"]: ["", "", "a: b", "\tc d", "}"],
 }
 
 
@@ -94,7 +94,8 @@ def test_files_that_differ_in_one_byte_are_not_taken_for_each_other():
     for at in range(len(data)):
         for version in (data, data[:at] + b"x" + data[at + 1 :]):
             assert (
-                reader.lexicon.show(reader.read(version, Language.UNKNOWN).text) == version.decode()
+                reader.lexicon.show(reader.read(version, BY_NAME["unknown"]).text)
+                == version.decode()
             )
 
 
@@ -106,7 +107,7 @@ def test_units_that_share_another_texts_chunks_are_those_of_their_own_text(langu
 
 
 def test_the_edits_to_one_file_are_not_given_for_another():
-    old, one, two = Reader().read_alike([b"a; b;", b"x; b;", b"a; x;"], Language.C)
+    old, one, two = Reader().read_alike([b"a; b;", b"x; b;", b"a; x;"], BY_NAME["c"])
     edits = [old.units.edits_to(new.units) for new in (one, two, one)]
     assert edits == [[(0, 1, 0, 1)], [(1, 2, 1, 2)], [(0, 1, 0, 1)]]
 
@@ -118,6 +119,8 @@ def test_a_function_seen_at_the_top_of_a_file_is_read_anew_inside_a_block():
     for head in heads + heads:
         for tail in (b"", b"#endif\nint i() {\n}\n};\n"):
             data = head + first + second + first + tail
-            assert reader.read(data, Language.C).scopes == Reader().read(data, Language.C).scopes
-    inside = reader.read(heads[1] + first + second + b"};\n", Language.C)
+            assert (
+                reader.read(data, BY_NAME["c"]).scopes == Reader().read(data, BY_NAME["c"]).scopes
+            )
+    inside = reader.read(heads[1] + first + second + b"};\n", BY_NAME["c"])
     assert [scope.name for scope in inside.scopes] == ["S", "S::f", "S::g"]

@@ -5,7 +5,7 @@ from functools import lru_cache
 from posixpath import splitext
 
 from patchwarden.backport.records import PathClass
-from patchwarden.syntax.tokens.language import Language, language_of
+from patchwarden.syntax.languages import language_of
 
 
 def _words(text: str) -> frozenset[str]:
@@ -62,7 +62,7 @@ def classify(path: str) -> PathClass:
 
 def is_code(path: str) -> bool:
     suffix = splitext(path)[1].lower()
-    return language_of(path) != Language.UNKNOWN or suffix in _OTHER_CODE_SUFFIXES
+    return language_of(path).is_known or suffix in _OTHER_CODE_SUFFIXES
 
 
 def is_build_file(path: str) -> bool:

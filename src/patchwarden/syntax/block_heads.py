@@ -2,9 +2,9 @@
 
 from collections.abc import Iterator
 
+from patchwarden.syntax.language import Blocks
 from patchwarden.syntax.structure import depth_of
 from patchwarden.syntax.tokens.code import Code
-from patchwarden.syntax.tokens.language import Language
 
 
 def heads_around(code: Code, unit: int, depth: int, floor: int) -> Iterator[int]:
@@ -12,9 +12,10 @@ def heads_around(code: Code, unit: int, depth: int, floor: int) -> Iterator[int]
 
     `depth` is the unit's indentation, where that gives the structure.
     """
-    if code.exact or code.language == Language.SHELL:
+    if code.exact or code.language.blocks is Blocks.NOT_FOLLOWED:
         return
-    labels, by_indentation = code.lexicon.tokens("case default"), code.language == Language.PYTHON
+    labels = code.lexicon.tokens("case default")
+    by_indentation = code.language.blocks is Blocks.INDENTATION
     closed, in_case = 0, False
     for index in range(unit - 1, floor - 1, -1):
         text = code.units[index]

@@ -1,26 +1,13 @@
 """Turns bytes into `Code`. Tokens can be compared only between files of one `Reader`."""
 
-import re
 import threading
 from collections import OrderedDict
-from itertools import accumulate, pairwise
 
-from patchwarden.syntax.languages.c import lexer as c_lexer
-from patchwarden.syntax.languages.c import scopes as c_scopes
-from patchwarden.syntax.languages.plain import lexer as exact_lexer
-from patchwarden.syntax.languages.plain import scopes as margin_scopes
-from patchwarden.syntax.languages.python import lexer as python_lexer
-from patchwarden.syntax.languages.python import scopes as python_scopes
-from patchwarden.syntax.tokens.chunks import Chunk, joined, of_lines
+from patchwarden.syntax.language import Language, Lexer
+from patchwarden.syntax.languages.plain import ExactLexer
 from patchwarden.syntax.tokens.code import Code
-from patchwarden.syntax.tokens.language import Language
-from patchwarden.syntax.tokens.lexicon import END, Lexicon, Unreadable
-from patchwarden.syntax.tokens.line_lexer import LineLexer
+from patchwarden.syntax.tokens.lexicon import Lexicon, Unreadable
 
-_OPERATORS = "-+*/%&|^!=<>:.?"
-_FRAGMENT_TOKEN = re.compile(
-    rf""""(?:[^"\\]|\\.)*"|'(?:[^'\\]|\\.)*'|\d[\w.]*|[\w$\x80-\xff]+|[{_OPERATORS}]+|\S""", re.A
-)
 _CACHED_SOURCE_BYTES = 4 << 20
 _MEMO_WEIGHT = 64 << 20
 _LEXICON_SIZE = 60_000
@@ -43,12 +30,8 @@ def shared_reader() -> "Reader":
 class Reader:
     def __init__(self) -> None:
         self.lexicon = Lexicon()
-        self._c = LineLexer(self.lexicon, c_lexer.START, c_lexer.lex, "}", by_line=False)
-        self._python = LineLexer(
-            self.lexicon, python_lexer.START, python_lexer.lex, "", by_line=True
-        )
-        self._exact = LineLexer(self.lexicon, None, exact_lexer.lex, "", by_line=True)
-        self._c_scopes = c_scopes.ScopeFinder(self.lexicon)
+        self._exact = ExactLexer(self.lexicon)
+        self._lexers: dict[Language, Lexer] = {}
         self._cache: OrderedDict[tuple[int, bytes, Language, bool], tuple[bytes, Code]] = (
             OrderedDict()
         )
@@ -62,15 +45,15 @@ class Reader:
         if known:
             self._cache.move_to_end(key)
             return known[1]
-        if self._c.weight + self._python.weight + self._exact.weight > _MEMO_WEIGHT:
+        if sum(lexer.weight() for lexer in (self._exact, *self._lexers.values())) > _MEMO_WEIGHT:
             self.forget_lines()
         source = data.decode("latin-1")
         try:
-            if exact or language == Language.UNKNOWN:
+            if exact or not language.is_known:
                 raise Unreadable
             code = self._tokens(source, language)
         except Unreadable:
-            code = self._exactly(source, language)
+            code = self._exact.read(source, language)
         self._cache[key] = data, code
         self._cached_bytes += len(data)
         while self._cached_bytes > _CACHED_SOURCE_BYTES:
@@ -87,63 +70,24 @@ class Reader:
     def read_fragment(self, source: str, like: Code) -> str:
         """The tokens of part of a statement, as they would be in `like`, without layout."""
         if like.exact:
-            exact = exact_lexer.lex(self.lexicon, None, source)[0]
-            return "".join(token for token in exact if self.lexicon.spell(token).strip())
-        fragment = " ".join(source.splitlines())
-        if like.language == Language.C:
-            return c_lexer.lex(self.lexicon, c_lexer.START, fragment)[0].rstrip(END)
-        # a token that the file has whole, such as `===`, is not cut further
-        tokens = ""
-        for word in _FRAGMENT_TOKEN.findall(fragment):
-            while word:
-                size = len(word)
-                while (
-                    size > 1
-                    and word[0] in _OPERATORS
-                    and self.lexicon[word[:size]] not in like.text
-                ):
-                    size -= 1
-                spelling, word = word[:size], word[size:]
-                tokens += self.lexicon[spelling]
-        return tokens
+            return self._exact.read_fragment(source, like)
+        return self._lexer(like.language).read_fragment(" ".join(source.splitlines()), like)
 
     def forget_lines(self) -> None:
-        for lexer in (self._c, self._python, self._exact):
+        """Free what the lexers keep of earlier files."""
+        for lexer in (self._exact, *self._lexers.values()):
             lexer.forget()
-        self._c_scopes.forget()
 
     def _tokens(self, source: str, language: Language) -> Code:
-        if language != Language.SHELL:
+        if language.ignores_crlf_and_bom:
             source = source.removeprefix(_BYTE_ORDER_MARK)
-            if "\r" in source and "\r" in (source := source.replace("\r\n", "\n")):
-                raise Unreadable  # a lone CR ends a comment for some tools and not for others
-        if language == Language.C:
-            chunks, closed = self._c.run(source, "\n")
-            if not closed:
-                raise Unreadable
-            return Code(self.lexicon, language, chunks, self._c_scopes.find)
-        if language == Language.PYTHON:
-            return self._python_tokens(source)
-        from patchwarden.syntax.languages.treesitter.parse import Parse
+            if "\r" in source:
+                source = source.replace("\r\n", "\n")
+                if "\r" in source:
+                    raise Unreadable  # a lone CR ends a comment for some tools and not for others
+        return self._lexer(language).read(source, language)
 
-        lines, scopes = Parse(language, source).tokens(self.lexicon)
-        chunk = of_lines(lines, by_line=language == Language.SHELL)
-        return Code(self.lexicon, language, [chunk], lambda _: scopes)
-
-    def _python_tokens(self, source: str) -> Code:
-        chunks, closed = self._python.run(source)
-        if not closed:
-            raise Unreadable
-        head = joined(chunks[:2])
-        lines = [head.text[a:b] for a, b in pairwise(accumulate(head.line_sizes, initial=0))]
-        for index, line in enumerate(source.split("\n", 2)[:2]):
-            lines[index] += python_lexer.acting_comment(self.lexicon, index + 1, line)
-        chunks[:2] = [of_lines(lines, by_line=True)]
-        return Code(self.lexicon, Language.PYTHON, chunks, python_scopes.find_scopes)
-
-    def _exactly(self, source: str, language: Language) -> Code:
-        chunks, _ = self._exact.run(source)
-        last = chunks.pop()  # its last line has no end
-        *sizes, size = last.line_sizes
-        chunks.append(Chunk(last.text[:-1], [*sizes, size - 1], by_line=True))
-        return Code(self.lexicon, language, chunks, margin_scopes.find_scopes, exact=True)
+    def _lexer(self, language: Language) -> Lexer:
+        if language.lexer and language not in self._lexers:
+            self._lexers[language] = language.lexer(self.lexicon)
+        return self._lexers[language]

@@ -3,20 +3,18 @@
 import re
 from collections.abc import Iterator
 
-from patchwarden.syntax.languages.python.scopes import indentation
+from patchwarden.syntax.language import Blocks
 from patchwarden.syntax.tokens.code import Code
-from patchwarden.syntax.tokens.language import SCRIPTS, Language
-from patchwarden.syntax.tokens.lexicon import DIRECTIVE, END
+from patchwarden.syntax.tokens.lexicon import DIRECTIVE
 from patchwarden.syntax.tokens.scopes import Scope
 
 _DIRECTIVE_LINE = re.compile(rf"{DIRECTIVE}[^\n]+")
 _BRACKET = re.compile(r"[{}()\[\]]")
 _NEVER = ("if 0", "if ( 0 )", "if false", "elif 0")
 _ALWAYS = ("if 1", "if ( 1 )", "if true")
-_JUMPS = """return goto break continue throw raise delete else do case default yield await defer go
+JUMPS = """return goto break continue throw raise delete else do case default yield await defer go
     assert new co_return co_await co_yield"""
 _CONTROL = "if for while switch"
-_IMPORTS = {Language.C: "using", Language.PYTHON: "import from", Language.RUST: "use"}
 
 
 def is_balanced(code: Code, text: str) -> bool:
@@ -74,38 +72,36 @@ def only_declares(code: Code, start: int, end: int) -> bool:
 
 
 def is_import(code: Code, unit: str) -> bool:
-    lexicon = code.lexicon
+    """Whether a unit does nothing but import or include."""
     if unit.startswith(DIRECTIVE):
-        return unit[1:2] == lexicon["include"]
-    if code.language == Language.GO and len(unit) <= 3:  # a line of an import block
-        is_statement = unit[:1] in lexicon.tokens(_JUMPS) or unit[-1:] != END
-        return lexicon.spell(unit[-2:-1]).startswith('"') and not is_statement
-    if ";" in unit[:-1] or unit[1:2] in ("(", ".") or code.language == Language.SHELL:
-        return False  # `import a; run()`, `import(name)`
-    if code.language in SCRIPTS and unit[2:5] == "=" + lexicon["require"] + "(":
-        return len(unit) <= 8
-    head = unit[1:2] if code.language == Language.PYTHON else unit[:1]
-    return bool(head) and head in lexicon.tokens(_IMPORTS.get(code.language, "import"))
+        return unit[1:2] == code.lexicon["include"]
+    return code.language.is_import(code, unit)
+
+
+def unindented(code: Code, unit: str) -> str:
+    """A unit without its indentation token, where the language has one."""
+    return unit[1:] if code.language.blocks is Blocks.INDENTATION else unit
 
 
 def shape_of(code: Code, unit: str) -> tuple[int, str]:
     """What a unit does to the nesting: equal for two plain statements, or for two block heads."""
     if unit.startswith(DIRECTIVE) and not is_balanced(code, unit):
         return 0, "if" if unit[1:2] in code.lexicon.tokens("if ifdef ifndef") else unit[:2]
-    opens = unit[-2:] == ":\n" if code.language == Language.PYTHON else unit[-1] in "{}:"
+    is_indented = code.language.blocks is Blocks.INDENTATION
+    opens = unit[-2:] == ":\n" if is_indented else unit[-1] in "{}:"
     return depth_of(code, unit), unit[-1] if opens else "" if is_balanced(code, unit) else unit
 
 
 def depth_of(code: Code, unit: str) -> int:
-    """A Python statement's indentation; 0 where brackets give the structure."""
-    return indentation(code.lexicon, unit) if code.language == Language.PYTHON else 0
+    """A statement's indentation; 0 where brackets give the structure."""
+    return code.lexicon.indentation(unit) if code.language.blocks is Blocks.INDENTATION else 0
 
 
 def _without_import_lists(code: Code, text: str) -> str:
     """`import {a, b} from "c"` and `use a::{b, c};` are several units each."""
-    if code.language not in SCRIPTS and code.language != Language.RUST:
+    if code.language.import_list_keyword is None:
         return text
-    keyword = code.lexicon[_IMPORTS.get(code.language, "import")]
+    keyword = code.lexicon[code.language.import_list_keyword]
     return re.sub(rf"(?<![^;\n}}]){keyword}[^;\n(.]*[;\n]", "", text)
 
 
@@ -115,9 +111,9 @@ def _is_declaration(code: Code, unit: str, function: Scope | None) -> bool:
         return True
     if unit.startswith(DIRECTIVE):
         return unit[1:2] != lexicon["undef"] and unit[1:2] != lexicon["pragma"]
-    if code.language not in (Language.C, Language.JAVA, Language.RUST):
+    if not code.language.has_inert_declarations:
         return False
-    if len(unit) < 2 or unit[0] in lexicon.tokens(f"{_JUMPS} {_CONTROL}"):
+    if len(unit) < 2 or unit[0] in lexicon.tokens(f"{JUMPS} {_CONTROL}"):
         return False
     if not function:
         is_typed = lexicon.is_word(unit[1]) or lexicon.spell(unit[1]) in ("*", "&", "<", "::", ":")

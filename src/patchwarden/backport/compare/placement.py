@@ -19,7 +19,6 @@ from patchwarden.syntax.structure import (
 )
 from patchwarden.syntax.tokens.code import Code
 from patchwarden.syntax.tokens.diff import Edit
-from patchwarden.syntax.tokens.language import Language
 
 _FARTHEST = 1_000
 """Statements between a hunk's two nearest known neighbours."""
@@ -263,8 +262,8 @@ class _Search:
         ):
             return None
         conditions = self.source.conditions_at(self.start)
-        # the braces of `extern "C"` and of a namespace change no declaration's effect
-        any_depth = target.language == Language.C and not self.source.scope_at(self.start, self.end)
+        is_outside = not self.source.scope_at(self.start, self.end)
+        any_depth = is_outside and target.language.ignores_outer_braces
         choices, depth = [], 0
         for unit in range(low, high + 1):
             if (depth == 0 or any_depth) and self._is_statement_edge(unit):

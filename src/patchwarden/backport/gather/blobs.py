@@ -9,9 +9,10 @@ from patchwarden.limits.backport import CHANGED_PATHS, FILE_BYTES, SOURCE_BYTES
 from patchwarden.source.objects import Entry
 from patchwarden.source.repository import ObjectStore
 from patchwarden.source.tree import Change, Tree
+from patchwarden.syntax.language import Language
+from patchwarden.syntax.languages import UNKNOWN, language_of
 from patchwarden.syntax.reader import Reader
 from patchwarden.syntax.tokens.code import Code
-from patchwarden.syntax.tokens.language import Language, language_of
 
 
 def changes_between(old: Tree, new: Tree, who: str) -> tuple[Change, ...]:
@@ -56,7 +57,7 @@ def texts_of(sources: Sources, *entries: Entry | None) -> list[bytes] | None:
 
 def language_for(path: str, texts: list[bytes]) -> Language:
     if path.rpartition("/")[2] == "configure":
-        return Language.UNKNOWN  # generated, huge, and beyond the shell grammar
+        return UNKNOWN  # generated, huge, and beyond the shell grammar
     return language_of(path, next(filter(None, texts), b""))
 
 

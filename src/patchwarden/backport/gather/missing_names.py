@@ -5,6 +5,7 @@ from bisect import bisect_left
 from collections.abc import Iterator
 from itertools import filterfalse
 from posixpath import splitext
+from typing import NamedTuple
 
 from patchwarden.backport.gather.blobs import read_versions
 from patchwarden.backport.gather.series import Sum
@@ -17,21 +18,22 @@ from patchwarden.memo import for_small_files
 from patchwarden.source.objects import Entry
 from patchwarden.source.repository import Repository
 from patchwarden.source.tree import Tree
+from patchwarden.syntax.languages import language_of
 from patchwarden.syntax.names import definitions, is_defined, is_fallback, names_in
 from patchwarden.syntax.reader import Reader
 from patchwarden.syntax.tokens.code import Code
-from patchwarden.syntax.tokens.language import Language, language_of
 
-_HEADERS = (
-    *".h .hh .hpp .hxx .h.in .hin .inc .inl .def .h.cmake".split(),
-    *"configure.ac CMakeLists.txt meson.build".split(),  # these write config.h
-)
-_STANDARD = re.compile(r"u?int\w*_t|s?size_t|ptrdiff_t|(U?INT\w*|S?SIZE|U?L?LONG)_M(AX|IN)|PRI\w+")
-"""C's own names, which projects define only for old systems."""
 _Files = list[tuple[str, Entry]]
 _FEW_HEADERS = 10
 _MOST_ROUNDS = 20
-_C_COMMENT = re.compile(rb"""/\*.*?(?:\*/|\Z)|//[^\n]*|"(?:[^"\\\n]++|\\.)*+"?|'"'""", re.S)
+
+
+class _Family(NamedTuple):
+    """The endings of the files that may define a name."""
+
+    endings: tuple[str, ...]
+    are_headers: bool
+    if_few: tuple[str, ...]
 
 
 def lacking_names(
@@ -42,7 +44,7 @@ def lacking_names(
     parent: Tree,
 ) -> tuple[LackingName, ...]:
     """`files` has each runtime file's change and our path for it."""
-    wanted: dict[str, dict[str, tuple[str, Code]]] = {}
+    wanted: dict[_Family, dict[str, tuple[str, Code]]] = {}
     brought: set[str] = set()
     for path, (change, our_path) in files.items():
         codes = read_versions(
@@ -51,17 +53,17 @@ def lacking_names(
         if not codes or codes[0].exact:
             continue
         before, after, ours = codes
+        built_in = after.language.names.built_in
         edits = before.units.edits_to(after.units)
         added = "".join(unit for edit in edits for unit in after.units[edit.b0 : edit.b1])
         for name in names_in(after, added):
             spelling = reader.lexicon.show(name)
-            if ours.has(name) or _STANDARD.fullmatch(spelling):
+            if ours.has(name) or (built_in and built_in.fullmatch(spelling)):
                 continue
             if is_defined(after, name) and not is_defined(before, name):
                 brought.add(spelling)
             else:
-                family = "" if after.language == Language.C else splitext(path)[1]
-                wanted.setdefault(family, {})[spelling] = (path, before)
+                wanted.setdefault(_family(path, after), {})[spelling] = (path, before)
     found: list[LackingName] = []
     for family, names in wanted.items():
         if needed := {name: use for name, use in names.items() if name not in brought}:
@@ -69,8 +71,17 @@ def lacking_names(
     return tuple(sorted(set(found), key=lambda each: each.name))
 
 
+def _family(path: str, code: Code) -> _Family:
+    names = code.language.names
+    return _Family(names.headers or (splitext(path)[1],), bool(names.headers), names.sources)
+
+
 def _search(
-    reader: Reader, names: dict[str, tuple[str, Code]], baseline: Tree, parent: Tree, family: str
+    reader: Reader,
+    names: dict[str, tuple[str, Code]],
+    baseline: Tree,
+    parent: Tree,
+    family: _Family,
 ) -> list[LackingName]:
     """Only a file that the baseline lacks, as it is, can define such a name.
 
@@ -107,29 +118,27 @@ def origin_of(upstream: Repository, parent: str, lacking: LackingName) -> str | 
     return None
 
 
-def _providers(tree: Tree, family: str) -> _Files:
-    """Where a name that a file does not define itself can come from.
-
-    In C that is a header. A program of a few files may do without them, so its sources count too.
-    """
-    if family:
-        return [f for f in files_named(tree, (family,)) if classify(f[0]) == PathClass.RUNTIME]
-    files = files_named(tree, _HEADERS)
+def _providers(tree: Tree, family: _Family) -> _Files:
+    """Where a name that a file does not define itself can come from."""
+    files = files_named(tree, family.endings)
+    if not family.are_headers:
+        return [file for file in files if classify(file[0]) == PathClass.RUNTIME]
     if len(files) <= _FEW_HEADERS:
-        files = files + files_named(tree, (".c", ".cc", ".cpp"))
+        files = files + files_named(tree, family.if_few)
     return files
 
 
 def _unmentioned(tree: Tree, names: set[str], files: _Files) -> set[str]:
     for path, data, found in texts_naming(tree, names, files):
-        is_c = language_of(path) == Language.C
-        names.difference_update(n for n in found if not is_c or mentions(_c_code(data), n))
+        idle = language_of(path).names.comments_and_strings
+        code = _without(data, idle) if idle else data
+        names.difference_update([name for name in found if mentions(code, name)])
     return names
 
 
 @for_small_files(32)
-def _c_code(data: bytes) -> bytes:
-    return _C_COMMENT.sub(b" ", data)
+def _without(data: bytes, pattern: re.Pattern[bytes]) -> bytes:
+    return pattern.sub(b" ", data)
 
 
 def _defined(
@@ -152,25 +161,4 @@ def _is_firmly_defined(code: Code, token: str) -> bool:
 
 
 def _is_exported(code: Code, token: str) -> bool:
-    """Defined for other files to use: not a local, a parameter or a stand-in for the system's."""
-    for at in definitions(code, token):
-        scope = code.scope_at(at, at + 1)
-        if code.language != Language.C:
-            is_local = not scope or not scope.name.endswith(code.lexicon.show(token))
-            is_local = is_local and bool(scope and scope.is_function)
-            is_import = code.lexicon["import"] in code.text[code.text.rfind("\n", 0, at) + 1 : at]
-            is_member = code.language == Language.PYTHON and scope is not None
-            if not (is_local or is_import or is_member):
-                return True
-        elif not is_fallback(code, at) and not _is_redirection(code, at):
-            is_parameter = code.text[at + 1 : at + 2] in ",)" and not scope
-            if not is_parameter and not (scope and scope.is_function and code.text[at + 1] != "("):
-                return True
-    return False
-
-
-def _is_redirection(code: Code, at: int) -> bool:
-    """A lower-case macro under `#if` swaps a system's function on some platforms."""
-    is_macro = code.text[at - 1] == code.lexicon["define"]
-    is_lower_case = code.lexicon.spell(code.text[at]).islower()
-    return is_macro and is_lower_case and len(code.conditions_at(at)) > 1
+    return any(code.language.names.exports(code, at) for at in definitions(code, token))

@@ -11,7 +11,7 @@ from patchwarden.backport.records import PathClass
 from patchwarden.memo import for_small_files
 from patchwarden.source.objects import FOLDER, Entry
 from patchwarden.source.tree import Tree
-from patchwarden.syntax.tokens.language import Language, language_of
+from patchwarden.syntax.languages import language_of
 
 _FITS = 0.5
 _SAMPLE = 12
@@ -69,7 +69,7 @@ def _by_content(
 ) -> dict[str, str]:
     stems = {_stem(path) for path in wanted}
     kinds = {_kind(path) for path in wanted if classify(path) == PathClass.RUNTIME}
-    kinds |= {_kind(path) for path in wanted if language_of(path) != Language.UNKNOWN}
+    kinds |= {_kind(path) for path in wanted if language_of(path).is_known}
 
     def may_have_moved(path: str) -> bool:
         is_alike = _stem(path) in stems or _kind(path) in kinds
@@ -142,7 +142,7 @@ def _kind(path: str) -> str:
     if is_build_file(path):
         return _stem(path)  # Makefile.am, Makefile.inc
     language = language_of(path)
-    return splitext(path)[1] if language == Language.UNKNOWN else language
+    return language.name if language.is_known else splitext(path)[1]
 
 
 @for_small_files(16)

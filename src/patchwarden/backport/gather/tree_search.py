@@ -11,11 +11,11 @@ from patchwarden.limits.backport import FILE_BYTES, SEARCH_BYTES, SEARCH_FILES
 from patchwarden.limits.source import TREE_DEPTH
 from patchwarden.source.objects import FOLDER, Entry
 from patchwarden.source.tree import Tree
+from patchwarden.syntax.languages import language_of
 from patchwarden.syntax.names import without_comments
 from patchwarden.syntax.reader import Reader
 from patchwarden.syntax.structure import live_occurrences
 from patchwarden.syntax.tokens.code import Code
-from patchwarden.syntax.tokens.language import language_of
 from patchwarden.syntax.tokens.lexicon import spelt
 from patchwarden.syntax.tokens.word_filter import WordFilter
 

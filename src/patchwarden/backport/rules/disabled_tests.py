@@ -10,9 +10,8 @@ from itertools import chain, pairwise
 
 from patchwarden.backport.compare.expected import Versions
 from patchwarden.syntax.names import last_name
-from patchwarden.syntax.structure import depth_of, is_dead
+from patchwarden.syntax.structure import depth_of, is_dead, unindented
 from patchwarden.syntax.tokens.code import Code
-from patchwarden.syntax.tokens.language import Language
 from patchwarden.syntax.tokens.lexicon import DIRECTIVE
 from patchwarden.syntax.tokens.scopes import Scope
 
@@ -20,13 +19,8 @@ _ASSERTION = re.compile(
     r"(?i)\w*assert\w*|expect(_\w+)?|fail(_\w+)?|(check|verify|require)(_\w+)?|should|raises"
     r"|errorf?|fatalf?|ok|is|equal|(deep|strict|not)\w*equal|throws|abort_(if|unless)"
 )
-_SWITCH = re.compile(
-    r"(?i)\w*skip\w*|xfail|expectedfailure|ignored?|disabled?\w*|xit|xdescribe|todo|only|NDEBUG"
-)
 _WAY_OUT = re.compile(r"(?i:_?exit)|return|except|catch")
 _FAILS = re.compile(r"\b(return|exit) (\( )?(1|EXIT_FAILURE)\b")
-_DISCARDS = re.compile(r"\| *\| +(true|:)(?!\S)|\bset +\+ *(\w*e|o +errexit)")
-_FOUND_BY_NAME = (Language.C, Language.PYTHON, Language.GO, Language.SHELL)
 
 
 def added_units(old: Code, new: Code) -> list[str]:
@@ -47,10 +41,9 @@ def is_assertion(code: Code, unit: str) -> bool:
 def first_disabling(versions: Versions) -> int | None:
     """Where the candidate switches a test off in a way that upstream does not."""
     rules = [_switches, _dead_code, _new_conditions, _after_returns, _uncalled]
-    if versions.candidate.language == Language.PYTHON:
+    if versions.candidate.language.disabling.by_rebinding:
         rules += [_shadowed, _unbound, _nested]
-    elif versions.candidate.language == Language.SHELL:
-        rules += [_discarded]
+    rules.append(_discarded)
     return next(chain.from_iterable(rule(versions) for rule in rules), None)
 
 
@@ -62,7 +55,7 @@ def _switches(versions: Versions) -> Iterator[int]:
     own = Counter("".join(added)) - theirs
     for unit in added:
         words = [code.lexicon.spell(token) for token in unit if token in own]
-        if any(map(_SWITCH.fullmatch, words)) or (
+        if any(map(code.language.disabling.skips.fullmatch, words)) or (
             any(map(_WAY_OUT.fullmatch, words)) and not _is_own_test(versions, unit)
         ):
             yield code.text.find(unit)
@@ -82,11 +75,14 @@ def _is_own_test(versions: Versions, unit: str) -> bool:
 
 
 def _discarded(versions: Versions) -> Iterator[int]:
-    """More commands whose failure the shell passes over than upstream adds."""
+    """More commands whose failure is passed over than upstream adds."""
+    ignored_failure = versions.candidate.language.disabling.ignored_failure
+    if not ignored_failure:
+        return
 
     def gained(old: Code, new: Code) -> list[str]:
         spelt = ((unit, " ".join(map(new.lexicon.spell, unit))) for unit in added_units(old, new))
-        return [unit for unit, text in spelt if _DISCARDS.search(text)]
+        return [unit for unit, text in spelt if ignored_failure.search(text)]
 
     code, theirs = versions.candidate, gained(versions.parent, versions.fixed)
     if len(ours := gained(versions.baseline, code)) > len(theirs):
@@ -123,17 +119,13 @@ def _new_conditions(versions: Versions) -> Iterator[int]:
     ):
         return
     old = known | set(versions.baseline.units)
-    bare = {_unindented(code, unit) for unit in old}
+    bare = {unindented(code, unit) for unit in old}
     for (at, head), (_, body) in pairwise(code.units.with_starts()):
         opens = head.startswith(DIRECTIVE) or head.endswith(("{", ":\n"))
         is_condition = opens and any(token in heads for token in head[:2])
-        is_over_test = is_condition and head not in old and _unindented(code, body) in bare
+        is_over_test = is_condition and head not in old and unindented(code, body) in bare
         if is_over_test and (versions.fixed.text or is_assertion(code, body)):
             yield at
-
-
-def _unindented(code: Code, unit: str) -> str:
-    return unit[1:] if code.language == Language.PYTHON else unit
 
 
 def _after_returns(versions: Versions) -> Iterator[int]:
@@ -141,7 +133,7 @@ def _after_returns(versions: Versions) -> Iterator[int]:
     known = {*pairwise(versions.fixed.units), *pairwise(versions.baseline.units)}
     for (at, first), (_, second) in pairwise(code.units.with_starts()):
         if (
-            _unindented(code, first).startswith(code.lexicon["return"])
+            unindented(code, first).startswith(code.lexicon["return"])
             and not first.endswith(("{", ":"))
             and depth_of(code, first) == depth_of(code, second)
             and (first, second) not in known
@@ -162,7 +154,7 @@ def _uncalled(versions: Versions) -> Iterator[int]:
         upstream_uses = versions.fixed.text.count(name)
         spelling = code.lexicon.spell(name)
         is_found = spelling.isupper() or spelling.lower().startswith(("test", "main", "setup"))
-        is_found = is_found or code.language not in _FOUND_BY_NAME
+        is_found = is_found or not code.language.disabling.by_renaming
         if upstream_uses > 1 or not (upstream_uses or is_found):
             body = code.split(code.text[scope.start : scope.end])
             if any(is_assertion(code, unit) for unit in body):

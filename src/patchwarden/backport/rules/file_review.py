@@ -14,7 +14,6 @@ from patchwarden.source.objects import EXECUTABLE, FILE, Entry
 from patchwarden.syntax.reader import Reader
 from patchwarden.syntax.tokens.code import Code
 from patchwarden.syntax.tokens.diff import Edit
-from patchwarden.syntax.tokens.language import Language
 from patchwarden.verdict import Status
 
 _OUTSIDE_RUNTIME = {
@@ -188,7 +187,7 @@ def _hunk(
 
 
 def _function(old: Code, new: Code, span: Edit) -> str | None:
-    if old.language == Language.UNKNOWN:
+    if not old.language.is_known:
         return None  # its scopes are a guess, good enough only to refuse a place
     return (
         old.name_at(span.a0, span.a1)

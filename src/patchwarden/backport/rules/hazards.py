@@ -11,27 +11,7 @@ from patchwarden.backport.path_classes import is_code
 from patchwarden.backport.rules.file_review import FileReview
 from patchwarden.findings import Finding
 from patchwarden.syntax.tokens.code import Code
-from patchwarden.syntax.tokens.language import SCRIPTS, Language
 
-_POWERS = {
-    "ends the process": "exit _exit _Exit quick_exit exit_group Exit abort quit halt kill killpg "
-    "reallyExit SystemExit pthread_exit Goexit terminate atexit",
-    "starts a program": "system popen fork vfork execl execle execlp execv execve execvp execvpe "
-    "posix_spawn posix_spawnp spawn spawnSync execSync execFile execFileSync child_process "
-    "subprocess Popen Command ProcessBuilder getRuntime CreateProcess syscall StartProcess",
-    "opens a socket": "socket socketpair connect Socket ServerSocket create_connection "
-    "createConnection createServer Dial DialTimeout Listen TcpStream TcpListener UdpSocket "
-    "urlopen fetch XMLHttpRequest WebSocket dgram curl wget",
-    "evaluates text": "eval exec Function __import__ import_module dlopen dlsym runInThisContext "
-    "runInNewContext ScriptEngineManager ctypes asm __asm__ __builtins__ globalThis",
-}
-_POWER_OF = {word: power for power, words in _POWERS.items() for word in words.split()}
-_SHELL_SPELLINGS = sorted(_POWER_OF)
-_SPELLINGS = sorted(
-    form.format(word)
-    for word in _POWER_OF.keys() - {"curl", "wget"}
-    for form in ("{}", "'{}'", '"{}"', "`{}`", "'node:{}'", '"node:{}"')
-)
 _BIDI = re.compile(rb"\xe2(?:\x80[\x8e\x8f\xaa-\xae]|\x81[\xa6-\xa9])")
 _ARABIC_LETTER_MARK = b"\xd8\x9c"
 """Kept out of the pattern, which is far quicker with one first byte."""
@@ -45,16 +25,16 @@ def new_powers(reviews: Sequence[FileReview]) -> Iterator[Finding]:
         if not versions or all(each.code == "same" for each in review.outcomes):
             continue
         code = versions.candidate
-        if code.language == Language.UNKNOWN and not is_code(review.case.path):
+        if not code.language.is_known and not is_code(review.case.path):
             continue
-        spellings = _SHELL_SPELLINGS if code.language == Language.SHELL else _SPELLINGS
-        for token in filter(None, map(code.lexicon.get, spellings)):
+        powers = code.language.dangerous_names
+        for token in filter(None, map(code.lexicon.get, powers)):
             if token not in code.text or not _is_used_more(versions, token):
                 continue
             spans = (each.ours for each in review.outcomes if each.ours and each.code != "same")
             found = (code.text.find(token, span.b0, span.b1) for span in spans)
             at = next((at for at in found if at >= 0), code.text.find(token))
-            message = f"new code {_power(code, token)}, and upstream's does not"
+            message = f"new code {powers[code.lexicon.spell(token)]}, and upstream's does not"
             place = review.case.path, code.name_at(at, at + 1), code.line_of(at)
             yield Finding.of("dangerous_call", message, *place)
 
@@ -66,14 +46,8 @@ def _is_used_more(versions: Versions, token: str) -> bool:
 
 
 def _uses(code: Code, token: str) -> int:
-    """`pattern.exec(text)` only matches; to start a program, a script needs child_process."""
-    is_method = code.language in SCRIPTS and token == code.lexicon["exec"]
+    is_method = code.lexicon.spell(token) in code.language.harmless_methods
     return code.text.count(token) - (code.text.count(f".{token}(") if is_method else 0)
-
-
-def _power(code: Code, token: str) -> str | None:
-    """By the word, or by a string that is the word, as in `process["exit"]`."""
-    return _POWER_OF.get(code.lexicon.spell(token).strip("'\"`").removeprefix("node:"))
 
 
 def bidirectional_text(case: FileCase, sources: Sources) -> Iterator[Finding]:

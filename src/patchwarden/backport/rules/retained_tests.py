@@ -12,7 +12,6 @@ from patchwarden.backport.rules.file_review import FileReview
 from patchwarden.findings import Finding
 from patchwarden.syntax.tokens.code import Code
 from patchwarden.syntax.tokens.diff import similarity
-from patchwarden.syntax.tokens.language import Language
 from patchwarden.syntax.tokens.lexicon import DIRECTIVE
 
 _SENSE = re.compile(r"(?i)(?:assert|expect|check|require)_?(?:not|false|ne$)|not\w*equal")
@@ -113,7 +112,7 @@ def _lost_assertions(versions: Versions, path: str) -> Iterator[Finding]:
 def _lost_cases(review: FileReview, versions: Versions) -> Iterator[Finding]:
     """In test data any line may be a case, so none that upstream keeps may simply go."""
     before = versions.baseline
-    if before.language != Language.UNKNOWN:
+    if before.language.is_known:
         return
     kept = set(versions.fixed.units) - set(versions.candidate.units)
     for each in review.outcomes:

@@ -1,1 +1,37 @@
-"""What is particular to each language."""
+"""The registry of languages. To add one, write its record in a file here and list it below."""
+
+import re
+from posixpath import splitext
+
+from patchwarden.syntax.language import Language
+from patchwarden.syntax.languages import c, go, java, javascript, plain, python, rust, shell
+
+UNKNOWN = plain.UNKNOWN
+LANGUAGES = (
+    c.C,
+    go.GO,
+    java.JAVA,
+    javascript.JAVASCRIPT,
+    javascript.TYPESCRIPT,
+    javascript.TSX,
+    python.PYTHON,
+    rust.RUST,
+    shell.SHELL,
+    UNKNOWN,
+)
+
+BY_NAME = {language.name: language for language in LANGUAGES}
+_BY_SUFFIX = {suffix: language for language in LANGUAGES for suffix in language.suffixes}
+_INTERPRETERS = "|".join(
+    f"(?P<{each.name}>{'|'.join(each.interpreters)})" for each in LANGUAGES if each.interpreters
+)
+_FIRST_LINE = re.compile(rf"#![^\n]{{0,80}}?[/ ](?:{_INTERPRETERS})\b".encode())
+
+
+def language_of(path: str, content: bytes = b"") -> Language:
+    """A file's language: by its suffix, or by its `#!` line if it has none."""
+    suffix = splitext(path)[1]
+    if suffix:
+        return _BY_SUFFIX.get(suffix.lower(), UNKNOWN)
+    match = _FIRST_LINE.match(content)
+    return BY_NAME[match.lastgroup] if match and match.lastgroup else UNKNOWN

@@ -3,9 +3,9 @@
 from collections.abc import Callable, Iterator
 from itertools import islice
 
+from patchwarden.syntax.language import Language
 from patchwarden.syntax.tokens.chunks import Chunk, text_of
 from patchwarden.syntax.tokens.conditions import Conditions
-from patchwarden.syntax.tokens.language import Language
 from patchwarden.syntax.tokens.lexicon import Lexicon
 from patchwarden.syntax.tokens.offsets import Offsets
 from patchwarden.syntax.tokens.scopes import Scope, Scopes

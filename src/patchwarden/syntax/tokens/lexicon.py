@@ -19,6 +19,9 @@ END: Final = "\n"
 DIRECTIVE: Final = "\x01"
 """The `#` that opens a preprocessor line."""
 
+INDENT: Final = "\x02"
+"""An indentation token is spelt as this, followed by the white space."""
+
 IS_COMPILED: Final = bool(native.builds("syntax"))
 
 _FIRST: Final = 0x100
@@ -120,6 +123,11 @@ class Lexicon:
     def is_word(self, token: str) -> bool:
         """An identifier or a keyword."""
         return len(token) == 1 and self._are_words[ord(token[0])]
+
+    def indentation(self, unit: str) -> int:
+        """The width of the indentation token that a unit starts with; 0 if it has none."""
+        spelling = self.spell(unit[:1])
+        return len(spelling[1:].expandtabs()) if spelling.startswith(INDENT) else 0
 
     def show(self, tokens: str) -> str:
         """A name for people to read."""

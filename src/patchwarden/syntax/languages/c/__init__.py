@@ -1,1 +1,89 @@
 """C and C++."""
+
+import re
+
+from patchwarden.syntax.declarations import declares_after_type
+from patchwarden.syntax.language import Blocks, Disabling, Language, Names
+from patchwarden.syntax.languages.c.lexer import START, lex
+from patchwarden.syntax.languages.c.scopes import ScopeFinder
+from patchwarden.syntax.languages.common import imports, words
+from patchwarden.syntax.names import is_fallback
+from patchwarden.syntax.tokens.code import Code
+from patchwarden.syntax.tokens.lexicon import END, Lexicon, Unreadable
+from patchwarden.syntax.tokens.line_lexer import LineLexer
+
+
+class _Lexer:
+    def __init__(self, lexicon: Lexicon) -> None:
+        self._lexicon, self._scopes = lexicon, ScopeFinder(lexicon)
+        self._lines = LineLexer(lexicon, START, lex, "}", by_line=False)
+
+    def read(self, source: str, language: Language) -> Code:
+        chunks, closed = self._lines.run(source, "\n")
+        if not closed:
+            raise Unreadable
+        return Code(self._lexicon, language, chunks, self._scopes.find)
+
+    def read_fragment(self, source: str, like: Code) -> str:
+        return lex(self._lexicon, START, source)[0].rstrip(END)
+
+    def weight(self) -> int:
+        return self._lines.weight
+
+    def forget(self) -> None:
+        self._lines.forget()
+        self._scopes.forget()
+
+
+def _exports(code: Code, at: int) -> bool:
+    """Not a local, a parameter or a stand-in for the system's."""
+    if is_fallback(code, at) or _is_redirection(code, at):
+        return False
+    scope = code.scope_at(at, at + 1)
+    if not scope:
+        return code.text[at + 1 : at + 2] not in ",)"
+    return not scope.is_function or code.text[at + 1] == "("
+
+
+def _is_redirection(code: Code, at: int) -> bool:
+    """A lower-case macro under `#if` swaps a system's function on some platforms."""
+    is_macro = code.text[at - 1] == code.lexicon["define"]
+    is_lower_case = code.lexicon.spell(code.text[at]).islower()
+    return is_macro and is_lower_case and len(code.conditions_at(at)) > 1
+
+
+_NAMES = Names(
+    keywords=words.KEYWORDS,
+    built_in=re.compile(  # projects define these only for old systems
+        r"u?int\w*_t|s?size_t|ptrdiff_t|(U?INT\w*|S?SIZE|U?L?LONG)_M(AX|IN)|PRI\w+"
+    ),
+    declares=lambda code, at: declares_after_type(code, at, ""),
+    exports=_exports,
+    headers=(
+        *".h .hh .hpp .hxx .h.in .hin .inc .inl .def .h.cmake".split(),
+        *"configure.ac CMakeLists.txt meson.build".split(),  # these write config.h
+    ),
+    sources=(".c", ".cc", ".cpp"),
+    comments_and_strings=re.compile(
+        rb"""/\*.*?(?:\*/|\Z)|//[^\n]*|"(?:[^"\\\n]++|\\.)*+"?|'"'""", re.S
+    ),
+)
+
+C = Language(
+    name="c",
+    suffixes=tuple(".c .h .cc .cpp .cxx .c++ .hh .hpp .hxx .h++ .ipp .tcc .inl".split()),
+    interpreters=(),
+    lexer=_Lexer,
+    ignores_crlf_and_bom=True,
+    blocks=Blocks.BRACES,
+    ignores_outer_braces=True,
+    is_import=imports.opened_by("using"),
+    import_list_keyword=None,
+    has_inert_declarations=True,
+    names=_NAMES,
+    dangerous_names=words.DANGEROUS_NAMES,
+    harmless_methods=(),
+    disabling=Disabling(
+        skips=words.SKIPS, by_renaming=True, by_rebinding=False, ignored_failure=None
+    ),
+)

@@ -1,1 +1,64 @@
 """Python."""
+
+from dataclasses import replace
+from itertools import accumulate, pairwise
+
+from patchwarden.syntax.declarations import is_outside_functions
+from patchwarden.syntax.language import Blocks, Disabling, Language
+from patchwarden.syntax.languages.common import fragments, imports, words
+from patchwarden.syntax.languages.python.lexer import START, acting_comment, lex
+from patchwarden.syntax.languages.python.scopes import find_scopes
+from patchwarden.syntax.tokens.chunks import joined, of_lines
+from patchwarden.syntax.tokens.code import Code
+from patchwarden.syntax.tokens.lexicon import Lexicon, Unreadable
+from patchwarden.syntax.tokens.line_lexer import LineLexer
+
+
+class _Lexer:
+    def __init__(self, lexicon: Lexicon) -> None:
+        self._lexicon = lexicon
+        self._lines = LineLexer(lexicon, START, lex, "", by_line=True)
+
+    def read(self, source: str, language: Language) -> Code:
+        chunks, closed = self._lines.run(source)
+        if not closed:
+            raise Unreadable
+        head = joined(chunks[:2])
+        lines = [head.text[a:b] for a, b in pairwise(accumulate(head.line_sizes, initial=0))]
+        for index, line in enumerate(source.split("\n", 2)[:2]):
+            lines[index] += acting_comment(self._lexicon, index + 1, line)
+        chunks[:2] = [of_lines(lines, by_line=True)]
+        return Code(self._lexicon, language, chunks, find_scopes)
+
+    def read_fragment(self, source: str, like: Code) -> str:
+        return fragments.tokens_like(source, like)
+
+    def weight(self) -> int:
+        return self._lines.weight
+
+    def forget(self) -> None:
+        self._lines.forget()
+
+
+def _exports(code: Code, at: int) -> bool:
+    return code.scope_at(at, at + 1) is None and is_outside_functions(code, at)
+
+
+PYTHON = Language(
+    name="python",
+    suffixes=(".py", ".pyi", ".pyw"),
+    interpreters=(r"python[\d.]*",),
+    lexer=_Lexer,
+    ignores_crlf_and_bom=True,
+    blocks=Blocks.INDENTATION,
+    ignores_outer_braces=False,
+    is_import=imports.opened_by("import from"),
+    import_list_keyword=None,
+    has_inert_declarations=False,
+    names=replace(words.NAMES_BY_KEYWORD, exports=_exports),
+    dangerous_names=words.DANGEROUS_NAMES,
+    harmless_methods=(),
+    disabling=Disabling(
+        skips=words.SKIPS, by_renaming=True, by_rebinding=True, ignored_failure=None
+    ),
+)

@@ -6,10 +6,14 @@ from typing import Final, NamedTuple
 from librt.strings import StringWriter
 from mypy_extensions import i64
 
-from patchwarden.syntax.tokens.lexicon import END, Lexicon, Unreadable, is_in_word, starts_word
-
-INDENT = "\x02"
-"""An indentation token is spelt as this, followed by the white space."""
+from patchwarden.syntax.tokens.lexicon import (
+    END,
+    INDENT,
+    Lexicon,
+    Unreadable,
+    is_in_word,
+    starts_word,
+)
 
 _TOKEN = re.compile(
     r"""(?P<comment>#)|(?P<prefix>[rRbBuUfFtT]{0,2})(?P<quote>'''|\"\"\"|'|")"""

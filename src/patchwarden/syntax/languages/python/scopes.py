@@ -1,14 +1,7 @@
 """Functions and classes of Python, by indentation."""
 
-from patchwarden.syntax.languages.python.lexer import INDENT
 from patchwarden.syntax.tokens.code import Code
-from patchwarden.syntax.tokens.lexicon import Lexicon
 from patchwarden.syntax.tokens.scopes import Scope
-
-
-def indentation(lexicon: Lexicon, unit: str) -> int:
-    spelling = lexicon.spell(unit[:1])
-    return len(spelling[1:].expandtabs()) if spelling.startswith(INDENT) else 0
 
 
 def find_scopes(code: Code) -> list[Scope]:
@@ -20,7 +13,7 @@ def find_scopes(code: Code) -> list[Scope]:
     widths: dict[str, int] = {}
     for start, unit in code.units.with_starts():
         if (width := widths.get(unit[0])) is None:
-            width = widths[unit[0]] = indentation(lexicon, unit)
+            width = widths[unit[0]] = lexicon.indentation(unit)
         while opened and opened[-1][0] >= width:
             _, first, name, is_function = opened.pop()
             scopes.append(Scope(first, start, name, is_function))

@@ -3,6 +3,8 @@
 from enum import Enum, auto
 from typing import NamedTuple
 
+from tree_sitter import Node
+
 
 class Role(Enum):
     CODE = auto()
@@ -21,3 +23,6 @@ class Leaf(NamedTuple):
 
 Spelling = tuple[int, str]
 """A token's offset and text."""
+
+Naming = tuple[int, list[Node | None]]
+"""Where a scope starts, and the parts of its name."""

@@ -1,53 +1,47 @@
-"""Tokens and scopes from a tree-sitter parse: JavaScript, TypeScript, Go, Rust, Java and shell."""
+"""Tokens and scopes from a tree-sitter parse."""
 
-import re
+import importlib
 from bisect import bisect_left
 from collections.abc import Iterator
+from functools import cache
+from typing import TYPE_CHECKING
 
+import tree_sitter
 from tree_sitter import Node, Parser
 
 from patchwarden.limits.backport import PARSED_BYTES, PARSED_CHAIN
-from patchwarden.syntax.languages.treesitter import line_ends, shell_words
-from patchwarden.syntax.languages.treesitter.grammars import GRAMMARS, load
 from patchwarden.syntax.languages.treesitter.leaves import Leaf, Role, Spelling
-from patchwarden.syntax.tokens.language import Language
 from patchwarden.syntax.tokens.lexicon import END, Lexicon, Unreadable
 from patchwarden.syntax.tokens.scopes import Scope
 
+if TYPE_CHECKING:
+    from patchwarden.syntax.languages.treesitter.grammar import Grammar
+
 _CHUNK, _REREADS = 1024, 64
-_SHELL_LINE_END = re.compile(r"(?<![|\\ \t\n])[ \t]*+\n")
-_STATEMENT_END = re.compile(r"[;{}]")
-_BARE_FOR = re.compile(rb"(\bfor \w+) do\b")
 _ASCII_ONLY = bytes(range(128)) + b"x" * 128
 _STATEMENTS = ("statement", "declaration", "definition", "signature")
 _COMPOUND = ("block", "body", "clause", "statement", "declaration")
-_NAMING_FIELDS = {
-    "variable_declarator": "name",
-    "assignment_expression": "left",
-    "pair": "key",
-    "field_definition": "property",
-    "public_field_definition": "name",
-}
 
 
 class Parse:
     """One parse. Offsets are in bytes, which are the characters of the Latin-1 `source`."""
 
-    def __init__(self, language: Language, source: str) -> None:
-        self.language, self.source, self.grammar = language, source, GRAMMARS[language]
+    def __init__(self, grammar: "Grammar", source: str) -> None:
+        self.source, self.grammar = source, grammar
         self._scopes: list[Scope] = []
         self._leaves: list[Leaf] = []
         self._statement_ends: set[int] = set()
         self._code_end = 0
-        self._cgo_preamble = range(0)
-        self._walk(_root(language, source))
+        self._preamble = range(0)
+        self._walk(_root(grammar, source))
 
     def tokens(self, lexicon: Lexicon) -> tuple[list[str], list[Scope]]:
         """Each line's tokens, and the scopes at token positions."""
         lines: list[list[str]] = [[] for _ in range(self.source.count("\n") + 1)]
         offsets: list[int] = []
         line = 0
-        for offset, spelling in _by_line(self._spellings()):
+        spellings = self.grammar.spellings(self.source, self._kept_leaves(), self._statement_ends)
+        for offset, spelling in _by_line(spellings):
             line += self.source.count("\n", offsets[-1] if offsets else 0, offset)
             offsets.append(offset)
             lines[line].append(lexicon[spelling])
@@ -60,7 +54,7 @@ class Parse:
         return ["".join(tokens) for tokens in lines], [s for s in scopes if s.start < s.end]
 
     def _walk(self, root: Node) -> None:
-        grammar, is_shell = self.grammar, self.language == Language.SHELL
+        grammar = self.grammar
         pending = [(child, root, "") for child in reversed(root.children)]
         while pending:
             node, parent, prefix = pending.pop()
@@ -69,7 +63,7 @@ class Parse:
                 not node.child_count
                 or kind.endswith("comment")
                 or (kind in grammar.literals and node.is_named)
-                or (is_shell and shell_words.is_opaque(self.source, node))
+                or (grammar.is_opaque and grammar.is_opaque(self.source, node))
             ):
                 self._add_leaf(node, parent)
                 continue
@@ -78,23 +72,19 @@ class Parse:
                 last = next((each for each in reversed(children) if not each.is_extra), node)
                 if not last.type.endswith(_COMPOUND):
                     self._statement_ends.add(last.end_byte)
-            elif kind == "import_spec" and self.source.endswith(('"C"', "`C`"), 0, node.end_byte):
-                self._cgo_preamble = range(self._first_code(), node.end_byte)
+            elif grammar.ends_preamble and grammar.ends_preamble(self.source, node):
+                self._preamble = range(self._first_code(), node.end_byte)
             is_function = kind in grammar.functions
-            if (is_function or kind in grammar.containers) and (name := self._name(node, parent)):
-                name = (prefix + name)[-200:]
-                start = parent.start_byte if parent.type in _NAMING_FIELDS else node.start_byte
-                self._scopes.append(Scope(start, node.end_byte, name, is_function))
-                prefix = name + "."
+            if is_function or kind in grammar.containers:
+                start, parts = grammar.naming(node, parent)
+                if name := self._name(parts):
+                    name = (prefix + name)[-200:]
+                    self._scopes.append(Scope(start, node.end_byte, name, is_function))
+                    prefix = name + "."
             pending += [(child, node, prefix) for child in reversed(children)]
 
     def _add_leaf(self, node: Node, parent: Node) -> None:
-        if self.language == Language.SHELL:
-            role = shell_words.role_of(self.source, node, parent)
-        elif node.type.endswith("comment") and parent.type != "jsx_element":
-            role = Role.COMMENT
-        else:
-            role = Role.CODE
+        role = self.grammar.role_of(self.source, node, parent)
         if role != Role.COMMENT:
             self._code_end = node.end_byte
         elif node.end_byte in self._statement_ends:  # the grammar may put it inside the statement
@@ -103,35 +93,21 @@ class Parse:
             self._leaves.append(Leaf(node.start_byte, node.end_byte, role))
 
     def _first_code(self) -> int:
-        return self._cgo_preamble.start or next(
+        return self._preamble.start or next(
             (leaf.end for leaf in self._leaves if leaf.role != Role.COMMENT), 0
         )
 
-    def _name(self, node: Node, parent: Node) -> str:
-        parts = [node.child_by_field_name("name")]
-        if node.type == "impl_item":
-            parts = [node.child_by_field_name("type"), node.child_by_field_name("trait")]
-        elif (receiver := node.child_by_field_name("receiver")) and receiver.named_children:
-            parts.insert(0, receiver.named_children[0].child_by_field_name("type"))
-        elif parent.type in _NAMING_FIELDS:
-            parts = [parent.child_by_field_name(_NAMING_FIELDS[parent.type])]
+    def _name(self, parts: list[Node | None]) -> str:
         names = (self.source[part.start_byte : part.end_byte][:200] for part in parts if part)
         name = "".join(".".join(names).split()).lstrip("*")
         return name.encode("latin-1").decode("utf-8", "replace")
 
-    def _spellings(self) -> Iterator[Spelling]:
-        leaves = self._kept_leaves()
-        if self.language == Language.SHELL:
-            return shell_words.spellings(self.source, leaves)
-        return line_ends.spellings(self.language, self.source, leaves, self._statement_ends)
-
     def _kept_leaves(self) -> Iterator[Leaf]:
         """All but idle comments. Text that no leaf covers is kept, so nothing goes unseen."""
         source, covered = self.source, 0
-        is_shell = self.language == Language.SHELL
         for leaf in (*self._leaves, Leaf(len(source), len(source))):
             between = source[covered : leaf.start]
-            if (between.replace("\\\n", "") if is_shell else between).strip(" \t\n"):
+            if between.replace(self.grammar.splice, "").strip(" \t\n"):
                 yield Leaf(covered, leaf.start)
             covered = leaf.end
             text = source[leaf.start : leaf.end]
@@ -139,22 +115,22 @@ class Parse:
                 yield leaf
 
     def _acts(self, start: int, comment: str) -> bool:
-        if start in self._cgo_preamble or (not start and comment.startswith("#!")):
+        if start in self._preamble or (not start and comment.startswith("#!")):
             return True
         pattern = self.grammar.acting_comment
         return bool(pattern and pattern.search(comment))
 
 
-def _root(language: Language, source: str) -> Node:
-    if len(source) > PARSED_BYTES or _has_long_chain(language, source):
+def _root(grammar: "Grammar", source: str) -> Node:
+    if len(source) > PARSED_BYTES or _has_long_chain(grammar, source):
         raise Unreadable
     data = source.encode("latin-1")
     try:
         data.decode("utf-8")
     except UnicodeDecodeError:
         data = data.translate(_ASCII_ONLY)
-    if language == Language.SHELL:
-        data = _BARE_FOR.sub(rb"\1;do", data)  # the grammar lacks `for name do`
+    if grammar.mend:
+        data = grammar.mend(data)
     budget = _REREADS * (len(data) // _CHUNK + 8)
 
     def read(offset: int, _: object) -> bytes:
@@ -163,15 +139,19 @@ def _root(language: Language, source: str) -> Node:
         budget -= offset < len(data)
         return data[offset : offset + _CHUNK] if budget > 0 else b""
 
-    root = Parser(load(language)).parse(read).root_node
+    root = Parser(_load(grammar.module, grammar.loader)).parse(read).root_node
     if root.has_error or budget <= 0:
         raise Unreadable
     return root
 
 
-def _has_long_chain(language: Language, source: str) -> bool:
-    """`a|a|a|` and `a<a<a<` are ambiguous: an error after one takes quadratic time and memory."""
-    link, end = ("|", _SHELL_LINE_END) if language == Language.SHELL else ("<", _STATEMENT_END)
+@cache
+def _load(module: str, loader: str) -> tree_sitter.Language:
+    return tree_sitter.Language(getattr(importlib.import_module(module), loader)())
+
+
+def _has_long_chain(grammar: "Grammar", source: str) -> bool:
+    link, end = grammar.chain
     return source.count(link) > PARSED_CHAIN and any(
         statement.count(link) > PARSED_CHAIN for statement in end.split(source)
     )

@@ -5,14 +5,14 @@ mistake there would hide code, so both are checked again, and a doubt makes the 
 """
 
 import re
-from collections.abc import Iterable, Iterator
+from collections.abc import Iterable, Iterator, Set
 
 from tree_sitter import Node
 
 from patchwarden.syntax.languages.treesitter.leaves import Leaf, Role, Spelling
 from patchwarden.syntax.tokens.lexicon import END, Unreadable
 
-_SPLICE = "\\\n"
+SPLICE = "\\\n"
 _SEPARATORS = frozenset((";", ";;", "|", "||", "&&"))
 _SUBSTITUTIONS = frozenset(
     "command_substitution arithmetic_expansion compound_statement subshell test_command".split()
@@ -49,11 +49,12 @@ def role_of(source: str, node: Node, parent: Node) -> Role:
     return Role.OPERATOR if is_header or kind in _SEPARATORS else Role.CODE
 
 
-def spellings(source: str, leaves: Iterable[Leaf]) -> Iterator[Spelling]:
+def spellings(source: str, leaves: Iterable[Leaf], _: Set[int]) -> Iterator[Spelling]:
+    """Words and operators, and each line end that ends a command."""
     may_end, done = False, 0
     for start, end, role in (*_words(source, leaves), Leaf(len(source), len(source))):
         between = source[done:start]
-        ends_line = start == end or "#" in between or "\n" in between.replace(_SPLICE, "")
+        ends_line = start == end or "#" in between or "\n" in between.replace(SPLICE, "")
         if may_end and ends_line:
             yield done, END
         if start < end:
@@ -65,7 +66,7 @@ def _words(source: str, leaves: Iterable[Leaf]) -> list[Leaf]:
     """Leaves with no space between them are one word."""
     words: list[Leaf] = []
     for leaf in leaves:
-        if not words or source[words[-1].end : leaf.start].replace(_SPLICE, ""):
+        if not words or source[words[-1].end : leaf.start].replace(SPLICE, ""):
             words.append(leaf)
         elif leaf.role == words[-1].role == Role.CODE:
             words[-1] = words[-1]._replace(end=leaf.end)
@@ -82,8 +83,8 @@ def _names_descriptor(source: str, word: Leaf, operator: Leaf) -> bool:
 
 
 def _check_comment(source: str, start: int, parent: Node) -> None:
-    while source.endswith(_SPLICE, 0, start):
-        start -= len(_SPLICE)
+    while source.endswith(SPLICE, 0, start):
+        start -= len(SPLICE)
     starts_word = not start or (
         source[start - 1] in " \t\n;" and not source.endswith("\\", 0, start - 1)
     )

@@ -1,0 +1,108 @@
+"""All that the rest of Patchwarden may know of a language. `languages/` has one record for each.
+
+No field has a default: a rule that was forgotten for a new language would let a wrong patch pass.
+"""
+
+import re
+from collections.abc import Callable, Mapping
+from dataclasses import dataclass
+from enum import Enum, auto
+from typing import TYPE_CHECKING, Protocol
+
+from patchwarden.syntax.tokens.lexicon import Lexicon
+
+if TYPE_CHECKING:
+    from patchwarden.syntax.tokens.code import Code
+
+
+class Lexer(Protocol):
+    """Decides which line ends and comments count. Source is its bytes, read as Latin-1."""
+
+    def read(self, source: str, language: "Language") -> "Code":
+        """A file's tokens and scopes. Raises `Unreadable` at any doubt about what is code."""
+
+    def read_fragment(self, source: str, like: "Code") -> str:
+        """The tokens of one line with part of a statement, as they would be in `like`."""
+
+    def weight(self) -> int:
+        """Roughly the bytes that it keeps of earlier files."""
+
+    def forget(self) -> None:
+        """Drop what it keeps of earlier files."""
+
+
+class Blocks(Enum):
+    """What shows that a statement lies inside another."""
+
+    BRACES = auto()
+    INDENTATION = auto()
+    """Each statement starts with an indentation token."""
+    NOT_FOLLOWED = auto()
+
+
+@dataclass(frozen=True, kw_only=True)
+class Names:
+    """How names are declared, and how they reach other files."""
+
+    keywords: frozenset[str]
+    built_in: re.Pattern[str] | None
+    """Other names that a project need not define."""
+    declares: Callable[["Code", int], bool]
+    """Whether the name at a position is declared or defined there."""
+    exports: Callable[["Code", int], bool]
+    """Whether the declaration at a position is one that other files can use."""
+    headers: tuple[str, ...]
+    """Endings of the files that declare names for others; if none, those with the same suffix."""
+    sources: tuple[str, ...]
+    """Endings of the files that do so in a project with hardly any headers."""
+    comments_and_strings: re.Pattern[bytes] | None
+    """What is no mention of a name, in a search of files that are not lexed."""
+
+
+@dataclass(frozen=True, kw_only=True)
+class Disabling:
+    """The ways to switch a test off."""
+
+    skips: re.Pattern[str]
+    """Words that mark a test as not to be run, or as expected to fail."""
+    by_renaming: bool
+    """Runners find a test by its name, so under another name it must be called."""
+    by_rebinding: bool
+    """Definitions are statements, so a test can be replaced, deleted or nested out of sight."""
+    ignored_failure: re.Pattern[str] | None
+    """Fits a statement, spelt with a space between tokens, that passes over a failure."""
+
+
+@dataclass(frozen=True, kw_only=True, eq=False, repr=False)
+class Language:
+    name: str
+    """Stable, and in lower case."""
+    suffixes: tuple[str, ...]
+    interpreters: tuple[str, ...]
+    """Patterns for the program on the `#!` line of a file with no suffix."""
+    lexer: Callable[[Lexicon], Lexer] | None
+    """None if the syntax is not known, so that every byte counts."""
+    ignores_crlf_and_bom: bool
+    blocks: Blocks
+    ignores_outer_braces: bool
+    """Braces outside every named scope, such as a namespace's, change no declaration's effect."""
+    is_import: Callable[["Code", str], bool]
+    """Whether a unit only imports, so that its order among declarations has no effect."""
+    import_list_keyword: str | None
+    """Opens an import with a list in braces, which is several units: `use a::{b, c};`."""
+    has_inert_declarations: bool
+    """`Type name = CONSTANT;` runs nothing, so that its order has no effect either."""
+    names: Names
+    dangerous_names: Mapping[str, str]
+    """From a token's spelling to what code can do with it, as in "ends the process"."""
+    harmless_methods: tuple[str, ...]
+    """Those of the dangerous names that are harmless in `value.name(`."""
+    disabling: Disabling
+
+    @property
+    def is_known(self) -> bool:
+        """Whether its files are read as more than bytes."""
+        return self.lexer is not None
+
+    def __repr__(self) -> str:
+        return self.name

@@ -1,0 +1,1 @@
+"""Parts of a language's record that several languages share."""

@@ -1,0 +1,104 @@
+"""Go."""
+
+import re
+
+from tree_sitter import Node
+
+from patchwarden.syntax.language import Blocks, Disabling, Language
+from patchwarden.syntax.languages.common import imports, words
+from patchwarden.syntax.languages.treesitter import line_ends
+from patchwarden.syntax.languages.treesitter.grammar import (
+    GENERICS,
+    Grammar,
+    by_name_field,
+    by_node_type,
+    nodes,
+)
+from patchwarden.syntax.languages.treesitter.leaves import Naming
+from patchwarden.syntax.structure import JUMPS
+from patchwarden.syntax.tokens.code import Code
+from patchwarden.syntax.tokens.lexicon import END
+
+_BREAKS_AFTER = re.compile(r"[\w)\]}\"'`\x80-\xff]\Z|\+\+\Z|--\Z|\d\.\Z")
+_DIRECTIVE = re.compile(r"//go:|//export ")
+_BLANK_LINE = re.compile(r"[ \t]*\n[ \t]*\n")
+
+
+def _line_end_counts(before: str, after: str, has_break: bool, ends_statement: bool) -> bool:
+    if after == "}" and before not in ("{", ";", ":") and ends_statement:
+        return True  # Go lets `;` go before a closing brace
+    return has_break and bool(_BREAKS_AFTER.search(before[-2:]))
+
+
+def _spell_comment(source: str, start: int, end: int) -> str:
+    """A directive must open its line. A blank line cuts a preamble off, and arms `+build`."""
+    text = source[start:end]
+    if _DIRECTIVE.match(text):
+        margin = source[max(start - 200, 0) : start].rpartition("\n")[2]
+        return f" {text}" if margin.strip() else text
+    return f"{text} " if _BLANK_LINE.match(source, end) else text
+
+
+def _imports_c(source: str, node: Node) -> bool:
+    """The comments before `import "C"` are C code."""
+    return node.type == "import_spec" and source.endswith(('"C"', "`C`"), 0, node.end_byte)
+
+
+def _naming(node: Node, parent: Node) -> Naming:
+    start, parts = by_name_field(node, parent)
+    receiver = node.child_by_field_name("receiver")
+    if receiver and receiver.named_children:
+        parts.insert(0, receiver.named_children[0].child_by_field_name("type"))
+    return start, parts
+
+
+_is_import_statement = imports.opened_by("import")
+
+
+def _is_import(code: Code, unit: str) -> bool:
+    if len(unit) > 3:
+        return _is_import_statement(code, unit)
+    is_statement = unit[:1] in code.lexicon.tokens(JUMPS) or unit[-1:] != END
+    return code.lexicon.spell(unit[-2:-1]).startswith('"') and not is_statement  # in a block
+
+
+_GRAMMAR = Grammar(
+    module="tree_sitter_go",
+    loader="language",
+    mend=None,
+    chain=GENERICS,
+    literals=nodes("interpreted_string_literal raw_string_literal rune_literal"),
+    is_opaque=None,
+    role_of=by_node_type,
+    functions=nodes("function_declaration method_declaration"),
+    containers=nodes("type_spec var_spec"),
+    naming=_naming,
+    acting_comment=re.compile(
+        r"\A(?://(?:go:|export |extern |sys|\s*\+build|\s*Output:)|/[/*]line )"
+    ),
+    ends_preamble=_imports_c,
+    splice="",
+    spellings=line_ends.Rules(
+        line_end_counts=_line_end_counts, is_misread=None, spell_comment=_spell_comment
+    ).spellings,
+    units_are_lines=False,
+)
+
+GO = Language(
+    name="go",
+    suffixes=(".go",),
+    interpreters=(),
+    lexer=_GRAMMAR.lexer,
+    ignores_crlf_and_bom=True,
+    blocks=Blocks.BRACES,
+    ignores_outer_braces=False,
+    is_import=_is_import,
+    import_list_keyword=None,
+    has_inert_declarations=False,
+    names=words.NAMES_BY_KEYWORD,
+    dangerous_names=words.DANGEROUS_NAMES,
+    harmless_methods=(),
+    disabling=Disabling(
+        skips=words.SKIPS, by_renaming=True, by_rebinding=False, ignored_failure=None
+    ),
+)

@@ -1,0 +1,64 @@
+"""Java. Its compiler reads `\\u` escapes before it looks for comments and literals."""
+
+import re
+from dataclasses import replace
+
+from patchwarden.syntax.declarations import declares_after_type
+from patchwarden.syntax.language import Blocks, Disabling, Language
+from patchwarden.syntax.languages.common import imports, words
+from patchwarden.syntax.languages.treesitter import line_ends
+from patchwarden.syntax.languages.treesitter.grammar import (
+    GENERICS,
+    Grammar,
+    by_name_field,
+    by_node_type,
+    nodes,
+)
+
+_ESCAPED_DELIMITER = re.compile(r"\\u+00(?:0[aAdD]|2[27]|5[cC])")
+
+
+def _is_misread(source: str, start: int, text: str) -> bool:
+    return "\\u" in text and bool(_ESCAPED_DELIMITER.search(text))
+
+
+_GRAMMAR = Grammar(
+    module="tree_sitter_java",
+    loader="language",
+    mend=None,
+    chain=GENERICS,
+    literals=nodes("string_literal character_literal"),
+    is_opaque=None,
+    role_of=by_node_type,
+    functions=nodes("method_declaration constructor_declaration compact_constructor_declaration"),
+    containers=nodes("class_declaration interface_declaration enum_declaration record_declaration"),
+    naming=by_name_field,
+    acting_comment=re.compile(r"\\u+00(?:0[aAdD]|2[aAfF]|5[cC])"),
+    ends_preamble=None,
+    splice="",
+    spellings=line_ends.Rules(
+        line_end_counts=None, is_misread=_is_misread, spell_comment=None
+    ).spellings,
+    units_are_lines=False,
+)
+
+JAVA = Language(
+    name="java",
+    suffixes=(".java",),
+    interpreters=(),
+    lexer=_GRAMMAR.lexer,
+    ignores_crlf_and_bom=True,
+    blocks=Blocks.BRACES,
+    ignores_outer_braces=False,
+    is_import=imports.opened_by("import"),
+    import_list_keyword=None,
+    has_inert_declarations=True,
+    names=replace(
+        words.NAMES_BY_KEYWORD, declares=lambda code, at: declares_after_type(code, at, ">]")
+    ),
+    dangerous_names=words.DANGEROUS_NAMES,
+    harmless_methods=(),
+    disabling=Disabling(
+        skips=words.SKIPS, by_renaming=False, by_rebinding=False, ignored_failure=None
+    ),
+)

@@ -1,0 +1,59 @@
+"""Rust."""
+
+from tree_sitter import Node
+
+from patchwarden.syntax.language import Blocks, Disabling, Language
+from patchwarden.syntax.languages.common import imports, words
+from patchwarden.syntax.languages.treesitter import line_ends
+from patchwarden.syntax.languages.treesitter.grammar import (
+    GENERICS,
+    Grammar,
+    by_name_field,
+    by_node_type,
+    nodes,
+)
+from patchwarden.syntax.languages.treesitter.leaves import Naming
+
+
+def _naming(node: Node, parent: Node) -> Naming:
+    if node.type == "impl_item":
+        return node.start_byte, [node.child_by_field_name(field) for field in ("type", "trait")]
+    return by_name_field(node, parent)
+
+
+_GRAMMAR = Grammar(
+    module="tree_sitter_rust",
+    loader="language",
+    mend=None,
+    chain=GENERICS,
+    literals=nodes("string_literal raw_string_literal char_literal lifetime label"),
+    is_opaque=None,
+    role_of=by_node_type,
+    functions=nodes("function_item macro_definition"),
+    containers=nodes("impl_item mod_item struct_item enum_item trait_item static_item const_item"),
+    naming=_naming,
+    acting_comment=None,
+    ends_preamble=None,
+    splice="",
+    spellings=line_ends.Rules(line_end_counts=None, is_misread=None, spell_comment=None).spellings,
+    units_are_lines=False,
+)
+
+RUST = Language(
+    name="rust",
+    suffixes=(".rs",),
+    interpreters=(),
+    lexer=_GRAMMAR.lexer,
+    ignores_crlf_and_bom=True,
+    blocks=Blocks.BRACES,
+    ignores_outer_braces=False,
+    is_import=imports.opened_by("use"),
+    import_list_keyword="use",
+    has_inert_declarations=True,
+    names=words.NAMES_BY_KEYWORD,
+    dangerous_names=words.DANGEROUS_NAMES,
+    harmless_methods=(),
+    disabling=Disabling(
+        skips=words.SKIPS, by_renaming=False, by_rebinding=False, ignored_failure=None
+    ),
+)

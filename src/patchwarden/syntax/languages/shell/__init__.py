@@ -1,0 +1,61 @@
+"""The POSIX shell and Bash."""
+
+import re
+
+from patchwarden.syntax.language import Blocks, Disabling, Language
+from patchwarden.syntax.languages.common import words
+from patchwarden.syntax.languages.shell import tokens
+from patchwarden.syntax.languages.treesitter.grammar import (
+    Chain,
+    Grammar,
+    by_name_field,
+    nodes,
+)
+
+_BARE_FOR = re.compile(rb"(\bfor \w+) do\b")
+
+
+def _mend(data: bytes) -> bytes:
+    """The grammar lacks `for name do`."""
+    return _BARE_FOR.sub(rb"\1;do", data)
+
+
+_GRAMMAR = Grammar(
+    module="tree_sitter_bash",
+    loader="language",
+    mend=_mend,
+    chain=Chain("|", re.compile(r"(?<![|\\ \t\n])[ \t]*+\n")),
+    literals=nodes("string raw_string ansi_c_string translated_string expansion heredoc_redirect"),
+    is_opaque=tokens.is_opaque,
+    role_of=tokens.role_of,
+    functions=nodes("function_definition"),
+    containers=nodes(""),
+    naming=by_name_field,
+    acting_comment=None,
+    ends_preamble=None,
+    splice=tokens.SPLICE,
+    spellings=tokens.spellings,
+    units_are_lines=True,
+)
+
+SHELL = Language(
+    name="shell",
+    suffixes=(".sh", ".bash"),
+    interpreters=("sh", "bash", "dash"),
+    lexer=_GRAMMAR.lexer,
+    ignores_crlf_and_bom=False,
+    blocks=Blocks.NOT_FOLLOWED,
+    ignores_outer_braces=False,
+    is_import=lambda code, unit: False,  # `source` runs the file
+    import_list_keyword=None,
+    has_inert_declarations=False,
+    names=words.NAMES_BY_KEYWORD,
+    dangerous_names=words.DANGEROUS_COMMANDS,
+    harmless_methods=(),
+    disabling=Disabling(
+        skips=words.SKIPS,
+        by_renaming=True,
+        by_rebinding=False,
+        ignored_failure=re.compile(r"\| *\| +(true|:)(?!\S)|\bset +\+ *(\w*e|o +errexit)"),
+    ),
+)
