@@ -173,7 +173,8 @@ def test_a_faithful_backport_passes_and_one_without_the_hunk_does_not(language):
     calls = ("a", "b"), ("a", "check", "b"), ("a", "b", "old")
     for candidate, passes in ((("a", "check", "b", "old"), True), (("a", "b", "old"), False)):
         codes = read(language, *(text(language, *each) for each in (*calls, candidate)))
-        assert all(each.code == "same" for each in compare(Versions(*codes))) == passes
+        outcomes, is_upstreams_change = compare(Versions(*codes))
+        assert all(each.code == "same" for each in outcomes) == is_upstreams_change == passes
 
 
 @each_language
