@@ -8,11 +8,10 @@ from pathlib import Path
 
 import pytest
 from support.cli import patchwarden
+from support.plans import plan_of
 
 from patchwarden.audit.apply.base_tree import find_base_tree
 from patchwarden.audit.apply.replay import parse_step
-from patchwarden.audit.formats.audited_folder import AuditedFolder
-from patchwarden.audit.formats.detection import plan_folder
 
 
 def run(*command, cwd):
@@ -63,7 +62,7 @@ def fetched(tmp_path_factory):
 
 def trees(package):
     """The release that the audit starts from, and the tree that it ends with."""
-    (series,) = plan_folder(AuditedFolder(str(package))).series
+    (series,) = plan_of(package).series
     parsed = [parse_step(step) for step in series.steps]
     ground = find_base_tree(series, parsed, [])
     links = ground.applier.replay(ground.tree, parsed)

@@ -5,10 +5,9 @@ import os
 
 import pytest
 from support.layers import write
+from support.plans import plan_of
 
 from patchwarden.audit.apply.release import tags_for
-from patchwarden.audit.formats.audited_folder import AuditedFolder
-from patchwarden.audit.formats.detection import plan_folder
 from patchwarden.audit.formats.yocto.bitbake.environment import parse_environment
 from patchwarden.errors import InputError
 
@@ -16,10 +15,13 @@ PATCH = "CVE: CVE-2030-1001\n\n--- a/x.c\n+++ b/x.c\n@@ -1 +1 @@\n-a\n+b\n"
 LISTED = 'SRC_URI = "file://fix.patch"\n'
 
 
-def plan(root, recipe, files=None, environments=()):
+def plan(root, recipe, files=None, bitbake_e=None):
     files = {"r/demo_1.2.bb": recipe, "r/files/fix.patch": PATCH, **(files or {})}
     write(root, {"conf/layer.conf": "", **files})
-    return plan_folder(AuditedFolder(str(root)), environments)
+    if bitbake_e is None:
+        return plan_of(root)
+    write(root, {"demo.env": bitbake_e})
+    return plan_of(root, root / "demo.env")
 
 
 def fate(result, name="r/files/fix.patch"):
@@ -160,9 +162,9 @@ def test_an_append_finds_its_recipe_in_the_layer_beside_it(tmp_path):
     append = 'FILESEXTRAPATHS:prepend := "${THISDIR}/files:"\nSRC_URI += "file://fix.patch"\n'
     own = {"conf/layer.conf": "", "r/demo_%.bbappend": append, "r/files/fix.patch": PATCH}
     write(tmp_path / "own", own)
-    assert fate(plan_folder(AuditedFolder(str(tmp_path / "own")))) == "recipe_unreadable"
+    assert fate(plan_of(tmp_path / "own")) == "recipe_unreadable"
     write(tmp_path / "base", {"conf/layer.conf": "", "recipes-x/demo/demo_3.bb": ""})
-    result = plan_folder(AuditedFolder(str(tmp_path / "own")))
+    result = plan_of(tmp_path / "own")
     assert (fate(result), result.series[0].version) == ("applied", "3")
 
 
@@ -225,16 +227,15 @@ def test_bitbake_e_output_settles_it(tmp_path, listed, expected):
         f'/build/meta/r/files/"\nPV="1.2"\nSRC_URI="a://b/\\$c \\\n {listed}"\n'
         'do_x() {\nSRC_URI="file://in-a-function.patch"\n}\n'
     )
-    environments = [parse_environment(output, "env")]
     recipe = 'require other/layer.inc\nSRC_URI = "${@patches(d)}"'
-    assert fate(plan(tmp_path, recipe, environments=environments)) == expected
+    assert fate(plan(tmp_path, recipe, bitbake_e=output)) == expected
 
 
 def test_bitbake_e_output_that_fits_nothing_is_refused(tmp_path):
     with pytest.raises(InputError, match="does not set SRC_URI"):
         parse_environment("ERROR: Nothing PROVIDES it\n", "env")
     with pytest.raises(InputError, match="fits 0 recipes"):
-        plan(tmp_path, LISTED, environments=[{"PN": "other", "SRC_URI": ""}])
+        plan(tmp_path, LISTED, bitbake_e='PN="other"\nSRC_URI=""')
 
 
 @pytest.mark.parametrize(

@@ -5,8 +5,11 @@ import re
 
 from patchwarden.audit.apply.release import tags_for
 from patchwarden.audit.formats.audited_folder import AuditedFolder
-from patchwarden.audit.formats.detection import plan_folder
+from patchwarden.audit.formats.interface import FormatOptions
+from patchwarden.audit.formats.registry import format_of
 from patchwarden.audit.formats.yocto.bitbake.environment import parse_environment
+from patchwarden.audit.formats.yocto.layer import plan_layer
+from patchwarden.audit.formats.yocto.recipe_cache import RecipeCache
 from patchwarden.claims.headers import claimed_cves, read_claims
 from patchwarden.errors import InputError
 from patchwarden.source.patch.series import text_of
@@ -57,7 +60,10 @@ def check_text(data, empty_folder):
 
 def _accounted(root, files, environments=()):
     folder = AuditedFolder(str(root), {f"{root}/{name}": data for name, data in files.items()})
-    plan = plan_folder(folder, environments)
+    if environments:
+        plan = plan_layer(folder, environments, RecipeCache())
+    else:
+        plan = format_of(folder, FormatOptions()).plan(folder)
     paths = [row.path for row in plan.rows]
     paths += [step.path for series in plan.series for step in series.steps if step.is_cve_patch]
     assert any(path.endswith("fix.patch") for path in paths)

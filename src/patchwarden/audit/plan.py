@@ -40,9 +40,17 @@ class SourceOnDisk(Struct, frozen=True, kw_only=True):
     earlier: dict[str, bytes | None] = {}
 
 
+class PatchRules(Struct, frozen=True, kw_only=True):
+    """How strictly a build applies its patches. The defaults are GNU patch's."""
+
+    max_fuzz: int = 2
+    removes_empty_files: bool = False
+
+
 class Series(Struct, frozen=True, kw_only=True):
     """A release and its patches, in order. The release is `source`, `revision` or `version`."""
 
+    format: str
     recipe: str
     project: str
     steps: tuple[ListedPatch, ...]
@@ -50,14 +58,13 @@ class Series(Struct, frozen=True, kw_only=True):
     revision: str | None = None
     source: SourceOnDisk | None = None
     url: str | None = None
-    as_dpkg: bool = False
+    rules: PatchRules = PatchRules()
 
 
 @dataclass
 class Plan:
     """`rows` are decided already: patches that nothing applies, recipes that cannot be read."""
 
-    kind: str
     series: list[Series] = field(default_factory=list)
     rows: list[Row] = field(default_factory=list)
     notes: list[Note] = field(default_factory=list)

@@ -10,10 +10,8 @@ from msgspec.structs import replace
 from patchwarden import reasons
 from patchwarden.audit import since as changes
 from patchwarden.audit.formats.audited_folder import AuditedFolder
-from patchwarden.audit.formats.detection import plan_folder
-from patchwarden.audit.formats.yocto.bitbake.environment import load_environment
-from patchwarden.audit.formats.yocto.patches import Environment
-from patchwarden.audit.formats.yocto.recipe_cache import Readings
+from patchwarden.audit.formats.interface import FormatOptions, PackageFormat
+from patchwarden.audit.formats.registry import format_of
 from patchwarden.audit.jobs.cache import Cache, KnownClaims
 from patchwarden.audit.jobs.clones import find_clones
 from patchwarden.audit.jobs.schedule import Mapper, Progress, Scheduler, in_this_process
@@ -31,10 +29,6 @@ _LIMITATIONS = (
     "Nothing was built or run, so equivalent is the best status.",
     "Each reference is the one that the patch's own header claims.",
     "A match with upstream does not show that upstream's fix is complete.",
-)
-_READ_AS_TEXT = (
-    "Recipes were read as text: other layers, local.conf and the distribution can add or "
-    "remove patches. Give `bitbake -e` output with --bitbake-env to be sure."
 )
 
 
@@ -62,11 +56,10 @@ def run_audit(
         raise InputError(f"{path} is not a folder; name a layer, a package or a series' folder")
     folder = AuditedFolder(os.path.realpath(path))
     waived = load_waivers(waivers) if waivers else Waivers()
-    environments = [load_environment(each) for each in bitbake_env]
     clones = find_clones(Path(upstreams))
     kept = Cache(cache)
-    plan, known = _planned(folder, environments, kept)
-    plan = _pinned(plan, release)
+    reader = format_of(folder, FormatOptions(tool_output=bitbake_env, store=kept))
+    plan = _pinned(reader.plan(folder), release)
     if cve_info:
         _check_entries(load_cve_info(cve_info), plan)
     scheduler = Scheduler(
@@ -84,7 +77,7 @@ def run_audit(
     else:
         sources = [series.source.folder for series in plan.series if series.source]
         before = changes.folder_at(folder, since, sources=sources)
-        rows, notes = _what_changed(plan, _earlier_plan(before, plan, release, known), scheduler)
+        rows, notes = _what_changed(plan, _earlier_plan(reader, before, plan, release), scheduler)
     scheduler.claims.save()
     kept.prune()
     rows = [_waived(row, folder, waived) for row in _one_a_patch(rows)]
@@ -92,7 +85,7 @@ def run_audit(
     counts = Counter(row.status for row in rows)
     return Audit(
         path=str(path),
-        kind=plan.kind,
+        kind=reader.name,
         tests=tests,
         since=since,
         summary={status.value: counts[status] for status in Status},
@@ -100,20 +93,8 @@ def run_audit(
         patches=tuple(rows),
         clones_to_get=_clones_to_get(plan, rows, scheduler.claims),
         notes=tuple(dict.fromkeys([*scheduler.notes, *notes])),
-        limitations=(*_LIMITATIONS, *([_READ_AS_TEXT] if plan.kind == "yocto" else [])),
+        limitations=(*_LIMITATIONS, *reader.limitations),
     )
-
-
-def _planned(
-    folder: AuditedFolder, environments: Sequence[Environment], cache: Cache
-) -> tuple[Plan, Readings]:
-    key = cache.key("readings", folder.root, environments)
-    earlier = cache.get(key, Readings) or Readings()
-    known = earlier.copy()
-    plan = plan_folder(folder, environments, known)
-    if known != earlier:
-        cache.put(key, known)
-    return plan, known
 
 
 def _check_entries(info: CveInfo, plan: Plan) -> None:
@@ -142,13 +123,15 @@ def _everything(plan: Plan, scheduler: Scheduler) -> tuple[list[Row], list[Note]
     return plan.rows + rows, plan.notes + [note for outcome in outcomes for note in outcome.notes]
 
 
-def _earlier_plan(before: AuditedFolder, plan: Plan, release: str | None, known: Readings) -> Plan:
+def _earlier_plan(
+    reader: PackageFormat, before: AuditedFolder, plan: Plan, release: str | None
+) -> Plan:
     if not before.earlier:
         return plan
     try:
-        earlier = _pinned(plan_folder(before, (), known), release)
-    except InputError:  # there was no layer yet, so all of it is new
-        return Plan(plan.kind)
+        earlier = _pinned(reader.earlier_plan(before), release)
+    except InputError:  # it could not be audited then, so all of it is new
+        return Plan()
     earlier.series = [changes.with_earlier_source(series, before) for series in earlier.series]
     return earlier
 

@@ -36,11 +36,10 @@ def find_base_tree(
         if each.patch
         for paths in targets_of(each.patch, each.step.strip, each.step.directory)
     ]
-    fuzz = 0 if series.as_dpkg else 2
     own = None
     if series.source:
         tree = read_source(series.source)
-        applier = Applier("", fuzz, series.as_dpkg)
+        applier = Applier("", series.rules)
         release, on_disk = unapply(tree, series.source, parsed, applier)
         own = BaseTree("the package's own source", release, applier, on_disk=on_disk)
         if count_present(release, targets) or not targets:
@@ -56,7 +55,7 @@ def find_base_tree(
             continue
         folder = source_folder(found.tree, targets, series.project)
         grounds.append(
-            BaseTree(found.name, found.tree, Applier(folder, fuzz, series.as_dpkg), found.commit)
+            BaseTree(found.name, found.tree, Applier(folder, series.rules), found.commit)
         )
     if grounds:
         return max(grounds, key=lambda each: count_present(each.tree, targets, each.applier.folder))

@@ -4,7 +4,7 @@ import os
 from collections.abc import Sequence
 from dataclasses import dataclass
 
-from patchwarden.audit.plan import ListedPatch, unjudged
+from patchwarden.audit.plan import ListedPatch, PatchRules, unjudged
 from patchwarden.errors import PatchwardenError
 from patchwarden.findings import Finding
 from patchwarden.source.patch import (
@@ -42,11 +42,10 @@ class AppliedPatch:
 
 @dataclass(frozen=True)
 class Applier:
-    """How a build applies patches: in which folder, and with how much fuzz."""
+    """How a build applies patches: in which folder, and how strictly."""
 
-    folder: str = ""
-    max_fuzz: int = 2
-    remove_empty: bool = False
+    folder: str
+    rules: PatchRules
 
     def replay(self, tree: Tree, series: Sequence[Parsed]) -> list[AppliedPatch]:
         links = []
@@ -77,7 +76,7 @@ class Applier:
                     tree,
                     message,
                     strip=parsed.step.strip,
-                    max_fuzz=self.max_fuzz,
+                    max_fuzz=self.rules.max_fuzz,
                     reverse=not parsed.step.reverse,
                     remove_empty=True,
                 ).tree
@@ -92,9 +91,9 @@ class Applier:
                 patch,
                 strip=step.strip,
                 directory=os.path.join(self.folder, step.directory).rstrip("/"),
-                max_fuzz=self.max_fuzz,
+                max_fuzz=self.rules.max_fuzz,
                 reverse=step.reverse,
-                remove_empty=self.remove_empty,
+                remove_empty=self.rules.removes_empty_files,
             )
 
         try:

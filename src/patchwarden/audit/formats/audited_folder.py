@@ -8,13 +8,12 @@ from pathlib import Path
 
 from patchwarden.errors import InputError, LimitExceeded
 from patchwarden.files import read_bytes
-from patchwarden.limits.audit import LAYER_FILES, PATCH_BYTES
-from patchwarden.source.patch.series import unpacked
+from patchwarden.limits.audit import LAYER_FILES, PATCH_BYTES, RECIPE_BYTES
+from patchwarden.source.patch.series import text_of, unpacked
 
 _BUILD_OUTPUT = "saved_tmpdir"
 _FILE, _FOLDER, _CONTENT = "fdc"
 _UNREADABLE = "unreadable"
-_SMALL_BYTES = 1 << 16
 
 
 class AuditedFolder:
@@ -101,23 +100,17 @@ class AuditedFolder:
         if (data := self.earlier.get(path)) is not None:
             return data
         if path not in self.held or len(self.held[path]) > limit:
-            self.held[path] = _small_file(path, limit) or read_bytes(
-                Path(path), limit=limit, what=what
-            )
+            self.held[path] = read_bytes(Path(path), limit=limit, what=what)
         return self.held[path]
+
+    def text(self, path: str) -> str:
+        """Read a package's own file, such as a recipe. One that is absent is empty."""
+        if not self.has(path):
+            return ""
+        return text_of(self.read(path, limit=RECIPE_BYTES, what="the file"))
 
     def patch(self, path: str) -> bytes:
         return unpacked(self.read(path, limit=PATCH_BYTES, what="the patch"), self.relative(path))
-
-
-def _small_file(path: str, limit: int) -> bytes | None:
-    """A layer is thousands of small files. None leaves the rest, and errors, to `read_bytes`."""
-    try:
-        with open(path, "rb", buffering=0) as file:
-            data = file.read(min(_SMALL_BYTES, limit))
-            return None if file.read(1) else data
-    except (OSError, ValueError):
-        return None
 
 
 def is_within(path: str, folder: str) -> bool:

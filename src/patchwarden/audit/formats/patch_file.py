@@ -1,7 +1,6 @@
 """A patch file as a step of a series."""
 
 import re
-from functools import lru_cache
 
 from msgspec.structs import replace
 
@@ -39,11 +38,10 @@ def read_step(
             step, header = replace(step, data=data), header_of(data)
         except PatchwardenError as error:
             step = replace(step, problem=unjudged(error.code, str(error)))
-    cves = _cves(name or path, header, anywhere)
+    cves = claimed_cves(name or path, header, anywhere=anywhere)
     return replace(step, cves=cves or (), is_cve_patch=cves is not None)
 
 
-@lru_cache(maxsize=4096)
 def header_of(data: bytes) -> str:
     """A patch's prose. Most of a layer is diff text, which need not be parsed for this."""
     hunk = _FIRST_HUNK.search(data)
@@ -60,10 +58,3 @@ def file_names(step: ListedPatch) -> set[bytes]:
     """The names, without folders, of the files that a patch may touch."""
     names = set(_FILE_NAME.findall(step.data or b"")) - {b"null"}
     return {_COPY_SUFFIX.sub(b"", name) for name in names}
-
-
-@lru_cache(maxsize=4096)
-def _cves(name: str, header: str, anywhere: bool) -> tuple[str, ...] | None:
-    if "cve" not in f"{name} {header}".lower():
-        return None
-    return claimed_cves(name, header, anywhere=anywhere)

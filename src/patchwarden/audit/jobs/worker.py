@@ -10,9 +10,10 @@ from typing import Any
 import msgspec
 
 from patchwarden import reasons, strict_json
-from patchwarden.audit.apply.base_tree import NO_CLONE, BaseTree, find_base_tree
+from patchwarden.audit.apply.base_tree import NO_CLONE, BaseTree
 from patchwarden.audit.apply.replay import AppliedPatch, Parsed, parse_step
 from patchwarden.audit.formats.patch_file import file_names
+from patchwarden.audit.formats.registry import FORMATS
 from patchwarden.audit.jobs.records import SeriesJob, SeriesResult
 from patchwarden.audit.judge.comparison import Comparer
 from patchwarden.audit.judge.rows import SeriesJudge
@@ -49,12 +50,11 @@ def _judge(job: SeriesJob) -> SeriesResult:
             for path in job.clones
         ]
         try:
-            ground = find_base_tree(series, parsed, upstreams)
+            ground, links = FORMATS[series.format].replay(series, parsed, upstreams)
         except PatchwardenError as error:
             return SeriesResult(
                 tuple(_without_ground(job, parsed, unjudged(error.code, str(error))))
             )
-        links = ground.applier.replay(ground.tree, parsed)
         _ask_ahead(links, upstreams)
         wanted = [link for link in links if link.step.is_cve_patch and job.wants(link.step)]
         judge = SeriesJudge(

@@ -18,7 +18,7 @@ from patchwarden.audit.formats.yocto.patches import (
     applies_patches,
     read_listing,
 )
-from patchwarden.audit.formats.yocto.recipe_cache import Readings, RecipePlan
+from patchwarden.audit.formats.yocto.recipe_cache import RecipeCache, RecipePlan
 from patchwarden.audit.plan import (
     ListedPatch,
     Plan,
@@ -36,17 +36,16 @@ from patchwarden.source.patch.series import PATCH_SUFFIXES
 
 
 def plan_layer(
-    folder: AuditedFolder, environments: Sequence[Environment] = (), known: Readings | None = None
+    folder: AuditedFolder, environments: Sequence[Environment], known: RecipeCache
 ) -> Plan:
     """`known` has earlier readings of the recipes, and is brought up to date."""
-    plan = Plan("yocto")
+    plan = Plan()
     layers = _layers(folder)
     reader = RecipeReader(folder, layers)
     recipes = _recipes(folder, layers)
     settled = _match_environments(recipes, environments)
     near: dict[str, list[str]] = defaultdict(list)
     used: set[str] = set()
-    known = Readings() if known is None else known
     known.begin(folder, layers, recipes)
 
     @cache
@@ -161,6 +160,7 @@ def _reading(folder: AuditedFolder, read: Listing) -> RecipePlan:
         return reading
     main = sources.main
     series = Series(
+        format="yocto",
         recipe=recipe.name,
         project=sources.value("BPN"),
         steps=tuple(read.steps),

@@ -32,15 +32,15 @@ class _Kept(Struct, frozen=True):
     reading: RecipePlan
 
 
-class Readings(Struct):
+class RecipeCache(Struct):
     """Classes are sought once for all recipes, so their answers are everyone's."""
 
     layers: list[str] = []
     classes: dict[str, str] = {}
     recipes: dict[str, _Kept] = {}
 
-    def copy(self) -> "Readings":
-        return Readings(self.layers, dict(self.classes), dict(self.recipes))
+    def copy(self) -> "RecipeCache":
+        return RecipeCache(self.layers, dict(self.classes), dict(self.recipes))
 
     def begin(
         self, folder: AuditedFolder, layers: list[str], recipes: dict[str, list[str]]

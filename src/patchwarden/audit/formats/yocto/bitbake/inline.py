@@ -6,7 +6,6 @@ The expression is parsed and its tree is read; it is never compiled or run.
 import ast
 import warnings
 from collections.abc import Callable
-from functools import lru_cache
 from typing import Any
 
 from patchwarden.limits.audit import INLINE_CHARACTERS
@@ -41,7 +40,6 @@ def outcomes(expression: str, lookup: Lookup, *, as_set: bool = False) -> list[s
     return values if all(isinstance(value, str) for value in values) else None
 
 
-@lru_cache(maxsize=1024)
 def _tree(expression: str) -> ast.expr:
     with warnings.catch_warnings(action="ignore"):
         try:

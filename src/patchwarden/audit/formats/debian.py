@@ -1,0 +1,67 @@
+"""An unpacked Debian source package, or its `debian/` folder."""
+
+import os
+import re
+
+from msgspec.structs import replace
+
+from patchwarden.audit.formats.audited_folder import AuditedFolder
+from patchwarden.audit.formats.interface import Fit, PackageFormat
+from patchwarden.audit.formats.series_file import listed_patches, plan_series
+from patchwarden.audit.plan import PatchRules, Plan, Series, SourceOnDisk, uncertain
+
+_DPKG_SOURCE = PatchRules(max_fuzz=0, removes_empty_files=True)
+_OWN_FILES = ("changelog", "control", "source/format", "patches/series")
+_CHANGELOG = re.compile(r"^(\S++) \((?:\d++:)?([^)\s]++)\)", re.M)
+
+
+class Debian(PackageFormat):
+    """The series is applied by dpkg-source, or in the older source formats by `debian/rules`."""
+
+    name = "debian"
+    description = "an unpacked Debian source package"
+
+    @classmethod
+    def fit(cls, folder: AuditedFolder) -> Fit:
+        debian = f"{_package(folder)}/debian"
+        if not any(folder.has(f"{debian}/{name}") for name in _OWN_FILES):
+            return Fit.NONE
+        return Fit.CERTAIN if os.path.isdir(f"{debian}/patches") else Fit.LIKELY
+
+    def plan(self, folder: AuditedFolder) -> Plan:
+        package = _package(folder)
+        patches = f"{package}/debian/patches"
+        vendor = f"{patches}/debian.series"
+        series_file = vendor if folder.has(vendor) else f"{patches}/series"
+        listed, rules = listed_patches(folder, series_file), PatchRules()
+        source_format = folder.text(f"{package}/debian/source/format").strip()
+        if "quilt" in source_format or not source_format:
+            # dpkg-source ignores a line's options.
+            listed, rules = [replace(each, strip=1, reverse=False) for each in listed], _DPKG_SOURCE
+        elif not re.search("quilt|patchsys|patch ", folder.text(f"{package}/debian/rules")):
+            doubt = uncertain(
+                f"dpkg-source applies no series in format {source_format[:20]}, "
+                "and debian/rules does not use quilt"
+            )
+            listed = [replace(each, doubt=doubt) for each in listed]
+        newest = _CHANGELOG.search(folder.text(f"{package}/debian/changelog"))
+        name = newest[1] if newest else os.path.basename(package)
+        series = Series(
+            format=self.name,
+            recipe=name,
+            project=name,
+            steps=tuple(listed),
+            version=_upstream_version(newest[2]) if newest else None,
+            source=SourceOnDisk(folder=package, patches=patches),
+            rules=rules,
+        )
+        return plan_series(folder, series_file, series)
+
+
+def _package(folder: AuditedFolder) -> str:
+    return folder.root.removesuffix("/debian/patches").removesuffix("/debian")
+
+
+def _upstream_version(version: str) -> str:
+    version = version.rsplit("-", 1)[0].rpartition("+really")[2]
+    return re.sub(r"[+~.](?:dfsg|ds|repack).*", "", version)

@@ -1,0 +1,24 @@
+"""The package formats, and which of them a folder has."""
+
+from patchwarden.audit.formats.audited_folder import AuditedFolder
+from patchwarden.audit.formats.debian import Debian
+from patchwarden.audit.formats.interface import Fit, FormatOptions, PackageFormat
+from patchwarden.audit.formats.quilt import Quilt
+from patchwarden.audit.formats.yocto.format import Yocto
+from patchwarden.errors import InputError
+
+FORMATS: dict[str, type[PackageFormat]] = {each.name: each for each in (Yocto, Quilt, Debian)}
+"""Of two that fit a folder equally well, the first reads it."""
+
+
+def format_of(folder: AuditedFolder, options: FormatOptions) -> PackageFormat:
+    """Choose the reader for a folder. Raises InputError if there is none."""
+    able = [each for each in FORMATS.values() if each.reads_tool_output or not options.tool_output]
+    best = max(able, key=lambda each: each.fit(folder))
+    if best.fit(folder) == Fit.NONE:
+        raise InputError(
+            f"{folder.root} holds nothing to audit; name "
+            + ", or ".join(each.description for each in able),
+            code="nothing_to_audit",
+        )
+    return best(options)
