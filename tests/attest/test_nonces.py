@@ -1,5 +1,4 @@
 import contextlib
-import fcntl
 import json
 import shutil
 import sqlite3
@@ -10,7 +9,7 @@ from pathlib import Path
 
 import pytest
 
-from patchwarden.attest import NonceStore, nonces
+from patchwarden.attest import NonceStore, lock_file, nonces
 from patchwarden.errors import CannotEvaluate, InputError
 
 SAMPLES = Path(__file__).parents[1] / "samples"
@@ -103,10 +102,42 @@ def test_a_lock_that_stays_held_fails_closed(path, monkeypatch):
         if path.read_bytes().startswith(b"SQLite"):
             held.enter_context(contextlib.closing(sqlite3.connect(path))).execute("BEGIN EXCLUSIVE")
         else:
-            fcntl.flock(held.enter_context(path.open()), fcntl.LOCK_EX)
+            held.enter_context(lock_file.hold(Path(f"{path}.lock"), wait=0))
         with pytest.raises(CannotEvaluate, match="still locked"):
             NonceStore(path).spend("n")
     assert NonceStore(path).spend("n")
+
+
+def test_the_lock_file_of_another_program_is_waited_for_and_never_broken(tmp_path, monkeypatch):
+    path, lock = tmp_path / "store.json", tmp_path / "store.json.lock"
+    path.write_text("[]")
+    lock.touch()
+    with ThreadPoolExecutor(1) as pool:
+        spending = pool.submit(NonceStore(path).spend, "n")
+        with pytest.raises(TimeoutError):
+            spending.result(0.1)
+        path.write_text('["n"]')
+        lock.unlink()
+        assert spending.result() is False
+    monkeypatch.setattr(nonces, "LOCK_SECONDS", 0.05)
+    lock.touch()
+    with pytest.raises(CannotEvaluate, match=r"remove .*store\.json\.lock"):
+        NonceStore(path).spend("m")
+    assert (lock.exists(), path.read_text()) == (True, '["n"]')
+
+
+def test_another_program_cannot_create_the_lock_file_while_we_write(tmp_path, monkeypatch):
+    path, write = tmp_path / "store.json", nonces.write_atomic
+    path.write_text("[]")
+
+    def contested(*arguments, **options):
+        with pytest.raises(FileExistsError):
+            Path(f"{path}.lock").touch(exist_ok=False)
+        write(*arguments, **options)
+
+    monkeypatch.setattr(nonces, "write_atomic", contested)
+    assert NonceStore(path).spend("n")
+    assert list(tmp_path.iterdir()) == [path]
 
 
 @pytest.mark.parametrize(

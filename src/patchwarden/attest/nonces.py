@@ -5,17 +5,16 @@ record or the new. A store is never made or repaired on use: an empty one would 
 """
 
 import contextlib
-import fcntl
 import os
 import re
 import secrets
 import sqlite3
-import time
 from collections.abc import Iterator
 from pathlib import Path
 from typing import Literal, Self
 
 from patchwarden import strict_json
+from patchwarden.attest import lock_file
 from patchwarden.errors import CannotEvaluate, InputError
 from patchwarden.files import write_atomic
 from patchwarden.limits.attest import JSON_STORE_BYTES, LOCK_SECONDS
@@ -128,11 +127,7 @@ class NonceStore:
                 raise self._locked() from None
             if code in (sqlite3.SQLITE_CORRUPT, sqlite3.SQLITE_NOTADB, sqlite3.SQLITE_ERROR):
                 raise self._malformed(f"is damaged ({error})") from None
-            raise CannotEvaluate(
-                f"cannot write the nonce store {self.path}: {error}; "
-                "it and its folder must be writable, with free space",
-                code="nonce_store_unwritable",
-            ) from None
+            raise self._unwritable(error) from None
 
     def _check_format(self, database: sqlite3.Connection) -> None:
         if database.execute("PRAGMA application_id").fetchone()[0] != _APPLICATION_ID:
@@ -156,19 +151,14 @@ class NonceStore:
 
     @contextlib.contextmanager
     def _json_lock(self) -> Iterator[None]:
-        """A writer replaces the file, so a lock counts only if it is on the current one."""
-        deadline = time.monotonic() + LOCK_SECONDS
-        while time.monotonic() < deadline:
-            with open(self.path, "rb") as file:
-                try:
-                    fcntl.flock(file, fcntl.LOCK_EX | fcntl.LOCK_NB)
-                except BlockingIOError:
-                    time.sleep(0.005)
-                    continue
-                if os.path.samestat(os.fstat(file.fileno()), self.path.stat()):
-                    yield
-                    return
-        raise self._locked()
+        lock = Path(f"{self.path}.lock")
+        try:
+            with lock_file.hold(lock, wait=LOCK_SECONDS):
+                yield
+        except TimeoutError:
+            raise self._locked(f", or remove {lock} if that process is gone") from None
+        except OSError as error:
+            raise self._unwritable(error.strerror) from None
 
     def _malformed(self, problem: str) -> InputError:
         return InputError(
@@ -177,10 +167,17 @@ class NonceStore:
             code="bad_nonce_store",
         )
 
-    def _locked(self) -> CannotEvaluate:
+    def _unwritable(self, cause: object) -> CannotEvaluate:
+        return CannotEvaluate(
+            f"cannot write the nonce store {self.path}: {cause}; "
+            "it and its folder must be writable, with free space",
+            code="nonce_store_unwritable",
+        )
+
+    def _locked(self, other_cure: str = "") -> CannotEvaluate:
         return CannotEvaluate(
             f"the nonce store {self.path} is still locked after {LOCK_SECONDS} s; "
-            "try again when the process that holds it has finished",
+            f"try again when the process that holds it has finished{other_cure}",
             code="nonce_store_locked",
         )
 
