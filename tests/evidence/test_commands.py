@@ -31,6 +31,7 @@ def log(*events):
     "data",
     [
         log(call(), {"type": "message", "text": "a\u2028b"}, result()),
+        log(call(None, None, tool="read_file"), call(), result(), call("2", LINT)),
         log(call(), result(isError=True), call("2"), result("2")),
         log(call(), call("2", LINT), result("2", LINT, isError=True), result()),
         b"\xef\xbb\xbf\r\n" + log(call(), result()).replace(b"\n", b"\r\n\r\n").rstrip(),
@@ -60,6 +61,13 @@ def test_a_call_and_then_its_success_pass(data):
         log(call(), result(isError=True), result()),
         log(call(), result(), call("2", LINT), call("2", LINT)),
         log(call(), result(), call(tool="read_file")),
+        log(call(), result(), result("2", isError=True)),
+        log(result("2", LINT), call(), result()),
+        log(call(), result(), call("2"), result("2", LINT)),
+        log(call(), result(), call("2"), result("2", tool="read_file")),
+        *(log(call(), result(), call(no_id, LINT)) for no_id in (None, "", " ", True, 1.5, [])),
+        log(call(), result(), result(None, isError=True)),
+        log(call(), result(), call("2", None)),
         log(call(), result(), ["no event"]),
         log(call(), result()) + b'{"type": "tool_res',
         log(call(), result()) + b"\xff\n",
@@ -82,10 +90,11 @@ def test_it_agrees_with_the_rule_as_stated():
             first == call(first["callId"]) and result(first["callId"]) in events[at:]
             for at, first in enumerate(events)
         )
-        answered_early = any(
-            ("tool_result", name) in uses[:at] for at, (_, name) in enumerate(uses)
+        all_called = all(
+            call(event["callId"], event["commandIdentity"]) in events[: at + 1]
+            for at, event in enumerate(events)
         )
-        expected = paired and len(set(uses)) == len(uses) and not answered_early
+        expected = paired and len(set(uses)) == len(uses) and all_called
         assert (check_commands(log(*events), [TEST]).exit_code == 0) == expected, events
 
 

@@ -90,8 +90,8 @@ def check_commands(log: bytes, required: Sequence[str]) -> CommandsReport:
     if not policy:
         return report("unverified", "there is no policy, and no command in the log succeeded")
     missing = [identity for identity in policy if identity not in activity.succeeded]
-    if activity.reused_at:
-        return report("unverified", f"line {activity.reused_at} uses a call id again", missing)
+    if activity.flaw:
+        return report("unverified", activity.flaw, missing)
     if missing:
         reason = f"{len(missing)} of {len(policy)} required commands have no successful call"
         return report("unverified", reason, missing)
@@ -104,26 +104,36 @@ class _Activity:
     answered: set[str | int] = field(default_factory=set)
     succeeded: set[str] = field(default_factory=set)
     any_success: bool = False
-    reused_at: int | None = None
+    flaw: str | None = None
+    """The first sign that calls and results do not pair up, so that events are missing."""
 
     def read(self, number: int, event: dict[str, Any]) -> None:
-        kind, call = event.get("type"), event.get("callId")
-        is_command = event.get("tool") == "execute_command"
-        success = is_command and kind == "tool_result" and event.get("isError") is False
+        if event.get("type") in ("tool_call", "tool_result"):
+            flaw = self._pair(event)
+            self.flaw = self.flaw or (flaw and f"line {number} {flaw}")
+
+    def _pair(self, event: dict[str, Any]) -> str | None:
+        """Of another tool's event, only its call id matters, if it has one."""
+        call, stated = event.get("callId"), event.get("commandIdentity")
+        is_call, is_command = event["type"] == "tool_call", event.get("tool") == "execute_command"
+        success = is_command and not is_call and event.get("isError") is False
         self.any_success |= success
-        if kind not in ("tool_call", "tool_result") or type(call) not in (str, int) or call == "":
-            return
-        assert isinstance(call, str | int)
-        stated = event.get("commandIdentity")
+        if not isinstance(call, str | int) or isinstance(call, bool) or not str(call).strip():
+            return "has a command with no call id" if is_command else None
         identity = stated.lower() if is_command and isinstance(stated, str) else None
-        if call in self.answered or (kind == "tool_call" and call in self.calls):
-            self.reused_at = self.reused_at or number
-        elif kind == "tool_call":
+        if is_command and not _IDENTITY.fullmatch(identity or ""):
+            return "has a command with no identity of 64 hex digits"
+        if call in self.answered or (is_call and call in self.calls):
+            return "uses a call id again"
+        if is_call:
             self.calls[call] = identity
-        else:
-            self.answered.add(call)
-            if success and identity and self.calls.get(call) == identity:
-                self.succeeded.add(identity)
+            return None
+        self.answered.add(call)
+        if self.calls.get(call) != identity:
+            return "has a result that follows no call of the same command"
+        if success and identity:
+            self.succeeded.add(identity)
+        return None
 
 
 def _events(log: bytes) -> Iterator[tuple[int, dict[str, Any]]]:
