@@ -1,6 +1,7 @@
 """The two formats that CI systems read."""
 
 import json
+import re
 from urllib.parse import unquote, urljoin
 from xml.etree import ElementTree
 
@@ -44,20 +45,22 @@ def artifact(result):
     return result["locations"][0]["physicalLocation"]["artifactLocation"]
 
 
-def test_sarif_has_a_result_for_all_that_is_not_accepted(sarif):
+def test_sarif_has_a_result_for_all_that_is_neither_accepted_nor_waived(sarif):
     run = sarif(reports.mixed_audit())
     results, rules = run["results"], run["tool"]["driver"]["rules"]
-    assert [(artifact(r)["uri"][-7], r["level"], "suppressions" in r) for r in results] == [
-        ("7", "error", False),
-        ("6", "error", False),
-        ("5", "error", False),
-        ("4", "warning", False),
-        ("3", "error", True),
-        ("2", "note", False),
+    assert [(artifact(r)["uri"][-7], r["level"]) for r in results] == [
+        ("7", "error"),
+        ("6", "error"),
+        ("5", "error"),
+        ("4", "warning"),
+        ("2", "note"),
     ]
     assert all(rules[result["ruleIndex"]]["id"] == result["ruleId"] for result in results)
     assert artifact(results[0]) == {"uri": "meta/recipes/beta/files/CVE-2099-0007.patch"}
-    assert len({result["partialFingerprints"]["patchwarden/v1"] for result in results}) == 6
+    for kind in ("primaryLocationLineHash", "patchwarden/v1"):
+        assert len({result["partialFingerprints"][kind] for result in results}) == 5
+    notices = run["invocations"][0]["toolExecutionNotifications"]
+    assert any(re.search(r"0003\.patch.*Waived by", each["message"]["text"]) for each in notices)
     assert run["invocations"][0]["exitCode"] == 1
 
 

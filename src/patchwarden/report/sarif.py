@@ -1,4 +1,7 @@
-"""An audit as SARIF 2.1.0: a result for each patch that is not accepted, and for each note."""
+"""An audit as SARIF 2.1.0: a result for each patch that holds the gate, and for each note.
+
+GitHub ignores `suppressions`, so a waived patch gets a notification and no result.
+"""
 
 import hashlib
 import json
@@ -29,6 +32,11 @@ def write_sarif(audit: Audit, path: Path) -> None:
     codes = {code: index for index, code in enumerate(sorted({r["ruleId"] for r in results}))}
     notices = [f"Clone to get: {wording.clone_line(clone)}" for clone in audit.clones_to_get]
     notices += [note.message for note in audit.notes]
+    notices += [
+        f"{row.path}: {row.status}. {wording.waiver_line(row.waiver)}"
+        for row in audit.patches
+        if row.waiver
+    ]
     driver = {"name": "Patchwarden", "version": version("patchwarden")}
     run: _Object = {
         "tool": {"driver": {**driver, "rules": list(map(_rule, codes))}},
@@ -50,29 +58,28 @@ def write_sarif(audit: Audit, path: Path) -> None:
 
 
 def _results(audit: Audit, row: Row) -> Iterator[_Object]:
-    if not row.status.accepted:
+    if not row.status.accepted and not row.waiver:
         level = "warning" if exit_code(row.status) == Exit.NEEDS_REVIEW else "error"
         others = wording.other_findings(row.findings, (), row.reason)
         lines = [f"{row.status}: {row.reason}", *map(str, others)]
-        result = _result(audit, row, row.reason_code, level, lines, "")
-        if row.waiver:
-            why = printable(wording.waiver_line(row.waiver))
-            result["suppressions"] = [{"kind": "external", "justification": why}]
-        yield result
+        yield _result(audit, row, row.reason_code, level, lines, "")
     for note in row.notes:
         yield _result(audit, row, note.code, "note", [note.message], note.commit or note.message)
 
 
 def _result(audit: Audit, row: Row, code: str, level: str, lines: list[str], key: str) -> _Object:
     cves = f"{', '.join(row.cves)}: " if row.cves else ""
-    identity = json.dumps([row.recipe, row.path, code, key]).encode()
+    identity = hashlib.sha256(json.dumps([row.recipe, row.path, code, key]).encode()).hexdigest()
     place = {"artifactLocation": _artifact(audit.path, row.path), "region": {"startLine": 1}}
     return {
         "ruleId": code,
         "level": level,
         "message": _message(cves + lines[0], *lines[1:]),
         "locations": [{"physicalLocation": place}],
-        "partialFingerprints": {"patchwarden/v1": hashlib.sha256(identity).hexdigest()},
+        "partialFingerprints": {
+            "primaryLocationLineHash": f"{identity[:16]}:1",  # the only one that GitHub reads
+            "patchwarden/v1": identity,
+        },
         "properties": {
             "status": row.status,
             "cves": list(map(printable, row.cves)),
