@@ -3,6 +3,7 @@
 import hashlib
 import itertools
 import os
+import re
 import shutil
 
 import pytest
@@ -173,3 +174,20 @@ def test_without_git(story, monkeypatch, tmp_path):
     monkeypatch.setenv("PATH", str(tmp_path / "empty"))
     with pytest.raises(CannotEvaluate, match="install git"):
         read(story.repo.path, "HEAD")
+
+
+@pytest.mark.parametrize("kind", ["--no-checkout", "--bare"])
+def test_the_advice_for_a_partial_clone_brings_what_is_missing(tmp_path, kind):
+    origin = Repo(tmp_path / "origin")
+    origin.commit({"a": "text"})
+    blob = origin.git("rev-parse", "HEAD:a").strip()
+    origin.git("config", "uploadpack.allowFilter", "true")
+    clone = tmp_path / "clone"
+    options = ("-q", kind, "--filter=blob:none", "--config", "maintenance.auto=false")
+    origin.git("clone", *options, origin.path.as_uri(), str(clone))
+    with Repository(clone) as repository, pytest.raises(InputError) as refusal:
+        repository.blob(blob)
+    advice = re.search(r"`git ([^`]+)` for a partial", str(refusal.value))[1]
+    origin.git("-C", str(clone), *advice.split())
+    with Repository(clone) as repository:
+        assert repository.blob(blob) == b"text"

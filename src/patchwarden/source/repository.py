@@ -228,7 +228,8 @@ class Repository(ObjectStore):
         if not (name in self._recent or self._is_id(name)) or not (found := self._get(name)):
             raise InputError(
                 f"git object {name} is missing or damaged in {self.path}; fetch it "
-                "(git fetch --unshallow for a shallow clone, --refetch for a partial one)",
+                "(`git fetch --unshallow` for a shallow clone, "
+                "`git fetch --refetch --no-filter` for a partial one)",
                 code="missing_object",
             )
         return found[1], found[2]
