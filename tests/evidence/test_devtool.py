@@ -106,6 +106,26 @@ def test_only_what_ships_counts(workspace):
     assert result["status"] == "rejected"
 
 
+def test_it_says_when_something_else_is_checked_out(workspace, tmp_path):
+    def said(*arguments):
+        limitations = verdict(*arguments, "--no-build", cwd=workspace.path)["limitations"]
+        return "".join(each for each in limitations if "checked out" in each)
+
+    workspace.backport()
+    assert not said("check", *workspace.metadata)
+    workspace.git("checkout", "-q", "--detach", "devtool-base")
+    assert "The commit" in said("check", *workspace.metadata, "--candidate", "devtool")
+    workspace.git("checkout", "-q", CVE)
+    assert f"The branch {CVE} is checked out" in said("check", *workspace.metadata)
+    assert not said("check", *workspace.metadata, "--candidate", CVE)
+    where = ("--repo", workspace.path, "--out", tmp_path / "gate")
+    patchwarden("manifest", *where, *workspace.metadata)
+    patchwarden("capture", *where)
+    assert CVE in said("decide", "--out", tmp_path / "gate")
+    built = patchwarden("evidence", "run", "--build-cmd", "true", "--json", cwd=workspace.path)
+    assert CVE in built.stderr
+
+
 def pinned_verdict(workspace, tmp_path, work):
     where = ("--repo", workspace.path, "--out", tmp_path / "gate")
     assert patchwarden("manifest", *where, *workspace.metadata).returncode == 0

@@ -127,7 +127,7 @@ class FileCase(Struct, frozen=True, kw_only=True):
     """False if the series' commits could not be summed, so that some are not in `fixed`."""
 
 
-class Capture(Struct, frozen=True, kw_only=True, forbid_unknown_fields=True):
+class Capture(Struct, frozen=True, kw_only=True, forbid_unknown_fields=True, omit_defaults=True):
     """All that `decide` needs of the workspace. It holds source, so it is a private file."""
 
     schema_version: int
@@ -144,3 +144,5 @@ class Capture(Struct, frozen=True, kw_only=True, forbid_unknown_fields=True):
     name_origins: dict[str, str | None]
     diff: DiffSize
     sources: Sources
+    other_checkout: str | None = None
+    """Says that the devtool workspace had something else checked out."""

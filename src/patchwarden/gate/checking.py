@@ -63,9 +63,10 @@ class _Check:
         self.baseline = inputs.baseline_of(self.repository, request.baseline)
         self.patched: Patched | None = None
         self.candidate_commit: str | None = None
+        self.other_checkout: str | None = None
         if not request.patches:
-            commit, self.candidate, _ = inputs.candidate_of(self.repository, request.candidate)
-            self.candidate_commit = commit
+            found = inputs.candidate_of(self.repository, request.candidate)
+            self.candidate_commit, self.candidate, _, self.other_checkout = found
         elif request.candidate is not None:
             raise InputError("give --candidate or --patch, not both")
         else:
@@ -80,6 +81,7 @@ class _Check:
         captured = backport.capture(
             reference, baseline, candidate, candidate_commit=self.candidate_commit
         )
+        captured = replace(captured, other_checkout=self.other_checkout)
         if request.out is not None:
             backport.save_reference(reference, Path(request.out))
             backport.save_capture(captured, Path(request.out))

@@ -8,7 +8,7 @@ from typing import NamedTuple, get_args
 from patchwarden.backport import CveInfo, Metadata, TestPolicy, load_cve_info
 from patchwarden.build_evidence import BuildEvidence, load_build_evidence
 from patchwarden.errors import InputError
-from patchwarden.source.devtool import find_workspace
+from patchwarden.source.devtool import DevtoolWorkspace, find_workspace, other_checkout
 from patchwarden.source.repository import Repository
 from patchwarden.source.tree import Tree
 from patchwarden.verdict import Gate
@@ -21,11 +21,12 @@ class Revision(NamedTuple):
     tree: Tree
     is_movable: bool = False
     """Read through a devtool tag, which the patch's author can move."""
+    other_checkout: str | None = None
+    """Says that a devtool workspace has something else checked out."""
 
 
 def baseline_of(repository: Repository, revision: str | None) -> Revision:
-    is_id = revision is not None and len(revision) >= 40 and revision.isalnum()
-    workspace = None if is_id else find_workspace(repository)
+    workspace = _workspace(repository, revision)
     if revision is None:
         if not workspace:
             raise _no_default("--baseline", repository)
@@ -35,11 +36,15 @@ def baseline_of(repository: Repository, revision: str | None) -> Revision:
 
 
 def candidate_of(repository: Repository, revision: str | None) -> Revision:
+    workspace = _workspace(repository, revision)
     if revision is None:
-        if not (workspace := find_workspace(repository)):
+        if not workspace:
             raise _no_default("--candidate", repository)
         revision = workspace.candidate
-    return _resolved(repository, revision)
+    found = _resolved(repository, revision)
+    if not workspace:
+        return found
+    return found._replace(other_checkout=other_checkout(repository, revision))
 
 
 def metadata_of(cve_info: Path | str | None, cve_id: str | None) -> Metadata | None:
@@ -78,6 +83,12 @@ def check_policy(tests: str = "required", gate: str = Gate.EQUIVALENT) -> None:
         raise InputError(f"tests must be required or optional, not {tests!r}")
     if gate not in tuple(Gate):
         raise InputError(f"security_gate must be equivalent or verified, not {gate!r}")
+
+
+def _workspace(repository: Repository, revision: str | None) -> DevtoolWorkspace | None:
+    """A whole commit id, as a batch's jobs give, depends on no tag or branch."""
+    is_id = revision is not None and len(revision) >= 40 and revision.isalnum()
+    return None if is_id else find_workspace(repository)
 
 
 def _resolved(repository: Repository, revision: str) -> Revision:

@@ -4,6 +4,8 @@ from collections.abc import Iterator, Sequence
 from contextlib import contextmanager
 from pathlib import Path
 
+from msgspec.structs import replace
+
 from patchwarden import backport
 from patchwarden.errors import CannotEvaluate
 from patchwarden.gate import inputs
@@ -46,9 +48,10 @@ def write_capture(repo: Path, out: Path, *, candidate: str | None = None) -> bac
     reference = backport.load_reference(out)
     with _no_older_pass(out), Repositories() as repositories:
         repository = repositories.open(repo)
-        commit, tree, _ = inputs.candidate_of(repository, candidate)
+        commit, tree, _, other_checkout = inputs.candidate_of(repository, candidate)
         baseline = Tree(repository, reference.manifest.baseline_tree)
         captured = backport.capture(reference, baseline, tree, candidate_commit=commit)
+    captured = replace(captured, other_checkout=other_checkout)
     backport.save_capture(captured, out)
     return captured
 

@@ -120,6 +120,8 @@ def _blank(gate: Gate) -> Validation:
 
 def _limitations(facts: Facts, hunks: int) -> Iterable[str]:
     manifest = facts.manifest
+    if facts.capture.other_checkout:
+        yield facts.capture.other_checkout
     yield from _ALWAYS
     if facts.no_build:
         yield "Nothing was built: this is a review of the source alone."

@@ -19,7 +19,7 @@ from patchwarden.evidence import (
 )
 from patchwarden.evidence.logs import FORMATS
 from patchwarden.printable import printable
-from patchwarden.source.devtool import find_workspace
+from patchwarden.source.devtool import find_workspace, other_checkout
 from patchwarden.source.repository import Repository
 from patchwarden.source.tree import Tree
 from patchwarden.verdict import Exit
@@ -165,6 +165,8 @@ def _tree(repository: Repository, revision: str | None) -> Tree:
     if revision is None:
         workspace = find_workspace(repository)
         revision = workspace.candidate if workspace else "HEAD"
+        if workspace and (warning := other_checkout(repository, revision)):
+            say(printable(warning), err=True)
     return Tree(repository, repository.resolve(revision).tree)
 
 
