@@ -5,7 +5,8 @@ BIN := .venv/bin
 
 RUN_PACKAGES := git bubblewrap slirp4netns
 TEST_PACKAGES := $(RUN_PACKAGES) podman crun runc redis-server chromium gcc libc6-dev \
-	python3-dev make patch diffutils dpkg-dev xz-utils openssl util-linux python3 nodejs npm
+	python3-dev make patch diffutils dpkg-dev xz-utils openssl util-linux python3 nodejs npm \
+	cmake perl
 
 .PHONY: demo test lint install lock bench
 

@@ -140,6 +140,37 @@ def test_a_run_that_went_wrong_never_passes(command, said):
     assert any(said in name for name in regressions(evidence_of(ran(command))))
 
 
+@pytest.mark.parametrize(
+    ("printed", "said"),
+    [
+        ("!!!!!! stopping after 1 failures !!!!!!", "pytest stopped"),
+        ("1/2 Test #1: a ....***Failed    0.00 sec", "stopped early"),
+    ],
+)
+def test_an_early_stop_that_the_report_hides_is_seen_in_the_output(printed, said):
+    report = REPORT.replace("/>", "><failure/></testcase>")
+    run = ran(f"echo '{report}' >r.xml; echo '{printed}'; exit 1", reports=("r.xml",))
+    assert said in regressions(evidence_of(run, run))[0]
+
+
+def test_only_an_exit_status_of_0_vouches_for_mesons_junit_report():
+    files = {"kept": (SAMPLE.parent / "logs/meson-1.0.xml").read_text()}
+    runs = [ran(f"cp kept r.xml; exit {status}", files, reports=("r.xml",)) for status in (0, 1)]
+    assert [bool(run.log.problems) for run in runs] == [False, True]
+
+
+@pytest.mark.parametrize(
+    ("command", "code"),
+    [("no-such-runner", 4), ("echo all good", 4), ("test -e README || echo PASS: a", 1)],
+)
+def test_no_result_on_the_baseline_either_is_the_machinerys_fault(repo, command, code):
+    repo.commit({"README": "words"})
+    done = patchwarden(
+        "evidence", "run", "--baseline", "HEAD~", "--test-cmd", command, cwd=repo.path
+    )
+    assert (done.returncode, "baseline either" in done.stderr) == (code, code == 4)
+
+
 def test_tests_that_fall_silent_are_missing():
     silent = ran("true")
     assert evidence_of(silent).tests is None

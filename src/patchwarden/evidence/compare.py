@@ -6,7 +6,10 @@ that the baseline passed and the candidate does not report, are listed as failed
 
 from typing import Literal
 
+from msgspec.structs import replace
+
 from patchwarden.build_evidence import SCHEMA_VERSION, BuildEvidence, TestResults
+from patchwarden.evidence.names import as_in_checkout
 from patchwarden.evidence.results import FAIL, TestLog
 
 Build = Literal["passed", "failed", "not_run"]
@@ -23,6 +26,8 @@ def evidence_from_logs(
 ) -> BuildEvidence:
     """Evidence that the git tree `tree` gave `log`, where the baseline gave `baseline`."""
     before = baseline or TestLog()
+    moved = as_in_checkout(before.results, log.results)
+    before = replace(before, results={moved[name]: each for name, each in before.results.items()})
     missing = tuple(name for name in before.passed if name not in log.results)
     failed, skipped = log.failed, log.skipped
     excused = tuple(name for name in failed if _failed_before(name, log, before))

@@ -5,18 +5,21 @@ from collections.abc import Iterable, Iterator, Sequence
 from pathlib import Path, PurePath
 
 from patchwarden.errors import InputError
-from patchwarden.evidence import ptest, tap
-from patchwarden.evidence.junit import read_junit
+from patchwarden.evidence.console import plain_text, read_stop_signs
+from patchwarden.evidence.formats import cargo, go, numbered, prove, ptest, pytest_verbose, tap
+from patchwarden.evidence.formats.junit import read_junit
+from patchwarden.evidence.formats.testresults import read_testresults
 from patchwarden.evidence.results import Recorder, Selection, TestLog
-from patchwarden.evidence.testresults import read_testresults
 from patchwarden.files import read_bytes
 from patchwarden.limits.evidence import TEST_LOG_BYTES, TEST_LOG_FILES
 
 FORMATS = ("auto", "junit", "tap", "ptest", "testresults")
 
-SUPPORTED = "JUnit XML, TAP, ptest (PASS: and FAIL: lines) or testresults.json"
+SUPPORTED = (
+    "JUnit XML, TAP, ptest (PASS: and FAIL: lines), testresults.json, or the output of prove, "
+    "cargo test, go test -json, ctest, meson test or pytest -v"
+)
 
-_COLOUR = re.compile(r"\x1b\[[0-9;]*+[A-Za-z]")
 _XML_START = re.compile(r"\s*+<[?!A-Za-z]")
 _JSON_START = re.compile(r'\s*+\{\s*+["}]')
 _JUNIT_LINE = re.compile(r"(?m)^(?:<\?xml [^>\n]*+>)?<testsuites?[\s>]")
@@ -39,6 +42,8 @@ def load_test_logs(
         raise InputError(f"the logs have no ptest package {absent[0]!r}; check --package")
     if not recorder.count:
         raise _no_tests(", ".join(map(str, paths)) or "an empty list of logs", recorder)
+    if recorder.hides_failures:
+        raise InputError(recorder.hides_failures, code="foreign_log")
     return recorder.finish()
 
 
@@ -63,7 +68,7 @@ def read_files(
 def read_output(stdout: bytes, stderr: bytes, recorder: Recorder, log_format: str) -> None:
     """Read what a test command printed, where results stand among other text."""
     what = "the test command's output"
-    text = _text(stdout)
+    text = plain_text(stdout)
     if log_format == "testresults":
         read_testresults(text, recorder, Selection(), what=what)
     if log_format in ("auto", "junit") and (start := _JUNIT_LINE.search(text)):
@@ -71,11 +76,18 @@ def read_output(stdout: bytes, stderr: bytes, recorder: Recorder, log_format: st
         stop = end.end() if end else len(text)
         read_junit(text[start.start() : stop], recorder, what=what)
         text = text[: start.start()] + text[stop:]
-    text = f"{text}\n{_text(stderr)}"
+    text = f"{text}\n{plain_text(stderr)}"
     if log_format in ("auto", "ptest") and ptest.RUNNER_LINE.search(text):
         ptest.read_runner_log(text, recorder, Selection())
     else:
         _read_lines(text, recorder, log_format, what)
+
+
+def read_output_beside_reports(stdout: bytes, stderr: bytes, recorder: Recorder) -> None:
+    """Read the end of what a test command printed for the early stop that a report can hide."""
+    text = f"{plain_text(stdout)}\n{plain_text(stderr)}"
+    read_stop_signs(text, recorder)
+    numbered.check_last_number(text, recorder)
 
 
 def _load(paths: Sequence[Path]) -> Iterator[tuple[PurePath, bytes]]:
@@ -92,7 +104,7 @@ def _load(paths: Sequence[Path]) -> Iterator[tuple[PurePath, bytes]]:
 def _read_file(
     path: PurePath, data: bytes, recorder: Recorder, log_format: str, selection: Selection
 ) -> None:
-    what, text, before = f"test log {path}", _text(data), recorder.count
+    what, text, before = f"test log {path}", plain_text(data), recorder.count
     if log_format == "auto":
         log_format = _detect(text)
     in_ptest_log = path.parent.name.startswith("ptest_log") and path.name != _RUNNER_LOG
@@ -114,14 +126,21 @@ def _read_file(
             )
     else:
         _read_lines(text, recorder, log_format, what)
-        if not tap.LOOKS_LIKE.search(text):
+        if ptest.RESULT_LINE.search(text) and not tap.LOOKS_LIKE.search(text):
             recorder.note("bare PASS: lines have no end mark, so a cut would not show")
     if recorder.count == before and not selection.packages:
         raise _no_tests(what, recorder)
 
 
 def _read_lines(text: str, recorder: Recorder, log_format: str, what: str) -> None:
-    """Left to choose, read both kinds of line, so that neither hides the other's failures."""
+    """Left to choose, read every kind of line, so that none hides another's failures."""
+    read_stop_signs(text, recorder)
+    if log_format == "auto":
+        text = go.read_go(cargo.read_cargo(text, recorder), recorder)
+        numbered.read_numbered(text, recorder)
+        pytest_verbose.read_pytest(text, recorder)
+    if log_format in ("auto", "tap"):
+        text = prove.read_prove(text, recorder, what=what)
     if log_format == "tap" or (log_format == "auto" and tap.LOOKS_LIKE.search(text)):
         tap.read_tap(text, recorder, what=what)
     if log_format in ("auto", "ptest"):
@@ -131,19 +150,11 @@ def _read_lines(text: str, recorder: Recorder, log_format: str, what: str) -> No
 def _detect(text: str) -> str:
     if _XML_START.match(text) or (_JUNIT_LINE.search(text) and not ptest.RUNNER_LINE.search(text)):
         return "junit"
-    return "testresults" if _JSON_START.match(text) else "auto"
+    return "testresults" if _JSON_START.match(text) and not go.EVENT.search(text) else "auto"
 
 
 def _is_package_file(text: str) -> bool:
     return bool(ptest.PACKAGE_FILE_LINE.match(text.lstrip())) and not tap.LOOKS_LIKE.search(text)
-
-
-def _text(data: bytes) -> str:
-    """Tests print any bytes, in colour, and over serial consoles."""
-    text = data.decode(
-        "utf-16" if data[:2] in (b"\xff\xfe", b"\xfe\xff") else "utf-8-sig", "replace"
-    )
-    return _COLOUR.sub("", text).replace("\r\n", "\n").replace("\r", "\n")
 
 
 def _no_tests(what: str, recorder: Recorder) -> InputError:

@@ -6,11 +6,18 @@ from pathlib import Path
 
 from patchwarden import strict_json
 from patchwarden.build_evidence import BuildEvidence
-from patchwarden.errors import InputError
+from patchwarden.errors import CannotEvaluate, InputError
 from patchwarden.evidence.commands import CommandsReport, check_commands
 from patchwarden.evidence.compare import Build, evidence_from_logs
 from patchwarden.evidence.logs import SUPPORTED, load_test_logs
-from patchwarden.evidence.runner import BuildPlan, BuildRun, Progress, build_and_test, evidence_of
+from patchwarden.evidence.runner import (
+    NO_RESULT,
+    BuildPlan,
+    BuildRun,
+    Progress,
+    build_and_test,
+    evidence_of,
+)
 from patchwarden.files import read_bytes, write_atomic
 from patchwarden.limits.evidence import EVENT_LOG_BYTES
 from patchwarden.limits.source import BUILD_EVIDENCE_BYTES
@@ -29,13 +36,16 @@ def run_evidence(
     after = run("candidate", tree)
     if after.output_tail and (not after.built or after.log.problems or not after.log.named):
         say(f"candidate: its output ended with:\n{after.output_tail}")
-    if after.tested and not after.log.named and not after.log.problems:
+    before = run("baseline", baseline) if baseline and after.tested else None
+    if before and before.gave_no_result and after.gave_no_result:
+        seen = "".join(f" ({problem})" for problem in after.log.problems[:1])
+        raise CannotEvaluate(f"{NO_RESULT}{seen}", code="tests_give_no_result")
+    if after.gave_no_result and not after.log.problems and not (before and before.log.passed):
         raise InputError(
             f"no tests were found in the test command's output; have it print {SUPPORTED}, or "
             "name the file that it writes with --test-report",
             code="no_tests",
         )
-    before = run("baseline", baseline) if baseline and after.tested else None
     return evidence_of(after, before, allow_missing_tests=plan.allow_missing_tests)
 
 

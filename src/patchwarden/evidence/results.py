@@ -5,13 +5,14 @@ story: a crash, a timeout, a cut. Only a failure can be excused by the baseline.
 """
 
 import hashlib
-from collections import defaultdict
+from collections import Counter, defaultdict
 from dataclasses import dataclass
 from typing import Final, Literal
 
 from msgspec import Struct
 
 from patchwarden.errors import InputError
+from patchwarden.evidence.names import without_duration
 from patchwarden.limits.evidence import TEST_NAME_CHARACTERS, TEST_NAME_TOTAL, TEST_RESULTS
 
 Result = Literal["P", "F", "S"]
@@ -75,13 +76,21 @@ class Recorder:
         self.packages: set[str] = set()
         self.stopped_partway = False
         """Some of the planned tests were reported, and not all."""
+        self.hides_failures: str | None = None
+        """Why a report may list a failed test as passed. Only an exit status of 0 clears it."""
         self._faulted = self._exited_badly = False
         self._characters = 0
         self._results: dict[str, list[Result]] = defaultdict(list)
+        self._timed: Counter[str] = Counter()
         self._problems: dict[str, None] = {}
         self._notes: dict[str, None] = {}
 
     def add(self, name: str, result: Result) -> None:
+        """Record a result. Names that differ only in a duration are told apart by their order."""
+        bare = without_duration(name)
+        if bare != name:
+            self._timed[bare] += 1
+            name = f"{bare} ({self._timed[bare]})" if self._timed[bare] > 1 else bare
         self._results[self._admit(name)].append(result)
         self.count += 1
         self.failures += result == FAIL
@@ -102,6 +111,8 @@ class Recorder:
         if status < 0 or 128 < status <= 192:
             number = abs(status) % 128
             self.died(f"{subject}: died from signal {number} (exit status {status})", number)
+        elif status and self.hides_failures:
+            self.problem(f"{subject}: exit status {status}, and {self.hides_failures}")
         elif status and not explained:
             self.problem(f"{subject}: exit status {status}, yet no test is reported as failed")
 

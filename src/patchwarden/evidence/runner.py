@@ -28,6 +28,11 @@ from patchwarden.source.tree import Tree
 
 Progress = Callable[[str], None]
 
+NO_RESULT = (
+    "the test command gives no result on the baseline either, so nothing is known of the "
+    "candidate; check the command, and that the sandbox has what it needs (--build-mount)"
+)
+
 _SELF_REPORTED = "test results come from a process that runs the candidate's code"
 
 
@@ -70,6 +75,11 @@ class BuildRun(Struct, frozen=True, kw_only=True):
     output_tail: str = ""
     """The end of what the last command printed. The candidate wrote it: for a terminal only."""
 
+    @property
+    def gave_no_result(self) -> bool:
+        """The test command was started and named no test."""
+        return self.tested and not self.log.named
+
 
 def build_and_test(
     tree: Tree, plan: BuildPlan, *, work_dir: Path | None = None, progress: Progress | None = None
@@ -107,6 +117,8 @@ def evidence_of(
         origin="run in patchwarden's sandbox",
     )
     notes = run.notes + evidence.notes
+    if baseline and run.gave_no_result and baseline.gave_no_result and run.log.problems:
+        notes += (NO_RESULT,)
     if baseline and not baseline.built:
         notes += ("the baseline does not build, so it excuses no failure",)
     return structs.replace(evidence, notes=notes)
@@ -126,6 +138,7 @@ def _test(plan: BuildPlan, command: str, checkout: Path) -> tuple[TestLog, Outco
         if plan.reports:
             reports = fresh_reports(checkout, plan.reports, stale)
             logs.read_files(reports, recorder, plan.log_format, Selection())
+            logs.read_output_beside_reports(outcome.stdout, outcome.stderr, recorder)
         else:
             logs.read_output(outcome.stdout, outcome.stderr, recorder, plan.log_format)
     except InputError as error:  # the candidate wrote the log, so this is its failure

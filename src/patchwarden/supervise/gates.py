@@ -7,6 +7,7 @@ from patchwarden.backport.records import Validation
 from patchwarden.build_evidence import BuildEvidence, TestResults
 from patchwarden.errors import LimitExceeded
 from patchwarden.evidence import evidence_passes, regressions
+from patchwarden.evidence.runner import NO_RESULT
 from patchwarden.limits.supervise import LISTED_TESTS
 from patchwarden.source.tree import Tree
 from patchwarden.supervise.pinned_inputs import Frozen
@@ -69,6 +70,8 @@ def _build(frozen: Frozen, baseline: Tree, evidence: BuildEvidence) -> BuildVerd
     """With no reference to say which tests may change, a test that is now skipped is lost."""
     if evidence.build != "passed":
         return BuildVerdict(status="failed", reason_code="build_failed", notes=evidence.notes)
+    if NO_RESULT in evidence.notes:
+        return BuildVerdict(status="failed", reason_code="tests_give_no_result", notes=(NO_RESULT,))
     tests, lost = evidence.tests or TestResults(), regressions(evidence)
     plan = frozen.request.build_plan
     if plan and tests.skipped and not (frozen.reference or plan.allow_missing_tests):

@@ -63,7 +63,8 @@ def _obstacles(verdicts: Verdicts) -> Iterator[Obstacle]:
         yield Obstacle("hidden", Exit.REFUSED, hidden.reason_code, reason)
     if build and build.status != "passed":
         # Beside a reference a failed build is `not_evaluated`, as it is for `check`.
-        code = Exit.NOT_EVALUATED if backport else Exit.REFUSED
+        is_machinery = build.reason_code == "tests_give_no_result"
+        code = Exit.NOT_EVALUATED if backport or is_machinery else Exit.REFUSED
         names = ", ".join(build.regressions[:5])
         reason = f"tests failed or were lost: {names}" if names else "; ".join(build.notes)
         yield Obstacle("build", code, build.reason_code, reason)

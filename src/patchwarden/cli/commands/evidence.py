@@ -51,7 +51,7 @@ def command() -> None:
       0  it built, and no test failed but those that the baseline fails too
       1  the build failed, a test regressed, or the run is incomplete
       2  bad input, such as a log with no tests; nothing is written
-      4  no sandbox
+      4  no sandbox, or the test command gives no result on the baseline either
 
     \b
     Example:
@@ -78,7 +78,7 @@ def run(
 ) -> int:
     """Build and test a commit in the sandbox, without the network.
 
-    The tests must name their results: as TAP, JUnit XML or PASS: and FAIL: lines.
+    The tests must name their results: in any format that `evidence import` reads.
 
     \b
     Example:
@@ -143,8 +143,8 @@ def import_(
 ) -> int:
     """Read the logs of tests that another system ran.
 
-    A LOG is JUnit XML, TAP, a ptest-runner log, Yocto's testresults.json, or a folder of logs
-    such as ptest_log/.
+    A LOG is JUnit XML, TAP, a ptest-runner log, Yocto's testresults.json, a folder of logs such as
+    ptest_log/, or what prove, cargo test, go test -json, ctest, meson test or pytest -v printed.
 
     \b
     Example:

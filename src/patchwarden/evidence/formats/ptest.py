@@ -23,14 +23,21 @@ _MARKED_LINE = re.compile(rf"(?m)^[ \t]*+({_WORDS}|START|STOP|BEGIN|END|TIMEOUT|
 _STRAY_LINE = re.compile(rf"(?m)^[ \t]*+(?!(?:{_WORDS}):)\S")
 _EXIT_STATUS = re.compile(r"Exit status is (-?\d{1,9})\b")
 _SIGNAL = re.compile(r"\((\d{1,3})\)$")
+_AUTOMAKE_TOTAL = re.compile(r"(?m)^# TOTAL: *+(\d{1,9})")
+_AUTOMAKE_NUMBER = re.compile(r"^( \S++) \d++(?= \S)")
+"""Its TAP driver numbers a file's tests, so a new test would rename all that follow."""
 _AUTOMAKE_ERRORS = re.compile(r"(?m)^# ERROR: *+[1-9]")
 
 
 def read_result_lines(text: str, recorder: Recorder, *, package: str = "") -> None:
+    totals, before = _AUTOMAKE_TOTAL.findall(text), recorder.count
     for line in RESULT_LINE.finditer(text):
-        _record(recorder, package, _RESULTS[line[1]], line[2])
+        name = _AUTOMAKE_NUMBER.sub(r"\1", line[2]) if totals else line[2]
+        _record(recorder, package, _RESULTS[line[1]], name)
     if _AUTOMAKE_ERRORS.search(text):
         recorder.problem("Automake's summary counts a hard error")
+    elif sum(map(int, totals)) > recorder.count - before > 0:
+        recorder.problem("Automake's summary counts more tests than the log lists")
 
 
 def read_package_file(text: str, recorder: Recorder, *, package: str) -> None:

@@ -7,7 +7,7 @@ from msgspec import Struct
 
 from patchwarden import strict_json
 from patchwarden.errors import InputError
-from patchwarden.evidence import ptest
+from patchwarden.evidence.formats import ptest
 from patchwarden.evidence.results import FAIL, PASS, SKIP, Recorder, Result, Selection, shorten
 
 _PREFIX = "ptestresult."

@@ -5,6 +5,7 @@ from collections.abc import Iterable, Iterator
 from dataclasses import dataclass, field
 
 from patchwarden.errors import InputError
+from patchwarden.evidence.names import is_absolute
 from patchwarden.evidence.results import (
     FAIL,
     PASS,
@@ -14,7 +15,12 @@ from patchwarden.evidence.results import (
     shorten,
     too_many_results,
 )
-from patchwarden.limits.evidence import TEST_NAME_TOTAL, TEST_NESTING, TEST_RESULTS
+from patchwarden.limits.evidence import (
+    TEST_NAME_CHARACTERS,
+    TEST_NAME_TOTAL,
+    TEST_NESTING,
+    TEST_RESULTS,
+)
 
 LOOKS_LIKE = re.compile(r"(?m)^ *+(?:TAP version \d|1\.\.\d++ *+(?:#|$)|not ok\b|ok (?:\d++\b|- ))")
 """A bare `ok`, as scripts and `go test` print it, is not enough."""
@@ -22,6 +28,7 @@ LOOKS_LIKE = re.compile(r"(?m)^ *+(?:TAP version \d|1\.\.\d++ *+(?:#|$)|not ok\b
 _LINE = re.compile(r"(?m)^( *+)(\S.*)")
 _POINT = re.compile(r"(not )?ok(?!\S)\s*+(\d{1,9}(?![^\s#]))?\s*+(?:-(?!\S))?(.*)")
 _PLAN = re.compile(r"1\.\.(\d{1,18})\s*+(?:#|$)")
+_CANCELLED = re.compile(r"# cancelled [1-9]")
 _DIRECTIVE = re.compile(r"(?i)(?<!\S)#\s*+(skip|todo\b|time=)")
 
 
@@ -54,11 +61,12 @@ class _Level:
     results: list[tuple[str, Result]] = field(default_factory=list)
 
 
-def read_tap(text: str, recorder: Recorder, *, what: str) -> None:
+def read_tap(text: str, recorder: Recorder, *, what: str, parent: str = "") -> None:
+    """Read TAP. `parent` is the file that printed it, where a harness says so."""
     reader = _Reader(recorder, what)
     for indent, line in _outside_yaml((len(each[1]), each[2]) for each in _LINE.finditer(text)):
         reader.read(indent, line)
-    reader.finish()
+    reader.finish(f"{parent} > " if parent else "")
 
 
 def _outside_yaml(lines: Iterable[tuple[int, str]]) -> Iterator[tuple[int, str]]:
@@ -87,6 +95,8 @@ class _Reader:
     def read(self, indent: int, line: str) -> None:
         if line[:9].lower() == "bail out!":
             self._recorder.problem("TAP: the tests bailed out")
+        elif _CANCELLED.match(line):
+            self._recorder.problem("TAP: tests were cancelled, or timed out")
         elif line.startswith("TAP version ") and not indent:
             self._leave_orphans(0)
             self._close(self._levels[0])
@@ -95,11 +105,11 @@ class _Reader:
         elif (point := _POINT.match(line)) and (point[1] or point[2] or indent % 4 == 0):
             self._point(indent, bool(point[1]), int(point[2]) if point[2] else None, point[3])
 
-    def finish(self) -> None:
+    def finish(self, prefix: str) -> None:
         self._leave_orphans(0)
         self._close(self._levels[0])
         for name, result in self._levels[0].results:
-            self._recorder.add(name, result)
+            self._recorder.add(prefix + name, result)
 
     def _plan(self, indent: int, count: int) -> None:
         self._leave_orphans(indent)
@@ -115,8 +125,10 @@ class _Reader:
         if level.document.ends_before(number):
             self._close(level)
         numbers = level.document.numbers
-        numbers.append(len(numbers) + 1 if number is None else number)
         name, result = _describe(rest, failed)
+        if number is None or is_absolute(name[:TEST_NAME_CHARACTERS]):  # Node numbers files apart
+            number = len(numbers) + 1
+        numbers.append(number)
         name = shorten(name or f"test {numbers[-1]}")
         self._points += 1
         self._prefixed += len(name) * len(subtests)
@@ -159,11 +171,11 @@ class _Reader:
 
 
 def _describe(rest: str, failed: bool) -> tuple[str, Result]:
-    """A failure marked TODO is expected, so it counts as skipped; one marked SKIP stands."""
+    """A test marked TODO counts as skipped, whatever it gave. A failure marked SKIP stands."""
     found = _DIRECTIVE.search(rest)
     name = rest[: found.start()] if found else rest
     directive = found[1].lower() if found else ""
     name = re.sub(r"\\([\\#])", r"\1", name.strip())
     if failed:
         return name, SKIP if directive == "todo" else FAIL
-    return name, SKIP if directive == "skip" else PASS
+    return name, SKIP if directive in ("skip", "todo") else PASS

@@ -1,0 +1,1 @@
+"""A reader for each format of test log. Each puts what it finds into a `Recorder`."""

@@ -1,0 +1,8 @@
+<?xml version='1.0' encoding='utf-8'?>
+<testsuites tests="12" errors="1" failures="1"><testsuite name="pkt" tests="7" errors="1" failures="1" skipped="1" time="0.008331060409545898"><testcase name="pkt / good" classname="pkt" time="0.008331060409545898" /><testcase name="pkt:net / bad" classname="pkt" time="0.0052416324615478516"><failure /></testcase><testcase name="pkt / later" classname="pkt" time="0.007079362869262695"><skipped /></testcase><testcase name="pkt / hard" classname="pkt" time="0.008620262145996094"><error /></testcase><testcase name="pkt / expected" classname="pkt" time="0.00888204574584961" /><testcase name="pkt / unexpected" classname="pkt" time="0.008305549621582031" /><testcase name="pkt / slow" classname="pkt" time="1.0064210891723633" /></testsuite><testsuite name="pkt.pkt / tap" tests="3" errors="0" failures="0" skipped="1" time="0.0043277740478515625"><testcase name="1 - a" classname="pkt.pkt / tap" /><testcase name="2 - b" classname="pkt.pkt / tap" /><testcase name="3 - c" classname="pkt.pkt / tap"><skipped /></testcase><system-out>1..3
+ok 1 - a
+not ok 2 - b # TODO
+ok 3 - c # SKIP</system-out></testsuite><testsuite name="pkt.pkt / tapcut" tests="1" errors="0" failures="0" skipped="0" time="0.0047190189361572266"><testcase name="1 - a" classname="pkt.pkt / tapcut" /><system-out>1..2
+ok 1 - a</system-out></testsuite><testsuite name="pkt.pkt / tapexit" tests="1" errors="0" failures="0" skipped="0" time="0.004810810089111328"><testcase name="1 - a" classname="pkt.pkt / tapexit" /><system-out>1..1
+ok 1 - a</system-out><system-err>
+(test program exited with status code 3)</system-err></testsuite></testsuites>
