@@ -18,6 +18,7 @@ from patchwarden.findings import Finding, Note
 from patchwarden.limits.audit import WAIVERS_BYTES
 from patchwarden.reasons import Trait
 from patchwarden.source.tree import Tree
+from patchwarden.verdict import Exit, Gate, Status, exit_code
 
 SCHEMA_VERSION = 1
 
@@ -80,6 +81,23 @@ class Waivers:
                 return Waived(waiver)
             notes.append(Note("waiver_lapsed", f"the waiver by {waiver.reviewer} lapsed: {why}"))
         return Waived(None, tuple(notes))
+
+
+def exit_code_for(
+    status: Status,
+    findings: Iterable[Finding],
+    waivers: Sequence[Waiver] = (),
+    gate: Gate = Gate.EQUIVALENT,
+) -> Exit:
+    """The exit code of one patch, for `check`, `batch` and `audit` alike.
+
+    `waivers` are those that name it. They meet the gate only if they cover every finding.
+    """
+    faults = [finding for finding in findings if not finding.status.accepted]
+    codes = {fault.code for fault in faults}
+    if waivers and not any(_beyond(waiver, codes) for waiver in waivers):
+        return Exit.MET
+    return exit_code(min([status, *(f.status for f in faults)], key=lambda s: s.rank), gate)
 
 
 def _beyond(waiver: Waiver, codes: set[str]) -> set[str]:

@@ -4,8 +4,8 @@ from msgspec import Struct
 
 from patchwarden.backport.records import Excerpt, TestPolicy, Validation
 from patchwarden.findings import Finding, Note
-from patchwarden.verdict import Exit, Status, combined_exit, exit_code
-from patchwarden.waivers import Waiver
+from patchwarden.verdict import Exit, Status, combined_exit
+from patchwarden.waivers import Waiver, exit_code_for
 
 SCHEMA_VERSION = 1
 
@@ -38,7 +38,7 @@ class Row(Struct, frozen=True, kw_only=True):
 
     @property
     def exit_code(self) -> Exit:
-        return Exit.MET if self.waiver else exit_code(self.status)
+        return exit_code_for(self.status, self.findings, [self.waiver] if self.waiver else [])
 
 
 class MissingClone(Struct, frozen=True):

@@ -6,6 +6,7 @@ from patchwarden.backport.manifest import Capture, Manifest, Reference
 from patchwarden.backport.metadata import CveInfo, Metadata, load_cve_info, load_metadata
 from patchwarden.backport.path_classes import classify
 from patchwarden.backport.records import (
+    Circumstances,
     Excerpt,
     Hunk,
     HunkKind,
@@ -31,6 +32,7 @@ from patchwarden.findings import Finding
 
 __all__ = [
     "Capture",
+    "Circumstances",
     "CveInfo",
     "Excerpt",
     "Finding",

@@ -74,6 +74,20 @@ class ReproducerResult(Struct, frozen=True, kw_only=True):
     limitations: tuple[str, ...] = ()
 
 
+class Circumstances(Struct, frozen=True, kw_only=True):
+    """What `check` or an audit knows of a patch beyond its two trees: an input to `decide`."""
+
+    findings: tuple[Finding, ...] = ()
+    """What its header, upstream's history or the rest of its series holds against it."""
+    notes: tuple[str, ...] = ()
+    skipped_hunks: tuple[str, ...] = ()
+    """Warnings of hunks that the patch file shows and the build does not apply."""
+    needs_no_code: bool = False
+    """Another patch for the same CVE has the code, or this one claims no CVE."""
+    prerequisites_come_later: bool = False
+    """What it lacks is there at the end of its series."""
+
+
 class DiffSize(Struct, frozen=True):
     exact_fingerprint: str
     normalized_fingerprint: str

@@ -10,7 +10,9 @@ from patchwarden.batch.rows import Row, error_row
 from patchwarden.batch.work import Answer, Json, malformed_result
 from patchwarden.errors import InputError, PatchwardenError
 from patchwarden.files import write_atomic
-from patchwarden.verdict import Exit, Gate, Status, exit_code
+from patchwarden.findings import Finding
+from patchwarden.verdict import Gate, Status
+from patchwarden.waivers import Waiver, exit_code_for
 
 ARTIFACTS = {
     "reference-manifest.json": 0o666,
@@ -22,10 +24,15 @@ ARTIFACTS = {
 """The files of `out` and their modes. A remote worker returns them, and can name no others."""
 
 
+class _Waived(msgspec.Struct):
+    waivers: tuple[Waiver, ...] = ()
+
+
 class _Verdict(msgspec.Struct):
     status: Status
     reason_code: str
-    waived: bool = False
+    findings: tuple[Finding, ...] = ()
+    waiver: _Waived | None = None
 
 
 class _Result(msgspec.Struct):
@@ -55,12 +62,13 @@ def row(job: JobLine, request: Json, answer: Answer) -> Row:
     except PatchwardenError as error:
         return error_row(job, error, unevaluated=Status.NOT_EVALUATED.value)
     gate = Gate.VERIFIED if request.get("security_gate") == Gate.VERIFIED else Gate.EQUIVALENT
-    waived = verdict.waived and request.get("waivers") is not None
+    is_asked = request.get("waivers") is not None
+    waivers = verdict.waiver.waivers if verdict.waiver and is_asked else ()
     return Row(
         id=job.id,
         status=verdict.status.value,
         reason_code=verdict.reason_code,
-        exit_code=Exit.MET if waived else exit_code(verdict.status, gate),
+        exit_code=exit_code_for(verdict.status, verdict.findings, waivers, gate),
         details=result.validation,
     )
 

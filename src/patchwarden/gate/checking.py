@@ -95,9 +95,8 @@ class _Check:
             no_build=request.no_build,
             gate=request.security_gate,
             reproducer=proof,
+            circumstances=self._circumstances(reference.manifest),
         )
-        if self.patched:
-            validation = self._with_claims(validation, self.patched)
         if self.waivers is None:
             return Judgement(validation, captured)
         from patchwarden.gate.patch_files import waive_check
@@ -125,15 +124,15 @@ class _Check:
             baseline_pinned=not self.baseline.is_movable,
         )
 
-    def _with_claims(
-        self, validation: backport.Validation, patched: "Patched"
-    ) -> backport.Validation:
+    def _circumstances(self, manifest: backport.Manifest) -> backport.Circumstances:
+        patched, commits = self.patched, manifest.reference_commits
+        if not patched:
+            return backport.Circumstances()
         from patchwarden.gate.patch_files import claim_findings, follow_up_notes
 
-        commits = validation.reference_commits
         later = follow_up_notes(patched, self.upstream, commits)
-        validation = replace(validation, notes=(*patched.notes, *(note.message for note in later)))
-        if not validation.reference_claimed:
-            return validation
-        findings = claim_findings(patched, self.upstream, commits, self.metadata)
-        return backport.with_findings(validation, findings)
+        findings = []
+        if manifest.reference_claimed:
+            findings = claim_findings(patched, self.upstream, commits, self.metadata)
+        notes = (*patched.notes, *(note.message for note in later))
+        return backport.Circumstances(findings=tuple(findings), notes=notes)

@@ -7,6 +7,7 @@ import msgspec
 
 from patchwarden.backport import Capture, Excerpt, Validation, excerpts
 from patchwarden.verdict import Exit
+from patchwarden.waivers import exit_code_for
 
 if TYPE_CHECKING:
     from patchwarden.gate.patch_files import CheckWaiver
@@ -25,7 +26,8 @@ class Judgement:
     @property
     def exit_code(self) -> Exit:
         """A waiver meets the gate, and leaves the status as it is."""
-        return Exit.MET if self.is_waived else self.validation.exit_code
+        verdict, waivers = self.validation, self.waiver.waivers if self.waiver else ()
+        return exit_code_for(verdict.status, verdict.findings, waivers, verdict.security_gate)
 
     def excerpts(self) -> tuple[Excerpt, ...]:
         """The source of the hunks that need a person."""

@@ -3,10 +3,14 @@
 from dataclasses import dataclass
 from functools import cached_property, partial
 
+from msgspec.structs import replace
+
+from patchwarden import reasons
 from patchwarden.backport.manifest import Capture, FileCase, Manifest
 from patchwarden.backport.path_classes import is_build_file, is_code, is_prose
 from patchwarden.backport.records import (
     BuildStatus,
+    Circumstances,
     Hunk,
     HunkKind,
     PathClass,
@@ -15,7 +19,9 @@ from patchwarden.backport.records import (
 from patchwarden.backport.rules import builds, retained_tests, split_files
 from patchwarden.backport.rules.file_review import FileReview, hunks_of, review_file
 from patchwarden.build_evidence import BuildEvidence
+from patchwarden.reasons import Trait
 from patchwarden.syntax.reader import Reader
+from patchwarden.verdict import Status
 
 
 @dataclass(frozen=True)
@@ -26,6 +32,7 @@ class Facts:
     build: BuildEvidence | None
     no_build: bool
     reproducer: ReproducerResult | None
+    circumstances: Circumstances
 
     @cached_property
     def reviews(self) -> list[FileReview]:
@@ -66,8 +73,9 @@ class Facts:
 
     @cached_property
     def hunks(self) -> list[Hunk]:
+        """Every hunk with its final status."""
         return [
-            hunk
+            self._lifted(hunk)
             for review in self.reviews
             for hunk in hunks_of(review, is_excused=self._is_excused(review))
         ]
@@ -151,6 +159,15 @@ class Facts:
         is_named = case.path in named or case.upstream_path in named
         is_program = is_code(case.path) or is_build_file(case.path)
         return case.path_class == PathClass.DOCS and is_named and not is_program
+
+    def _lifted(self, hunk: Hunk) -> Hunk:
+        """The one place where a passing reproducer answers for an adaptation."""
+        is_adaptation = (
+            reasons.has(hunk.code, Trait.LIFTED) and hunk.path_class == PathClass.RUNTIME
+        )
+        return (
+            replace(hunk, status=Status.VERIFIED) if is_adaptation and self.is_reproduced else hunk
+        )
 
     def _is_excused(self, review: FileReview) -> bool:
         case = review.case

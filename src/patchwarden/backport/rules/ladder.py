@@ -5,21 +5,28 @@ No rule does I/O, and none can raise a status: a finding only says how good it c
 
 from collections.abc import Callable, Iterator
 
-from patchwarden import reasons
-from patchwarden.backport.records import Hunk, PathClass
+from patchwarden.backport.records import HunkKind
 from patchwarden.backport.rules import builds, documents, hazards, retained_tests, symbols
 from patchwarden.backport.rules.facts import Facts
 from patchwarden.findings import Finding
-from patchwarden.reasons import Trait
 from patchwarden.verdict import Status
 
 
 def the_reference_changes_code(facts: Facts) -> Iterator[Finding]:
     """An operator may name a commit of tests on purpose; a patch that claims one proves nothing."""
     is_empty = not any(review.upstream_changes_code for review in facts.reviews)
+    if facts.circumstances.needs_no_code:
+        return
     if is_empty or (facts.is_codeless and facts.manifest.reference_claimed):
         message = "the reference changes only tests, documents, comments or layout; name the fix"
         yield Finding.of("reference_changes_no_code", message)
+
+
+def the_patch_applies_as_it_reads(facts: Facts) -> Iterator[Finding]:
+    """A hunk that the build skips matters only where the result is not upstream's."""
+    if any(not hunk.status.accepted for hunk in facts.hunks):
+        for warning in facts.circumstances.skipped_hunks:
+            yield Finding.of("patch_text_skipped", warning)
 
 
 def a_codeless_change_is_carried(facts: Facts) -> Iterator[Finding]:
@@ -40,6 +47,15 @@ def runtime_code_changes(facts: Facts) -> Iterator[Finding]:
 
 
 def prerequisites_are_there(facts: Facts) -> Iterator[Finding]:
+    for finding in _lacking_prerequisites(facts):
+        if finding.status == Status.REJECTED and facts.circumstances.prerequisites_come_later:
+            message = "it uses names that only a later patch defines or removes; check the two"
+            yield Finding.of("prerequisite_comes_later", message)
+        else:
+            yield finding
+
+
+def _lacking_prerequisites(facts: Facts) -> Iterator[Finding]:
     manifest, captured = facts.manifest, facts.capture
     for commit, state in captured.prerequisites.items():
         if state == "absent":
@@ -61,13 +77,8 @@ def prerequisites_are_there(facts: Facts) -> Iterator[Finding]:
 
 def hunks_are_upstreams(facts: Facts) -> Iterator[Finding]:
     for hunk in facts.hunks:
-        if not hunk.status.accepted and not is_lifted(facts, hunk):
+        if not hunk.status.accepted:
             yield Finding.of(hunk.code, hunk.message, hunk.path, hunk.function, hunk.line)
-
-
-def is_lifted(facts: Facts, hunk: Hunk) -> bool:
-    is_adaptation = reasons.has(hunk.code, Trait.LIFTED) and hunk.path_class == PathClass.RUNTIME
-    return is_adaptation and facts.is_reproduced
 
 
 def nothing_hazardous_is_added(facts: Facts) -> Iterator[Finding]:
@@ -129,6 +140,10 @@ def the_build_is_current(facts: Facts) -> Iterator[Finding]:
         yield Finding.of("build_evidence_not_current", message)
 
 
+def nothing_else_speaks_against_it(facts: Facts) -> Iterator[Finding]:
+    yield from facts.circumstances.findings
+
+
 def how_close_it_is(facts: Facts) -> Iterator[Finding]:
     """The best status that the source allows, and what keeps it from `verified`."""
     if any(hunks_are_upstreams(facts)):
@@ -145,7 +160,7 @@ def _closeness(facts: Facts) -> Finding:
     if facts.is_exact:
         message = "the exact upstream change, in the same places"
         return Finding.of("exact_patch_verified", message)
-    if any(is_lifted(facts, hunk) for hunk in facts.hunks):
+    if any(hunk.status == Status.VERIFIED and hunk.kind != HunkKind.SAME for hunk in facts.hunks):
         message = "an adaptation; its reproducer fails on the baseline and passes on the candidate"
         return Finding.of("structural_adaptation_reproducer_passed", message)
     message = "the same code change in the same places; layout, comments, paths or tests differ"
@@ -165,6 +180,7 @@ def _caps(facts: Facts) -> Iterator[Finding]:
 
 
 RULES: tuple[Callable[[Facts], Iterator[Finding]], ...] = (
+    the_patch_applies_as_it_reads,
     the_reference_changes_code,
     a_codeless_change_is_carried,
     runtime_code_changes,
@@ -177,5 +193,6 @@ RULES: tuple[Callable[[Facts], Iterator[Finding]], ...] = (
     tests_are_retained,
     the_reproducer_passes,
     the_build_is_current,
+    nothing_else_speaks_against_it,
     how_close_it_is,
 )

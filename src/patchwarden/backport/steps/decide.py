@@ -6,7 +6,13 @@ from msgspec.structs import replace
 
 from patchwarden import reasons
 from patchwarden.backport.manifest import Capture, Manifest
-from patchwarden.backport.records import SCHEMA_VERSION, HunkKind, ReproducerResult, Validation
+from patchwarden.backport.records import (
+    SCHEMA_VERSION,
+    Circumstances,
+    HunkKind,
+    ReproducerResult,
+    Validation,
+)
 from patchwarden.backport.rules import ladder
 from patchwarden.backport.rules.facts import Facts
 from patchwarden.build_evidence import BuildEvidence
@@ -31,7 +37,9 @@ def decide(
     no_build: bool = False,
     gate: Gate = Gate.EQUIVALENT,
     reproducer: ReproducerResult | None = None,
+    circumstances: Circumstances | None = None,
 ) -> Validation:
+    """Give the verdict on a captured backport. Every route to a pass goes through here."""
     if capture.manifest_sha256 != manifest.digest:
         raise InputError(
             "the capture was made for another manifest; run `patchwarden capture` again",
@@ -39,13 +47,10 @@ def decide(
         )
     if build and no_build:
         raise InputError("give --build-evidence or --no-build, not both")
-    facts = Facts(shared_reader(), manifest, capture, build, no_build, reproducer)
+    circumstances = circumstances or Circumstances()
+    facts = Facts(shared_reader(), manifest, capture, build, no_build, reproducer, circumstances)
     findings = [finding for rule in ladder.RULES for finding in rule(facts)]
-    hunks = [
-        replace(hunk, status=Status.VERIFIED) if ladder.is_lifted(facts, hunk) else hunk
-        for hunk in facts.hunks
-    ]
-    hunks.sort(key=lambda hunk: (hunk.status.rank, hunk.kind == HunkKind.SAME))
+    hunks = sorted(facts.hunks, key=lambda hunk: (hunk.status.rank, hunk.kind == HunkKind.SAME))
     untouched = (each for each in facts.fix_files if not each.changes_code)
     validation = replace(
         _blank(gate),
@@ -74,6 +79,7 @@ def decide(
         reproducer=reproducer,
         hunks=tuple(hunks[:REPORTED_ITEMS]),
         limitations=tuple(_limitations(facts, len(hunks))),
+        notes=circumstances.notes,
         diff_metrics={"reference": manifest.diff, "generated": capture.diff},
     )
     return with_findings(validation, findings)
