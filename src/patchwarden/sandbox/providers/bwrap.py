@@ -27,6 +27,7 @@ from patchwarden.sandbox.interface import (
     Outcome,
 )
 from patchwarden.sandbox.kernel import rlimits
+from patchwarden.sandbox.kernel.calls import memory_file
 from patchwarden.sandbox.kernel.cgroup import Cgroup, open_cgroup
 from patchwarden.sandbox.kernel.cgroup_files import Quota, read_text
 from patchwarden.sandbox.kernel.seccomp import seccomp_filter
@@ -222,7 +223,7 @@ def _warm(root: Path, program: str, *, epoch: int) -> None:
 @contextlib.contextmanager
 def _in_memory(data: bytes) -> Iterator[int]:
     """A descriptor from which `data` can be read; bwrap closes it before the program starts."""
-    with open(os.memfd_create("patchwarden"), "w+b") as file:
+    with open(memory_file(), "w+b") as file:
         file.write(data)
         file.seek(0)
         yield file.fileno()

@@ -20,6 +20,7 @@ from patchwarden.errors import CannotEvaluate
 from patchwarden.limits.evidence import RELAYED_CONNECTIONS
 from patchwarden.limits.sandbox import START_SECONDS
 from patchwarden.sandbox.interface import NOBODY
+from patchwarden.sandbox.kernel.calls import memory_file
 
 RESOLV_CONF = b"nameserver 10.0.2.3\n"
 """Where slirp4netns answers for the host's resolver."""
@@ -80,7 +81,7 @@ def _slirp(namespaces: _Namespaces) -> Iterator[None]:
         f"--userns-path=/proc/self/fd/{namespaces.user}",
         *(f"/proc/self/fd/{namespaces.net}", "tap0"),
     ]
-    with open(ready, "rb", 0) as signal, open(os.memfd_create("slirp"), "rb") as said:
+    with open(ready, "rb", 0) as signal, open(memory_file(), "rb") as said:
         with open(ready_end, "wb"):
             process = subprocess.Popen(
                 argv,

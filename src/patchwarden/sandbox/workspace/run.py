@@ -19,6 +19,7 @@ from patchwarden.limits.evidence import OUTPUT_BYTES, SANDBOX_PROCESSES, SCRATCH
 from patchwarden.limits.sandbox import START_SECONDS, STOP_SECONDS
 from patchwarden.sandbox.cleanup import remove_tree, uninterrupted
 from patchwarden.sandbox.interface import NOBODY, Limit
+from patchwarden.sandbox.kernel.calls import kill_process, memory_file, open_process
 from patchwarden.sandbox.kernel.cgroup import open_cgroup
 from patchwarden.sandbox.kernel.seccomp import seccomp_filter
 from patchwarden.sandbox.launch import GO, READY
@@ -142,7 +143,7 @@ class _Descriptors(contextlib.ExitStack):
         self.all: list[int] = []
 
     def holding(self, data: bytes) -> str:
-        self.all.append(descriptor := os.memfd_create("patchwarden"))
+        self.all.append(descriptor := memory_file())
         self.callback(os.close, descriptor)
         os.pwrite(descriptor, data, 0)
         return str(descriptor)
@@ -200,13 +201,13 @@ def _await_ready(child: RunningProcess) -> None:
 @contextlib.contextmanager
 def _ended_afterwards(init: int) -> Iterator[None]:
     """A namespace's first process ends last, so after it nothing can touch the checkout."""
-    handle = os.pidfd_open(init)
+    handle = open_process(init)
     try:
         yield
     finally:
         with uninterrupted():
             with contextlib.suppress(ProcessLookupError):
-                signal.pidfd_send_signal(handle, signal.SIGKILL)
+                kill_process(handle)
             poll = select.poll()
             poll.register(handle, select.POLLIN)
             ended = poll.poll(STOP_SECONDS * 1000)
