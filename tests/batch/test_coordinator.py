@@ -15,38 +15,32 @@ def redis(tmp_path):
     server.stop()
 
 
-def replies_key(redis, jobs):
-    def waiting():
-        keys = redis.client.keys("patchwarden:*:jobs")
-        return keys and redis.client.hlen(keys[0]) == jobs and keys[0]
-
-    return wait_for(waiting, "the jobs").replace(b":jobs", b":replies")
+def state_keys(redis, jobs):
+    wait_for(lambda: len(redis.waiting()) == jobs, "the jobs")
+    return [f"patchwarden:state:{each['headers']['id']}" for each in redis.waiting()]
 
 
-def test_results_are_plain_data_and_the_first_for_a_job_stands(backports, redis, tmp_path):
+def test_results_are_plain_data(backports, redis, tmp_path):
     def verdict(status, **more):
         return {"result": {"validation": {"status": status, "reason_code": "x", **more}}}
 
     exception = {"exc_module": "os", "exc_type": "mkdir", "exc_message": [str(tmp_path / "made")]}
     stray_file = verdict("verified")
     stray_file["result"]["files"] = {"../made": ""}
-    replies = [
-        (99, verdict("verified")),
-        (1, {"status": "FAILURE", "result": exception}),
-        (1, verdict("verified")),
-        (2, verdict("splendid")),
-        (3, stray_file),
-        (4, verdict("divergent", id="job-0", exit_code=0)),
-    ]
-    jobs = [backports.job(f"job-{number}") for number in range(4)]
+    replies = [exception, verdict("splendid"), stray_file, verdict("divergent", id="job-0")]
+    results = [exception, *({"worker": "w", "reply": json.dumps(each)} for each in replies)]
+    failure = json.dumps({"status": "FAILURE", "result": exception})
+    jobs = [backports.job(f"job-{number}") for number in range(5)]
     with RunningBatch(jobs, "--broker", redis.url(), "--out", tmp_path / "out") as running:
-        key = replies_key(redis, len(jobs))
-        redis.client.rpush(key, b"\x80\x04not json", b"[" * 100_000, b'{"job": "1"}')
-        for job, reply in replies:
-            message = {"job": job, "ticket": job, "worker": "w", "reply": reply}
-            redis.client.rpush(key, json.dumps(message))
-        rows = running.finish()
-    assert [rows[job["id"]]["reason_code"] for job in jobs] == [*["malformed_result"] * 3, "x"]
+        keys = state_keys(redis, len(jobs))
+        noises = (b"\x80\x04not json", b'{"a":' + b"[" * 100_000, b"[]", failure)
+        redis.client.mset(dict(zip(keys[1:], noises, strict=True)))
+        for key, result in zip(keys, results, strict=True):
+            redis.client.set(key, json.dumps({"status": "SUCCESS", "result": result}))
+            if key == keys[0]:
+                first = running.next_row()  # so it has seen the noise
+        rows = {first["id"]: first, **running.finish()}
+    assert [rows[job["id"]]["reason_code"] for job in jobs] == [*["malformed_result"] * 4, "x"]
     assert running.process.returncode == 1 and not list(tmp_path.rglob("made"))
 
 
@@ -54,12 +48,27 @@ def test_with_no_worker_every_job_says_so(backports, redis):
     done = batch([*backports.mixed(50), "[]"], "--broker", redis.url(), "--wait", 0.5)
     codes = [row["reason_code"] for row in by_id(done.stdout).values()]
     assert codes == [*["no_worker"] * 50, "bad_input"] and SECRET not in done.stdout + done.stderr
-    assert not redis.client.keys("patchwarden:*:jobs")
+    assert not redis.client.keys("patchwarden*")
+
+
+def test_a_killed_batchs_jobs_expire_and_are_not_done_afterwards(backports, redis, tmp_path):
+    with RunningBatch([backports.job("a")], "--broker", redis.url()) as running:
+        (key,) = state_keys(redis, 1)
+        wait_for(lambda: 0 < redis.client.ttl("patchwarden") <= 120, "the queue's expiry")
+        running.process.kill()
+    assert 0 < redis.client.ttl(key) <= 120
+    redis.client.delete(key)
+    worker = Worker(redis.url(), "late", tmp_path)
+    try:
+        assert batch([backports.job("b")], "--broker", redis.url(), "--wait", 100).returncode == 0
+    finally:
+        worker.kill()
+    assert len(worker.events("started")) == 1
 
 
 def test_a_broker_that_goes_away(backports, redis):
     with RunningBatch([backports.job("a")], "--broker", redis.url(), "--wait", 3) as running:
-        replies_key(redis, 1)
+        state_keys(redis, 1)
         redis.stop()
         rows = running.finish()
     assert (rows["a"]["reason_code"], running.process.returncode) == ("broker_unreachable", 4)
@@ -68,7 +77,7 @@ def test_a_broker_that_goes_away(backports, redis):
 
 def test_a_broker_that_comes_back_empty(backports, redis, tmp_path):
     with RunningBatch([backports.job("a")], "--broker", redis.url(), "--wait", 100) as running:
-        wait_for(lambda: redis.client.llen("patchwarden"), "the ticket")
+        wait_for(lambda: redis.client.llen("patchwarden"), "the job")
         redis.client.flushall()
         redis.stop()
         redis.start()

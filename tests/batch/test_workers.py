@@ -4,6 +4,7 @@ import base64
 import json
 import os
 import pickle
+import re
 import signal
 
 import pytest
@@ -13,7 +14,8 @@ from support.cli import patchwarden
 from support.images import store_environment
 from support.layers import CVE, World
 
-from patchwarden.batch.broker import PASSWORD_VARIABLE, QUEUE, TASK, Broker
+from patchwarden.batch.broker import PASSWORD_VARIABLE, Broker
+from patchwarden.batch.celery_app import QUEUE, TASK
 
 
 @pytest.fixture(scope="module")
@@ -68,7 +70,7 @@ def test_the_rows_and_files_are_a_local_runs(backports, redis, workers, tmp_path
         return {path.parts[-2:]: (path.read_bytes(), path.stat().st_mode) for path in paths}
 
     assert files("remote") == files("local") != {}
-    assert not redis.client.keys("patchwarden:*:*")
+    assert not redis.client.keys("patchwarden:*-*")
 
 
 def test_an_audit_is_a_local_one(redis, workers, tmp_path):
@@ -116,8 +118,8 @@ def test_hidden_jobs_outlive_a_worker_and_send_it_no_secret(candidates, operator
     )
     assert verified.returncode == 0, verified.stderr
 
-    orders = [line for line in redis.everything_written().splitlines() if b'{"task":' in line]
-    sent = b"".join(orders).decode()
+    bodies = re.findall(rb'"body": "([^"]*)"', redis.everything_written())
+    sent = b"".join(map(base64.b64decode, bodies)).decode(errors="replace")
     assert EXPECTED[::-1] in sent
     private = operator.files.private_key.read_text().splitlines()[1]
     for secret in (EXPECTED, CASES[0]["id"], private, str(operator.folder), rows["slow"]["nonce"]):
@@ -138,7 +140,7 @@ def test_a_worker_takes_no_pickle_and_outlives_garbage(backports, redis, workers
             return os.mkdir, (str(tmp_path / "unpickled"),)
 
     broker = Broker.parse(redis.url())
-    with broker.celery().connection_for_write(broker.celery_url) as connection:
+    with broker.connect().connection_for_write(broker.celery_url) as connection:
         connection.Producer().publish(
             pickle.dumps(Touch()),
             routing_key=QUEUE,

@@ -56,10 +56,10 @@ def write_certificate(path):
 
 
 class Redis:
-    """With a password; with `tls`, it speaks nothing else. It logs every write to `folder`."""
+    """With a password; with `tls`, it speaks nothing else. `persistent` logs every write."""
 
-    def __init__(self, folder, *, tls):
-        self.folder, self.port = folder, free_port()
+    def __init__(self, folder, *, tls, persistent=True):
+        self.folder, self.port, self.persistent = folder, free_port(), persistent
         self.certificate = write_certificate(folder / "broker.pem") if tls else None
         self.client = redis.Redis(
             "localhost", self.port, password=PASSWORD, ssl=tls, ssl_ca_certs=self.certificate
@@ -75,7 +75,9 @@ class Redis:
 
     def start(self):
         options = {"bind": "127.0.0.1", "port": self.port, "requirepass": PASSWORD, "save": ""}
-        options |= {"dir": self.folder, "logfile": "redis.log", "appendonly": "yes"}
+        options |= {"dir": self.folder, "logfile": "redis.log", "appendonly": "no"}
+        if self.persistent:
+            options["appendonly"] = "yes"
         if self.certificate:
             options |= {"port": 0, "tls-port": self.port, "tls-auth-clients": "no"}
             options |= dict.fromkeys(
@@ -88,6 +90,10 @@ class Redis:
     def stop(self):
         self.process.kill()
         self.process.wait()
+
+    def waiting(self):
+        """The messages in the queue."""
+        return [json.loads(each) for each in reversed(self.client.lrange("patchwarden", 0, -1))]
 
     def everything_written(self):
         return b"".join(path.read_bytes() for path in self.folder.rglob("*.aof"))

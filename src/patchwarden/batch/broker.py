@@ -1,4 +1,4 @@
-"""A Redis broker: its address, its keys, and connections to it. No message shows its password."""
+"""A Redis broker: its address, and connecting to it. No message shows its password."""
 
 import ipaddress
 import os
@@ -8,29 +8,14 @@ from importlib.util import find_spec
 from typing import TYPE_CHECKING, Any, Self
 from urllib.parse import parse_qsl, quote, unquote, urlsplit
 
-from patchwarden.errors import CannotEvaluate, InputError, PatchwardenError
+from patchwarden.errors import CannotEvaluate, InputError
 
 if TYPE_CHECKING:
     from celery import Celery
-    from redis import Redis
-
-QUEUE = "patchwarden"
-TASK = "patchwarden.job.v1"
-BUSY_KEY = "patchwarden:busy"
-"""Exists while any worker is at any batch's job."""
 
 PASSWORD_VARIABLE = "PATCHWARDEN_BROKER_PASSWORD"
 
 _TLS_FILES = ("ssl_ca_certs", "ssl_certfile", "ssl_keyfile")
-_TIMEOUTS: dict[str, Any] = {"socket_connect_timeout": 5, "socket_timeout": 30}
-
-
-def jobs_key(run: str) -> str:
-    return f"patchwarden:{run}:jobs"
-
-
-def replies_key(run: str) -> str:
-    return f"patchwarden:{run}:replies"
 
 
 @dataclass(frozen=True)
@@ -78,56 +63,35 @@ class Broker:
             text = text.replace(secret, "***") if secret else text
         return text
 
-    def client(self) -> "Redis":
-        """A connection that is known to work."""
+    def connect(self) -> "Celery":
+        """A Celery application whose broker is known to answer."""
         if not (find_spec("celery") and find_spec("redis")):
             raise CannotEvaluate(
                 "--broker needs Celery; run: pip install 'patchwarden[celery]'", code="no_celery"
             )
-        import redis
-        from redis.backoff import NoBackoff
-        from redis.retry import Retry
+        from patchwarden.batch import celery_app  # only with the extra
 
-        client = redis.Redis(
-            self.host,
-            self.port,
-            self.database,
-            username=self.user or None,
-            password=self.password or None,
-            ssl=bool(self.tls),
-            retry=Retry(NoBackoff(), 1),
-            **(self.tls or {}),
-            **_TIMEOUTS,
-        )
+        app = celery_app.create(self.celery_url, self.tls)
         try:
-            client.ping()
-        except (redis.RedisError, OSError) as error:
-            raise self._refusal(error) from None
-        return client
-
-    def celery(self) -> "Celery":
-        """JSON only, with no result backend and no remote control."""
-        from celery import Celery
-
-        app = Celery("patchwarden", set_as_current=False, fixups=[])
-        app.backend_cls = "disabled"
-        app.conf.update(
-            broker_url=self.celery_url,
-            broker_use_ssl=self.tls,
-            broker_transport_options=_TIMEOUTS,
-            broker_connection_retry_on_startup=True,
-            broker_connection_max_retries=None,
-            accept_content=["json"],
-            task_serializer="json",
-            task_default_queue=QUEUE,
-            task_ignore_result=True,
-            task_acks_late=True,
-            worker_prefetch_multiplier=1,
-            worker_enable_remote_control=False,
-            worker_cancel_long_running_tasks_on_connection_loss=False,
-            worker_redirect_stdouts=False,
-        )
+            app.backend.client.ping()
+        except celery_app.LOGIN_ERROR:
+            raise InputError(
+                f"the broker {self} refused the login; give its password in "
+                f"{PASSWORD_VARIABLE} or in the URL",
+                code="broker_login",
+            ) from None
+        except celery_app.BROKER_ERRORS as error:
+            cure = "check that it runs there, and whether it needs redis:// or rediss://"
+            if "CERTIFICATE_VERIFY_FAILED" in str(error):
+                cure = "use the name on its certificate, and name its issuer in ?ssl_ca_certs=FILE"
+            raise self.unreachable(error, cure) from None
         return app
+
+    def unreachable(self, error: Exception, cure: str) -> CannotEvaluate:
+        return CannotEvaluate(
+            f"cannot reach the broker {self} ({self.scrub(str(error))}); {cure}",
+            code="broker_unreachable",
+        )
 
     @property
     def celery_url(self) -> str:
@@ -137,23 +101,6 @@ class Broker:
     def _url(self, login: str) -> str:
         host = f"[{self.host}]" if ":" in self.host else self.host
         return f"{'rediss' if self.tls else 'redis'}://{login}{host}:{self.port}/{self.database}"
-
-    def _refusal(self, error: Exception) -> PatchwardenError:
-        import redis
-
-        if isinstance(error, redis.AuthenticationError):
-            return InputError(
-                f"the broker {self} refused the login; give its password in "
-                f"{PASSWORD_VARIABLE} or in the URL",
-                code="broker_login",
-            )
-        cure = "check that it runs there, and whether it needs redis:// or rediss://"
-        if "CERTIFICATE_VERIFY_FAILED" in str(error):
-            cure = "use the name on its certificate, and name the issuer with ?ssl_ca_certs=FILE"
-        return CannotEvaluate(
-            f"cannot reach the broker {self} ({self.scrub(str(error))}); {cure}",
-            code="broker_unreachable",
-        )
 
 
 def _tls_options(options: dict[str, str]) -> dict[str, Any]:

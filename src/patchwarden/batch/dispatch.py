@@ -32,15 +32,22 @@ def map_jobs(
 
 def dispatch(supply: Supply[T], workers: Workers, operator: Operator) -> Generator[T, None, None]:
     if workers.broker is not None:
-        from patchwarden.batch.broker import Broker
-        from patchwarden.batch.coordinator import run_on_broker
-
-        return run_on_broker(supply, Broker.parse(workers.broker), workers)
+        return _run_on_broker(supply, workers.broker, workers)
     if workers.processes > 1:
         from patchwarden.batch.pool import run_on_pool
 
         return run_on_pool(supply, workers, operator)
     return _run_here(supply, operator)
+
+
+def _run_on_broker(supply: Supply[T], url: str, workers: Workers) -> Generator[T, None, None]:
+    from patchwarden.batch.broker import Broker
+
+    broker = Broker.parse(url)
+    with broker.connect() as app:
+        from patchwarden.batch.coordinator import Coordinator  # only with the extra
+
+        yield from Coordinator(app, broker, workers, supply).run()
 
 
 def _run_here(supply: Supply[T], operator: Operator) -> Generator[T, None, None]:

@@ -1,85 +1,82 @@
 """The coordinator's own record of the jobs that are out. It does no I/O and reads no clock.
 
-1. A job leaves the ledger once, so it has one answer; a late or second result finds nothing.
-2. A job is dispatched again when its ticket has left the queue and its worker falls silent.
-3. Only an attempt that a worker was heard to begin counts against the job.
+1. A job leaves the ledger once, so it has one answer.
+2. A job is dispatched again when its state is gone, or stands still after it has left the queue.
+3. Only an attempt that a worker was seen to begin counts against the job.
+4. A state is plain data. One that cannot be read is a sign of life, never a result.
 """
 
 from dataclasses import dataclass, field
-from typing import Generic
+from typing import Annotated, Generic, Literal
 
-from patchwarden.batch.work import Answer, T, Work, past_deadline, worker_lost
-from patchwarden.limits.batch import ATTEMPTS, DISPATCHED_BYTES, QUEUED_JOBS, SILENCE_SECONDS
+import msgspec
+
+from patchwarden import strict_json
+from patchwarden.batch.work import (
+    Answer,
+    T,
+    Work,
+    malformed_result,
+    past_deadline,
+    read_reply,
+    worker_lost,
+)
+from patchwarden.errors import InputError
+from patchwarden.limits.batch import ATTEMPTS, ID_CHARACTERS, MESSAGE_BYTES, SILENCE_SECONDS
+
+SENT = b'{"status": "SENT"}'
+"""A job's state until a worker begins it."""
 
 
 @dataclass
 class LedgerEntry(Generic[T]):
-    number: int
+    """A job that is out, with the times of its present attempt."""
+
     work: Work[T]
     request: bytes = field(repr=False)
     deaths: int = 0
-    ticket: int | None = None
-    """Tickets are numbered as they join the queue. None: it has to be dispatched."""
-    heard: float | None = None
-    """The last sign that the ticket is with a worker. None: it may still be in the queue."""
+    state: bytes | None = None
+    """As last seen. None: the job has to be dispatched."""
+    sent: float = 0.0
+    heard: float = 0.0
     begun: float | None = None
 
+    def see(
+        self, state: bytes | None, now: float, *, queued: bool, deadline: float
+    ) -> Answer | None:
+        """Take in the job's state on the broker, and give its answer if it now has one."""
+        if state not in (None, SENT, self.state):
+            if answer := _read_result(state):
+                return answer
+            self.heard, self.begun = now, self.begun or now
+            if now - self.begun >= deadline:
+                return Answer(past_deadline(deadline))
+        elif state == SENT and queued:
+            self.heard = now
+        elif state and now - self.heard >= SILENCE_SECONDS:
+            self.deaths += self.begun is not None
+            state = None
+        self.state = state
+        return Answer(worker_lost()) if self.deaths == ATTEMPTS else None
 
-class Ledger(Generic[T]):
-    def __init__(self, *, deadline: float, most: int | None) -> None:
-        self._deadline, self._most = deadline, most
-        self._jobs = self._tickets = 0
-        self.entries: dict[int, LedgerEntry[T]] = {}
 
-    def has_room(self) -> bool:
-        entries = self.entries.values()
-        return (
-            (self._most is None or len(entries) < self._most)
-            and sum(entry.begun is None for entry in entries) < QUEUED_JOBS
-            and sum(len(entry.request) for entry in entries) < DISPATCHED_BYTES
-        )
+class _Result(msgspec.Struct):
+    worker: Annotated[str, msgspec.Meta(min_length=1, max_length=ID_CHARACTERS)]
+    reply: Annotated[str, msgspec.Meta(max_length=MESSAGE_BYTES)]
 
-    def add(self, work: Work[T], request: bytes) -> None:
-        self._jobs += 1
-        self.entries[self._jobs] = LedgerEntry(self._jobs, work, request)
 
-    def undispatched(self) -> list[LedgerEntry[T]]:
-        return [entry for entry in self.entries.values() if entry.ticket is None]
+class _Success(msgspec.Struct):
+    status: Literal["SUCCESS"]
+    result: msgspec.Raw
 
-    def issue_ticket(self, entry: LedgerEntry[T]) -> int:
-        self._tickets += 1
-        entry.ticket = self._tickets
-        return self._tickets
 
-    def hear(self, number: int, ticket: int, now: float) -> None:
-        """A worker is at a ticket. The queue keeps order, so all earlier ones have left it."""
-        entry = self.entries.get(number)
-        if entry and entry.ticket == ticket:
-            entry.heard = now
-            if entry.begun is None:
-                entry.begun = now
-                self.left_queue(now, before=ticket)
-
-    def left_queue(self, now: float, *, before: int | None = None) -> None:
-        for entry in self.entries.values():
-            if entry.ticket and entry.heard is None and (before is None or entry.ticket < before):
-                entry.heard = now
-
-    def settle(self, number: int) -> Work[T] | None:
-        entry = self.entries.pop(number, None)
-        return entry.work if entry else None
-
-    def overdue(self, now: float) -> list[tuple[int, Answer]]:
-        """Mark for dispatch the jobs of silent workers; return those that get no more tries."""
-        failed = []
-        for entry in self.entries.values():
-            if entry.heard is None:
-                continue
-            if entry.begun is not None and entry.heard - entry.begun >= self._deadline:
-                failed.append((entry.number, Answer(past_deadline(self._deadline))))
-            elif now - entry.heard >= SILENCE_SECONDS:
-                entry.deaths += entry.begun is not None
-                entry.ticket = entry.heard = entry.begun = None
-                if entry.deaths == ATTEMPTS:
-                    failed.append((entry.number, Answer(worker_lost())))
-        return failed
+def _read_result(state: bytes) -> Answer | None:
+    try:
+        success = msgspec.json.decode(state, type=_Success)
+    except (ValueError, RecursionError):
+        return None
+    try:
+        result = msgspec.json.decode(success.result, type=_Result)
+        return Answer(read_reply(strict_json.loads(result.reply, what="it")), result.worker)
+    except (ValueError, RecursionError, InputError):
+        return Answer(malformed_result())

@@ -1,23 +1,18 @@
-"""A Celery worker. It takes a ticket, fetches the job, and says that it lives until it replies."""
+"""A Celery worker. A job is a task; while at it, the worker renews its state once a second."""
 
-import contextlib
 import logging
 import os
 import socket
-import threading
 import warnings
-from collections.abc import Callable, Iterator
-from typing import cast
+from collections.abc import Callable
+from typing import Any
 
-from patchwarden.batch import broker as names
 from patchwarden.batch.broker import Broker
 from patchwarden.batch.tasks import Tasks, release
 from patchwarden.batch.work import Json, encode, error_reply
 from patchwarden.batch.workers import Workers
 from patchwarden.errors import CannotEvaluate, InputError
-from patchwarden.limits.batch import HEARTBEAT_SECONDS, ID_CHARACTERS, SILENCE_SECONDS
-
-_REPLIES_KEPT_SECONDS = 600
+from patchwarden.limits.batch import ID_CHARACTERS
 
 
 def serve(
@@ -35,29 +30,38 @@ def serve(
     """
     address = Broker.parse(broker)
     processes = Workers(jobs=jobs).processes
-    name = _checked_name(f"{socket.gethostname()}:{os.getpid()}" if name is None else name)
-    address.client().close()
+    name = f"{socket.gethostname()}:{os.getpid()}" if name is None else name
+    if not name.isprintable() or not 1 <= len(name) <= ID_CHARACTERS:
+        raise InputError(f"--name must be 1 to {ID_CHARACTERS} printable characters")
     for variable in [each for each in os.environ if each.startswith("CELERY_")]:
         del os.environ[variable]  # they would win over the settings made here
+    app = address.connect()
 
-    from celery import signals
+    from celery import signals  # only with the extra
+    from kombu.transport.virtual import QoS
+
+    from patchwarden.batch.celery_app import TASK
+
+    QoS.restore_at_shutdown = False  # where it cannot put a job back, it would write it to /tmp
 
     def tell(event: str, **details: object) -> None:
         on_event({"event": event, "worker": name, **details})
 
-    desk = _Desk(address, name, allow_unsafe_rlimits_only, tell)
+    desk = _Desk(name, allow_unsafe_rlimits_only)
     log = _Log(lambda message: tell("warning", message=address.scrub(message)[:500]))
     ready = {"broker": str(address), "processes": processes}
     signals.setup_logging.connect(lambda **_: logging.getLogger().addHandler(log), weak=False)
     signals.worker_ready.connect(lambda **_: tell("ready", **ready), weak=False)
-    signals.worker_process_shutdown.connect(lambda **_: desk.close(), weak=False)
+    signals.worker_process_shutdown.connect(lambda **_: desk.tasks.close(), weak=False)
     warnings.filterwarnings("ignore", "You're running the worker with superuser privileges")
 
-    app = address.celery()
-
-    @app.task(name=names.TASK)  # type: ignore[untyped-decorator]
-    def job(run: str, number: int, ticket: int, coordinators_release: str) -> None:
-        desk.take(run, number, ticket, coordinators_release)
+    @app.task(name=TASK, bind=True)  # type: ignore[untyped-decorator]
+    def job(task: Any, run: str, number: int, their_release: str, request: str) -> Json:
+        with app.backend.working_at(task.request.id):
+            tell("started", batch=run, job=number, pid=os.getpid())
+            reply = desk.answer(run, their_release, request.encode())
+        tell("finished", batch=run, job=number)
+        return {"worker": name, "reply": reply.decode()}
 
     quiet = dict.fromkeys(("quiet", "without_gossip", "without_mingle", "without_heartbeat"), True)
     worker = app.Worker(concurrency=processes, pool="prefork", **quiet)
@@ -71,64 +75,22 @@ def serve(
 class _Desk:
     """One process's place of work. Repositories stay open while the jobs are of one batch."""
 
-    def __init__(self, broker: Broker, name: str, unsafe: bool, tell: Callable[..., None]) -> None:
-        self._redis = broker.client()  # it opens connections anew after a fork
-        self._name, self._unsafe, self._tell = name, unsafe, tell
+    def __init__(self, name: str, unsafe: bool) -> None:
+        self._name, self._unsafe = name, unsafe
         self._run: str | None = None
-        self._tasks = Tasks(None)
+        self.tasks = Tasks(None)
 
-    def take(self, run: str, number: int, ticket: int, coordinators_release: str) -> None:
-        if not self._redis.hexists(names.jobs_key(run), str(number)):
-            return  # answered by another, or its batch has ended
-        head = encode({"job": number, "ticket": ticket, "worker": self._name})
-        with self._heartbeat(run, head):
-            self._tell("started", batch=run, job=number, pid=os.getpid())
-            request = cast(bytes | None, self._redis.hget(names.jobs_key(run), str(number)))
-            if request is None:
-                return
-            reply = self._answer(run, request, coordinators_release)
-            self._say(run, b'%s,"reply":%s}' % (head[:-1], reply))
-        self._tell("finished", batch=run, job=number)
-
-    def close(self) -> None:
-        self._tasks.close()
-
-    def _answer(self, run: str, request: bytes, coordinators_release: str) -> bytes:
-        if coordinators_release != release():
+    def answer(self, run: str, their_release: str, request: bytes) -> bytes:
+        if their_release != release():
             problem = (
                 f"the worker {self._name} runs patchwarden {release()}, not "
-                f"{coordinators_release}; install one release on every machine"
+                f"{their_release}; install one release on every machine"
             )
             return encode(error_reply(CannotEvaluate(problem, code="worker_release")))
         if run != self._run:
-            self._tasks.close()
-            self._run, self._tasks = run, Tasks(None, allow_unsafe_rlimits_only=self._unsafe)
-        return self._tasks.answer(request)
-
-    @contextlib.contextmanager
-    def _heartbeat(self, run: str, message: bytes) -> Iterator[None]:
-        from redis import RedisError
-
-        done = threading.Event()
-
-        def beat() -> None:
-            while not done.wait(HEARTBEAT_SECONDS):
-                with contextlib.suppress(RedisError):
-                    self._say(run, message)
-
-        self._say(run, message)
-        threading.Thread(target=beat, daemon=True).start()
-        try:
-            yield
-        finally:
-            done.set()
-
-    def _say(self, run: str, message: bytes) -> None:
-        say = self._redis.pipeline()
-        say.rpush(names.replies_key(run), message)
-        say.expire(names.replies_key(run), _REPLIES_KEPT_SECONDS)
-        say.set(names.BUSY_KEY, "1", ex=int(SILENCE_SECONDS))
-        say.execute()
+            self.tasks.close()
+            self._run, self.tasks = run, Tasks(None, allow_unsafe_rlimits_only=self._unsafe)
+        return self.tasks.answer(request)
 
 
 class _Log(logging.Handler):
@@ -141,9 +103,3 @@ class _Log(logging.Handler):
     def emit(self, record: logging.LogRecord) -> None:
         if record.name != "py.warnings":  # those are for programmers
             self._warn(record.getMessage().strip().partition("\n")[0])
-
-
-def _checked_name(name: str) -> str:
-    if not name.isprintable() or not 1 <= len(name) <= ID_CHARACTERS:
-        raise InputError(f"--name must be 1 to {ID_CHARACTERS} printable characters")
-    return name

@@ -38,6 +38,9 @@ HEARTBEAT_SECONDS = 1.0
 SILENCE_SECONDS = 8.0
 """How long a remote worker may say nothing before its job goes to another."""
 
+KEPT_SECONDS = 120
+"""How long the broker keeps the jobs and results of a batch that no longer asks for them."""
+
 QUEUED_JOBS = 32
 """Jobs of one batch that wait on the broker for a worker."""
 
