@@ -38,6 +38,11 @@ class Gateway(openshell_pb2_grpc.OpenShellServicer):
         self.created = []
         self.commands = []
         self.fault = None
+        self.config = sandbox_pb2.GetSandboxConfigResponse(version=1)
+        """Laid over what a sandbox asked for."""
+        self.during_the_run = lambda: None
+        self.files = {}
+        """Host files that the sandbox reads in place of the kernel's, by the latter's path."""
 
     def Health(self, request, context):
         return pb.HealthResponse(version="test")
@@ -73,15 +78,19 @@ class Gateway(openshell_pb2_grpc.OpenShellServicer):
             path.mkdir()
             path.chmod(0o777)
         image = open_image(spec.template.image.removeprefix(f"{REPOSITORY}@"))
-        prefix, (root, *sources) = unprivileged([image.rootfs, *writable.values()])
+        prefix, (root, *sources) = unprivileged(
+            [image.rootfs, *writable.values(), *self.files.values()]
+        )
         command = [*prefix, "bwrap", *ISOLATION, "--tmpfs", "/", "--proc", "/proc", "--dev", "/dev"]
         for path in spec.policy.filesystem.read_only:
             if not path.startswith(("/proc", "/sys", "/dev")):
                 command += ["--ro-bind", f"{root}{path}", path]
-        for source, target in zip(sources, writable, strict=True):
+        for source, target in zip(sources, writable, strict=False):
             command += ["--bind", str(source), target]
         for controller, path in sandbox.cgroup.folders.items():
             command += ["--ro-bind", str(path), f"/sys/fs/cgroup/{controller}"]
+        for target, source in zip(self.files, sources[len(writable) :], strict=True):
+            command += ["--ro-bind", str(source), target]
         sandbox.command = [*command, "--setenv", "OPENSHELL_SANDBOX", "1", "--"]
 
     def _find(self, name, context):
@@ -100,7 +109,9 @@ class Gateway(openshell_pb2_grpc.OpenShellServicer):
         source = (
             "POLICY_SOURCE_GLOBAL" if self.fault == "global policy" else "POLICY_SOURCE_SANDBOX"
         )
-        return sandbox_pb2.GetSandboxConfigResponse(policy=policy, policy_source=source)
+        config = sandbox_pb2.GetSandboxConfigResponse(policy=policy, policy_source=source)
+        config.MergeFrom(self.config)
+        return config
 
     def DeleteSandbox(self, request, context):
         if sandbox := self.sandboxes.pop(request.name, None):
@@ -112,6 +123,8 @@ class Gateway(openshell_pb2_grpc.OpenShellServicer):
     def ExecSandbox(self, request, context):
         sandbox = self._find(request.sandbox, context)
         self.commands.append(request)
+        if "start" in request.command:
+            self.during_the_run()
         stdin = request.stdin[::-1] if self.fault == "damages uploads" else request.stdin
         argv = sandbox.cgroup.wrap([*sandbox.command, *request.command])
         with sandbox.busy, supervised(argv, stdin=stdin) as child:

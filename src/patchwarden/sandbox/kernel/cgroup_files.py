@@ -77,12 +77,12 @@ def unenforced(quota: Quota, mechanism: str, read: Read, *, has_swap: bool) -> l
 def reached(quota: Quota, mechanism: str, read: Read) -> Limit | None:
     """The limit that the counters show was reached, even if the program went on to exit 0."""
     if mechanism == V1:
-        kills = _counter(read, "memory.oom_control", "oom_kill")
+        kills = counter(read, "memory.oom_control", "oom_kill")
         peak = read("memory.max_usage_in_bytes") if kills else None
         own = int(peak or 0) > 0.8 * quota.memory_mb * MIB
     else:
-        kills = _counter(read, "memory.events", "oom_kill")
-        own = _counter(read, "memory.events", "oom") > 0
+        kills = counter(read, "memory.events", "oom_kill")
+        own = counter(read, "memory.events", "oom") > 0
     if kills and own:
         return Limit.MEMORY
     if kills:
@@ -90,7 +90,7 @@ def reached(quota: Quota, mechanism: str, read: Read) -> Limit | None:
             "the host ran out of memory and killed a sandbox that was within its own limit; "
             "run fewer jobs at once"
         )
-    if _counter(read, "pids.events", "max"):
+    if counter(read, "pids.events", "max"):
         return Limit.PROCESSES
     if quota.cpu_seconds is not None and cpu_seconds(mechanism, read) >= quota.cpu_seconds:
         return Limit.CPU_TIME
@@ -108,10 +108,11 @@ def from_now(quota: Quota, mechanism: str, read: Read) -> Quota:
 def cpu_seconds(mechanism: str, read: Read) -> float:
     if mechanism == V1:
         return int(read("cpuacct.usage") or 0) / 1e9
-    return _counter(read, "cpu.stat", "usage_usec") / 1e6
+    return counter(read, "cpu.stat", "usage_usec") / 1e6
 
 
-def _counter(read: Read, name: str, key: str) -> int:
+def counter(read: Read, name: str, key: str) -> int:
+    """One count from a file of `key value` lines."""
     found = re.search(rf"^{key} ([0-9]+)$", read(name) or "", re.M)
     if found is None:
         raise CountersGone(

@@ -20,6 +20,7 @@ from patchwarden.limits.sandbox import OPENSHELL_READY_SECONDS, START_SECONDS
 from patchwarden.sandbox.cleanup import fresh_name, is_stale, uninterrupted
 from patchwarden.sandbox.interface import DRIVER, SCRATCH, SOURCE
 from patchwarden.sandbox.process import QUIET, STDERR, STDOUT, Tail
+from patchwarden.sandbox.providers.openshell import policy
 
 _OWNER = "patchwarden-owner"
 _READ_ONLY = ("/bin", "/etc", "/lib", "/lib64", "/node_modules", "/opt", "/usr")
@@ -89,22 +90,28 @@ def specification(image: str, memory_mb: int, has: Callable[[str], bool]) -> Any
 class Remote:
     """One sandbox that is ready."""
 
-    def __init__(self, client: Any, workspace: str, name: str) -> None:
-        self._client, self._workspace, self._name = client, workspace, name
+    def __init__(self, client: Any, workspace: str, name: str, asked: Any) -> None:
+        self._client, self._workspace, self._name, self._asked = client, workspace, name, asked
 
-    def confirm_policy(self, asked: Any) -> None:
-        """A gateway's global policy replaces a sandbox's own, and may open the network."""
+    def confirm_closed(self) -> tuple[object, ...]:
+        """Refuse a sandbox that is open or could be opened; give its configuration's revisions."""
         request = sandbox_pb2.GetSandboxConfigRequest(name=self._name)
         request.workspace_scope.workspace = self._workspace
         config = self._client._stub.GetSandboxConfig(request, timeout=START_SECONDS)
-        policy = config.policy
-        if (
-            config.policy_source != sandbox_pb2.POLICY_SOURCE_SANDBOX
-            or policy.network_policies
-            or policy.landlock != asked.landlock
-            or policy.process != asked.process
-        ):
-            raise unavailable("the sandbox runs under another policy; remove the global policy")
+        if problem := policy.opening(config, self._asked):
+            raise unavailable(problem)
+        return policy.revisions(config)
+
+    @contextlib.contextmanager
+    def kept_closed(self) -> Iterator[None]:
+        """Nothing that the block found out counts unless the sandbox was closed throughout."""
+        before = self.confirm_closed()
+        yield
+        if self.confirm_closed() != before:
+            raise unavailable(
+                "the sandbox's policy or settings changed during the run, so its network may "
+                "have been open; run again while nobody changes them"
+            )
 
     def ask(self, argv: Sequence[str], stdin: bytes = b"") -> bytes:
         """Run one of our own short commands."""
@@ -174,8 +181,8 @@ def open_sandbox(client: Any, workspace: str, spec: Any) -> Iterator[Remote]:
         with uninterrupted():
             client.create(workspace=workspace, name=name, spec=spec, labels={_OWNER: fresh_name()})
         client.wait_ready(name, workspace=workspace, timeout_seconds=OPENSHELL_READY_SECONDS)
-        remote = Remote(client, workspace, name)
-        remote.confirm_policy(spec.policy)
+        remote = Remote(client, workspace, name, spec.policy)
+        remote.confirm_closed()  # before it is given any input
         yield remote
     finally:
         with uninterrupted():

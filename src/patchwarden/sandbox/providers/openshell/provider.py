@@ -21,6 +21,7 @@ from patchwarden.sandbox.interface import DRIVER, SOURCE, Enforcement, Job, Limi
 from patchwarden.sandbox.kernel import cgroup_files
 from patchwarden.sandbox.kernel.cgroup_files import CEILINGS, COUNTERS, V1, V2, Quota
 from patchwarden.sandbox.process import STDERR
+from patchwarden.sandbox.providers.openshell import swap
 from patchwarden.sandbox.providers.openshell.guest import INPUT, UPLOAD
 
 if find_spec("openshell") or TYPE_CHECKING:
@@ -66,7 +67,9 @@ class OpenShell:
                 self._swept = True
             with gateway.open_sandbox(client, self._workspace, spec) as remote:
                 _upload(remote, job)
-                return _follow(remote, job, *_confirm_limits(_read_cgroup(remote, job), job))
+                quota, mechanism = _confirm_limits(_read_cgroup(remote, job), job)
+                with remote.kept_closed():
+                    return _follow(remote, job, quota, mechanism)
 
     def _require_setup(self) -> None:
         if not find_spec("openshell"):
@@ -104,7 +107,8 @@ def _upload(remote: "gateway.Remote", job: Job) -> None:
 
 
 def _read_cgroup(remote: "gateway.Remote", job: Job) -> Readings:
-    answer, what = remote.ask(_guest(job, "cgroup", *CEILINGS, *COUNTERS)), "the sandbox's cgroup"
+    answer = remote.ask(_guest(job, "cgroup", *CEILINGS, *COUNTERS, *swap.PEAKS))
+    what = "the sandbox's cgroup"
     try:
         return strict_json.convert(strict_json.loads(answer, what=what), Readings, what=what)
     except InputError as error:
@@ -120,13 +124,17 @@ def _confirm_limits(readings: Readings, job: Job) -> tuple[Quota, str]:
         processes=int(processes) if processes.isdecimal() else 0,
         cpu_seconds=job.limits.cpu_ceiling,
     )
-    has_swap = len((readings.get("swaps") or "").splitlines()) > 1
-    if missing := cgroup_files.unenforced(quota, mechanism, readings.get, has_swap=has_swap):
+    if missing := cgroup_files.unenforced(quota, mechanism, readings.get, has_swap=False):
         raise gateway.unavailable(
             f"the sandbox does not have {', '.join(missing)} as asked; use a gateway whose driver "
             "limits CPU, memory and processes (the VM driver does not)"
         )
-    if limit := cgroup_files.reached(quota, mechanism, readings.get):
+    if swap.allowed(quota, mechanism, readings.get) is None:
+        raise gateway.unavailable(
+            "the sandbox may use more swap than it has memory; turn on the kernel's swap "
+            "accounting, or turn swap off, on the gateway's host"
+        )
+    if limit := _reached(quota, mechanism, readings):
         raise gateway.unavailable(f"it reached the limit on {limit} by itself; raise that limit")
     return cgroup_files.from_now(quota, mechanism, readings.get), mechanism
 
@@ -163,4 +171,10 @@ def _with_counters(
         if outcome.exit_code == 0:
             raise
         return outcome
-    return replace(outcome, limit=cgroup_files.reached(quota, mechanism, readings.get))
+    return replace(outcome, limit=_reached(quota, mechanism, readings))
+
+
+def _reached(quota: Quota, mechanism: str, readings: Readings) -> Limit | None:
+    if swap.passed_limit(quota, mechanism, readings.get):
+        return Limit.MEMORY
+    return cgroup_files.reached(quota, mechanism, readings.get)
