@@ -8,7 +8,7 @@ TEST_PACKAGES := $(RUN_PACKAGES) podman crun runc redis-server chromium gcc libc
 	python3-dev make patch diffutils dpkg-dev xz-utils openssl util-linux python3 nodejs npm \
 	cmake perl
 
-.PHONY: demo test lint install lock bench
+.PHONY: demo test test-conda lint install lock bench
 
 demo: install
 	@scripts/system-packages $(RUN_PACKAGES)
@@ -18,6 +18,9 @@ test: .venv/dev.installed
 	@scripts/system-packages $(TEST_PACKAGES)
 	@PATCHWARDEN_NATIVE=1 $(MAKE) -s install
 	$(BIN)/pytest -n 2 --dist loadfile -q $(PYTEST_OPTIONS)
+
+test-conda:
+	scripts/test-conda 3.12 3.13 3.14
 
 lint: .venv/dev.installed
 	$(BIN)/ruff check .

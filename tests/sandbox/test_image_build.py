@@ -4,12 +4,14 @@ import http.server
 import json
 import os
 import shutil
+import socket
+import subprocess
 import threading
 
 import pytest
-from support.cli import patchwarden
+from support.cli import COMMAND, patchwarden
 from support.images import shared_image, shared_store
-from support.sandboxes import job
+from support.sandboxes import eventually, job, processes_marked
 
 from patchwarden.errors import CannotEvaluate, InputError
 from patchwarden.sandbox import Job, Limits, build_image, get_provider, list_images, open_image
@@ -38,6 +40,26 @@ def test_a_build_elsewhere_under_another_umask_has_the_same_digest(store):
         os.umask(previous)
     assert json.loads(done.stdout)["digest"] == digest
     assert printed(open_image(digest, store=store), "node", "-p", "6 * 7") == "42"
+
+
+def test_a_killed_build_leaves_nothing_after_the_next_one(store, tmp_path):
+    (scratch := tmp_path / "tmp").mkdir()
+    variables = {"PATCHWARDEN_IMAGE_STORE": str(store), "TMPDIR": str(scratch)}
+    with socket.create_server(("127.0.0.1", 0)) as silent:
+        wheel = f"http://127.0.0.1:{silent.getsockname()[1]}/a-1-py3-none-any.whl"
+        command = [*COMMAND, "image", "build", "--no-typescript", "--pip", wheel]
+        silent.settimeout(90)
+        with subprocess.Popen(command, env=os.environ | variables) as build, silent.accept()[0]:
+            build.kill()
+            eventually(lambda: not processes_marked(wheel), seconds=10)
+    for folder in (store, store / "builds"):  # as when it is killed while writing
+        folder.mkdir(exist_ok=True)
+        (folder / ".0123456789abcdef.partial").touch()
+    assert list(store.rglob("pip-*"))
+    done = patchwarden("image", "build", "--no-typescript", "--json", env=variables)
+    image = json.loads(done.stdout)["digest"].replace(":", "-")
+    assert sorted(os.listdir(store)) == ["builds", "lock", image, "store.json"]
+    assert len(os.listdir(store / "builds")) == 1 and not os.listdir(scratch)
 
 
 def test_a_second_build_packs_nothing():

@@ -9,16 +9,15 @@ from dataclasses import replace
 
 import pytest
 from support.cli import patchwarden
-from support.gateway import REPOSITORY, select_gateway, serving
 from support.images import shared_image
 from support.sandboxes import job
 
 from patchwarden.errors import CannotEvaluate, InputError
-from patchwarden.sandbox import Limits, get_provider
+from patchwarden.sandbox import Limits, diagnose, get_provider
 from patchwarden.sandbox.interface import NOBODY
 from patchwarden.sandbox.kernel.cgroup import open_cgroup
 from patchwarden.sandbox.providers import bwrap
-from patchwarden.sandbox.providers.openshell.gateway import require_private
+from patchwarden.sandbox.workspace.run import Confinement, require_sandbox
 
 
 @pytest.fixture
@@ -51,6 +50,29 @@ def test_doctor_exits_4_without_bubblewrap(bare):
     assert done.returncode == 4
     assert "apt-get install bubblewrap" in done.stdout
     assert "apt-get install slirp4netns" in done.stdout
+
+
+def test_doctor_is_not_ready_if_a_sandbox_starts_and_runs_no_command(monkeypatch):
+    monkeypatch.setattr(bwrap, "seccomp_filter", lambda **_: b"no filter")
+    monkeypatch.setattr("patchwarden.sandbox.doctor.PROVIDERS", ("bwrap",))
+    get_provider().check()
+    diagnosis = diagnose()
+    assert not diagnosis.ready and "did not start the sandbox" in diagnosis.providers[0].detail
+
+
+def test_doctor_reports_what_a_run_would_crash_on(monkeypatch):
+    monkeypatch.setattr("patchwarden.sandbox.workspace.run.open_process", None)
+    monkeypatch.setattr("patchwarden.sandbox.doctor.PROVIDERS", ("bwrap",))
+    diagnosis = diagnose()
+    assert not diagnosis.ready and "TypeError" in diagnosis.providers[0].detail
+
+
+def test_a_python_that_was_built_against_old_headers_runs_both_sandboxes(monkeypatch):
+    for name in ("os.memfd_create", "os.pidfd_open", "signal.pidfd_send_signal"):
+        monkeypatch.delattr(name, raising=False)
+    monkeypatch.setattr("patchwarden.sandbox.doctor.PROVIDERS", ("bwrap",))
+    assert diagnose().ready
+    require_sandbox(Confinement(network=True))
 
 
 def test_doctor_names_apparmors_cure(monkeypatch):
@@ -107,10 +129,13 @@ def test_bad_choices_and_jobs_are_refused():
 
 def test_rlimits_only_closes_the_ways_past_them():
     code = """
-        import mmap
+        import ctypes, mmap
+        def memory_file():
+            if ctypes.CDLL(None, use_errno=True).memfd_create(b"x", 0) < 0:
+                raise OSError(ctypes.get_errno(), "")
         for attempt in (
             lambda: mmap.mmap(-1, 4096),
-            lambda: os.memfd_create("x"),
+            memory_file,
             lambda: os.sched_setaffinity(0, os.sched_getaffinity(0)),
             lambda: bytearray(400_000_000),
         ):
@@ -165,53 +190,3 @@ def test_an_unprivileged_user_without_one_must_opt_in():
     answers = as_nobody(lambda argv: argv)
     assert all("--unsafe-rlimits-only" in answer for answer in answers[:2])
     assert answers[2:] == [0, "memory"]
-
-
-@pytest.fixture
-def gateway(tmp_path, monkeypatch):
-    shared_image()
-    with serving(tmp_path) as (gateway, variables):
-        for name, value in variables.items():
-            monkeypatch.setenv(name, value)
-        yield gateway
-
-
-def test_openshell_is_asked_for_the_digest_the_limits_and_a_closed_policy(gateway):
-    assert get_provider("openshell").check().provider == "openshell"
-    assert get_provider("openshell").run(job("os.write(3, b'ok')")).result == b"ok"
-    (spec,) = (request.spec for request in gateway.created)
-    assert spec.template.image == f"{REPOSITORY}@{shared_image().digest}"
-    assert dict(spec.template.resources["limits"]) == {"cpu": "1", "memory": "128Mi"}
-    assert (spec.policy.version, spec.policy.landlock.compatibility) == (1, "hard_requirement")
-    assert not spec.policy.network_policies and not spec.environment and not spec.providers
-    assert all(request.no_login_shell for request in gateway.commands)
-    assert not gateway.sandboxes
-
-
-@pytest.mark.parametrize(
-    ("fault", "message"),
-    [
-        ("ignores limits", "does not have memory.*cpu"),
-        ("global policy", "another policy"),
-        ("no image", "error phase"),
-        ("damages uploads", "arrived damaged"),
-        ("drops the stream", "relay closed"),
-    ],
-)
-def test_a_faulty_gateway_gives_no_outcome_and_keeps_no_sandbox(gateway, fault, message):
-    gateway.fault = fault
-    with pytest.raises(CannotEvaluate, match=message):
-        get_provider("openshell").run(job("os.write(3, b'ok')"))
-    assert gateway.created and not gateway.sandboxes
-
-
-def test_openshell_must_be_set_up_and_private(tmp_path, monkeypatch):
-    for name, value in select_gateway(tmp_path, "").items():
-        monkeypatch.setenv(name, value)
-    monkeypatch.setenv("OPENSHELL_GATEWAY", "absent")
-    with pytest.raises(CannotEvaluate, match="no gateway is usable"):
-        get_provider("openshell").check()
-    require_private("https://gateway.invalid")
-    require_private("http://[::1]:8080")
-    with pytest.raises(CannotEvaluate, match="plaintext"):
-        require_private("http://gateway.invalid:8080")

@@ -75,11 +75,14 @@ def uninterrupted() -> Iterator[None]:
 
 
 @contextlib.contextmanager
-def private_folder(parent: Path | None = None) -> Iterator[Path]:
-    """A temporary folder of mode 0700. If this process is killed, a later one removes it."""
+def private_folder(parent: Path | None = None, *, name: str | None = None) -> Iterator[Path]:
+    """A temporary folder of mode 0700. If this process is killed, a later one removes it.
+
+    With a `name`, that is left to the caller, who must hold a lock on the name.
+    """
     parent = parent or Path(tempfile.gettempdir())
     _sweep(parent)
-    folder = parent / fresh_name()
+    folder = parent / (name or fresh_name())
     try:
         try:
             folder.mkdir(mode=0o700)

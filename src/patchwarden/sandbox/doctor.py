@@ -1,12 +1,18 @@
 """What this machine can enforce, and how to get the rest."""
 
+import secrets
 import shutil
+from collections.abc import Callable, Sequence
 from dataclasses import dataclass
 
 from patchwarden import native
 from patchwarden.errors import CannotEvaluate, PatchwardenError
-from patchwarden.sandbox.image.store import ImageSummary, list_images
+from patchwarden.limits.sandbox import START_SECONDS
+from patchwarden.sandbox.image.build import build_shell_image
+from patchwarden.sandbox.image.store import ImageSummary, list_images, open_image
+from patchwarden.sandbox.interface import DRIVER, RESULT_FD, Enforcement, Job, Limits
 from patchwarden.sandbox.providers import PROVIDERS, get_provider
+from patchwarden.sandbox.workspace.run import Confinement, run_in_workspace, throwaway_folder
 
 _TOOLS = (
     ("git", "git", "every command that reads a repository"),
@@ -37,13 +43,16 @@ class Diagnosis:
 
 
 def diagnose() -> Diagnosis:
-    """Try each provider. The default one is tried by starting a sandbox under its limits."""
-    providers = [_provider(name) for name in PROVIDERS]
-    providers.insert(1, _provider(PROVIDERS[0], unsafe_rlimits_only=True))
+    """Try each provider. The default one must run a command, as a hidden suite and as a build."""
     try:
         images, store_problem = list_images(), None
     except PatchwardenError as error:
         images, store_problem = (), str(error)
+    providers = [
+        _try("bwrap", lambda: _prove_bubblewrap(images, unsafe=False)),
+        _try("bwrap --unsafe-rlimits-only", lambda: _prove_bubblewrap(images, unsafe=True)),
+        *(_try(name, get_provider(name).check) for name in PROVIDERS[1:]),
+    ]
     return Diagnosis(
         ready=providers[0].available,
         providers=tuple(providers),
@@ -53,13 +62,41 @@ def diagnose() -> Diagnosis:
     )
 
 
-def _provider(name: str, *, unsafe_rlimits_only: bool = False) -> Capability:
-    shown = f"{name} --unsafe-rlimits-only" if unsafe_rlimits_only else name
+def _try(name: str, trial: Callable[[], Enforcement]) -> Capability:
     try:
-        enforcement = get_provider(name, unsafe_rlimits_only=unsafe_rlimits_only).check()
-    except CannotEvaluate as error:
-        return Capability(name=shown, available=False, detail=str(error))
-    return Capability(name=shown, available=True, detail=enforcement.mechanism)
+        return Capability(name=name, available=True, detail=trial().mechanism)
+    except PatchwardenError as error:
+        detail = str(error)
+    except Exception as error:  # what a real run would crash on is the answer here
+        detail = f"a trial run failed ({type(error).__name__}: {error}); report it"
+    return Capability(name=name, available=False, detail=detail)
+
+
+def _prove_bubblewrap(images: Sequence[ImageSummary], *, unsafe: bool) -> Enforcement:
+    """Pass a word through both kinds of sandbox, by the code that real runs use."""
+    provider = get_provider(unsafe_rlimits_only=unsafe)
+    provider.check()  # it names the cure
+    word, memory_mb = secrets.token_hex(8).encode() + b"\n", 64
+    echo = 'read -r word && echo "$word"'
+    with throwaway_folder() as folder:
+        stored = next((each.digest for each in images if each.problem is None), None)
+        job = Job(
+            image=open_image(stored) if stored else build_shell_image(folder),
+            argv=("/bin/sh", "-c", f"({echo}) <{DRIVER}/word >&{RESULT_FD}"),
+            files={"word": word},
+            limits=Limits(wall_ms=START_SECONDS * 1000, memory_mb=memory_mb),
+        )
+        hidden = provider.run(job)
+    with throwaway_folder() as folder:
+        confinement = Confinement(seconds=START_SECONDS, memory_mb=None if unsafe else memory_mb)
+        build = run_in_workspace(echo, folder, confinement, stdin=word)
+    if hidden.limit or not build.ok or (hidden.result, build.stdout) != (word, word):
+        said = (hidden.printed + build.stderr)[-300:].decode(errors="replace").strip()
+        raise CannotEvaluate(
+            f"a sandbox starts, but a command in it gave no answer ({said or 'nor a reason'}); "
+            "check what else confines bubblewrap here, such as a container's seccomp profile"
+        )
+    return hidden.enforcement
 
 
 def _tool(name: str, package: str, use: str) -> Capability:

@@ -20,6 +20,7 @@ QUIET, STDOUT, STDERR = 0, 1, 2
 
 _PIECE = 1 << 16
 _LARGEST_PIPE = 1 << 20
+_KILL_AT_END_OF_INPUT = ("/bin/sh", "-c", 'read -r _; kill -s KILL -- "-$0"')
 
 
 class Tail:
@@ -179,11 +180,20 @@ def run_tool(
     env: Mapping[str, str] | None = None,
     cwd: Path | None = None,
     seconds: float = TOOL_SECONDS,
+    scratch: Path | None = None,
 ) -> str:
-    """Run a trusted tool and return its stdout."""
+    """Run a trusted tool and return its stdout.
+
+    With `scratch` it leaves nothing elsewhere even if this process is killed: its temporary files
+    go there, and it is killed too.
+    """
+    if scratch:
+        env = {**(os.environ if env is None else env), "TMPDIR": str(scratch)}
     output, complaints = bytearray(), Tail()
     deadline = time.monotonic() + seconds
-    with supervised(argv, stdin=stdin, env=env, cwd=cwd) as child:
+    with supervised(argv, stdin=stdin, env=env, cwd=cwd) as child, contextlib.ExitStack() as stack:
+        if scratch:
+            stack.enter_context(supervised([*_KILL_AT_END_OF_INPUT, str(child.pid)], stdin=None))
         for stream, piece in child.events(lambda: 0.1):
             (output.extend if stream == STDOUT else complaints.add)(piece)
             if time.monotonic() > deadline:

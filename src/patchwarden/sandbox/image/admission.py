@@ -11,29 +11,49 @@ from patchwarden import strict_json
 from patchwarden.errors import CannotEvaluate, InputError
 from patchwarden.files import write_atomic
 from patchwarden.limits.sandbox import TOOL_SECONDS
-from patchwarden.sandbox.cleanup import private_folder, uninterrupted
+from patchwarden.sandbox.cleanup import private_folder, remove_tree, uninterrupted
 from patchwarden.sandbox.image import oci, rootfs
 from patchwarden.sandbox.image.programs import find_program
 from patchwarden.sandbox.image.store import STORE_VERSION, open_image
 from patchwarden.sandbox.interface import Image
 
+_STAGING = ".patchwarden-staging"
 _LAUNCHER_NEEDS = ("/bin/sh",), ("/usr/bin/env", "/bin/env")
 
 
 @contextlib.contextmanager
 def staging(store: Path) -> Iterator[Path]:
     """A folder in the store for work on an image, held by one process at a time."""
-    if not os.path.exists(store / "store.json"):
-        marker = strict_json.dumps({"schema_version": STORE_VERSION})
-        write_atomic(store / "store.json", marker.encode())
-    with _locked(store), private_folder(store) as folder:
-        yield folder
+    with _locked(store):
+        _remove_leftovers(store)
+        if not os.path.exists(store / "store.json"):
+            marker = strict_json.dumps({"schema_version": STORE_VERSION})
+            write_atomic(store / "store.json", marker.encode())
+        with private_folder(store, name=_STAGING) as folder:
+            yield folder
+
+
+def _remove_leftovers(store: Path) -> None:
+    """Under the lock, all unfinished work is a killed process's, of whatever host or container."""
+    remove_tree(store / _STAGING)
+    for folder in (store, store / "builds", *store.glob("sha256-*")):
+        for partial in folder.glob(f".{'[0-9a-f]' * 16}.partial"):
+            with contextlib.suppress(OSError):
+                partial.unlink()
 
 
 @contextlib.contextmanager
 def _locked(store: Path) -> Iterator[None]:
     deadline = time.monotonic() + 2 * TOOL_SECONDS
-    with open(store / "lock", "ab") as lock:
+    try:
+        store.mkdir(parents=True, exist_ok=True)
+        descriptor = os.open(store / "lock", os.O_WRONLY | os.O_CREAT, 0o666)
+    except OSError as error:
+        raise InputError(
+            f"cannot write {store}: {error.strerror}; choose a writable folder with free space",
+            code="unwritable_output",
+        ) from error
+    with open(descriptor, "wb") as lock:
         while True:
             with contextlib.suppress(BlockingIOError):
                 fcntl.flock(lock, fcntl.LOCK_EX | fcntl.LOCK_NB)

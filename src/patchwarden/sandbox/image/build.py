@@ -54,6 +54,13 @@ def build_image(
         return image
 
 
+def build_shell_image(store: Path) -> Image:
+    """An image of nothing but a shell, which is quick to make and enough to try a sandbox."""
+    with staging(store) as work:
+        items = runtimes.base()
+        return admit(_pack(items | libraries.needed_by(items), {}, work), work)
+
+
 def _runtimes(
     typescript: bool, store: Path, work: Path, progress: Callable[[str], None]
 ) -> tuple[Items, dict[str, str]]:

@@ -53,7 +53,7 @@ def from_pip(packages: Sequence[str], requirements: Sequence[Path], target: Path
     environment = {**os.environ, "PIP_ROOT_USER_ACTION": "ignore", "PYTHONUTF8": "1"}
     log = target.with_name("pip.log")  # only here does pip tell a dead index from a wrong name
     try:
-        run_tool([*command, f"--log={log}", "--", *packages], env=environment)
+        run_tool([*command, f"--log={log}", "--", *packages], env=environment, scratch=log.parent)
     except ToolFailed as error:
         if "No module named pip" in error.reason:
             raise CannotEvaluate(f"pip is missing; run `{sys.executable} -m ensurepip`") from error
@@ -82,9 +82,13 @@ def from_npm(packages: Sequence[str], package_json: Path | None, project: Path) 
     try:
         if package_json:
             verb = "ci" if len(files) > 1 else "install"
-            run_tool([npm, verb, *_NPM_OPTIONS], cwd=project)
+            run_tool([npm, verb, *_NPM_OPTIONS], cwd=project, scratch=project.parent)
         if packages:
-            run_tool([npm, "install", *_NPM_OPTIONS, "--", *packages], cwd=project)
+            run_tool(
+                [npm, "install", *_NPM_OPTIONS, "--", *packages],
+                cwd=project,
+                scratch=project.parent,
+            )
     except ToolFailed as error:
         if error.complaints is None or _NPM_OUTAGE.search(error.complaints):
             raise _outage("npm", error) from error

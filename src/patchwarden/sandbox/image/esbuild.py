@@ -57,7 +57,11 @@ def _download(package: str, folder: Path) -> bytes:
     folder.mkdir()
     options = ["--ignore-scripts", "--prefer-offline", "--fetch-retries=0", "--loglevel=error"]
     try:
-        run_tool(["npm", "pack", *options, "--no-update-notifier", package], cwd=folder)
+        run_tool(
+            ["npm", "pack", *options, "--no-update-notifier", package],
+            cwd=folder,
+            scratch=folder.parent,
+        )
     except ToolFailed as error:
         raise CannotEvaluate(
             f"npm could not fetch {package} ({error.reason}); "

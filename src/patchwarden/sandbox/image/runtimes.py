@@ -132,5 +132,6 @@ def bytecode(items: Items, folder: Path) -> Items:
         [str(python_program()), "-S", "-P", "-B", "-c", _COMPILE],
         stdin=json.dumps(jobs).encode(),
         env={**environment, "PYTHONHASHSEED": "0"},
+        scratch=folder,
     )
     return {name: path for name, path in caches.items() if path.exists()}
