@@ -5,8 +5,8 @@ The entry points are here as well, each imported on first use.
 """
 
 import importlib
-from typing import TYPE_CHECKING
 
+TYPE_CHECKING = False  # importing `typing` would put off the moment from which Ctrl-C is handled
 if TYPE_CHECKING:
     from patchwarden.audit import run_audit
     from patchwarden.batch import run_batch

@@ -13,7 +13,7 @@ import pytest
 from support.repos import Repo
 
 import patchwarden
-from patchwarden.cli import patchwarden as root
+from patchwarden.cli.root import patchwarden as root
 
 PROJECT = Path(__file__).parents[2]
 BUILD_FILES = ("pyproject.toml", "hatch_build.py", "README.md", "LICENSE")

@@ -1,86 +1,92 @@
-"""The command line. A command's module is imported only when it is run."""
+"""The command line's entry. It imports next to nothing until it can answer Ctrl-C."""
 
-import importlib
-import io
+import _thread
 import os
-import pkgutil
 import signal
 import sys
-from typing import NoReturn
 
-import click
+TYPE_CHECKING = False
+if TYPE_CHECKING:
+    from typing import NoReturn
 
-from patchwarden.cli import commands
-from patchwarden.errors import PatchwardenError
-from patchwarden.gc_settings import collect_seldom
-from patchwarden.printable import printable
-from patchwarden.verdict import Exit
+_INTERRUPTED = 130
 
 
-class _Commands(click.Group):
-    def invoke(self, ctx: click.Context) -> object:
-        try:
-            return super().invoke(ctx)
-        except BrokenPipeError:  # click would exit 1, which reads as a refusal
-            os.dup2(os.open(os.devnull, os.O_WRONLY), sys.stdout.fileno())
-            return Exit.NOT_EVALUATED
+def main() -> "NoReturn":
+    """Run a command and exit with its code. Only a refusal exits 1."""
+    interruption = _Interruption()
+    from patchwarden.cli import streams
 
-    def list_commands(self, ctx: click.Context) -> list[str]:
-        return sorted(module.name for module in pkgutil.iter_modules(commands.__path__))
-
-    def get_command(self, ctx: click.Context, cmd_name: str) -> click.Command | None:
-        if cmd_name not in self.list_commands(ctx):
-            return None
-        command: click.Command = importlib.import_module(f"{commands.__name__}.{cmd_name}").command
-        return command
-
-
-@click.group(cls=_Commands, context_settings={"help_option_names": ["-h", "--help"]})
-@click.version_option(package_name="patchwarden")
-def patchwarden() -> None:
-    """A release gate for patches that nobody should take on trust.
-
-    \b
-    Exit codes:
-      0  the gate is met         3  a person must look
-      1  refused                 4  could not evaluate
-      2  bad usage or input
-
-    \b
-    Example:
-      patchwarden demo
-    """
-
-
-def main() -> NoReturn:
-    """Run a command, whose callback returns its exit code."""
-    collect_seldom()
-    signal.signal(signal.SIGTERM, signal.default_int_handler)  # clean up as after Ctrl-C
-    if signal.getsignal(signal.SIGHUP) != signal.SIG_IGN:
-        signal.signal(signal.SIGHUP, signal.default_int_handler)
+    output = streams.protect()
     try:
-        sys.exit(int(patchwarden.main(prog_name="patchwarden", standalone_mode=False) or 0))
-    except click.ClickException as error:
-        usage = io.StringIO()
-        error.show(usage)
-        click.echo(printable(usage.getvalue(), keep="\n"), err=True, nl=False)
-        sys.exit(Exit.BAD_INPUT.value)
-    except click.Abort:
-        _fail("interrupted", 130)
-    except PatchwardenError as error:
-        _fail(str(error), error.exit_code)
-    except (OSError, MemoryError) as error:
-        _fail(f"could not evaluate: {str(error) or 'out of memory'}", Exit.NOT_EVALUATED)
-    except Exception as error:  # Python's own exit code, 1, would read as a refusal
+        interruption.allow()
+        try:
+            from patchwarden.cli.root import run
+
+            code = run()
+            sys.stdout.flush()
+            output.require_delivered()
+        finally:
+            interruption.allowed = False
+    except BaseException as error:
+        code = _explain(error, interrupted=interruption.happened)
+    for number in interruption.signals:  # nothing is left to clean up
+        signal.signal(number, signal.SIG_DFL)
+    output.is_wanted = False
+    sys.exit(code)
+
+
+class _Interruption:
+    """Turns Ctrl-C, SIGTERM and SIGHUP into KeyboardInterrupt, so that a command cleans up."""
+
+    def __init__(self) -> None:
+        self.allowed = self.happened = False
+        heeded = [
+            n for n in (signal.SIGINT, signal.SIGHUP) if signal.getsignal(n) != signal.SIG_IGN
+        ]
+        self.signals = (signal.SIGTERM, *heeded)
+        for number in self.signals:
+            signal.signal(number, self._hear)
+        sys.unraisablehook = self._repeat
+
+    def allow(self) -> None:
+        self.allowed = True
+        if self.happened:
+            raise KeyboardInterrupt
+
+    def _hear(self, *_: object) -> None:
+        self.happened = True
+        if self.allowed:
+            raise KeyboardInterrupt
+
+    def _repeat(self, lost: "sys.UnraisableHookArgs") -> None:
+        """Python drops what a finaliser raises, and every import runs one."""
+        if lost.exc_type is KeyboardInterrupt:
+            _thread.start_new_thread(_thread.interrupt_main, (signal.SIGTERM,))
+        else:
+            sys.__unraisablehook__(lost)
+
+
+def _explain(error: BaseException, *, interrupted: bool) -> int:
+    """Say in one message why the command stopped, and give the exit code."""
+    from patchwarden.errors import CannotEvaluate, PatchwardenError
+    from patchwarden.printable import printable
+
+    code = CannotEvaluate.exit_code
+    if interrupted:  # an import may have made another error of it
+        message, code = "interrupted", _INTERRUPTED
+    elif isinstance(error, SystemExit) and not error.code:
+        return 0
+    elif isinstance(error, PatchwardenError):
+        message, code = str(error), error.exit_code
+    elif isinstance(error, OSError | MemoryError):
+        message = f"could not evaluate: {str(error) or 'out of memory'}"
+    else:
         if os.environ.get("PATCHWARDEN_DEBUG"):
             sys.excepthook(type(error), error, error.__traceback__)
-        _fail(
+        message = (
             f"internal error ({type(error).__name__}); "
-            "run again with PATCHWARDEN_DEBUG=1 and report it",
-            Exit.NOT_EVALUATED,
+            "run again with PATCHWARDEN_DEBUG=1 and report it"
         )
-
-
-def _fail(message: str, code: int) -> NoReturn:
-    click.echo("patchwarden: " + printable(message, keep="\n"), err=True)
-    sys.exit(int(code))
+    print("patchwarden:", printable(message, keep="\n"), file=sys.stderr)
+    return code

@@ -1,7 +1,6 @@
 """`patchwarden batch`."""
 
 import contextlib
-import os
 import sys
 from collections import Counter
 from pathlib import Path
@@ -15,7 +14,6 @@ from patchwarden.batch.jobs_file import count_jobs
 from patchwarden.cli.hidden_options import hidden_options
 from patchwarden.cli.output import PATH, say
 from patchwarden.cli.worker_options import worker_options
-from patchwarden.errors import CannotEvaluate
 from patchwarden.verdict import Gate, combined_exit
 
 if TYPE_CHECKING:
@@ -106,11 +104,7 @@ def command(
 def _show(row: Row, *, explain: bool) -> None:
     if sys.stderr.isatty():
         click.echo("\r\x1b[K", err=True, nl=False)  # the bar is drawn again below the row
-    try:
-        click.echo(strict_json.dumps(row.as_json(), indent=None), nl=False)
-    except OSError as error:  # left to click, a closed pipe would exit 1, as a refusal does
-        os.dup2(os.open(os.devnull, os.O_WRONLY), sys.stdout.fileno())
-        raise CannotEvaluate(f"cannot print the results: {error.strerror}") from None
+    click.echo(strict_json.dumps(row.as_json(), indent=None), nl=False)
     if explain and "line" in row.details and "reason" in row.details:
         job = f"line {row.details['line']}" if row.id is None else f"job {row.id}"
         say(f"{job}: {row.details['reason']}", err=True)

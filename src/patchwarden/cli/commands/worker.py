@@ -1,6 +1,9 @@
 """`patchwarden worker`."""
 
+import io
+import mmap
 import os
+import signal
 
 import click
 
@@ -8,7 +11,9 @@ from patchwarden import strict_json
 from patchwarden.batch import serve
 from patchwarden.batch.work import Json
 from patchwarden.cli.output import say
+from patchwarden.cli.streams import Results
 from patchwarden.cli.worker_options import BROKER_HELP, warn_if_exposed
+from patchwarden.errors import CannotEvaluate
 
 _SAID = {
     "ready": "worker {worker} is ready on {broker}, for {processes} at once",
@@ -50,17 +55,25 @@ def command(
       patchwarden worker --broker 'rediss://broker.example:6380/0?ssl_ca_certs=ca.pem'
     """
 
-    events = os.dup(1)
-    os.dup2(2, 1)  # Celery prints a few lines of its own
+    events, worker = io.BufferedWriter(Results(os.dup(1), "w")), os.getpid()
+    lost = mmap.mmap(-1, 1)  # shared with the processes that do the jobs
+    os.dup2(os.open(os.devnull, os.O_WRONLY), 1)  # Celery prints a few lines of its own
 
     def show(event: Json) -> None:
-        if as_json:
-            os.write(events, strict_json.dumps(event, indent=None).encode())
-        else:
+        if not as_json:
             say(_SAID[event["event"]].format_map(event), err=True)
+        elif not lost[0]:
+            try:
+                events.write(strict_json.dumps(event, indent=None).encode())
+                events.flush()
+            except CannotEvaluate:
+                lost[0] = 1
+                os.kill(worker, signal.SIGTERM)
 
     warn_if_exposed(broker)
     serve(
         broker, jobs=jobs, name=name, allow_unsafe_rlimits_only=unsafe_rlimits_only, on_event=show
     )
+    if lost[0]:
+        raise CannotEvaluate("cannot print the events, so the worker has stopped")
     return 0
