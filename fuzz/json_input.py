@@ -13,9 +13,8 @@ import atheris
 with atheris.instrument_imports(include=["patchwarden"]):
     from patchwarden import strict_json
     from patchwarden.batch.broker import Broker
-    from patchwarden.batch.channel import parse_message
     from patchwarden.batch.jobs_file import parse_jobs, split_lines
-    from patchwarden.batch.work import read_reply
+    from patchwarden.batch.ledger import SENT, LedgerEntry
     from patchwarden.errors import PatchwardenError
     from patchwarden.printable import printable
 
@@ -24,8 +23,8 @@ SEEDS = [
     b"s" + b"[" * 199 + b'"]"' + b"]" * 199,
     b'j\xef\xbb\xbf{"id": "a", "repo": "r"}\r\n\r\n{"id": 1}\n{"id": "a"}\n[',
     b"j" + '{"id": "a"}\r\n{"id": "b"}'.encode("utf-16"),
-    b'm{"job": 1, "ticket": 2, "worker": "w", "reply": {"result": {"a": 1}}}',
-    b'm{"job":1,"ticket":1,"worker":"w","reply":{"error":{"message":"","code":"","bad_input":true}}}',
+    rb'm{"status": "SUCCESS", "result": {"worker": "w", "reply": "{\"result\": {\"a\": 1}}"}}',
+    b'm{"status": "STARTED", "result": 1.5}',
     b"urediss://user:p%40ss@[::1]:6380/2?ssl_cert_reqs=required",
 ]
 
@@ -44,8 +43,8 @@ def jobs(data):
 
 
 def message(data):
-    if parsed := parse_message(data):
-        assert isinstance(read_reply(parsed.reply), dict | PatchwardenError)
+    if answer := LedgerEntry(None, b"", state=SENT).see(data, 1, queued=False, deadline=9):
+        assert isinstance(answer.value, dict | PatchwardenError)
 
 
 def url(data):

@@ -4,7 +4,7 @@ import contextlib
 import json
 
 import pytest
-from support.batches import RunningBatch, batch, by_id
+from support.batches import RunningBatch, Stall, batch, by_id
 from support.broker import SECRET, Redis, Worker, wait_for
 
 
@@ -64,6 +64,22 @@ def test_a_killed_batchs_jobs_expire_and_are_not_done_afterwards(backports, redi
     finally:
         worker.kill()
     assert len(worker.events("started")) == 1
+
+
+def test_a_worker_that_is_told_to_stop_finishes_its_job_first(backports, redis, tmp_path):
+    stall, worker = Stall(tmp_path / "stall"), Worker(redis.url(), "leaving", tmp_path)
+    try:
+        jobs = [backports.job("held", **stall.fields)]
+        with RunningBatch(jobs, "--broker", redis.url(), "--wait", 100) as running:
+            stall.wait_for_reader()
+            worker.process.terminate()
+            (key,), states = redis.client.keys("patchwarden:state:*-1"), set()
+            wait_for(lambda: states.add(redis.client.get(key)) or len(states) > 2, "signs of life")
+            stall.let_go()
+            assert running.finish()["held"]["status"] == "equivalent"
+        assert worker.process.wait(60) == 0
+    finally:
+        worker.kill()
 
 
 def test_a_broker_that_goes_away(backports, redis):
