@@ -1,5 +1,6 @@
 """The build evidence file, which `evidence` writes and `backport` reads."""
 
+import re
 from pathlib import Path
 from typing import Literal
 
@@ -9,6 +10,13 @@ from patchwarden import strict_json
 from patchwarden.limits.source import BUILD_EVIDENCE_BYTES
 
 SCHEMA_VERSION = 1
+
+_TIME = r"\d{1,9}(?:[.,]\d{1,9})? ?(?:[nuµμm]?s|m?secs?|(?:milli)?seconds?)"
+_DURATION = re.compile(
+    rf" (?:[(\[<](?:in |took |time[=:] ?)?{_TIME}[)\]>]"
+    rf"|(?:- )?(?:in |took |time[=:] ?|(?=\d{{1,9}}\.\d)){_TIME}(?=$| > ))"
+    rf"|__{_TIME}_$"  # as testresults.json spells brackets
+)
 
 
 class TestResults(Struct, frozen=True, forbid_unknown_fields=True):
@@ -31,6 +39,12 @@ class BuildEvidence(Struct, frozen=True, kw_only=True, omit_defaults=True):
     tests: TestResults | None = None
     origin: str = ""
     notes: tuple[str, ...] = ()
+
+
+def without_duration(name: str) -> str:
+    """`reads a header (12 ms)` is the same test as `reads a header (13 ms)`."""
+    bare = _DURATION.sub("", name)
+    return name if bare == name else bare.rstrip() or name
 
 
 def load_build_evidence(path: Path) -> BuildEvidence:

@@ -2,9 +2,11 @@
 
 import pytest
 
+from patchwarden.backport.rules.required_tests import required_test
 from patchwarden.evidence import BuildRun, TestLog
 from patchwarden.proofs.proof import Cases, Shown, prove_by_cases, prove_by_tests
 from patchwarden.proofs.reproducers import REGISTRY
+from patchwarden.syntax.reader import Reader
 
 FIXED, NOT_FIXED, NOTHING = Shown.FIXED, Shown.NOT_FIXED, Shown.NOTHING
 SEGV = "test command: died from signal 11 (exit status 139)"
@@ -17,6 +19,10 @@ def ran(*problems, built=True, **results):
     crashed = SEGV in problems or problems == (CUT, EXIT)
     log = TestLog(results=results, problems=problems, crashed=crashed)
     return BuildRun(tree="", built=built, log=log)
+
+
+def required(path, added):
+    return required_test(Reader(), path, [b"", added.encode()] * 2)
 
 
 @pytest.mark.parametrize(
@@ -48,14 +54,37 @@ def ran(*problems, built=True, **results):
 )
 def test_named_tests(before, after, shown):
     untouched = TestLog(results={"old": "P", "broken": "F", "also_broken": "F", "cve_test": "F"})
-    setting = {"untouched": untouched, "test_paths": ["tests/cve_test.c"]}
+    setting = {"untouched": untouched, "required": [required("tests/cve_test.c", "")]}
     assert prove_by_tests((before, before), (after, after), **setting).shown is shown
+
+
+@pytest.mark.parametrize(
+    ("before", "after", "untouched", "shown"),
+    [
+        (ran(test_a="F", test_b="F"), ran(test_a="P", test_b="P"), {}, FIXED),
+        (ran(test_a="F"), ran(test_a="P"), {}, NOTHING),
+        (ran(test_a="F", test_b="S"), ran(test_a="P", test_b="S"), {}, NOTHING),
+        (ran(other="F"), ran(other="P"), {"other": "F"}, NOTHING),
+        (ran(test_a="F", test_b="F"), ran(test_a="P", test_b="F"), {"test_b": "F"}, NOT_FIXED),
+    ],
+)
+def test_each_case_that_the_reference_adds_must_pass_by_name(before, after, untouched, shown):
+    tests = [required("tests/test_cve.py", "def test_a(): pass\ndef test_b(): pass\n")]
+    setting = {"untouched": TestLog(results=untouched), "required": tests}
+    assert prove_by_tests((before, before), (after, after), **setting).shown is shown
+
+
+def test_an_old_failure_proves_nothing_unless_the_references_file_ran():
+    tests, untouched = [required("tests/cve.c", "")], TestLog(results={"other": "F"})
+    for more, shown in (({}, NOTHING), ({"cve": "P"}, FIXED)):
+        runs = (ran(other="F", **more),) * 2, (ran(other="P", **more),) * 2
+        assert prove_by_tests(*runs, untouched=untouched, required=tests).shown is shown
 
 
 def test_tests_that_vary_prove_nothing():
     fails, passes = ran(new="F"), ran(new="P")
     for runs in (((fails, passes), (passes, passes)), ((fails, fails), (passes, fails))):
-        assert prove_by_tests(*runs, untouched=TestLog(), test_paths=[]).shown is NOTHING
+        assert prove_by_tests(*runs, untouched=TestLog(), required=[]).shown is NOTHING
 
 
 PASSES = Cases(True, ("passed",), misbehaved=False)

@@ -5,7 +5,7 @@ import json
 import pytest
 from support.cli import patchwarden
 from support.repos import Repo
-from support.runs import Run, writes
+from support.runs import FIXED, Run, writes
 
 CVE = "CVE-2099-0001"
 MAKEFILE = """\
@@ -149,6 +149,12 @@ def test_tests_with_no_names_prove_nothing(project):
     silent = ("--build-cmd", "make", "--test-cmd", "./run-tests > /dev/null")
     code, verdict = project.check({"record.c": ADAPTED}, *silent)
     assert code == 3 and "named no test" in verdict["reproducer"]["reason"]
+
+
+def test_no_result_on_the_baseline_either_is_no_refusal_of_the_agent(tmp_path):
+    run = Run(tmp_path).with_suite()
+    result = run.improve(writes({"lib.js": FIXED}), "--test-cmd", "no-such-runner", exits=4)
+    assert result["reason_code"] == "tests_give_no_result"
 
 
 def test_a_baseline_that_crashes_has_failed(tmp_path):

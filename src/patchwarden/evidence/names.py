@@ -1,24 +1,12 @@
-"""The parts of a test's name that change from run to run: durations and the checkout's folder."""
+"""Names of tests that begin with an absolute path, which differs from checkout to checkout."""
 
 import re
 from collections import Counter
 from collections.abc import Collection, Iterable
 from posixpath import basename, commonprefix
 
-_TIME = r"\d{1,9}(?:[.,]\d{1,9})? ?(?:[nuµμm]?s|m?secs?|(?:milli)?seconds?)"
-_DURATION = re.compile(
-    rf" (?:[(\[<](?:in |took |time[=:] ?)?{_TIME}[)\]>]"
-    rf"|(?:- )?(?:in |took |time[=:] ?|(?=\d{{1,9}}\.\d)){_TIME}(?=$| > ))"
-    rf"|__{_TIME}_$"  # as testresults.json spells brackets
-)
 _ABSOLUTE_FILE = re.compile(r"(?:file://)?(?:/|[A-Za-z]:\\)[^:>]*\.\w++(?=::| > |$)")
 _FILES_COMPARED = 100
-
-
-def without_duration(name: str) -> str:
-    """`reads a header (12 ms)` is the same test as `reads a header (13 ms)`."""
-    bare = _DURATION.sub("", name)
-    return name if bare == name else bare.rstrip() or name
 
 
 def as_in_checkout(names: Collection[str], others: Iterable[str]) -> dict[str, str]:

@@ -11,8 +11,8 @@ from typing import Final, Literal
 
 from msgspec import Struct
 
+from patchwarden.build_evidence import without_duration
 from patchwarden.errors import InputError
-from patchwarden.evidence.names import without_duration
 from patchwarden.limits.evidence import TEST_NAME_CHARACTERS, TEST_NAME_TOTAL, TEST_RESULTS
 
 Result = Literal["P", "F", "S"]

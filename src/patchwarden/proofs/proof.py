@@ -5,11 +5,13 @@ twice. A baseline that merely does not build or load has not failed. Whatever is
 nor a steady failure of the candidate proves nothing.
 """
 
-from collections.abc import Collection
+from collections.abc import Collection, Sequence
 from enum import Enum, auto
-from pathlib import PurePosixPath
 from typing import NamedTuple
 
+from patchwarden.backport.rules import builds
+from patchwarden.backport.rules.required_tests import Outcome, RequiredTest
+from patchwarden.build_evidence import TestResults
 from patchwarden.evidence import BuildRun, TestLog
 
 UNSAFE_LIMITS = "The hidden suite ran under --unsafe-rlimits-only, which enforces fewer limits."
@@ -64,9 +66,9 @@ def prove_by_tests(
     after: tuple[BuildRun, BuildRun],
     *,
     untouched: TestLog,
-    test_paths: Collection[str],
+    required: Sequence[RequiredTest],
 ) -> Proof:
-    """Judge two runs of each tree with the reference's tests, at `test_paths`, laid over it.
+    """Judge two runs of each tree with the reference's tests, `required`, laid over it.
 
     `untouched` is what the baseline gives with its own tests.
     """
@@ -79,28 +81,36 @@ def prove_by_tests(
     baseline, candidate = before[0].log, after[0].log
     if not (baseline.named or candidate.named):
         return nothing("the test command named no test; it must give TAP, JUnit or ptest results")
-    unrelated = _unrelated_failures(candidate, untouched, test_paths)
+    results = TestResults(candidate.passed, candidate.failed, candidate.skipped)
+    outcomes = [Outcome(test, results) for test in required]
+    unrelated = _unrelated_failures(candidate, untouched, outcomes)
     if failed := sorted(set(candidate.failed) - unrelated):
         return Proof(Shown.NOT_FIXED, f"tests fail on the candidate: {_some(failed)}")
     if candidate.crashed:
         return Proof(Shown.NOT_FIXED, "the reference's tests crash on the candidate")
     if candidate.problems:
         return nothing(f"the candidate's tests did not finish: {candidate.problems[0]}")
-    return _compare(baseline, candidate, untouched, unrelated)
+    if missing := builds.not_run([each for each in outcomes if each.named_cases]):
+        return nothing(f"the reference's cases are not shown to have passed: {_some(missing)}")
+    old_failures_count = not unrelated and any(each.ran for each in outcomes)
+    return _compare(baseline, candidate, () if old_failures_count else untouched.failed, unrelated)
 
 
 def _compare(
-    baseline: TestLog, candidate: TestLog, untouched: TestLog, unrelated: set[str]
+    baseline: TestLog, candidate: TestLog, ignored: Collection[str], unrelated: set[str]
 ) -> Proof:
-    """The candidate's run is whole, and fails in nothing but `unrelated`."""
+    """The candidate's run is whole, and fails in nothing but `unrelated`.
+
+    `ignored` failed before the reference's tests came. Those prove nothing if no test of the
+    reference's is shown to have run, or if the fix's own might be among `unrelated`.
+    """
     passed = set(candidate.passed)
     if lost := sorted({*baseline.passed, *baseline.failed} - passed - unrelated):
         return nothing(f"tests that ran on the baseline do not on the candidate: {_some(lost)}")
     fixed = passed.intersection(baseline.failed)
     if baseline.crashed:
         fixed |= passed.difference(baseline.results)
-    if unrelated:  # else the fix's own tests might be among them, with only some now passing
-        fixed.difference_update(untouched.failed)
+    fixed.difference_update(ignored)
     if not fixed:
         return nothing("no named test fails on the baseline and passes on the candidate")
     still = (f"These tests fail with or without the fix: {_some(unrelated)}.",) if unrelated else ()
@@ -108,15 +118,10 @@ def _compare(
     return Proof(Shown.FIXED, reason, still)
 
 
-def _unrelated_failures(log: TestLog, untouched: TestLog, paths: Collection[str]) -> set[str]:
-    """Tests that fail just as they did before the reference's came, and are not named for one."""
-    stems = {PurePosixPath(path).stem for path in paths}
-    return {
-        name
-        for name in log.failed
-        if untouched.results.get(name) == log.results[name]
-        and not any(stem in name for stem in stems)
-    }
+def _unrelated_failures(log: TestLog, untouched: TestLog, required: list[Outcome]) -> set[str]:
+    """Tests that fail just as they did before the reference's came, and are none of those."""
+    old = {name for name in log.failed if untouched.results.get(name) == log.results[name]}
+    return old.difference(*(outcome.failures for outcome in required))
 
 
 def _essence(run: BuildRun) -> object:

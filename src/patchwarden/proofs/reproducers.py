@@ -8,6 +8,9 @@ from types import MappingProxyType
 from typing import TYPE_CHECKING, Final
 
 from patchwarden.backport import Reference
+from patchwarden.backport.gather.blobs import texts_of
+from patchwarden.backport.manifest import final_tests
+from patchwarden.backport.rules.required_tests import RequiredTest, required_test
 from patchwarden.errors import InputError
 from patchwarden.hidden import Evaluation
 from patchwarden.hidden.driver_protocol import NOT_IMPORTED, Reason
@@ -20,6 +23,7 @@ from patchwarden.proofs.proof import (
     prove_by_tests,
 )
 from patchwarden.source.tree import Tree
+from patchwarden.syntax.reader import shared_reader
 
 if TYPE_CHECKING:
     from patchwarden.proofs.runners import Runners
@@ -64,9 +68,20 @@ def _reference_tests(
         (runners.build(before, 1), runners.build(before, 2)),
         (runners.build(after, 1), runners.build(after, 2)),
         untouched=runners.build(baseline, 1).log,
-        test_paths=tests.keys(),
+        required=_required_tests(reference),
     )
     return proof._replace(limitations=(*proof.limitations, _SELF_REPORTED))
+
+
+def _required_tests(reference: Reference) -> list[RequiredTest]:
+    """The reference's test files as they are laid over a tree, whatever the candidate has."""
+    manifest, reader = reference.manifest, shared_reader()
+    first = {each.path: each.old for step in reversed(manifest.steps) for each in step.changes}
+    required = []
+    for path, fixed in final_tests(manifest).items():
+        texts = texts_of(reference.sources, first[path], fixed) or [b"", b""]
+        required.append(required_test(reader, manifest.our_path(path), texts * 2))
+    return required
 
 
 REGISTRY: Final[Mapping[str, Reproducer]] = MappingProxyType(

@@ -73,6 +73,19 @@ class Disabling:
     """Fits a statement, spelt with a space between tokens, that passes over a failure."""
 
 
+@dataclass(frozen=True, kw_only=True)
+class Cases:
+    """How test frameworks declare a case, and how their runners say where it is."""
+
+    declarations: tuple[re.Pattern[str], ...]
+    """Each fits spelt tokens and ends with the group `name`, an identifier, or `title`, a string.
+    It may have `suite` before that. A match with neither is no case."""
+    home: Callable[[str], str]
+    """From a test file's path to what stands for it in a reported name; empty if nothing does."""
+    other_home: re.Pattern[str] | None
+    """Fits the start of a reported name that has a home, which is then another file's."""
+
+
 @dataclass(frozen=True, kw_only=True, eq=False, repr=False)
 class Language:
     name: str
@@ -98,6 +111,7 @@ class Language:
     harmless_methods: tuple[str, ...]
     """Those of the dangerous names that are harmless in `value.name(`."""
     disabling: Disabling
+    cases: Cases
 
     @property
     def is_known(self) -> bool:

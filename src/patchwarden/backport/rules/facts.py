@@ -6,6 +6,7 @@ from functools import cached_property, partial
 from msgspec.structs import replace
 
 from patchwarden import reasons
+from patchwarden.backport.gather.blobs import texts_of
 from patchwarden.backport.manifest import Capture, FileCase, Manifest
 from patchwarden.backport.path_classes import is_build_file, is_code, is_prose
 from patchwarden.backport.records import (
@@ -18,7 +19,8 @@ from patchwarden.backport.records import (
 )
 from patchwarden.backport.rules import builds, retained_tests, split_files
 from patchwarden.backport.rules.file_review import FileReview, hunks_of, review_file
-from patchwarden.build_evidence import BuildEvidence
+from patchwarden.backport.rules.required_tests import Outcome, required_test
+from patchwarden.build_evidence import BuildEvidence, TestResults
 from patchwarden.reasons import Trait
 from patchwarden.syntax.reader import Reader
 from patchwarden.verdict import Status
@@ -116,8 +118,21 @@ class Facts:
     def build_status(self) -> BuildStatus:
         if self.no_build:
             return "not_run"
-        required = [*self.manifest.required_tests, *self.tests_to_run]
-        return builds.status_of(self.build, self.capture.candidate_tree, required)
+        return builds.status_of(self.build, self.capture.candidate_tree, self.test_outcomes)
+
+    @cached_property
+    def test_outcomes(self) -> list[Outcome]:
+        """What the build evidence shows about each test that had to run."""
+        results = (self.build and self.build.tests) or TestResults()
+        files = {case.path: case for case in self.capture.files}
+
+        def outcome(path: str) -> Outcome:
+            case = files.get(path)
+            entries = (case.parent, case.fixed, case.baseline, case.candidate) if case else ()
+            texts = texts_of(self.capture.sources, *entries) or [b""] * 4
+            return Outcome(required_test(self.reader, path, texts), results)
+
+        return list(map(outcome, self.tests_to_run))
 
     @cached_property
     def is_same_change(self) -> bool:

@@ -171,8 +171,9 @@ def _caps(facts: Facts) -> Iterator[Finding]:
     what = "the exact upstream change" if facts.is_exact else "every hunk is answered for"
     if facts.no_build:
         yield Finding.of("not_built", f"{what}, but nothing was built")
-    elif facts.is_exact and not builds.all_ran(facts.build, facts.tests_to_run):
-        message = f"{what}, but its required tests are not shown to have run"
+    elif facts.is_exact and not all(outcome.ran for outcome in facts.test_outcomes):
+        missing = ", ".join(builds.not_run(facts.test_outcomes)[:3])
+        message = f"{what}, but its required tests are not shown to have run: {missing}"
         yield Finding.of("tests_not_run", message)
     if not facts.manifest.baseline_pinned:
         message = f"{what}, but the baseline was read from a tag after the work"

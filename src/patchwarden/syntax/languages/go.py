@@ -4,8 +4,8 @@ import re
 
 from tree_sitter import Node
 
-from patchwarden.syntax.language import Blocks, Disabling, Language
-from patchwarden.syntax.languages.common import imports, words
+from patchwarden.syntax.language import Blocks, Cases, Disabling, Language
+from patchwarden.syntax.languages.common import cases, imports, words
 from patchwarden.syntax.languages.treesitter import line_ends
 from patchwarden.syntax.languages.treesitter.grammar import (
     GENERICS,
@@ -84,6 +84,15 @@ _GRAMMAR = Grammar(
     units_are_lines=False,
 )
 
+_CASES = Cases(
+    declarations=cases.patterns(
+        r"\bfunc (?:\([^()]*+\) )?(?P<name>(?:Test(?!Main\b)|Fuzz)(?![a-z])\w*+) \(",
+        rf"\bt \. Run \( {cases.TITLE} ,",
+    ),
+    home=lambda path: "".join(path.split("/")[-2:-1]),  # the package's folder
+    other_home=re.compile(r"/[\w.-]+\.$"),
+)
+
 GO = Language(
     name="go",
     suffixes=(".go",),
@@ -101,4 +110,5 @@ GO = Language(
     disabling=Disabling(
         skips=words.SKIPS, by_renaming=True, by_rebinding=False, ignored_failure=None
     ),
+    cases=_CASES,
 )

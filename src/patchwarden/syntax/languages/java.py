@@ -4,8 +4,8 @@ import re
 from dataclasses import replace
 
 from patchwarden.syntax.declarations import declares_after_type
-from patchwarden.syntax.language import Blocks, Disabling, Language
-from patchwarden.syntax.languages.common import imports, words
+from patchwarden.syntax.language import Blocks, Cases, Disabling, Language
+from patchwarden.syntax.languages.common import cases, imports, words
 from patchwarden.syntax.languages.treesitter import line_ends
 from patchwarden.syntax.languages.treesitter.grammar import (
     GENERICS,
@@ -42,6 +42,16 @@ _GRAMMAR = Grammar(
     units_are_lines=False,
 )
 
+_CASES = Cases(
+    declarations=cases.patterns(
+        r"(?:@ (?:\w++ \. )*+(?:Parameterized|Repeated)?Test\b"
+        r"(?:(?!\bclass\b)[\s\S]){0,4000}?\bvoid"
+        r"|\bpublic void(?= test\w*+ \( \))) (?P<name>\w++) \("
+    ),
+    home=cases.stem,
+    other_home=re.compile(r"\b(?:[A-Z]\w*(?:Tests?|IT)|Test[A-Z]\w*+)[.$#]"),
+)
+
 JAVA = Language(
     name="java",
     suffixes=(".java",),
@@ -61,4 +71,5 @@ JAVA = Language(
     disabling=Disabling(
         skips=words.SKIPS, by_renaming=False, by_rebinding=False, ignored_failure=None
     ),
+    cases=_CASES,
 )

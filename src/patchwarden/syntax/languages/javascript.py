@@ -5,8 +5,8 @@ from dataclasses import replace
 
 from tree_sitter import Node
 
-from patchwarden.syntax.language import Blocks, Disabling, Language
-from patchwarden.syntax.languages.common import imports, words
+from patchwarden.syntax.language import Blocks, Cases, Disabling, Language
+from patchwarden.syntax.languages.common import cases, imports, words
 from patchwarden.syntax.languages.treesitter import line_ends
 from patchwarden.syntax.languages.treesitter.grammar import (
     GENERICS,
@@ -94,6 +94,16 @@ _GRAMMAR = Grammar(
     units_are_lines=False,
 )
 
+_CASES = Cases(
+    declarations=cases.patterns(
+        r"(?:\b(?:t|tap|QUnit|Deno) \. |(?<!\.\s)(?<!\.)\b)(?:x?it|x?test|specify)"
+        r"(?: \. (?:only|skip|todo|concurrent|serial|failing|fails))*+"
+        rf"(?: \. (?:each|for|runIf|skipIf) \([^;]{{0,4000}}?\))? \( {cases.TITLE} [,)]"
+    ),
+    home=cases.stem,
+    other_home=None,
+)
+
 JAVASCRIPT = Language(
     name="javascript",
     suffixes=(".js", ".mjs", ".cjs", ".jsx"),
@@ -111,6 +121,7 @@ JAVASCRIPT = Language(
     disabling=Disabling(
         skips=words.SKIPS, by_renaming=False, by_rebinding=False, ignored_failure=None
     ),
+    cases=_CASES,
 )
 TYPESCRIPT = replace(
     JAVASCRIPT,

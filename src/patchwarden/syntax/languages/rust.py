@@ -1,9 +1,11 @@
 """Rust."""
 
+import re
+
 from tree_sitter import Node
 
-from patchwarden.syntax.language import Blocks, Disabling, Language
-from patchwarden.syntax.languages.common import imports, words
+from patchwarden.syntax.language import Blocks, Cases, Disabling, Language
+from patchwarden.syntax.languages.common import cases, imports, words
 from patchwarden.syntax.languages.treesitter import line_ends
 from patchwarden.syntax.languages.treesitter.grammar import (
     GENERICS,
@@ -39,6 +41,14 @@ _GRAMMAR = Grammar(
     units_are_lines=False,
 )
 
+_CASES = Cases(
+    declarations=cases.patterns(
+        r"# \[ (?:\w++ : : )*+(?:test|rstest)\b[^{};]{0,2000}?\bfn (?P<name>\w++)"
+    ),
+    home=lambda path: cases.stem(re.sub(r"/(?:mod|main)\.rs$", "", path)),
+    other_home=re.compile(r"\w::tests::$"),  # a crate's unit tests
+)
+
 RUST = Language(
     name="rust",
     suffixes=(".rs",),
@@ -56,4 +66,5 @@ RUST = Language(
     disabling=Disabling(
         skips=words.SKIPS, by_renaming=False, by_rebinding=False, ignored_failure=None
     ),
+    cases=_CASES,
 )

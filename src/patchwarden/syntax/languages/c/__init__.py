@@ -3,10 +3,10 @@
 import re
 
 from patchwarden.syntax.declarations import declares_after_type
-from patchwarden.syntax.language import Blocks, Disabling, Language, Names
+from patchwarden.syntax.language import Blocks, Cases, Disabling, Language, Names
 from patchwarden.syntax.languages.c.lexer import START, lex
 from patchwarden.syntax.languages.c.scopes import ScopeFinder
-from patchwarden.syntax.languages.common import imports, words
+from patchwarden.syntax.languages.common import cases, imports, words
 from patchwarden.syntax.names import is_fallback
 from patchwarden.syntax.tokens.code import Code
 from patchwarden.syntax.tokens.lexicon import END, Lexicon, Unreadable
@@ -69,6 +69,17 @@ _NAMES = Names(
     ),
 )
 
+_CASES = Cases(
+    declarations=cases.patterns(
+        r"\b(?:TYPED_)?TEST(?:_[FP])? \( (?P<suite>\w++) , (?P<name>\w++) \)",
+        r"\b(?:START_TEST|DEFINE_TEST|RUN_TEST|ADD_(?:ALL_)?TESTS?|BOOST_\w+_TEST_CASE"
+        r"|cmocka_unit_test\w*+) \( (?P<name>\w++) [,)]",
+        rf"\b(?:TEST_CASE|g_test_add\w*+) \( {cases.TITLE}",
+    ),
+    home=cases.stem,
+    other_home=None,
+)
+
 C = Language(
     name="c",
     suffixes=tuple(".c .h .cc .cpp .cxx .c++ .hh .hpp .hxx .h++ .ipp .tcc .inl".split()),
@@ -86,4 +97,5 @@ C = Language(
     disabling=Disabling(
         skips=words.SKIPS, by_renaming=True, by_rebinding=False, ignored_failure=None
     ),
+    cases=_CASES,
 )

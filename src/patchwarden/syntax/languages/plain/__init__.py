@@ -1,7 +1,9 @@
 """Text of unknown syntax, which is compared exactly."""
 
-from patchwarden.syntax.language import Blocks, Disabling, Language
-from patchwarden.syntax.languages.common import imports, words
+import re
+
+from patchwarden.syntax.language import Blocks, Cases, Disabling, Language
+from patchwarden.syntax.languages.common import cases, imports, words
 from patchwarden.syntax.languages.plain.lexer import lex
 from patchwarden.syntax.languages.plain.scopes import find_scopes
 from patchwarden.syntax.tokens.chunks import Chunk
@@ -35,6 +37,18 @@ class ExactLexer:
         self._lines.forget()
 
 
+_CASES = Cases(
+    declarations=cases.patterns(
+        r"^[\t\x20]*+def\s++(?P<name>test_\w++)",  # Ruby
+        rf"^[\t\x20]*+(?:it|test|specify) \(? {cases.TITLE} \)? (?:do\b|\{{|,)",
+        r"^[\t\x20]*+public function (?P<name>test\w++) \(",  # PHP
+        r"(?:@test\b[^{}]{0,2000}?\*/|#\[Test\][^{}]{0,2000}?) public function (?P<name>\w++)",
+        rf"^[\t\x20]*+(?:subtest \(?|@test) {cases.TITLE}",  # Perl, Bats
+    ),
+    home=cases.stem,
+    other_home=re.compile(r"\b[A-Z]\w*Test(?:[.#]|::)$"),
+)
+
 UNKNOWN = Language(
     name="unknown",
     suffixes=(),
@@ -52,4 +66,5 @@ UNKNOWN = Language(
     disabling=Disabling(
         skips=words.SKIPS, by_renaming=False, by_rebinding=False, ignored_failure=None
     ),
+    cases=_CASES,
 )

@@ -1,11 +1,12 @@
 """Python."""
 
+import re
 from dataclasses import replace
 from itertools import accumulate, pairwise
 
 from patchwarden.syntax.declarations import is_outside_functions
-from patchwarden.syntax.language import Blocks, Disabling, Language
-from patchwarden.syntax.languages.common import fragments, imports, words
+from patchwarden.syntax.language import Blocks, Cases, Disabling, Language
+from patchwarden.syntax.languages.common import cases, fragments, imports, words
 from patchwarden.syntax.languages.python.lexer import START, acting_comment, lex
 from patchwarden.syntax.languages.python.scopes import find_scopes
 from patchwarden.syntax.tokens.chunks import joined, of_lines
@@ -44,6 +45,14 @@ def _exports(code: Code, at: int) -> bool:
     return code.scope_at(at, at + 1) is None and is_outside_functions(code, at)
 
 
+_CASES = Cases(
+    declarations=cases.patterns(
+        r"@ (?:\w++ \. )*+fixture\b[^\n]*+\n (?:async )?def \w++|\bdef\s++(?P<name>test\w*+) \("
+    ),
+    home=cases.stem,
+    other_home=re.compile(r"\b(?:test_\w++|\w+_tests?)\.(?:[A-Z]\w*+\.)*+$"),
+)
+
 PYTHON = Language(
     name="python",
     suffixes=(".py", ".pyi", ".pyw"),
@@ -61,4 +70,5 @@ PYTHON = Language(
     disabling=Disabling(
         skips=words.SKIPS, by_renaming=True, by_rebinding=True, ignored_failure=None
     ),
+    cases=_CASES,
 )

@@ -2,8 +2,8 @@
 
 import re
 
-from patchwarden.syntax.language import Blocks, Disabling, Language
-from patchwarden.syntax.languages.common import words
+from patchwarden.syntax.language import Blocks, Cases, Disabling, Language
+from patchwarden.syntax.languages.common import cases, words
 from patchwarden.syntax.languages.shell import tokens
 from patchwarden.syntax.languages.treesitter.grammar import (
     Chain,
@@ -38,6 +38,14 @@ _GRAMMAR = Grammar(
     units_are_lines=True,
 )
 
+_CASES = Cases(
+    declarations=cases.patterns(
+        rf"\btest_expect_(?:success|failure) (?:[A-Z_,!]++ )?{cases.TITLE}"
+    ),
+    home=cases.stem,
+    other_home=None,
+)
+
 SHELL = Language(
     name="shell",
     suffixes=(".sh", ".bash"),
@@ -58,4 +66,5 @@ SHELL = Language(
         by_rebinding=False,
         ignored_failure=re.compile(r"\| *\| +(true|:)(?!\S)|\bset +\+ *(\w*e|o +errexit)"),
     ),
+    cases=_CASES,
 )
