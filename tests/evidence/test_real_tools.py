@@ -230,6 +230,12 @@ def test_a_whole_run_passes_whichever_service_kept_its_log(read, stamp):
     assert read(stamped(nested, stamp)).tests.failed == ("out > in",)
 
 
+def test_a_log_copied_from_a_web_page_or_a_serial_console_reads_the_same(read):
+    log = stamped(sample("cargo-pass.txt"), STAMPS["Jenkins"])
+    for saved in (log.replace(" ", "\xa0"), log.replace("\n", "\r")):
+        assert read(saved) == read(log)
+
+
 def test_gitlab_joins_a_line_that_another_stream_broke(read):
     lines = ["01O 1..1", "01O not ", "01E a warning", "01O+ok 1 - a"]
     log = stamped("\n".join(lines), "2026-01-02T03:04:05.123456Z ")

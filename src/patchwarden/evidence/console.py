@@ -20,7 +20,7 @@ _STAMP = re.compile(
     rf"|[A-Z][a-z]{{2}} [ \d]\d {_CLOCK}"  # ts
     r"|#\d{1,4} \d{1,6}\.\d{1,3}"  # docker build
     r"|\[ {0,4}\d{1,6}\.\d{6}\]"  # a serial console
-    r")(?: |(?=\r?$))(?:##\[(?:error|warning)\])?"
+    r")(?: |$)(?:##\[(?:error|warning)\])?"
 )
 _STOP_SIGNS = {
     "pytest stopped before its last test (an interrupt, an exit, -x or an error in collection)": (
@@ -44,10 +44,10 @@ def plain_text(data: bytes) -> str:
     text = data.decode(
         "utf-16" if data[:2] in (b"\xff\xfe", b"\xfe\xff") else "utf-8-sig", "replace"
     )
-    text = _ESCAPES.sub("", text).replace("\r\n", "\n")
+    text = _ESCAPES.sub("", text).replace("\r\n", "\n").replace("\xa0", " ")
     if _GITLAB.search(text, 0, 1 << 16):
         text = _without_gitlab_marks(text)
-    return _STAMP.sub("", text).replace("\r", "\n")
+    return _STAMP.sub("", text.replace("\r", "\n"))
 
 
 def read_stop_signs(text: str, recorder: Recorder) -> None:
