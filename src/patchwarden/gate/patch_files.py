@@ -67,7 +67,7 @@ def apply_patch_files(baseline: Tree, paths: Sequence[Path]) -> Patched:
     cves: list[str] = []
     for path, strip, reverse in (listed for each in paths for listed in _listed(each)):
         data = unpacked(read_bytes(path, limit=PATCH_BYTES, what="the patch"), str(path))
-        patch = parse_patch(data, name=str(path))
+        patch = parse_patch(data, name=str(path), decodes_mail=True)
         strip, folder = _place(tree, patch, _STRIP_LEVELS if strip is None else (strip,))
         tree = apply_patch(tree, patch, strip=strip, directory=folder, reverse=reverse).tree
         files.append(PatchFile(path, sha256(data).hexdigest(), patch, tree))

@@ -3,10 +3,8 @@
 import re
 from bisect import bisect_right
 from collections.abc import Sequence
-from contextlib import suppress
-from email.errors import MessageError
-from email.header import decode_header, make_header
 
+from patchwarden.source.patch.mail import readable_header
 from patchwarden.source.patch.records import FileDiff, Message
 
 _ID = "[0-9a-f]{40}(?:[0-9a-f]{24})?"
@@ -64,8 +62,4 @@ def _message(name: str, header: str, files: Sequence[FileDiff]) -> Message:
 def _subject(header: str) -> str:
     if not (found := _SUBJECT.search(header)):
         return ""
-    subject = " ".join(found[1][:_SUBJECT_CHARACTERS].split())
-    if "=?" in subject:
-        with suppress(MessageError, LookupError, ValueError):
-            subject = str(make_header(decode_header(subject)))
-    return _TAGS.sub("", subject)
+    return _TAGS.sub("", readable_header(found[1][:_SUBJECT_CHARACTERS]))

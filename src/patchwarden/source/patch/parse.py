@@ -9,7 +9,8 @@ from pathlib import Path
 from patchwarden.errors import InputError
 from patchwarden.files import decode_text, read_bytes
 from patchwarden.limits.patch import PATCH_BYTES, PATCH_LINES
-from patchwarden.source.patch.cursor import Cursor
+from patchwarden.source.patch.cursor import Cursor, split_margin
+from patchwarden.source.patch.mail import decode_mails
 from patchwarden.source.patch.mailbox import prose, split_messages
 from patchwarden.source.patch.records import Patch
 from patchwarden.source.patch.scan import Scan
@@ -23,9 +24,15 @@ def read_patch(path: Path) -> Patch:
     return parse_patch(read_bytes(path, limit=PATCH_BYTES, what="the patch"), name=str(path))
 
 
-def parse_patch(data: bytes, *, name: str) -> Patch:
-    """Parse `data`, which messages call `name`. Raises InputError unless it holds a whole diff."""
-    scan = _scan(data, name)
+def parse_patch(data: bytes, *, name: str, decodes_mail: bool = False) -> Patch:
+    """Parse `data`, which messages call `name`. Raises InputError unless it holds a whole diff.
+
+    With `decodes_mail`, an encoded mail is read as `git am` reads it, and not as GNU patch does.
+    """
+    plain = decode_mails(data, name) if decodes_mail and len(data) <= PATCH_BYTES else data
+    scan = _scan(plain, name)
+    if plain != data:
+        _check_as_mail(scan)
     if not scan.diffs and data.startswith(_UTF16_MARKS):
         # Only now: bytes that GNU patch would apply must not hide behind a UTF-16 mark.
         scan = _scan(decode_text(data, what=name).encode(), name)
@@ -67,6 +74,17 @@ def _scan(data: bytes, name: str) -> Scan:
     scan = Scan(Cursor(data, name))
     scan.run()
     return scan
+
+
+def _check_as_mail(scan: Scan) -> None:
+    cursor = scan.cursor
+    if any(split_margin(cursor.lines[diff.line - 1])[0] for diff in scan.diffs):
+        raise InputError(
+            f"{cursor.name} is a mail with an indented diff, which git am does not apply; "
+            "make it again with git format-patch",
+            code="unsupported_patch",
+        )
+    cursor.warnings.append(f"{cursor.name} was decoded as git am does; GNU patch would not do so")
 
 
 def _look_behind_mark(seen: Scan, meant: Scan) -> None:
