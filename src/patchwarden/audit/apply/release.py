@@ -13,7 +13,10 @@ _PART = re.compile(r"[0-9]{1,30}|[a-z]+")
 _PLAIN_WORDS = frozenset(
     ("v", "r", "rel", "release", "releases", "version", "ver", "tag", "upstream")
 )
-_FINAL = ("release", "final", "stable", "ga")
+_FINAL = re.compile(
+    r" (?:released?|rel|final|stable|ga|rtm|lts)(?: (?:19|20)\d\d(?:\d{4}| \d\d? \d\d?))?$"
+)
+"""What may follow a version. A date alone may not: `v6_4_20230520` is a later snapshot."""
 _SPELLINGS = {"alpha": "a", "beta": "b"}
 
 
@@ -60,9 +63,7 @@ def tags_for(version: str, project: str, tags: Iterable[str]) -> list[str]:
         return []
     spellings = [wanted, [*wanted, "0"], *([wanted[:-1]] if wanted[2:] == ["0"] else [])]
     for tag in tags:
-        parts = _parts(tag)
-        if parts and parts[-1] in _FINAL:
-            parts.pop()
+        parts = _FINAL.sub("", " ".join(_parts(tag))).split()
         for closeness, spelling in enumerate(spellings):
             if parts[-len(spelling) :] == spelling:
                 rank = _rank_of_prefix(parts[: -len(spelling)], project)
