@@ -240,15 +240,31 @@ _SERIES = {
         "the patch uses a name that only a later patch defines or removes"
     ),
     "application_uncertain": review("whether it is applied depends on the build's configuration"),
+    "fix_edited_by_build": review(
+        "a task or script of the build may change or replace a file that the patch fixes",
+        Trait.WAIVED_BY_NAME,
+    ),
+    "cve_status_without_patch": review(
+        "`CVE_STATUS` says that a patch fixes a CVE, and no applied patch is for it"
+    ),
+    "fix_removed": review(
+        "`--since` found that a CVE patch was taken out, and the source may lack the fix",
+        Trait.WAIVED_BY_NAME,
+    ),
+    "cve_added_to_patch": review(
+        "`--since` found that an old patch now claims a CVE that its cited commits do not name",
+        Trait.WAIVED_BY_NAME,
+    ),
     "later_patch_unread": review(
         "a later patch is downloaded, so its effect on the fix is unknown"
     ),
     "fix_superseded": note("a later patch changes the fix's lines, as upstream does"),
     "also_applied": note("another recipe applies the same file, with a better status"),
-    "applied_in_variant": note("the patch is applied only for a variant such as `class-native`"),
     "baseline_incomplete": note("a patch for no CVE is not wholly in the baseline"),
     "recipe_incomplete": note("a recipe with no CVE patch could not be read whole"),
-    "patch_removed": note("`--since` found that a CVE patch was deleted"),
+    "patch_removed": note(
+        "`--since` found that a CVE patch was taken out, and is no longer needed"
+    ),
     "clone_unreadable": note("a clone could not be read, and was left out"),
 }
 

@@ -39,6 +39,7 @@ def warm(world):
     patches = {"fix.patch": world.good, "own.patch": diff(OTHER, TWICE, "src/other.c")}
     world.recipe(patches, RECIPE)
     write(world.layer, {"shared/demo.inc": 'SRC_URI = "file://fix.patch"\n'})
+    write(world.layer, {"classes/extra.bbclass": ""})
     Repo(world.layer).commit({})
     assert world.audit(cache=world.root / "cache").exit_code == 0
     return world
@@ -50,13 +51,14 @@ def warm(world):
         ("shared/demo.inc", 'SRC_URI = "file://fox.patch"\n', "patch_not_applied"),
         ("shared/demo.inc", None, "recipe_unreadable"),
         ("classes/extra.bbclass", DROP, "patch_not_applied"),
+        ("conf/layer.conf", DROP, "patch_not_applied"),
         ("elsewhere/demo_%.bbappend", DROP, "patch_not_applied"),
         (f"{RECIPE_FOLDER}/local.inc", DROP, "patch_not_applied"),
         (f"{RECIPE_FOLDER}/demo-1.0/fix.patch", diff(COPY, with_guard()), "patch_not_applied"),
         (f"{RECIPE_FOLDER}/files/fix.patch", header() + diff(COPY, FIXED), "no_reference"),
         (f"{RECIPE_FOLDER}/files/own.patch", diff(FIXED, COPY), "fix_undone"),
     ],
-    ids="include no-include class append new-include shadow patch later-patch".split(),
+    ids="include no-include class settings append new-include shadow patch later-patch".split(),
 )
 def test_a_change_to_the_layer_is_seen(warm, path, text, code):
     if text is None:

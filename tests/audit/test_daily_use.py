@@ -108,13 +108,12 @@ def test_since_shows_an_unchanged_patch_that_a_change_harms(committed):
     assert committed.verdicts(since="HEAD") == {"fix.patch": "patch_not_applied"}
 
 
-def test_since_notes_a_removed_patch_and_judges_all_after_an_upgrade(committed):
+def test_since_judges_all_after_an_upgrade(committed):
     folder = committed.layer / RECIPE_FOLDER
     committed.recipe({"own.patch": UNCITED})
     (folder / "files/fix.patch").unlink()
-    assert [note.code for note in committed.audit(since="HEAD").notes] == ["patch_removed"]
     (folder / "demo_1.0.bb").rename(folder / "demo_1.1.bb")
-    assert set(committed.verdicts(since="HEAD")) == {"own.patch"}
+    assert set(committed.verdicts(since="HEAD")) == {"own.patch", "fix.patch"}
 
 
 def test_since_sees_a_change_to_an_include_outside_the_audited_folder(world):

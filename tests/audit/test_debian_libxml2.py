@@ -63,7 +63,7 @@ def fetched(tmp_path_factory):
 def trees(package):
     """The release that the audit starts from, and the tree that it ends with."""
     (series,) = plan_of(package).series
-    parsed = [parse_step(step) for step in series.steps]
+    parsed = [parse_step(step, series.rules) for step in series.steps]
     ground = find_base_tree(series, parsed, [])
     links = ground.applier.replay(ground.tree, parsed)
     assert not [link.step.path for link in links if link.problem or link.failures]

@@ -44,7 +44,7 @@ def fate(result, name="r/files/fix.patch"):
         'SRC_URI_append_class-target = " file://fix.patch"',
         'SRC_URI:prepend:pn-demo = "file://fix.patch "',
         'SRC_URI = "${FIXES}"\nFIXES = "file://${NAME}.patch"\nNAME = "fix"',
-        'SRC_URI:append:class-native = " file://fix.patch"\nBBCLASSEXTEND = "native"',
+        LISTED + 'BBCLASSEXTEND = "native nativesdk"',
         "SRC_URI = \"file://${@'f-x'.replace('-', 'i')}.patch\"",
         LISTED + 'SRC_URI ?= ""\nSRC_URI[sha256sum] = "0"\ninclude absent.inc',
         LISTED + 'do_install() {\nSRC_URI = ""\n}\ndef f(d):\n    return 1\n\naddtask x',
@@ -139,7 +139,7 @@ def test_includes_classes_and_appends_add_in_bitbakes_order(tmp_path):
         **dict.fromkeys(["r/demo-1.2/1.patch", "r/demo/2.patch", "s/demo/4.patch"], PATCH),
         "r/files/5.patch": PATCH,
     }
-    recipe = 'inherit extra absent\nrequire ${BPN}.inc\nSRC_URI += "file://fix.patch"\n'
+    recipe = 'inherit extra autotools\nrequire ${BPN}.inc\nSRC_URI += "file://fix.patch"\n'
     (series,) = plan(tmp_path, recipe, files).series
     names = [os.path.basename(step.path) for step in series.steps]
     assert names == ["1.patch", "2.patch", "fix.patch", "4.patch", "5.patch"]
@@ -247,6 +247,12 @@ def test_bitbake_e_output_that_fits_nothing_is_refused(tmp_path):
         ("python3-demo", "2.0.0", "release-2.0", "2.0.0b1"),
         ("demo", "9.1.0698", "v9.1.698", "v9.1.6980"),
         ("demo", "1.0~beta2", "1.0b2", "1.0"),
+        ("nettle", "2.7.1", "nettle_2.7.1_release_20130528", "nettle_2.7_release_20130424"),
+        ("nettle", "2.7", "nettle_2.7_release_20130424", "nettle_2.7.1_release_20130528"),
+        ("demo", "2.7", "demo-2.7-release-2013-04-24", "demo-2.7-release-2 demo-2.7-rc-20130401"),
+        ("ncurses", "6.4", "v6.4", "v6_4_20230520"),
+        ("nss", "3.98", "NSS_3_98_RTM", "NSS_3_98_BETA1 NSS_3_98_1_RTM"),
+        ("krb5", "1.21.3", "krb5-1.21.3-final", "krb5-1.21.3-beta1"),
         ("demo", "3.1", "demo-3.1-RELEASE", "v3.1 other-3.1"),
     ],
 )

@@ -20,6 +20,8 @@ class ListedPatch(Struct, frozen=True, kw_only=True, dict=True):
     data: bytes | None = None
     cves: tuple[str, ...] = ()
     is_cve_patch: bool = False
+    added_cves: tuple[str, ...] = ()
+    """Under `--since`, those of `cves` that the patch did not claim before."""
     strip: int = 1
     directory: str = ""
     reverse: bool = False
@@ -45,6 +47,8 @@ class PatchRules(Struct, frozen=True, kw_only=True):
 
     max_fuzz: int = 2
     removes_empty_files: bool = False
+    decodes_mail: bool = False
+    """Whether a mail's transfer encoding is undone first, as by `git am`."""
 
 
 class Series(Struct, frozen=True, kw_only=True):
@@ -53,21 +57,29 @@ class Series(Struct, frozen=True, kw_only=True):
     format: str
     recipe: str
     project: str
+    file: str
+    """The recipe or list that defines it."""
     steps: tuple[ListedPatch, ...]
     version: str | None = None
     revision: str | None = None
     source: SourceOnDisk | None = None
     url: str | None = None
     rules: PatchRules = PatchRules()
+    removed: tuple[ListedPatch, ...] = ()
+    """Under `--since`, CVE patches that it had before. Its job says which are not needed."""
 
 
 @dataclass
 class Plan:
-    """`rows` are decided already: patches that nothing applies, recipes that cannot be read."""
+    """`rows` are decided already: patches that nothing applies, recipes that cannot be read.
+
+    `others` are the series with nothing to judge. `--since` looks there for a fix that was deleted.
+    """
 
     series: list[Series] = field(default_factory=list)
     rows: list[Row] = field(default_factory=list)
     notes: list[Note] = field(default_factory=list)
+    others: list[Series] = field(default_factory=list)
 
 
 def unjudged(code: str, message: str) -> Finding:

@@ -15,6 +15,7 @@ from patchwarden.audit.formats.registry import format_of
 from patchwarden.audit.jobs.cache import Cache, KnownClaims
 from patchwarden.audit.jobs.clones import find_clones
 from patchwarden.audit.jobs.schedule import Mapper, Progress, Scheduler, in_this_process
+from patchwarden.audit.lost_and_added import removed_fixes, with_added_cves
 from patchwarden.audit.plan import Plan, Series
 from patchwarden.audit.records import Audit, MissingClone, Row
 from patchwarden.backport import CveInfo, load_cve_info
@@ -75,9 +76,11 @@ def run_audit(
     if since is None:
         rows, notes = _everything(plan, scheduler)
     else:
-        sources = [series.source.folder for series in plan.series if series.source]
+        sources = [series.source.folder for series in plan.series + plan.others if series.source]
         before = changes.folder_at(folder, since, sources=sources)
-        rows, notes = _what_changed(plan, _earlier_plan(reader, before, plan, release), scheduler)
+        earlier = _earlier_plan(reader, before, plan, release)
+        lost, notes = removed_fixes(plan, earlier, folder, scheduler)
+        rows = _what_changed(plan, earlier, scheduler) + lost
     scheduler.claims.save()
     kept.prune()
     rows = [_waived(row, folder, waived) for row in _one_a_patch(rows)]
@@ -109,11 +112,14 @@ def _pinned(plan: Plan, release: str | None) -> Plan:
     distinct: dict[object, Series] = {}
     for series in sorted(plan.series, key=lambda each: (len(each.recipe), each.recipe)):
         distinct.setdefault((series.steps, series.version, series.revision), series)
+    judged = {series.file for series in distinct.values()}
+    plan.others += [series for series in plan.series if series.file not in judged]
     plan.series = list(distinct.values())
     if release is not None:
         if len({(series.version, series.revision) for series in plan.series}) > 1:
             raise InputError("--release is for one recipe or series; audit that folder alone")
         plan.series = [replace(series, revision=release) for series in plan.series]
+        plan.others = [replace(series, revision=release) for series in plan.others]
     return plan
 
 
@@ -136,14 +142,16 @@ def _earlier_plan(
     return earlier
 
 
-def _what_changed(plan: Plan, earlier: Plan, scheduler: Scheduler) -> tuple[list[Row], list[Note]]:
+def _what_changed(plan: Plan, earlier: Plan, scheduler: Scheduler) -> list[Row]:
     """Rows for the patches that changed, and for others that are now worse off than they were."""
     then = {series.recipe: series for series in earlier.series}
     pairs = [
         (series, *changes.concerned(series, then.get(series.recipe))) for series in plan.series
     ]
     pairs = [pair for pair in pairs if pair[1] or pair[2]]
-    outcomes = scheduler.run([(series, changed | others) for series, changed, others in pairs])
+    outcomes = scheduler.run(
+        [(with_added_cves(series, earlier), changed | others) for series, changed, others in pairs]
+    )
     old_rows = {(row.path, row.sha256, row.reason) for row in earlier.rows}
     rows = [row for row in plan.rows if (row.path, row.sha256, row.reason) not in old_rows]
     doubtful = []
@@ -155,20 +163,12 @@ def _what_changed(plan: Plan, earlier: Plan, scheduler: Scheduler) -> tuple[list
     for (_, unsure), outcome in zip(doubtful, old, strict=True):
         known = {row.path: _faults(row) for row in outcome.rows}
         rows += [row for row in unsure if _faults(row) - known.get(row.path, Counter())]
-    notes = [Note("patch_removed", f"{path} was removed") for path in _removed(plan, earlier)]
-    return rows, notes
+    return rows
 
 
 def _faults(row: Row) -> Counter[object]:
     """Findings without their line numbers, which any earlier patch can shift."""
     return Counter((each.status, each.code, each.path, each.function) for each in row.findings)
-
-
-def _removed(plan: Plan, earlier: Plan) -> list[str]:
-    def paths(of: Plan) -> set[str]:
-        return {step.path for series in of.series for step in series.steps if step.is_cve_patch}
-
-    return sorted(paths(earlier) - paths(plan) - {row.path for row in plan.rows})
 
 
 def _one_a_patch(rows: Iterable[Row]) -> list[Row]:
@@ -185,7 +185,8 @@ def _one_a_patch(rows: Iterable[Row]) -> list[Row]:
             for row in others
             if row.status != worst.status
         ]
-        merged.append(replace(worst, notes=(*worst.notes, *notes)))
+        cves = tuple(dict.fromkeys(cve for row in (worst, *others) for cve in row.cves))
+        merged.append(replace(worst, cves=cves, notes=(*worst.notes, *notes)))
     return merged
 
 

@@ -52,3 +52,12 @@ CACHED_HEADERS = 20_000
 
 CACHE_DAYS = 30
 """How long a cached result is kept."""
+
+SCRIPT_CHARACTERS = 256 * 1024
+"""One task or script of a build. Past any of these three, it is taken to write every file."""
+
+SCRIPT_STEPS = 100_000
+"""Statements and words followed in one script, with the scripts that it runs."""
+
+SCRIPT_VALUES = 4096
+"""The paths that one word or command of a script may stand for."""

@@ -4,7 +4,7 @@ from collections.abc import Sequence
 from dataclasses import dataclass
 
 from patchwarden.audit.apply.release import find_release
-from patchwarden.audit.apply.replay import Applier, Parsed
+from patchwarden.audit.apply.replay import Applier, Parsed, parse_step
 from patchwarden.audit.apply.source_on_disk import read_source, unapply
 from patchwarden.audit.plan import Series
 from patchwarden.claims.references import Upstream
@@ -32,7 +32,7 @@ def find_base_tree(
     """The package's own source if it is there, else the release in the clone that fits best."""
     targets = [
         paths
-        for each in parsed
+        for each in (*parsed, *(parse_step(step, series.rules) for step in series.removed))
         if each.patch
         for paths in targets_of(each.patch, each.step.strip, each.step.directory)
     ]

@@ -104,10 +104,13 @@ class Applier:
         return attempt(whole=False)
 
 
-def parse_step(step: ListedPatch) -> Parsed:
+def parse_step(step: ListedPatch, rules: PatchRules) -> Parsed:
+    """Parse a patch as a build with these rules reads it. It never raises."""
     if step.problem or step.data is None:
         return Parsed(step, None, step.problem)
     try:
-        return Parsed(step, parse_patch(step.data, name=os.path.basename(step.path)), None)
+        name = os.path.basename(step.path)
+        patch = parse_patch(step.data, name=name, decodes_mail=rules.decodes_mail)
+        return Parsed(step, patch, None)
     except PatchwardenError as error:
         return Parsed(step, None, unjudged(error.code, str(error)))

@@ -7,11 +7,17 @@ from msgspec.structs import replace
 
 from patchwarden.audit.formats.audited_folder import AuditedFolder
 from patchwarden.audit.formats.interface import Fit, PackageFormat
+from patchwarden.audit.formats.scripts.edits import with_edits_doubted
+from patchwarden.audit.formats.scripts.shell import edits_of_shell
 from patchwarden.audit.formats.series_file import listed_patches, plan_series
-from patchwarden.audit.plan import PatchRules, Plan, Series, SourceOnDisk, uncertain
+from patchwarden.audit.plan import ListedPatch, PatchRules, Plan, Series, SourceOnDisk, uncertain
 
 _DPKG_SOURCE = PatchRules(max_fuzz=0, removes_empty_files=True)
 _OWN_FILES = ("changelog", "control", "source/format", "patches/series")
+_SOURCE = "/source"
+_MAKE_VARIABLE = re.compile(r'^(?:export )?(\w++)[ \t]*+[:?+]*+=[ \t]*+([^"\n#]*+)$', re.M)
+_MAKE_COMMAND = re.compile(r"^\t[-@+ \t]*+([^#\n].*)", re.M)
+_MAKE_REFERENCE = re.compile(r"\$\$|\$\((\w++)\)")
 _CHANGELOG = re.compile(r"^(\S++) \((?:\d++:)?([^)\s]++)\)", re.M)
 
 
@@ -44,22 +50,46 @@ class Debian(PackageFormat):
                 "and debian/rules does not use quilt"
             )
             listed = [replace(each, doubt=doubt) for each in listed]
+        listed = _with_rules_doubted(listed, folder, package)
         newest = _CHANGELOG.search(folder.text(f"{package}/debian/changelog"))
         name = newest[1] if newest else os.path.basename(package)
         series = Series(
             format=self.name,
             recipe=name,
+            file=series_file,
             project=name,
             steps=tuple(listed),
             version=_upstream_version(newest[2]) if newest else None,
             source=SourceOnDisk(folder=package, patches=patches),
             rules=rules,
         )
-        return plan_series(folder, series_file, series)
+        return plan_series(folder, series)
 
 
 def _package(folder: AuditedFolder) -> str:
     return folder.root.removesuffix("/debian/patches").removesuffix("/debian")
+
+
+def _with_rules_doubted(
+    patches: list[ListedPatch], folder: AuditedFolder, package: str
+) -> list[ListedPatch]:
+    """Read the commands of `debian/rules` as shell, with the makefile's plain variables."""
+
+    def own_file(name: str) -> bytes | None:
+        paths = (f"{package}/debian/{place}{name}" for place in ("", "patches/"))
+        return next(map(folder.patch, filter(folder.has, paths)), None)
+
+    rules = folder.text(f"{package}/debian/rules").replace("\r\n", "\n").replace("\\\n", " ")
+    lines = [f'{name}="{value}"' for name, value in _MAKE_VARIABLE.findall(rules)]
+    lines += [f"(\n{line}\n)" for line in _MAKE_COMMAND.findall(rules) if "quilt" not in line]
+    script = _MAKE_REFERENCE.sub(
+        lambda found: f"${{{found[1]}}}" if found[1] else "$", "\n".join(lines)
+    )
+    script = f"CURDIR={_SOURCE}\n" + script.replace("$(shell ", "$(").replace(
+        "$(wildcard ", "$(ls "
+    )
+    edits = edits_of_shell(script, "debian/rules", start=_SOURCE, source=_SOURCE, own_file=own_file)
+    return with_edits_doubted(patches, edits, _SOURCE)
 
 
 def _upstream_version(version: str) -> str:

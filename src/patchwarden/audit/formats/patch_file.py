@@ -1,14 +1,15 @@
 """A patch file as a step of a series."""
 
 import re
+from collections.abc import Callable
 
 from msgspec.structs import replace
 
 from patchwarden.audit.formats.audited_folder import AuditedFolder
 from patchwarden.audit.plan import ListedPatch, unjudged
-from patchwarden.claims.headers import claimed_cves
 from patchwarden.errors import PatchwardenError
 from patchwarden.source.patch import header_text
+from patchwarden.source.patch.mail import decode_mails
 from patchwarden.source.patch.series import text_of
 
 _FIRST_HUNK = re.compile(rb"^(?:@@ -\d|\*{15}|GIT binary patch)", re.M)
@@ -21,13 +22,12 @@ BACKUP_SUFFIXES = ("~", ".orig", ".rej")
 _COPY_SUFFIX = re.compile(rb"(?:\.orig|\.old|\.new|~)$")
 
 
-def read_step(
-    folder: AuditedFolder, path: str, *, anywhere: bool, name: str | None = None
-) -> ListedPatch:
-    """Never raises: a file that cannot be read is a step with a problem.
+CvesOf = Callable[[ListedPatch, str], tuple[str, ...] | None]
+"""A format's rule for the CVEs of a patch with this header; None if it is no CVE patch."""
 
-    `name` is the patch's name in its series; `anywhere` is as for `claimed_cves`.
-    """
+
+def read_step(folder: AuditedFolder, path: str, cves_of: CvesOf) -> ListedPatch:
+    """Read a patch file. It never raises: one that cannot be read has a `problem`."""
     step, header = ListedPatch(path=folder.relative(path)), ""
     if not folder.has(path):
         message = "the patch is listed, but there is no such file; restore it or drop the entry"
@@ -38,23 +38,32 @@ def read_step(
             step, header = replace(step, data=data), header_of(data)
         except PatchwardenError as error:
             step = replace(step, problem=unjudged(error.code, str(error)))
-    cves = claimed_cves(name or path, header, anywhere=anywhere)
+    cves = cves_of(step, header)
     return replace(step, cves=cves or (), is_cve_patch=cves is not None)
 
 
 def header_of(data: bytes) -> str:
     """A patch's prose. Most of a layer is diff text, which need not be parsed for this."""
+    data = without_encoding(data)
     hunk = _FIRST_HUNK.search(data)
     if hunk and not _LATER_PROSE.search(data, hunk.start()):
         return text_of(data[: hunk.start()]).replace("\r\n", "\n")
     return header_text(data)
 
 
-def is_diff(step: ListedPatch) -> bool:
-    return bool(_DIFF.search(step.data or b""))
+def without_encoding(data: bytes) -> bytes:
+    """Decode a mail to see what it claims and names, whether or not the build would decode it."""
+    try:
+        return decode_mails(data, "")
+    except PatchwardenError:
+        return data
+
+
+def is_diff(data: bytes | None) -> bool:
+    return bool(_DIFF.search(data or b""))
 
 
 def file_names(step: ListedPatch) -> set[bytes]:
     """The names, without folders, of the files that a patch may touch."""
-    names = set(_FILE_NAME.findall(step.data or b"")) - {b"null"}
+    names = set(_FILE_NAME.findall(without_encoding(step.data or b""))) - {b"null"}
     return {_COPY_SUFFIX.sub(b"", name) for name in names}

@@ -30,12 +30,13 @@ class Quilt(PackageFormat):
         series = Series(
             format=self.name,
             recipe=name,
+            file=series_file,
             project=named[1] if named else name,
             steps=tuple(listed_patches(folder, series_file)),
             version=named[2] if named else None,
             source=SourceOnDisk(folder=top, patches=patches),
         )
-        return plan_series(folder, series_file, series)
+        return plan_series(folder, series)
 
 
 def _series_file(folder: AuditedFolder) -> str:

@@ -17,7 +17,7 @@ def format_of(folder: AuditedFolder, options: FormatOptions) -> PackageFormat:
     best = max(able, key=lambda each: each.fit(folder))
     if best.fit(folder) == Fit.NONE:
         raise InputError(
-            f"{folder.root} holds nothing to audit; name "
+            f"{folder.root} has no recipe or series to audit; name "
             + ", or ".join(each.description for each in able),
             code="nothing_to_audit",
         )

@@ -31,3 +31,5 @@ class SeriesResult(Struct, frozen=True):
     rows: tuple[Row, ...]
     notes: tuple[Note, ...] = ()
     memo: dict[str, str] = {}
+    still_fixed: tuple[str, ...] = ()
+    """The paths of the series' `removed` patches that are no longer needed."""

@@ -158,13 +158,13 @@ def _ids(series: Series, known: KnownClaims) -> Iterator[str]:
     """Every commit id that may lead to the series' upstream."""
     if series.revision:
         yield series.revision.lower()
-    for step in series.steps:
+    for step in (*series.steps, *series.removed):
         yield from known.of(step).ids[:CITED_COMMITS]
 
 
 def _homes_of_requests(series: Series, known: KnownClaims) -> set[str]:
     """A pull request has no commit id to find its clone by, only its repository's address."""
-    claims = (known.of(step) for step in series.steps if step.cves)
+    claims = (known.of(step) for step in (*series.steps, *series.removed) if step.cves)
     return {each.url for each in claims if each.url and each.requests and not each.cited}
 
 

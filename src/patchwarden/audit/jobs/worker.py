@@ -8,9 +8,11 @@ from pathlib import Path
 from typing import Any
 
 import msgspec
+from msgspec.structs import replace
 
 from patchwarden import reasons, strict_json
 from patchwarden.audit.apply.base_tree import NO_CLONE, BaseTree
+from patchwarden.audit.apply.removed_fixes import still_fixed
 from patchwarden.audit.apply.replay import AppliedPatch, Parsed, parse_step
 from patchwarden.audit.formats.patch_file import file_names
 from patchwarden.audit.formats.registry import FORMATS
@@ -20,7 +22,7 @@ from patchwarden.audit.judge.rows import SeriesJudge
 from patchwarden.audit.plan import ListedPatch, row_for, unjudged
 from patchwarden.audit.records import Row
 from patchwarden.backport import CveInfo, load_cve_info
-from patchwarden.claims.headers import read_claims
+from patchwarden.claims.headers import cve_ids, read_claims
 from patchwarden.claims.job_memo import Memo
 from patchwarden.claims.references import NOT_FOUND, Upstream, cite
 from patchwarden.errors import PatchwardenError
@@ -41,7 +43,7 @@ def judge_job(job: dict[str, Any]) -> dict[str, Any]:
 def _judge(job: SeriesJob) -> SeriesResult:
     series = job.series
     memo = Memo(job.memo)
-    parsed = [parse_step(step) for step in series.steps]
+    parsed = [parse_step(step, series.rules) for step in series.steps]
     with contextlib.ExitStack() as stack:
         upstreams = [
             Upstream(
@@ -49,11 +51,17 @@ def _judge(job: SeriesJob) -> SeriesResult:
             )
             for path in job.clones
         ]
+        parsed = [_with_added_cves_doubted(each, upstreams) for each in parsed]
         try:
             ground, links = FORMATS[series.format].replay(series, parsed, upstreams)
         except PatchwardenError as error:
             return SeriesResult(
                 tuple(_without_ground(job, parsed, unjudged(error.code, str(error))))
+            )
+        if series.removed:
+            removed = [parse_step(step, series.rules) for step in series.removed]
+            return SeriesResult(
+                (), still_fixed=tuple(still_fixed(removed, ground, links, upstreams))
             )
         _ask_ahead(links, upstreams)
         wanted = [link for link in links if link.step.is_cve_patch and job.wants(link.step)]
@@ -67,6 +75,25 @@ def _judge(job: SeriesJob) -> SeriesResult:
         )
         rows, notes = _other_patches(job, ground, links)
         return SeriesResult((*map(judge.row, wanted), *rows), tuple(notes), memo.used)
+
+
+def _with_added_cves_doubted(parsed: Parsed, upstreams: Sequence[Upstream]) -> Parsed:
+    """A match with upstream says nothing of a CVE id that was only written into the header."""
+    step = parsed.step
+    named: Sequence[str] = ()
+    if not (step.added_cves and parsed.patch):
+        return parsed
+    with contextlib.suppress(PatchwardenError):  # its row says why nothing is cited
+        named = cve_ids(" ".join(each.message for each in cite(parsed.patch, upstreams).commits))
+    unnamed = [cve for cve in step.added_cves if cve not in named]
+    if not unnamed:
+        return parsed
+    message = (
+        f"it now claims {', '.join(unnamed[:10])}, which no commit that it cites names; "
+        "check that the patch fixes that too"
+    )
+    doubt = Finding.of("cve_added_to_patch", message)
+    return Parsed(replace(step, doubt=doubt), parsed.patch, parsed.problem)
 
 
 def _without_ground(job: SeriesJob, parsed: Sequence[Parsed], why: Finding) -> Iterator[Row]:

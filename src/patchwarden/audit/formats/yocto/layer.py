@@ -9,18 +9,22 @@ from functools import cache, partial
 from msgspec.structs import replace
 
 from patchwarden.audit.formats.audited_folder import AuditedFolder, is_within
-from patchwarden.audit.formats.patch_file import BACKUP_SUFFIXES, is_diff, read_step
+from patchwarden.audit.formats.patch_file import BACKUP_SUFFIXES, is_diff
 from patchwarden.audit.formats.yocto.bitbake.recipe import Recipe, RecipeReader
+from patchwarden.audit.formats.yocto.cve_status import rows_without_patch
 from patchwarden.audit.formats.yocto.patches import (
     SETTLE,
     Environment,
     Listing,
     applies_patches,
     read_listing,
+    read_patch_file,
 )
 from patchwarden.audit.formats.yocto.recipe_cache import RecipeCache, RecipePlan
+from patchwarden.audit.formats.yocto.rivals import with_rivals_doubted
 from patchwarden.audit.plan import (
     ListedPatch,
+    PatchRules,
     Plan,
     Series,
     never_applied,
@@ -31,7 +35,7 @@ from patchwarden.audit.plan import (
 from patchwarden.claims.headers import cve_ids
 from patchwarden.errors import InputError, PatchwardenError
 from patchwarden.findings import Finding, Note
-from patchwarden.limits.audit import RECIPE_BYTES
+from patchwarden.limits.audit import PATCH_BYTES, RECIPE_BYTES
 from patchwarden.source.patch.series import PATCH_SUFFIXES
 
 
@@ -41,11 +45,13 @@ def plan_layer(
     """`known` has earlier readings of the recipes, and is brought up to date."""
     plan = Plan()
     layers = _layers(folder)
-    reader = RecipeReader(folder, layers)
     recipes = _recipes(folder, layers)
     settled = _match_environments(recipes, environments)
     near: dict[str, list[str]] = defaultdict(list)
     used: set[str] = set()
+    plans = []
+    folder.asked.clear()
+    reader = RecipeReader(folder, layers)
     known.begin(folder, layers, recipes)
 
     @cache
@@ -60,14 +66,20 @@ def plan_layer(
         for place in reading.places:
             near[place].append(path)
         used.update(reading.applied, map(folder.real, reading.applied))
-        plan.series += filter(None, [reading.series])
+        plans.append(reading)
         plan.rows += reading.rows
         plan.notes += reading.notes
+    for series in with_rivals_doubted(folder, plans):
+        is_audited = any(step.is_cve_patch for step in series.steps)
+        (plan.series if is_audited else plan.others).append(series)
+    copied = {p for each in plans for p in each.copied if not p.endswith(BACKUP_SUFFIXES)}
     for path in folder.files:
         named = path.endswith(PATCH_SUFFIXES)
-        if path not in used and (named or _may_be_misnamed(path)):
-            step = read_step(folder, path, anywhere=False)
-            if step.is_cve_patch and (named or is_diff(step)):
+        if path not in used and (
+            named or path in copied or _may_be_misnamed(folder.relative(path))
+        ):
+            step = read_patch_file(folder, path)
+            if step.is_cve_patch and (named or is_diff(step.data)):
                 owners = [listing(each) for each in _owners(path, near)]
                 name = owners[0].recipe.name if owners else os.path.dirname(step.path) or "."
                 plan.rows.append(row_for(step, name, _why_unused(folder, path, owners)))
@@ -76,7 +88,7 @@ def plan_layer(
 
 def _may_be_misnamed(path: str) -> bool:
     """BitBake copies `CVE-2030-1001.ptach` like any other file, and says nothing."""
-    return bool(cve_ids(path.rpartition("/")[2])) and not path.endswith(BACKUP_SUFFIXES)
+    return bool(cve_ids(path)) and not path.endswith(BACKUP_SUFFIXES)
 
 
 def _layers(folder: AuditedFolder) -> list[str]:
@@ -147,6 +159,9 @@ def _reading(folder: AuditedFolder, read: Listing) -> RecipePlan:
     places = [*map(os.path.dirname, recipe.files), *(sources.search_path if sources else ())]
     reading = RecipePlan(
         places=tuple(dict.fromkeys(places)),
+        copied=tuple(
+            path for url, path in read.listed if not url.is_applied and _is_diff(folder, path)
+        ),
         applied=tuple(path for url, path in read.applied if url.name and folder.has(path)),
     )
     cve_steps = [step for step in read.steps if step.is_cve_patch]
@@ -156,19 +171,32 @@ def _reading(folder: AuditedFolder, read: Listing) -> RecipePlan:
         finding = unjudged("recipe_unreadable", recipe.problem)
         steps = (_recipe_step(folder, recipe), *cve_steps)
         return replace(reading, rows=tuple(row_for(step, recipe.name, finding) for step in steps))
-    if not (cve_steps and sources):
-        return reading
+    assert sources
     main = sources.main
     series = Series(
         format="yocto",
         recipe=recipe.name,
+        file=recipe.path,
         project=sources.value("BPN"),
         steps=tuple(read.steps),
         version=sources.value("PV"),
         revision=sources.revision,
         url=main.location if main and main.is_git else None,
+        rules=PatchRules(decodes_mail=sources.value("PATCHTOOL") == "git"),
     )
-    return replace(reading, series=series)
+    return replace(
+        reading,
+        series=series,
+        unpacks=bool(main) and applies_patches(recipe),
+        rows=tuple(rows_without_patch(folder, recipe.name, read.declared, read.steps)),
+    )
+
+
+def _is_diff(folder: AuditedFolder, path: str) -> bool:
+    try:
+        return is_diff(folder.read(path, limit=PATCH_BYTES, what="the file"))
+    except PatchwardenError:
+        return False
 
 
 def _recipe_step(folder: AuditedFolder, recipe: Recipe) -> ListedPatch:
@@ -213,8 +241,8 @@ def _why_unused(folder: AuditedFolder, path: str, owners: list[Listing]) -> Find
                 return uncertain(
                     f"BitBake takes it from this folder for some builds only; {SETTLE}"
                 )
-        if read.sources.blind:
-            return uncertain(f"no recipe lists it, but {read.sources.blind}; {SETTLE}")
+        if why := read.sources.blind or read.sources.doubt:
+            return uncertain(f"no recipe lists it, but {why}; {SETTLE}")
     for read in owners:
         for _, taken in read.listed:
             if os.path.basename(taken) == name and folder.has(taken):

@@ -8,6 +8,7 @@ from msgspec.structs import replace
 
 from patchwarden.audit.formats.audited_folder import AuditedFolder
 from patchwarden.audit.formats.patch_file import read_step
+from patchwarden.audit.formats.yocto.bitbake.python_code import changes_patch_task
 from patchwarden.audit.formats.yocto.bitbake.recipe import Recipe
 from patchwarden.audit.formats.yocto.bitbake.sources import (
     Sources,
@@ -16,17 +17,23 @@ from patchwarden.audit.formats.yocto.bitbake.sources import (
     sources_from_text,
 )
 from patchwarden.audit.formats.yocto.bitbake.statements import NO_PATCHING
+from patchwarden.audit.formats.yocto.bitbake.variables import Bound, View
+from patchwarden.audit.formats.yocto.cve_status import (
+    Declared,
+    declared_patched,
+    with_declared_cves,
+)
+from patchwarden.audit.formats.yocto.tasks import with_tasks_doubted
 from patchwarden.audit.plan import ListedPatch, uncertain, unjudged
-from patchwarden.claims.headers import cve_ids
+from patchwarden.claims.headers import claimed_cves, cve_ids
 from patchwarden.errors import InputError, PatchwardenError
-from patchwarden.findings import Note
 from patchwarden.limits.audit import SERIES_PATCHES
-from patchwarden.source.patch.series import PATCH_SUFFIXES
 
 Environment = dict[str, str]
 
 SETTLE = "give the output of `bitbake -e` with --bitbake-env to settle it"
-_DO_PATCH = re.compile(r"\s*+(?:(?:python|fakeroot)\s++)*+do_patch\s*+\(")
+_REPLACES_DO_PATCH = re.compile(r"(?:^|_)do_patch(?:$|:(?!append|prepend))")
+_CVE_TAG = re.compile(rb"CVE:(?: CVE-\d{4}-\d++)++")
 _CONDITIONS = frozenset(
     ("minver", "maxver", "mindate", "maxdate", "minrev", "maxrev", "rev", "notrev")
 )
@@ -34,27 +41,33 @@ _CONDITIONS = frozenset(
 
 @dataclass
 class Listing:
-    """`listed` has every patch entry with its file; `applied`, those that do_patch applies."""
+    """`listed` has each entry that may be a patch, with its file; `applied`, those that are."""
 
     recipe: Recipe
     sources: Sources | None = None
     listed: list[tuple[Url, str]] = field(default_factory=list)
     applied: list[tuple[Url, str]] = field(default_factory=list)
     steps: list[ListedPatch] = field(default_factory=list)
+    declared: list[Declared] = field(default_factory=list)
 
 
 def applies_patches(recipe: Recipe) -> bool:
     """Recipes that share another's unpacked source list its patches, and apply none."""
-    return "".join(recipe.variables.values.get(NO_PATCHING, ())) != "1"
+    return View(recipe.variables).get(NO_PATCHING) != "1"
 
 
 def _own_patching(recipe: Recipe) -> str | None:
     """Why do_patch may not do what it usually does."""
-    if "".join(recipe.variables.values.get(NO_PATCHING, ())):
-        return f"the recipe sets {NO_PATCHING}, which some versions of BitBake obey for any value"
-    bodies = [each.body for each in recipe.functions if _DO_PATCH.match(each.body)]
-    if bodies and "patch_do_patch" not in bodies[-1]:
-        return "the recipe has a do_patch of its own; check that it applies the patch"
+    if View(recipe.variables, Bound.MOST, of_words=True).get(NO_PATCHING):
+        return f"{NO_PATCHING} is set in some builds, or to a value that only some versions obey"
+    if changes_patch_task(recipe):
+        return "Python in the recipe or one of its classes changes the task do_patch"
+    for function in recipe.functions:
+        replaces = (
+            _REPLACES_DO_PATCH.search(function.name) and "patch_do_patch" not in function.body
+        )
+        if replaces or (function.name.startswith("do_patch:prepend") and "return" in function.body):
+            return "the recipe has a do_patch of its own; check that it applies the patch"
     return None
 
 
@@ -74,17 +87,34 @@ def read_listing(folder: AuditedFolder, recipe: Recipe, environment: Environment
         if len(sources.urls) > SERIES_PATCHES:
             raise InputError(f"SRC_URI is past the limit of {SERIES_PATCHES:,} entries; split it")
         places = [each for each in dict.fromkeys(sources.search_path) if folder.has_folder(each)]
-        patches = (u for u in sources.urls if u.is_applied or u.location.endswith(PATCH_SUFFIXES))
-        listed = [(url, _locate(folder, recipe, url, places)) for url in patches]
+        local = (url for url in sources.urls if url.name or url.is_applied)
+        listed = [(url, _locate(folder, recipe, url, places)) for url in local]
         _ = sources.value("PV"), sources.value("BPN"), sources.revision  # meet any limit here
         applied = [entry for entry in listed if entry[0].is_applied and applies_patches(recipe)]
         steps = [_step(folder, sources, url, path) for url, path in applied]
-        if steps and (why := _own_patching(recipe)):
-            steps = [replace(step, doubt=step.doubt or uncertain(why)) for step in steps]
-        return Listing(recipe, sources, listed, applied, steps)
+        declared = declared_patched(recipe)
+        steps = [with_declared_cves(step, declared) for step in steps]
+        if any(step.is_cve_patch for step in steps):
+            steps = _doubted(folder, Listing(recipe, sources, listed, applied, steps))
+        return Listing(recipe, sources, listed, applied, steps, declared)
     except PatchwardenError as error:
         recipe.problem, recipe.foreign = str(error), False
         return Listing(recipe)
+
+
+def _doubted(folder: AuditedFolder, listing: Listing) -> list[ListedPatch]:
+    """The patches, with the doubts that arise from the recipe as a whole."""
+    recipe, sources, steps = listing.recipe, listing.sources, listing.steps
+    assert sources
+    why = _own_patching(recipe) or (sources.doubt and f"{sources.doubt}; {SETTLE}")
+    if why:
+        steps = [replace(step, doubt=step.doubt or uncertain(why)) for step in steps]
+    files = {os.path.basename(path): path for url, path in listing.listed if url.name}
+
+    def own_file(name: str) -> bytes | None:
+        return folder.patch(files[name]) if name in files and folder.has(files[name]) else None
+
+    return with_tasks_doubted(steps, recipe, sources.urls, own_file)
 
 
 def _locate(folder: AuditedFolder, recipe: Recipe, url: Url, places: list[str]) -> str:
@@ -95,13 +125,27 @@ def _locate(folder: AuditedFolder, recipe: Recipe, url: Url, places: list[str]) 
     return next(filter(folder.has, paths), paths[0])
 
 
+def read_patch_file(folder: AuditedFolder, path: str) -> ListedPatch:
+    """Read a patch, with the CVEs that Yocto would count for it, or else those that it mentions.
+
+    Yocto counts an id anywhere in the path, and a `CVE:` tag anywhere in the file.
+    """
+    return read_step(folder, path, _cves_of)
+
+
+def _cves_of(step: ListedPatch, header: str) -> tuple[str, ...] | None:
+    tagged = claimed_cves(step.path, header, anywhere=False)
+    tags = (each.decode() for each in _CVE_TAG.findall(step.data or b""))
+    return cve_ids(" ".join([*(tagged or ()), step.path, *tags])) or cve_ids(header) or tagged
+
+
 def _step(folder: AuditedFolder, sources: Sources, url: Url, path: str) -> ListedPatch:
     if url.name is None:
         message = f"the patch is downloaded from {url.location[:200]}; keep it in the layer"
-        cves = cve_ids(os.path.basename(path))
+        cves = cve_ids(url.location)
         problem = unjudged("patch_not_local", message)
         return ListedPatch(path=url.location, cves=cves, is_cve_patch=bool(cves), problem=problem)
-    step = read_step(folder, path, anywhere=False)
+    step = read_patch_file(folder, path)
     strip = url.parameters.get("striplevel", url.parameters.get("pnum", "1"))
     directory = sources.directory(url)
     if not (strip.isascii() and strip.isdigit() and len(strip) < 4):
@@ -114,13 +158,15 @@ def _step(folder: AuditedFolder, sources: Sources, url: Url, path: str) -> Liste
         )
         return replace(step, problem=unjudged("patch_outside_source", message))
     step = replace(step, strip=int(strip), directory=directory)
-    variant = sources.sure.get(url.text)
-    if variant is None or "${" in url.parameters.get("apply", ""):
+    lacking = [variant for variant, urls in sources.sure.items() if url.text not in urls]
+    if len(lacking) == len(sources.sure) or "${" in url.parameters.get("apply", ""):
         doubt = f"whether it is in SRC_URI depends on the build's configuration; {SETTLE}"
         return replace(step, doubt=uncertain(doubt))
     if limits := _CONDITIONS & url.parameters.keys():
         return replace(step, doubt=uncertain(f"it is applied only if its {min(limits)} is met"))
-    if variant != sources.usual_variant:
-        note = Note("applied_in_variant", f"not applied for the target, but for class-{variant}")
-        return replace(step, notes=(note,))
+    if lacking:
+        doubt = f"the recipe's {lacking[0]} variant is or may be built without it"
+        return replace(
+            step, doubt=uncertain(f"{doubt}; add it there, or check that it is not needed")
+        )
     return step

@@ -17,11 +17,17 @@ from patchwarden.findings import Note
 
 
 class RecipePlan(Struct, frozen=True):
-    """`places` are the folders that the recipe looks in; `applied`, the files that it applies."""
+    """`places` are the folders that the recipe looks in; `applied`, the files that it applies.
+
+    `unpacks` says that it has a source of its own to patch.
+    """
 
     places: tuple[str, ...]
     applied: tuple[str, ...]
     series: Series | None = None
+    unpacks: bool = False
+    copied: tuple[str, ...] = ()
+    """Its other local files that are diffs."""
     rows: tuple[Row, ...] = ()
     notes: tuple[Note, ...] = ()
 
@@ -33,21 +39,25 @@ class _Kept(Struct, frozen=True):
 
 
 class RecipeCache(Struct):
-    """Classes are sought once for all recipes, so their answers are everyone's."""
+    """Settings and classes are sought once for all recipes, so their answers are everyone's."""
 
     layers: list[str] = []
+    settings: dict[str, str] = {}
     classes: dict[str, str] = {}
     recipes: dict[str, _Kept] = {}
 
     def copy(self) -> "RecipeCache":
-        return RecipeCache(self.layers, dict(self.classes), dict(self.recipes))
+        return RecipeCache(self.layers, self.settings, dict(self.classes), dict(self.recipes))
 
     def begin(
         self, folder: AuditedFolder, layers: list[str], recipes: dict[str, list[str]]
     ) -> None:
-        """Forget whatever may have changed."""
-        if layers != self.layers or not folder.still_gives(self.classes):
-            self.layers, self.classes, self.recipes = layers, {}, {}
+        """Forget whatever may have changed. All that was asked so far was for the settings."""
+        settings = {question: folder.answer(question) for question in list(folder.asked)}
+        if (layers, settings) != (self.layers, self.settings) or not folder.still_gives(
+            self.classes
+        ):
+            self.layers, self.settings, self.classes, self.recipes = layers, settings, {}, {}
         self.recipes = {
             path: kept
             for path, kept in self.recipes.items()

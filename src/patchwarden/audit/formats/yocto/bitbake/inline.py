@@ -59,6 +59,8 @@ def _chosen(node: ast.expr, lookup: Lookup) -> ast.expr:
 def _branches(node: ast.expr) -> list[ast.expr]:
     if isinstance(node, ast.IfExp):
         return _branches(node.body) + _branches(node.orelse)
+    if isinstance(node, ast.Subscript) and isinstance(node.value, ast.List | ast.Tuple):
+        return [branch for each in node.value.elts for branch in _branches(each)]
     if isinstance(node, ast.Call) and (place := _CHOICES.get(ast.unparse(node.func))):
         yes, no = node.args[place]
         return _branches(yes) + _branches(no)

@@ -1,27 +1,32 @@
-"""One recipe with its includes, classes and appends, read into variables."""
+"""One recipe with its layer's settings, includes, classes and appends, read into variables.
+
+A file that only some builds read is followed as well, and what it sets holds only in some builds.
+"""
 
 import os
 import re
+from copy import copy
 from dataclasses import dataclass, field
 from functools import lru_cache
 
-from patchwarden.audit.formats.audited_folder import AuditedFolder
+from patchwarden.audit.formats.audited_folder import AuditedFolder, is_within
+from patchwarden.audit.formats.yocto.bitbake.core_classes import HARMLESS_CLASSES
 from patchwarden.audit.formats.yocto.bitbake.statements import (
+    NO_PATCHING,
     Assign,
     Directive,
     Function,
     Statement,
     parse,
 )
-from patchwarden.audit.formats.yocto.bitbake.variables import Variables, View
+from patchwarden.audit.formats.yocto.bitbake.variables import Variables, View, words_of
 from patchwarden.errors import InputError, PatchwardenError
 from patchwarden.limits.audit import RECIPE_BYTES, RECIPE_DEPTH, RECIPE_FILES
 from patchwarden.source.patch.series import text_of
 
-_CLASS_FOLDERS = ("classes-recipe", "classes")
-_SETS_SOURCES = re.compile(
-    rb"^(?:(?:SRC_URI|FILESEXTRAPATHS|FILESPATH|S)(?:[:_][a-z]\S*)?\s*[?:+.]*=)", re.M
-)
+VARIANTS = ("native", "nativesdk", "cross", "crosssdk", "cross-canadian")
+
+_CLASS_FOLDERS = ("classes-recipe", "classes", "classes-global")
 _SUFFIX = re.compile(r"^nativesdk-|-(?:native|cross|initial|crosssdk|cross-canadian)$")
 _DEFAULTS = {
     "PN": "${__file_name}",
@@ -32,6 +37,8 @@ _DEFAULTS = {
     "WORKDIR": "/WORKDIR",
     "UNPACKDIR": "${WORKDIR}",
     "S": "${WORKDIR}/${BP}",
+    "B": "${S}",
+    "D": "${WORKDIR}/image",
     "FILESEXTRAPATHS": "",
     "FILESPATH": "${FILESEXTRAPATHS}:${FILE_DIRNAME}/${BP}:${FILE_DIRNAME}/${BPN}"
     ":${FILE_DIRNAME}/files",
@@ -45,14 +52,37 @@ class Recipe:
     path: str
     variables: Variables
     files: list[str] = field(default_factory=list)
-    classes: set[str] = field(default_factory=set)
+    classes: dict[str, bool] = field(default_factory=dict)
+    """Each class that it inherits, and whether every build does."""
     functions: list[Function] = field(default_factory=list)
+    core_functions: list[Function] = field(default_factory=list)
+    """Those of OE-Core's classes; `functions` has all others."""
+    handlers: set[str] = field(default_factory=set)
+    flag_files: dict[str, str] = field(default_factory=dict)
+    """The file that last set each flag, such as `CVE_STATUS[CVE-2030-1001]`."""
+    unread: list[str] = field(default_factory=list)
+    """Classes and includes that the build has, and that could not be found."""
     problem: str | None = None
     foreign: bool = False
+    deferred: list[tuple[str, str, bool]] = field(default_factory=list)
+    """The `inherit_defer` statements not yet obeyed: argument, file, and whether it is sure."""
+
+    def copied_for(self, path: str) -> "Recipe":
+        """Start a recipe from these settings, and leave them as they are."""
+        parts = {name: copy(value) for name, value in vars(self).items()}
+        recipe = Recipe(**parts)
+        recipe.path, recipe.files = path, []
+        return recipe
 
     @property
     def name(self) -> str:
         return os.path.splitext(os.path.basename(self.path))[0]
+
+    @property
+    def extensions(self) -> list[str]:
+        """What BBCLASSEXTEND may hold: the other variants that are built from this recipe."""
+        is_set = self.variables.has("BBCLASSEXTEND")
+        return list(words_of("${BBCLASSEXTEND}", self.variables)) if is_set else []
 
 
 class RecipeReader:
@@ -60,23 +90,54 @@ class RecipeReader:
 
     def __init__(self, folder: AuditedFolder, layers: list[str]) -> None:
         self._folder, self._layers = folder, layers
-        self._classes: dict[str, str | None] = {}
+        self._class_files: dict[str, list[str]] = {}
+        self._core = next((each for each in layers if self._is_core(each)), None)
+        self._settings = self._layer_settings()
 
     def read(self, path: str, appends: list[str]) -> Recipe:
-        variables = Variables(_DEFAULTS | {"FILE": path})
+        """Read a recipe in BitBake's order. Whatever stops that is its `problem`."""
+        recipe = self._settings.copied_for(path)
+        variables = recipe.variables
+        variables.set("FILE", path)
         _name_after(variables, path)
-        if core := next((each for each in self._layers if each.endswith("/meta")), None):
-            variables.set("COREBASE", os.path.dirname(core))
-        recipe = Recipe(path, variables)
         try:
+            if variables.has("INHERIT"):
+                self._inherit(recipe, "${INHERIT}", path, 0, sure=True)
             for file in (path, *appends):
-                self._follow(recipe, file, depth=0)
+                self._follow(recipe, file, 0, sure=True)
+            _enter(variables, path)
+            self._finish(recipe)
         except PatchwardenError as error:
             recipe.problem, recipe.foreign = str(error), False
         _enter(variables, path)
         return recipe
 
-    def _follow(self, recipe: Recipe, path: str, depth: int) -> None:
+    def _layer_settings(self) -> Recipe:
+        """An audited layer's own `layer.conf` holds for every recipe of a build that uses it."""
+        root, settings = self._folder.root, Recipe("", Variables(_DEFAULTS))
+        if core := next((each for each in self._layers if each.endswith("/meta")), None):
+            settings.variables.set("COREBASE", os.path.dirname(core))
+        for layer in self._layers:
+            is_audited = is_within(layer, root) or is_within(root, layer)
+            if is_audited and self._folder.has(f"{layer}/conf/layer.conf"):
+                settings.variables.set("LAYERDIR", layer)
+                settings.files.clear()
+                try:
+                    self._follow(settings, f"{layer}/conf/layer.conf", 0, sure=True)
+                except PatchwardenError as error:
+                    settings.problem, settings.foreign = str(error), False
+        return settings
+
+    def _finish(self, recipe: Recipe) -> None:
+        for name in (each.partition(":")[0] for each in recipe.extensions):
+            if name not in (*VARIANTS, "devupstream"):
+                recipe.deferred.append((name, recipe.path, False))
+        while recipe.deferred:
+            argument, path, sure = recipe.deferred.pop(0)
+            self._inherit(recipe, argument, path, 0, sure=sure)
+        recipe.variables.expand_names()
+
+    def _follow(self, recipe: Recipe, path: str, depth: int, *, sure: bool) -> None:
         if depth > RECIPE_DEPTH or len(recipe.files) > RECIPE_FILES:
             raise InputError(
                 f"its includes are past the limit of {RECIPE_FILES} files or {RECIPE_DEPTH} "
@@ -84,62 +145,98 @@ class RecipeReader:
             )
         recipe.files.append(path)
         is_class = path.endswith(".bbclass")
+        functions = recipe.core_functions if self._is_core_class(path) else recipe.functions
         if not is_class:
             _enter(recipe.variables, path)
-        for statement in self._statements(path):
+        for statement in _parse(self._read(path), self._folder.relative(path)):
             recipe.variables.spend(0)
             if isinstance(statement, Assign):
-                recipe.variables.assign(statement)
+                recipe.variables.assign(statement, sure=sure)
+                if statement.name.endswith("]"):
+                    recipe.flag_files[statement.name] = path
+                elif statement.name.startswith("do_"):
+                    functions.append(Function(statement.name, False, statement.value))
             elif isinstance(statement, Function):
-                if not is_class:
-                    recipe.functions.append(statement)
+                functions.append(statement)
             else:
-                for file in self._obey(recipe, statement, path):
-                    self._follow(recipe, file, depth + 1)
+                self._obey(recipe, statement, path, depth + 1, sure=sure)
                 if not is_class:
                     _enter(recipe.variables, path)
 
-    def _obey(self, recipe: Recipe, directive: Directive, path: str) -> list[str]:
-        """The files that a directive brings in."""
-        argument = View(recipe.variables).expand(directive.argument)
-        if directive.keyword == "unset":
-            recipe.variables.unset(argument)
-            return []
-        if directive.keyword == "inherit":
-            names = [name for name in dict.fromkeys(argument.split()) if name not in recipe.classes]
-            recipe.classes.update(names)
-            return [file for name in names if (file := self._class(name))]
-        files = []
-        for name in [argument] if "${@" in argument else argument.split():
-            if file := self._include(name, path):
-                files.append(file)
-            elif directive.keyword == "require" and not recipe.problem:
+    def _obey(
+        self, recipe: Recipe, directive: Directive, path: str, depth: int, *, sure: bool
+    ) -> None:
+        keyword, argument = directive
+        if keyword == "inherit":
+            self._inherit(recipe, argument, path, depth, sure=sure)
+        elif keyword == "inherit_defer":
+            recipe.deferred.append((argument, path, sure))
+        elif keyword == "addhandler":
+            recipe.handlers.update(argument.split())
+        elif keyword == "unset":
+            recipe.variables.unset(argument, sure=sure)
+        elif keyword == "deltask":
+            for task, always in words_of(argument, recipe.variables).items():
+                if task in ("patch", "do_patch") or "${" in task:
+                    is_sure = sure and always and "${" not in task
+                    recipe.variables.assign(Assign(NO_PATCHING, "=", "1"), sure=is_sure)
+        else:
+            self._include(recipe, directive, path, depth, sure=sure)
+
+    def _include(
+        self, recipe: Recipe, directive: Directive, path: str, depth: int, *, sure: bool
+    ) -> None:
+        keyword, argument = directive
+        beside = [] if keyword == "include_all" else [os.path.dirname(path)]
+        for name, always in words_of(argument, recipe.variables).items():
+            files = self._existing(beside, name) or self._existing(self._layers, name)
+            for file in files:
+                is_taken = file == files[0] or keyword == "include_all"
+                self._follow(recipe, file, depth, sure=sure and always and is_taken)
+            if files or (keyword != "require" and "${" not in name):
+                continue
+            if keyword != "require" or not (sure and always):
+                recipe.unread.append(f"the include {name[:80]}")
+            elif not recipe.problem:
                 recipe.foreign = "/" in name or "${" in name
                 recipe.problem = (
                     f"{self._folder.relative(path)} requires {name[:200]}, which was not found; "
                     "restore it, put its layer beside this one, or give --bitbake-env"
                 )
-        return files
 
-    def _include(self, name: str, including: str) -> str | None:
-        folders = (os.path.dirname(including), *self._layers)
-        paths = (os.path.normpath(os.path.join(folder, name)) for folder in folders)
-        return next(filter(self._folder.has, paths), None)
+    def _inherit(self, recipe: Recipe, argument: str, path: str, depth: int, *, sure: bool) -> None:
+        """Where several layers have a class, the order of a build's layers chooses among them."""
+        for name, always in words_of(argument, recipe.variables).items():
+            is_sure = sure and always
+            if name in recipe.classes and (recipe.classes[name] or not is_sure):
+                continue
+            recipe.classes[name] = is_sure
+            files = self._files_of_class(name)
+            for file in files:
+                self._follow(recipe, file, depth, sure=is_sure and file == files[0])
+            if files or name in HARMLESS_CLASSES or self._is_core_class(path):
+                continue
+            # A class that the recipe's own settings leave out is in no build without its layer.
+            if always or "${" in name or name in View(recipe.variables).expand(argument):
+                recipe.unread.append(f"the class {name[:80]}")
 
-    def _class(self, name: str) -> str | None:
-        """A class's file, if it says anything about sources."""
-        if name not in self._classes:
-            paths = (
-                f"{layer}/{folder}/{name}.bbclass"
-                for folder in _CLASS_FOLDERS
-                for layer in self._layers
-            )
-            path = next(filter(self._folder.has, paths), None)
-            self._classes[name] = path if path and _SETS_SOURCES.search(self._read(path)) else None
-        return self._classes[name]
+    def _files_of_class(self, name: str) -> list[str]:
+        if name not in self._class_files:
+            paths = [f"{folder}/{name}.bbclass" for folder in _CLASS_FOLDERS]
+            paths = [name] if name.endswith(".bbclass") else paths
+            found = (self._existing(self._layers, each) for each in paths)
+            self._class_files[name] = next(filter(None, found), [])
+        return self._class_files[name]
 
-    def _statements(self, path: str) -> list[Statement]:
-        return _parse(self._read(path), self._folder.relative(path))
+    def _existing(self, folders: list[str], name: str) -> list[str]:
+        paths = dict.fromkeys(os.path.normpath(os.path.join(each, name)) for each in folders)
+        return list(filter(self._folder.has, paths))
+
+    def _is_core(self, layer: str) -> bool:
+        return any(self._folder.has(f"{layer}/{each}/base.bbclass") for each in _CLASS_FOLDERS)
+
+    def _is_core_class(self, path: str) -> bool:
+        return path.endswith(".bbclass") and bool(self._core and is_within(path, self._core))
 
     def _read(self, path: str) -> bytes:
         return self._folder.read(path, limit=RECIPE_BYTES, what="the recipe file")
@@ -147,7 +244,7 @@ class RecipeReader:
 
 @lru_cache(maxsize=4096)
 def _parse(data: bytes, name: str) -> list[Statement]:
-    """Cached, since many recipes include one file."""
+    """Cached, since many recipes inherit one class."""
     return parse(text_of(data), name)
 
 

@@ -6,16 +6,17 @@ from dataclasses import dataclass, field
 from functools import cached_property
 from urllib.parse import unquote
 
-from patchwarden.audit.formats.yocto.bitbake.recipe import Recipe
-from patchwarden.audit.formats.yocto.bitbake.variables import LOCAL, Bound, Variables, View
+from patchwarden.audit.formats.yocto.bitbake.python_code import (
+    effects_of_python,
+    makes_only_remote_urls,
+)
+from patchwarden.audit.formats.yocto.bitbake.recipe import VARIANTS, Recipe
+from patchwarden.audit.formats.yocto.bitbake.variables import INLINE, LOCAL, Bound, Variables, View
 from patchwarden.source.patch.series import PATCH_SUFFIXES
 
-_UNKNOWN_INLINE = re.compile(r"\$\{@(?:[^{}]++|\{[^{}]*+\})*+\}")
 _LOCAL_URL = re.compile(r"file://[^\s'\",)]++")
-_CHANGES_SOURCES = re.compile(r"\.(set|del|append|prepend)Var\(\s*['\"]SRC_URI([:_]remove)?\b")
 _UNSET_REVISION = "INVALID"
 _TRUE = ("yes", "y", "true", "t", "1")
-_VARIANTS = ("native", "nativesdk", "cross", "crosssdk", "cross-canadian")
 
 
 @dataclass(frozen=True)
@@ -47,16 +48,16 @@ class Url:
 
 @dataclass
 class Sources:
-    """`urls` may be in a build. `sure` maps those in every build of some variant to that variant.
+    """`urls` may be in a build. `sure` has, for each variant, those in every build of it.
 
-    `blind` says why SRC_URI may hold more than `urls`.
+    `blind` says why SRC_URI may hold more than `urls`; `doubt`, why no patch is sure.
     """
 
     view: View
     urls: list[Url]
-    sure: dict[str, str] = field(default_factory=dict)
-    usual_variant: str = "target"
+    sure: dict[str, set[str]] = field(default_factory=dict)
     blind: str | None = None
+    doubt: str | None = None
     _directories: dict[str, str | None] = field(default_factory=dict)
 
     def value(self, name: str) -> str:
@@ -91,43 +92,70 @@ class Sources:
             self._directories[patchdir] = self._directory(patchdir)
         return self._directories[patchdir]
 
-    def _directory(self, patchdir: str) -> str | None:
+    @property
+    def top(self) -> str:
+        """The folder that the main source is unpacked as."""
+        return self._top_for(os.path.normpath(self.value("S")))
+
+    def _top_for(self, place: str) -> str:
         source = os.path.normpath(self.value("S"))
-        place = os.path.normpath(os.path.join(source, patchdir))
         unpacked = self.main.parameters.get("destsuffix", "") if self.main else ""
-        top = source
         for base in (self.value("UNPACKDIR"), self.value("WORKDIR")):
             if base and source.startswith(base + "/"):
-                top = os.path.join(base, source[len(base) + 1 :].partition("/")[0])
-                if unpacked and place.startswith(inner := os.path.join(base, unpacked).rstrip("/")):
-                    top = inner
-                break
+                inner = os.path.join(base, unpacked).rstrip("/")
+                if unpacked and place.startswith(inner):
+                    return inner
+                return os.path.join(base, source[len(base) + 1 :].partition("/")[0])
+        return source
+
+    def _directory(self, patchdir: str) -> str | None:
+        place = os.path.normpath(os.path.join(self.value("S"), patchdir))
+        top = self._top_for(place)
         if place == top:
             return ""
         return place[len(top) + 1 :] if place.startswith(top + "/") else None
 
 
 def sources_from_text(recipe: Recipe) -> Sources:
-    variant = next((each for each in _VARIANTS if each in recipe.classes), "target")
-    most = View(recipe.variables, Bound.MOST, variant).get("SRC_URI") or ""
-    python = [function.body for function in recipe.functions if function.at_parse]
-    changes = [change for body in python for change in _CHANGES_SOURCES.findall(body)]
-    hidden = _UNKNOWN_INLINE.findall(most) + (python if changes else [])
-    words = _UNKNOWN_INLINE.sub("${@}", most).split()
-    words += [url for text in hidden for url in _LOCAL_URL.findall(text)]
+    """Bound SRC_URI over every configuration, and over each variant that the recipe builds."""
+    variables = recipe.variables
+    variant = next((each for each in VARIANTS if recipe.classes.get(each)), "target")
+    widest = View(variables, Bound.MOST, variant)
+    most = widest.get("SRC_URI") or ""
+    narrowest = {
+        each: View(variables, Bound.LEAST, each, extended=each != variant)
+        for each in (variant, *(name for name in recipe.extensions if name in VARIANTS))
+    }
+    sure = {each: set(_words(view.get("SRC_URI") or "")) for each, view in narrowest.items()}
+    lists = widest.lists.union(["SRC_URI"], *(view.lists for view in narrowest.values()))
+    python = effects_of_python(recipe, lists)
+    words = _words(most)
+    words += [
+        url for text in INLINE.findall(most) + python.adding for url in _LOCAL_URL.findall(text)
+    ]
     urls = [Url.parse(word) for word in dict.fromkeys(words)]
-    sources = Sources(View(recipe.variables, variant=variant), urls, usual_variant=variant)
-    if changes:
+    sources = Sources(View(variables, variant=variant), urls, sure)
+    if python.adding:
         sources.blind = "Python in the recipe changes SRC_URI"
     elif unknown := next(filter(_may_hide_patches, urls), None):
         sources.blind = f"SRC_URI holds {unknown.location[:80]}, which only BitBake can resolve"
-    if any(verb in ("set", "del") or removes for verb, removes in changes):
-        return sources
-    extended = [each for each in sources.value("BBCLASSEXTEND").split() if each in _VARIANTS]
-    for each in reversed(dict.fromkeys([variant, *extended])):
-        least = View(recipe.variables, Bound.LEAST, each).get("SRC_URI") or ""
-        sources.sure.update(dict.fromkeys(_UNKNOWN_INLINE.sub("${@}", least).split(), each))
+    opaque = [each for each in INLINE.findall(most) if _is_word(each, most)]
+    opaque = [f"${{@{each}}}" for each in opaque if not makes_only_remote_urls(each, recipe)]
+    opaque += [url.location for url in urls if _is_opaque(url) and url.location != "${@}"]
+    opaque = [f"the entry {each[:80]} of SRC_URI" for each in opaque]
+    for unread in (*recipe.unread, *opaque)[:1]:
+        sources.doubt = f"{unread} could not be read, and may add, drop or undo patches"
+    sources.doubt = python.may_drop or sources.doubt
     return sources
+
+
+def _is_word(expression: str, value: str) -> bool:
+    """Whether `${@...}` starts an entry, and is not a part of one, such as a version."""
+    return bool(re.search(rf"(?<!\S)\$\{{@{re.escape(expression)}\}}(?!\S*/)", value))
+
+
+def _words(value: str) -> list[str]:
+    return INLINE.sub("${@}", value).split()
 
 
 def sources_from_environment(recipe: Recipe, environment: dict[str, str]) -> Sources:
@@ -141,11 +169,15 @@ def sources_from_environment(recipe: Recipe, environment: dict[str, str]) -> Sou
     search_path = ":".join([*moved, known["FILESPATH"], *folders])
     defaults = {"WORKDIR": "/WORKDIR", "S": "${WORKDIR}/source"}
     view = View(Variables(defaults | known | environment | {"FILESPATH": search_path}))
-    words = dict.fromkeys(environment["SRC_URI"].split(), "target")
-    return Sources(view, [Url.parse(word) for word in words], sure=words)
+    words = dict.fromkeys(environment["SRC_URI"].split())
+    return Sources(view, [Url.parse(word) for word in words], sure={"target": set(words)})
 
 
 def _may_hide_patches(url: Url) -> bool:
     if url.name is not None:
         return url.name.endswith(".scc") or "*" in url.name or "${" in url.name
+    return _is_opaque(url)
+
+
+def _is_opaque(url: Url) -> bool:
     return url.location.startswith("${") and "/" not in url.location

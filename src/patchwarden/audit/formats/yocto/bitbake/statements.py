@@ -8,38 +8,45 @@ from patchwarden.errors import InputError
 
 
 class Assign(NamedTuple):
+    """A flag is kept as a variable named `NAME[flag]`, if it bears on patches or CVEs."""
+
     name: str
     operator: str
     value: str
 
 
 class Directive(NamedTuple):
-    """`include`, `require`, `inherit` or `unset`, and its unexpanded argument."""
+    """A keyword such as `require`, `inherit` or `deltask`, and its unexpanded argument."""
 
     keyword: str
     argument: str
 
 
 class Function(NamedTuple):
-    """`at_parse` marks anonymous Python, which can change any variable."""
+    """Anonymous Python has no name. `body` is without the first line and the comments."""
 
-    at_parse: bool
+    name: str
+    is_python: bool
     body: str
 
 
 Statement = Assign | Directive | Function
 
 NO_PATCHING = "do_patch[noexec]"
-"""The one flag that is kept: a recipe that sets it applies nothing."""
+"""A recipe that sets it applies nothing."""
 
 _ASSIGN = re.compile(
     r"(?:export\s++)?(?P<name>(?:[\w\-${}/~@]|[+.:](?!=))++)(?P<flag>\[[^\]]*+\])?\s*+"
     r"(?P<operator>:=|\?\?=|\?=|\+=|=\+|=\.|\.=|=)\s*+(?P<quote>['\"])(?P<value>.*)(?P=quote)"
 )
-_DIRECTIVE = re.compile(r"(include|require|inherit|unset)(?:_all|_defer)?\s++(.+)")
-_IGNORED = re.compile(r"(?:export|addtask|deltask|addhandler|addpylib|EXPORT_FUNCTIONS)\s")
+_KEPT_FLAG = re.compile(r"CVE_STATUS\[|CVE_CHECK_STATUSMAP\[|.*\[(?:noexec|status)\]")
+_DIRECTIVE = re.compile(
+    r"(include(?:_all)?|require|inherit(?:_defer)?|unset|deltask|addhandler)\s++(.+)"
+)
+_IGNORED = re.compile(r"(?:export|addtask|addpylib|addfragments|EXPORT_FUNCTIONS)\s")
 _FUNCTION = re.compile(r"((?:(?:python|fakeroot)\b\s*+)*+)([\w.\-+{}$:/]*+)\s*+\(\s*+\)\s*+\{")
-_DEF = re.compile(r"def\s+\w")
+_DEF = re.compile(r"def\s++(\w++)")
+_EXTENDS_PYTHON = re.compile(r"do_(?:fetch|unpack|patch):(?:append|prepend)")
 _OLD_OPERATION = re.compile(r"_(append|prepend|remove)(?:_|$)")
 _OLD_OVERRIDE = re.compile(r"_(?=(?:class|libc|pn|toolchain)-)")
 
@@ -66,23 +73,22 @@ def _statements(lines: list[str], name: str) -> Iterator[Statement]:
         if found := _ASSIGN.fullmatch(line):
             if not found["flag"]:
                 yield Assign(_modern(found["name"]), found["operator"], found["value"])
-            elif found["name"] + found["flag"] == NO_PATCHING:
-                yield Assign(NO_PATCHING, found["operator"], found["value"])
+            elif _KEPT_FLAG.match(found["name"] + found["flag"]):
+                yield Assign(found["name"] + found["flag"], found["operator"], found["value"])
         elif found := _FUNCTION.fullmatch(line):
             try:
                 at = lines.index("}", at) + 1
             except ValueError:
                 raise _unreadable(name, first, "starts a function that never ends") from None
-            at_parse = "python" in found[1] and found[2] in ("", "__anonymous")
-            yield Function(at_parse, _code(lines[first:at]))
-        elif _DEF.match(line):
+            function = "" if found[2] == "__anonymous" else _modern(found[2])
+            is_python = "python" in found[1] or bool(_EXTENDS_PYTHON.match(function))
+            yield Function(function, is_python, _code(lines[first + 1 : at - 1]))
+        elif found := _DEF.match(line):
             while at < len(lines) and lines[at][:1] in ("", " ", "\t", "#"):
                 at += 1
-            yield Function(False, _code(lines[first:at]))
+            yield Function(found[1], True, _code(lines[first + 1 : at]))
         elif found := _DIRECTIVE.fullmatch(line):
             yield Directive(found[1], found[2])
-        elif line.startswith("deltask") and {"patch", "do_patch"} & set(line.split()):
-            yield Assign(NO_PATCHING, "=", "1")
         elif not _IGNORED.match(line):
             raise _unreadable(name, first, "is not a BitBake statement (is a quote or \\ missing?)")
 
