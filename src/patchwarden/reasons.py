@@ -52,21 +52,28 @@ _REFERENCE = {
     "reference_is_candidate": unjudged("the cited commit is the author's own"),
     "merge_needs_mainline_parent": unjudged("the reference is a merge; give `mainline_parent`"),
     "reference_changes_no_code": review(
-        "the reference changes only comments or layout; or a header claims one of only tests "
-        "or documents"
+        "the reference changes only tests, documents, comments or layout, and no other patch for "
+        "the CVE has the code"
     ),
-    "reference_names_other_cve": review("the cited commits name CVEs, and none is the patch's"),
+    "reference_may_be_the_flaw": review(
+        "the baseline has the reference already, and only a header or an untyped hash names it"
+    ),
+    "fix_in_history": review("the baseline descends from the fix, and its code has changed since"),
+    "reference_names_other_cve": review(
+        "the cited commits claim to fix CVEs, and none is the patch's"
+    ),
     "reference_not_known_fix": review("no patch for the CVE cites a fix that `--cve-info` lists"),
     "no_known_fix": review("`--cve-info` lists no fix for the CVE"),
     "fix_series_incomplete": review("the known fix is a series, and a commit with code is lacking"),
     "metadata_not_checked": review(
         "the CVE's patches cannot be joined to check its entry's symbols and tests"
     ),
-    "upstream_revert": note("a later upstream commit reverts the reference"),
-    "upstream_follow_up": note(
-        "a later upstream commit cites the reference, names its CVE or rewrites its lines"
+    "upstream_revert": review("upstream reverted the reference, and the series lacks the revert"),
+    "upstream_follow_up": review(
+        "a later upstream commit that the series lacks changes runtime code, and cites the "
+        "reference or names its CVE. As a note: also one that only rewrites its lines"
     ),
-    "follow_ups_unknown": note("upstream's later commits could not be searched", Trait.NOT_CACHED),
+    "follow_ups_unknown": review("upstream's later commits cannot be searched", Trait.NOT_CACHED),
 }
 
 _HUNKS = {
@@ -220,7 +227,9 @@ _PATCH_FILES = {
 }
 
 _SERIES = {
-    "patch_not_applied": rejected("the file is there, and no recipe or series applies it"),
+    "patch_not_applied": rejected(
+        "the file is there, and no recipe or series applies it", Trait.NEVER_WAIVED
+    ),
     "fix_undone": rejected(
         "a later patch only takes the fix out",
         Trait.WAIVED_BY_NAME,
@@ -270,7 +279,7 @@ _SERIES = {
 
 _WAIVERS = {
     "waiver_lapsed": note("a waiver names the patch, and no longer holds"),
-    "waiver_not_applied": note("a waiver names the patch, and none can cover this finding"),
+    "waiver_not_applied": note("a waiver names the patch, and cannot cover what was found"),
 }
 
 _INPUT = {

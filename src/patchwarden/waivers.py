@@ -28,7 +28,8 @@ _DIGEST = re.compile(r"[0-9a-f]{64}")
 class Waiver(Struct, frozen=True, kw_only=True, forbid_unknown_fields=True, omit_defaults=True):
     """A named reviewer's acceptance of one patch, for as long as its digest stays the same.
 
-    With `codes`, it holds only while every finding has one of those codes.
+    With `codes`, it holds only while every finding has one of those codes. Without, only while
+    every finding is one for review.
     """
 
     path: str | None = None
@@ -68,15 +69,19 @@ class Waivers:
         ]
 
     def lookup(self, path: str | None, sha256: str | None, findings: Iterable[Finding]) -> Waived:
-        codes = {finding.code for finding in findings if not finding.status.accepted}
+        """The waiver that covers all these findings of a patch, or notes on why none does."""
+        faults = [finding for finding in findings if not finding.status.accepted]
         notes = []
         for waiver in self.naming(path, sha256):
             if waiver.sha256 != sha256:
                 why = "the patch has changed since"
             elif waiver.expires and waiver.expires < self._today:
                 why = f"it expired after {waiver.expires}"
-            elif beyond := _beyond(waiver, codes):
-                why = f"its codes do not name {', '.join(sorted(beyond))}"
+            elif never := _codes(f for f in faults if reasons.has(f.code, Trait.NEVER_WAIVED)):
+                notes.append(Note("waiver_not_applied", f"no waiver covers {never}"))
+                continue
+            elif beyond := _codes(fault for fault in faults if not _covers(waiver, fault)):
+                why = f"its codes do not name {beyond}"
             else:
                 return Waived(waiver)
             notes.append(Note("waiver_lapsed", f"the waiver by {waiver.reviewer} lapsed: {why}"))
@@ -94,16 +99,21 @@ def exit_code_for(
     `waivers` are those that name it. They meet the gate only if they cover every finding.
     """
     faults = [finding for finding in findings if not finding.status.accepted]
-    codes = {fault.code for fault in faults}
-    if waivers and not any(_beyond(waiver, codes) for waiver in waivers):
+    if waivers and all(_covers(waiver, fault) for waiver in waivers for fault in faults):
         return Exit.MET
     return exit_code(min([status, *(f.status for f in faults)], key=lambda s: s.rank), gate)
 
 
-def _beyond(waiver: Waiver, codes: set[str]) -> set[str]:
+def _covers(waiver: Waiver, fault: Finding) -> bool:
+    if reasons.has(fault.code, Trait.NEVER_WAIVED):
+        return False
     if waiver.codes:
-        return codes - set(waiver.codes)
-    return {code for code in codes if reasons.has(code, Trait.WAIVED_BY_NAME)}
+        return fault.code in waiver.codes
+    return fault.status == Status.NEEDS_REVIEW and not reasons.has(fault.code, Trait.WAIVED_BY_NAME)
+
+
+def _codes(findings: Iterable[Finding]) -> str:
+    return ", ".join(sorted({finding.code for finding in findings}))
 
 
 def load_waivers(path: Path) -> Waivers:

@@ -30,6 +30,7 @@ SAMPLE = Path(__file__).parents[1] / "samples/waivers-v1.json"
 def waivers(world, patch=UNCITED, **fields):
     digest = hashlib.sha256(patch.encode()).hexdigest()
     waiver = {"path": "files/own.patch", "sha256": digest, "reviewer": "a", "reason": "Read it."}
+    waiver["codes"] = ["no_reference"] if patch == UNCITED else []
     return world.json_file("waivers.json", {"schema_version": 1, "waivers": [waiver | fields]})
 
 

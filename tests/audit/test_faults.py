@@ -170,14 +170,14 @@ def test_a_later_upstream_commit_may_rewrite_the_fix(world):
     assert (row.status, [note.code for note in row.notes]) == ("equivalent", ["fix_superseded"])
 
 
-def test_upstreams_revert_is_a_note_and_carrying_it_needs_review(world):
+def test_upstreams_revert_needs_review_whether_or_not_it_is_carried(world):
     revert = world.upstream.commit(
         {"src/copy.c": COPY}, f"Undo\n\nThis reverts commit {world.fix}."
     )
     world.recipe({"fix.patch": world.good})
     row = world.rows()["fix.patch"]
     assert (row.status, row.notes[0].code, row.notes[0].commit) == (
-        "equivalent",
+        "plausible_needs_review",
         "upstream_revert",
         revert,
     )
@@ -206,7 +206,8 @@ def test_cve_info_must_know_the_cited_commit_and_its_whole_series(world):
     series = {CVE: {"series": [{"commits": [world.fix, second]}]}}
     assert verdicts({CVE: {"hashes": [world.fix[:12]]}}) == {"equivalent"}
     assert verdicts({CVE: {"hashes": [second]}}) == {"reference_not_known_fix"}
-    assert verdicts({SECOND_CVE: {"hashes": [world.fix]}}) == {"no_known_fix"}
+    assert verdicts({SECOND_CVE: {"hashes": [second]}}) == {"equivalent"}
+    assert verdicts({CVE: {"hashes": []}}) == {"no_known_fix"}
     assert verdicts(series) == {"fix_series_incomplete"}
     world.recipe({"fix.patch": world.good, "2.patch": header(second) + diff(FIXED, BOTH)})
     assert verdicts(series) == verdicts({CVE: {"hashes": [second]}}) == {"equivalent"}

@@ -16,6 +16,7 @@ from support.stories import (
     outcome,
 )
 
+from patchwarden import backport
 from patchwarden.errors import InputError
 
 REVIEW = "plausible_needs_review"
@@ -152,10 +153,16 @@ def test_a_reference_that_changes_nothing_but_comments_needs_review(tmp_path, fi
     assert outcome(Story(tmp_path, fix).judge(fix)) == (REVIEW, "reference_changes_no_code")
 
 
-def test_a_named_commit_of_tests_is_judged_as_itself_with_a_limitation(tmp_path):
+def test_a_commit_of_tests_passes_only_where_no_fix_is_claimed_for_it(tmp_path):
     story = Story(tmp_path, {TEST: NEW_TEST})
-    verdict = story.judge({TEST: NEW_TEST})
+
+    def as_plain_commit(files):
+        plain = backport.Circumstances(needs_no_code=True)
+        return backport.decide(*story.port(files).records(), no_build=True, circumstances=plain)
+
+    assert outcome(story.judge({TEST: NEW_TEST})) == (REVIEW, "reference_changes_no_code")
+    verdict = as_plain_commit({TEST: NEW_TEST})
     assert verdict.status == "equivalent"
     assert any("not by itself a security fix" in each for each in verdict.limitations)
-    assert story.judge({}, tests="optional").status == REVIEW
-    assert story.judge({TEST: NEW_TEST.replace("4096)", "4095)")}).status == REVIEW
+    assert as_plain_commit({}).status == REVIEW
+    assert as_plain_commit({TEST: NEW_TEST.replace("4096)", "4095)")}).status == REVIEW

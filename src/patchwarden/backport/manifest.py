@@ -37,7 +37,9 @@ class LackingName(Struct, frozen=True):
     defined_in: str
 
 
-class Manifest(Struct, frozen=True, kw_only=True, forbid_unknown_fields=True, dict=True):
+class Manifest(
+    Struct, frozen=True, kw_only=True, forbid_unknown_fields=True, dict=True, omit_defaults=True
+):
     """`reference-manifest.json`. Paths are upstream's, except where a field says otherwise."""
 
     schema_version: int
@@ -73,6 +75,11 @@ class Manifest(Struct, frozen=True, kw_only=True, forbid_unknown_fields=True, di
     preexisting_fix_evidence: tuple[str, ...]
     reproducer: str | None
     diff: DiffSize
+    may_be_the_flaw: bool = False
+    """Only a header or an untyped hash names the reference, so holding it proves nothing."""
+    fix_in_history: bool = False
+    """The baseline descends from the reference, and from no revert of it."""
+    reverted_by: tuple[str, ...] = ()
 
     @cached_property
     def digest(self) -> str:

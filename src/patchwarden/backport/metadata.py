@@ -6,6 +6,7 @@ from pathlib import Path
 from typing import Annotated, Any
 
 from msgspec import Meta, Struct
+from msgspec.structs import replace
 
 from patchwarden import strict_json
 from patchwarden.backport.records import PathClass
@@ -55,8 +56,14 @@ class _Transfer(Struct, frozen=True):
     path_map: _Map | None = None
 
 
+class _HashDetail(Struct, frozen=True):
+    hash: str | None = None
+    type: str | None = None
+
+
 class _Entry(Struct, frozen=True):
     hashes: _Texts | None = None
+    hash_details: Annotated[tuple[_HashDetail, ...], Meta(max_length=METADATA_ITEMS)] | None = None
     series: tuple[_Series, ...] | None = None
     mainline_parent: Annotated[int, Meta(ge=1)] | None = None
     transfer: _Transfer | None = None
@@ -70,6 +77,10 @@ class Metadata(Struct, frozen=True, kw_only=True):
     references: tuple[str, ...] = ()
     known_fixes: tuple[str, ...] = ()
     series: tuple[tuple[str, ...], ...] = ()
+    choices: tuple[tuple[str, ...], ...] = ()
+    """Each whole fix that a candidate may carry, the likeliest first."""
+    untyped: tuple[str, ...] = ()
+    """The known fixes that nothing marks as a fix. The commit that brought the flaw may be one."""
     prerequisite_commits: tuple[str, ...] = ()
     mainline_parent: int | None = None
     path_map: dict[str, str] = {}
@@ -81,6 +92,16 @@ class Metadata(Struct, frozen=True, kw_only=True):
     prerequisite_symbols: tuple[str, ...] = ()
     initialization_checks: tuple[InitializationCheck, ...] = ()
     reproducer: str | None = None
+
+    def is_sure(self, commit: str) -> bool:
+        """Whether the entry says that this commit fixes the flaw, and does not merely list it."""
+        return is_among(commit, self.known_fixes) and not is_among(commit, self.untyped)
+
+
+def is_among(commit: str, ids: Iterable[str]) -> bool:
+    """Whether one of the ids is this commit's. Either may be abbreviated."""
+    own = commit.lower()
+    return any(each.startswith(own) or own.startswith(each) for each in map(str.lower, ids))
 
 
 class CveInfo:
@@ -140,21 +161,17 @@ def _checked(cve: str, entry: _Entry, what: str) -> Metadata:
             f"{what}: reproducer must name a registered runner ({' or '.join(REPRODUCERS)}); "
             "commands are never taken from metadata"
         )
-    series = [each.commits for each in entry.series or () if each.commits]
-    hashes = entry.hashes or ()
-    references = semantic.reference_commits or (series[0] if series else hashes[:1])
+    fixes = _fixes(entry, semantic.reference_commits or ())
+    references = fixes.references
     for key, commits in (
         ("the reference commits", references),
         ("prerequisite_commits", semantic.prerequisite_commits or ()),
     ):
         if wrong := next((each for each in commits if not _COMMIT_ID.fullmatch(each)), None):
             raise InputError(f"{what}: {wrong!r} in {key} is no commit id; give 7 to 64 hex digits")
-    known = (*references, *hashes, *(commit for each in series for commit in each))
-    return Metadata(
+    return replace(
+        fixes,
         cve=cve,
-        references=references,
-        series=tuple(series),
-        known_fixes=tuple(dict.fromkeys(commit.lower() for commit in known)),
         prerequisite_commits=semantic.prerequisite_commits or (),
         mainline_parent=entry.mainline_parent,
         path_map={**transfer, **own_map},
@@ -166,6 +183,32 @@ def _checked(cve: str, entry: _Entry, what: str) -> Metadata:
         prerequisite_symbols=semantic.prerequisite_symbols or (),
         initialization_checks=checks,
         reproducer=semantic.reproducer,
+    )
+
+
+def _fixes(entry: _Entry, named: tuple[str, ...]) -> Metadata:
+    """The operator's fix; else the series, then the typed fixes, then the other hashes."""
+    types = [
+        (d.hash, d.type.strip().lower()) for d in entry.hash_details or () if d.hash and d.type
+    ]
+    typed = [name for name, kind in types if kind == "fix"]
+    no_fixes = [name for name, kind in types if not is_among(name, typed)]
+    listed = [each.commits for each in entry.series or () if each.commits]
+    series = [each for each in listed if not all(is_among(name, no_fixes) for name in each)]
+    parts = [name for each in series for name in each]
+    hashes = [name for name in (*typed, *(entry.hashes or ())) if not is_among(name, no_fixes)]
+    alone = [(name,) for name in dict.fromkeys(hashes) if not is_among(name, parts)]
+    choices = [named] if named else [*series, *alone]
+    sure_series = (each for each in series if any(is_among(name, typed) for name in each))
+    sure = [*named, *typed, *(name for each in sure_series for name in each)]
+    ids = (name.lower() for name in (*named, *hashes, *parts) if _COMMIT_ID.fullmatch(name))
+    known = tuple(dict.fromkeys(ids))
+    return Metadata(
+        references=choices[0] if choices else (),
+        known_fixes=known,
+        series=(*series, *([named] if len(named) > 1 else [])),
+        choices=tuple(each for each in choices if all(map(_COMMIT_ID.fullmatch, each))),
+        untyped=tuple(name for name in known if not is_among(name, sure)),
     )
 
 

@@ -22,7 +22,9 @@ def judge_locally(job: Json, repositories: Repositories, hidden: "HiddenOptions 
         from patchwarden.proofs.runners import Runners
 
         runners = Runners(hidden=hidden)
-    verdict = check(request, repositories=repositories, reproducers=runners).as_json()
+    verdict = check(
+        request, repositories=repositories, reproducers=runners, mention_reverts=False
+    ).as_json()
     if request.patches:
         repositories.open(request.repo).forget_added()
     return {"validation": verdict}

@@ -1,60 +1,74 @@
-"""Later upstream commits that revert, cite or soon rewrite a fix, and that the series lacks."""
+"""Later upstream commits that revert or amend a fix, and that a series lacks."""
 
-import re
-from collections import defaultdict
-from collections.abc import Collection, Iterator, Sequence
+from collections.abc import Collection, Sequence
 from dataclasses import dataclass, field
-from functools import cache
 
-from patchwarden.claims.headers import cve_ids, read_claims
-from patchwarden.claims.lines import LineChange, commit_change, line_change, telling
-from patchwarden.claims.references import PUBLISHED, Upstream, subject_of
-from patchwarden.findings import Note
-from patchwarden.limits.audit import FOLLOW_UP_DAYS, FOLLOW_UPS
+from patchwarden.backport import PathClass, classify
+from patchwarden.claims.headers import Header, read_claims
+from patchwarden.claims.lines import telling
+from patchwarden.claims.references import Upstream, subject_of
+from patchwarden.claims.upstream_history import (
+    SHORT,
+    LaterHistory,
+    Related,
+    Relation,
+    originals_of,
+    title_of,
+)
+from patchwarden.errors import PatchwardenError
+from patchwarden.findings import Finding, Note
+from patchwarden.limits.audit import FOLLOW_UPS
 from patchwarden.source.objects import Commit
-from patchwarden.source.patch import Patch
-from patchwarden.source.repository import Repository
 from patchwarden.source.tree import Tree
-
-_ID = re.compile(r"\b[0-9a-f]{7,64}\b")
-_REQUEST_NUMBER = re.compile(r"(?: \(#\d+\))+$")
-_REVERT = re.compile(r"\brevert", re.I)
-_SHORT = 7
-_WINDOW = FOLLOW_UP_DAYS * 24 * 3600
 
 
 @dataclass(frozen=True)
 class Carried:
     """What a series has: the commits that it cites, its subjects, and its final tree."""
 
-    ids: frozenset[str]
+    compared: frozenset[str]
+    named: frozenset[str]
     subjects: frozenset[str]
     tree: Tree
     _lines: dict[str, frozenset[bytes]] = field(default_factory=dict)
 
     @classmethod
-    def by(cls, patches: Sequence[Patch], cited: Collection[Commit], tree: Tree) -> "Carried":
-        ids = {each for patch in patches for each in read_claims(patch.header).ids}
-        subjects = {message.subject for patch in patches for message in patch.messages}
+    def by(cls, headers: Sequence[Header], cited: Collection[Commit], tree: Tree) -> "Carried":
+        """`cited` are the commits that the series' patches are compared with."""
+        originals = (each for commit in cited for each in read_claims(commit.message).picked)
+        named = (each for header in headers for each in read_claims(header.text).ids)
+        subjects = {subject for header in headers for subject in header.subjects}
         return cls(
-            frozenset(each[:_SHORT] for each in ids | {commit.id for commit in cited}),
-            frozenset(map(_title, subjects | set(map(subject_of, cited)))),
+            frozenset(each[:SHORT] for each in (*(commit.id for commit in cited), *originals)),
+            frozenset(each[:SHORT] for each in named),
+            frozenset(map(title_of, subjects | set(map(subject_of, cited)))),
             tree,
         )
 
     def has(self, commit: Commit, upstream: Upstream) -> bool:
-        """By id, as another branch's copy of the same change, or by its lines."""
-        names = (commit.id, *read_claims(commit.message).picked)
-        if any(name[:_SHORT] in self.ids for name in names):
-            return True
-        if _title(subject_of(commit)) in self.subjects and not _REVERT.match(commit.message):
+        """Whether a patch is compared with the commit, or the final tree has its lines.
+
+        Anyone can write an id or a subject into a header, so with those half of the lines will do.
+        """
+        names = {each[:SHORT] for each in (commit.id, *read_claims(commit.message).picked)}
+        if names & self.compared:
             return True
         changes = upstream.change_of(commit)
-        ours = {path: self._lines_of(path) for path in changes}
-        return any(change.added for change in changes.values()) and all(
-            change.added <= ours[path] and not change.removed & ours[path]
-            for path, change in changes.items()
-        )
+        added = [line in self._lines_of(p) for p, each in changes.items() for line in each.added]
+        gone = [
+            line not in self._lines_of(path)
+            for path, each in changes.items()
+            if self._lines_of(path)
+            for line in each.removed
+        ]
+        if added and all(added) and all(gone):
+            return True
+        is_named = bool(names & self.named)
+        if not (is_named or title_of(subject_of(commit)) in self.subjects):
+            return False
+        is_elsewhere = not any(map(self._lines_of, changes))
+        shown = [*added, *gone]
+        return (is_named and is_elsewhere) or 2 * sum(shown) >= len(shown)
 
     def _lines_of(self, path: str) -> frozenset[bytes]:
         if path not in self._lines:
@@ -63,156 +77,65 @@ class Carried:
 
 
 class FollowUps:
-    """`oldest` is the time of the series' first fix; `fixes` are those that may be asked about."""
+    """`expected` are the fixes that will be asked about, so that one search serves them all."""
 
-    def __init__(
-        self, upstream: Upstream, fixes: Collection[Commit], oldest: int, release: str | None
-    ) -> None:
-        self._upstream, self._range = upstream, (oldest, release)
-        self._history = cache(lambda: _LaterHistory(upstream.repository, fixes, oldest, release))
+    def __init__(self, upstream: Upstream, release: str | None, expected: Sequence[Commit]) -> None:
+        self._upstream, self._expected = upstream, expected
+        self._release = release if release and upstream.find(release) else None
+        self._history: LaterHistory | None = None
 
-    def notes(self, fixes: Sequence[Commit], cves: Sequence[str], carried: Carried) -> list[Note]:
+    def lacking(
+        self, fixes: Sequence[Commit], cves: Sequence[str], carried: Carried
+    ) -> tuple[list[Finding], list[Note]]:
+        """A note for each later commit that the series lacks, and a finding if it needs review."""
+        try:
+            return self._lacking(fixes, cves, carried)
+        except PatchwardenError as error:
+            message = f"upstream's later commits could not be searched: {error}"
+            return [Finding.of("follow_ups_unknown", message)], []
+
+    def _lacking(
+        self, fixes: Sequence[Commit], cves: Sequence[str], carried: Carried
+    ) -> tuple[list[Finding], list[Note]]:
         related = self._upstream.remembered(
-            ("related", self._range, [fix.id for fix in fixes], cves),
-            list[tuple[str, Commit, str]],
-            lambda: list(self._history().related(fixes, cves)),
+            ("related", self._release, [fix.id for fix in fixes], cves),
+            list[Related],
+            lambda: list(self._history_for(fixes).related(fixes, cves)),
         )
-        notes: list[Note] = []
-        seen: set[str] = set()
-        for code, commit, relation in related:
-            title = _title(subject_of(commit))
-            if title not in seen and not carried.has(commit, self._upstream):
-                message = (
-                    f"upstream {commit.id[:12]} ({subject_of(commit)[:120]}) {relation}, "
-                    "and the series lacks it"
-                )
-                notes.append(Note(code, message, commit.id))
-            seen.add(title)
-        if (more := len(notes) - FOLLOW_UPS) > 0:
-            notes[FOLLOW_UPS:] = [Note("upstream_follow_up", f"and {more} more follow-ups")]
-        return notes
+        alike: dict[str, list[Related]] = {}  # one change, as it was made on several branches
+        for each in sorted(related, key=lambda each: list(Relation).index(each.relation)):
+            if self._upstream.change_of(each.commit):
+                alike.setdefault(title_of(subject_of(each.commit)), []).append(each)
+        findings, notes = [], []
+        for copies in alike.values():
+            if any(carried.has(each.commit, self._upstream) for each in copies):
+                continue
+            relation, commit, how = copies[0]
+            code = "upstream_revert" if relation == Relation.REVERTS else "upstream_follow_up"
+            message = (
+                f"upstream {commit.id[:12]} ({subject_of(commit)[:120]}) {how}, "
+                "and the series lacks it"
+            )
+            notes.append(Note(code, message, commit.id))
+            if any(map(self._needs_review, copies)):
+                findings.append(Finding.of(code, message))
+        if len(notes) > FOLLOW_UPS:
+            more = Note("upstream_follow_up", f"and {len(notes) - FOLLOW_UPS} more follow-ups")
+            notes[FOLLOW_UPS:] = [more]
+        return findings[:FOLLOW_UPS], notes
 
+    def _needs_review(self, related: Related) -> bool:
+        if related.relation != Relation.AMENDS:
+            return related.relation == Relation.REVERTS
+        changes = self._upstream.change_of(related.commit)
+        return any(classify(path) == PathClass.RUNTIME and any(c) for path, c in changes.items())
 
-class _LaterHistory:
-    """What upstream published from the time `oldest` on, read once."""
-
-    def __init__(
-        self, repository: Repository, fixes: Collection[Commit], oldest: int, release: str | None
-    ) -> None:
-        self._repository = repository
-        self._commits = _published_since(repository, oldest, release)
-        self._children: dict[str, list[Commit]] = defaultdict(list)
-        self._naming: dict[str, list[Commit]] = defaultdict(list)
-        for commit in self._commits:
-            for parent in commit.parents:
-                self._children[parent].append(commit)
-            if len(commit.parents) == 1:
-                names = [each[:_SHORT] for each in _ID.findall(commit.message)]
-                for name in {*names, *cve_ids(commit.message), _title(subject_of(commit))}:
-                    self._naming[name].append(commit)
-        self._changes = {fix.id: commit_change(repository, fix) for fix in fixes}
-        self._soon = {fix.id: self._soon_after(fix) for fix in fixes}
-        self._edits = self._edits_of_their_files()
-        self._line_changes: dict[tuple[str, str], LineChange] = {}
-
-    def related(
-        self, fixes: Sequence[Commit], cves: Sequence[str]
-    ) -> Iterator[tuple[str, Commit, str]]:
-        """The most telling relation first."""
-        for fix in fixes:
-            by_title = self._naming.get(_title(f'Revert "{subject_of(fix)}"'), [])
-            for commit in (*self._citing(fix), *by_title):
-                if reverts(commit, fix) and commit.time >= fix.time:
-                    yield "upstream_revert", commit, f"reverts {fix.id[:12]}"
-        for fix in fixes:
-            for commit in self._citing(fix):
-                yield "upstream_follow_up", commit, f"cites {fix.id[:12]}"
-        for fix in fixes:
-            for commit in self._soon[fix.id]:
-                if self._rewrites(commit, self._changes[fix.id]):
-                    yield "upstream_follow_up", commit, f"rewrites lines of {fix.id[:12]}"
-        first = min(fix.time for fix in fixes)
-        for cve in cves:
-            for commit in self._naming.get(cve, ()):
-                if commit.time >= first and commit_change(self._repository, commit):
-                    yield "upstream_follow_up", commit, f"names {cve} too"
-
-    def _citing(self, fix: Commit) -> list[Commit]:
-        return [each for each in self._naming.get(fix.id[:_SHORT], ()) if _cites(each, fix)]
-
-    def _soon_after(self, fix: Commit) -> list[Commit]:
-        found: dict[str, Commit] = {}
-        pending = [fix]
-        while pending:
-            for child in self._children.get(pending.pop().id, ()):
-                if child.id not in found and child.time <= fix.time + _WINDOW:
-                    found[child.id] = child
-                    pending.append(child)
-        plain = (commit for commit in found.values() if len(commit.parents) == 1)
-        return sorted(plain, key=lambda commit: (commit.time, commit.id))
-
-    def _edits_of_their_files(self) -> dict[str, list[tuple[str, str, str]]]:
-        """For each commit soon after a fix: the fixes' files that it edits, with both blobs."""
-        paths = {path for change in self._changes.values() for path in change}
-        commits = {commit.id for soon in self._soon.values() for commit in soon}
-        edits: dict[str, list[tuple[str, str, str]]] = defaultdict(list)
-        if not paths or not commits:
-            return edits
-        raw = self._repository.git(
-            *("diff-tree", "--stdin", "-r", "-z", "--no-renames", "--diff-filter=M", "--"),
-            *sorted(paths),
-            stdin="".join(f"{each}\n" for each in sorted(commits)).encode(),
-        )
-        fields, commit = iter(raw.decode("utf-8", "surrogateescape").split("\0")), ""
-        for part in fields:
-            if not part.startswith(":"):
-                commit = part
-            elif (path := next(fields)) and part.startswith(":100") and " 100" in part[:12]:
-                old, new = part.split()[2:4]
-                edits[commit].append((path, old, new))
-        return edits
-
-    def _rewrites(self, commit: Commit, fix: dict[str, LineChange]) -> bool:
-        """Whether it removes a line that the fix brought."""
-        for path, old, new in self._edits.get(commit.id, ()):
-            if path in fix and fix[path].added:
-                if (old, new) not in self._line_changes:
-                    blobs = map(self._repository.blob, (old, new))
-                    self._line_changes[old, new] = line_change(*blobs)
-                if any(map(_is_particular, fix[path].added & self._line_changes[old, new].removed)):
-                    return True
-        return False
-
-
-def reverts(commit: Commit, fix: Commit) -> bool:
-    return bool(_REVERT.search(commit.message)) and (
-        _cites(commit, fix) or f'Revert "{subject_of(fix)}"' in subject_of(commit)
-    )
-
-
-def _cites(commit: Commit, fix: Commit) -> bool:
-    return any(map(fix.id.startswith, _ID.findall(commit.message)))
-
-
-def _is_particular(line: bytes) -> bool:
-    """`return NULL;` and the like come and go all over a file."""
-    return not re.fullmatch(rb"\W*(?:return|goto|break|continue|else|endif)[\w(-]{0,12}\W*", line)
-
-
-def _title(subject: str) -> str:
-    return _REQUEST_NUMBER.sub("", subject.strip()).lower()
-
-
-def _published_since(repository: Repository, time: int, release: str | None) -> list[Commit]:
-    """Oldest first, without what the release has."""
-    log = repository.git(
-        *("log", "-z", "--reverse", "--format=%H %T %ct %P%n%B", f"--max-age={time}"),
-        *PUBLISHED,
-        *([f"^{release}"] if release else []),
-    )
-    commits = []
-    for record in filter(None, log.decode("utf-8", "replace").split("\0")):
-        head, _, message = record.partition("\n")
-        commit_id, tree, when, *parents = head.split()
-        commits.append(Commit(commit_id, tree, tuple(parents), int(when), message))
-    return commits
+    def _history_for(self, fixes: Sequence[Commit]) -> LaterHistory:
+        repository, wanted = self._upstream.repository, {*fixes, *self._expected}
+        originals = (each for fix in wanted for each in originals_of(repository, fix))
+        if not self._history or not set(fixes) <= set(self._expected):
+            oldest = min(commit.time for commit in (*wanted, *originals))
+            if not self._history or oldest < self._history.oldest:
+                self._history = LaterHistory(repository, oldest, self._release)
+        self._history.expect(wanted)
+        return self._history

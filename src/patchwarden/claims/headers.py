@@ -8,6 +8,9 @@ import re
 from collections.abc import Iterable, Iterator
 from dataclasses import dataclass
 from functools import lru_cache
+from typing import Self
+
+from patchwarden.source.patch import Patch
 
 _CVE = re.compile(r"(?<![a-z])CVE[-_](\d{4})[-_](\d{4,19})", re.I)
 _CVE_FIELD = re.compile(
@@ -58,6 +61,29 @@ class Claims:
     @property
     def ids(self) -> tuple[str, ...]:
         return (*self.cited, *self.picked, *self.exported)
+
+
+@dataclass(frozen=True)
+class Header:
+    """The prose of a patch file or a commit. `mails` are the parts that each go with a diff."""
+
+    text: str
+    mails: tuple[str, ...]
+    subjects: tuple[str, ...]
+
+    @classmethod
+    def of_patch(cls, patch: Patch) -> Self:
+        mails = tuple(message.header for message in patch.messages if message.files)
+        return cls(patch.header, mails, tuple(message.subject for message in patch.messages))
+
+    @classmethod
+    def of_message(cls, message: str) -> Self:
+        return cls(message, (message,), (first_paragraph(message),))
+
+
+def first_paragraph(message: str) -> str:
+    """A commit's subject, on one line."""
+    return " ".join(message.strip().partition("\n\n")[0].split())
 
 
 def cve_ids(text: str) -> tuple[str, ...]:

@@ -10,13 +10,12 @@ from dataclasses import dataclass
 from functools import partial
 from typing import Any, TypeVar
 
-from patchwarden.claims.headers import Claims, read_claims
+from patchwarden.claims.headers import Claims, Header, first_paragraph, read_claims
 from patchwarden.claims.job_memo import Memo
 from patchwarden.claims.lines import LineChange, commit_change
 from patchwarden.errors import CannotEvaluate, LimitExceeded
 from patchwarden.limits.audit import CITED_COMMITS
 from patchwarden.source.objects import Commit
-from patchwarden.source.patch import Patch
 from patchwarden.source.repository import Repository
 from patchwarden.source.tree import Tree
 
@@ -68,6 +67,10 @@ class Upstream:
             self._published.update({each: each not in outside for each in new})
         return all(self._published[each] for each in ids)
 
+    def is_ancestor(self, older: str, newer: str) -> bool:
+        """Whether `newer` is `older` or descends from it."""
+        return not self._ids("-n1", older, "--not", newer)
+
     def made(self, commits: Sequence[Commit], candidate: Tree) -> bool:
         """Whether the commits are the author's own way to the candidate."""
         same = [commit.id for commit in commits if commit.tree == candidate.id]
@@ -106,8 +109,11 @@ class Upstream:
 
 @dataclass(frozen=True)
 class Citation:
+    """Commits of one clone. They are a header's claim, or else a fix that the metadata lists."""
+
     upstream: Upstream
     commits: tuple[Commit, ...]
+    is_claimed: bool = True
 
     @property
     def ids(self) -> tuple[str, ...]:
@@ -115,17 +121,17 @@ class Citation:
 
 
 def subject_of(commit: Commit) -> str:
-    return " ".join(commit.message.strip().partition("\n\n")[0].split())
+    return first_paragraph(commit.message)
 
 
-def cite(patch: Patch, upstreams: Sequence[Upstream]) -> Citation:
-    """The published commits that a patch claims, from the first clone that has them all."""
-    claims = read_claims(patch.header)
+def cite(header: Header, upstreams: Sequence[Upstream]) -> Citation:
+    """The published commits that a header claims, from the first clone that has them all."""
+    claims = read_claims(header.text)
     if max(len(claims.ids), len(claims.requests)) > CITED_COMMITS:
         raise LimitExceeded(f"it cites more than the limit of {CITED_COMMITS} commits; split it")
     unpublished = None
     for upstream in upstreams:
-        if commits := _claimed(patch, claims, upstream):
+        if commits := _claimed(header, claims, upstream):
             if upstream.published(commits):
                 return Citation(upstream, in_order(commits))
             unpublished = next(each for each in commits if not upstream.published([each]))
@@ -151,16 +157,15 @@ def in_order(commits: Iterable[Commit]) -> tuple[Commit, ...]:
     return tuple(sorted(distinct.values(), key=lambda commit: (commit.time, depth(commit))))
 
 
-def _claimed(patch: Patch, claims: Claims, upstream: Upstream) -> list[Commit]:
+def _claimed(header: Header, claims: Claims, upstream: Upstream) -> list[Commit]:
     """A citation that fails is never made good by a weaker one, such as the `From` line."""
     cited = [each for each in claims.cited if each not in claims.numbers or upstream.find(each)]
     found = [upstream.find(each) for each in cited]
     if None in found:
         return []
     commits = [commit for commit in found if commit]
-    mails = [message for message in patch.messages if message.files]
-    if len(commits) < len(mails):
-        for own in (read_claims(mail.header) for mail in mails):
+    if len(commits) < len(header.mails):
+        for own in map(read_claims, header.mails):
             if set(own.cited) <= own.numbers - set(cited):
                 commits += _origin_of_mail(own, upstream)
     if claims.requests and not cited and not (commits and upstream.published(commits)):

@@ -1,5 +1,7 @@
 """All three steps in one call."""
 
+import hashlib
+import os
 from contextlib import nullcontext
 from pathlib import Path
 from typing import TYPE_CHECKING
@@ -7,14 +9,22 @@ from typing import TYPE_CHECKING
 from msgspec.structs import replace
 
 from patchwarden import backport
-from patchwarden.errors import CannotEvaluate, InputError
+from patchwarden.claims.pinning import with_history
+from patchwarden.claims.references import Upstream
+from patchwarden.errors import CannotEvaluate, InputError, PatchwardenError
 from patchwarden.gate import inputs
+from patchwarden.gate.claimed import claims_of_commits
 from patchwarden.gate.judgement import Judgement
+from patchwarden.gate.patch_files import Patched, apply_patch_files, read_patch_files
+from patchwarden.gate.reference import Chosen, ReferenceChooser
 from patchwarden.gate.repositories import Repositories
 from patchwarden.gate.request import CheckRequest
+from patchwarden.gate.waiving import Subject, waive_check
+from patchwarden.source.tree import Tree
+from patchwarden.verdict import Status
+from patchwarden.waivers import change_digest, load_waivers
 
-if TYPE_CHECKING:
-    from patchwarden.gate.patch_files import Patched
+if TYPE_CHECKING:  # the sandbox takes longer to import than most checks take
     from patchwarden.proofs.runners import Runners
 
 
@@ -23,20 +33,28 @@ def check(
     *,
     repositories: Repositories | None = None,
     reproducers: "Runners | None" = None,
+    mention_reverts: bool = True,
 ) -> Judgement:
-    """Judge one backport. Bad input raises `InputError`; what cannot be judged is a verdict."""
+    """Judge one backport. Bad input raises `InputError`; what cannot be judged is a verdict.
+
+    Without `mention_reverts`, the history of an operator's reference is searched only before a
+    rejection, which is the one status that it can change.
+    """
     inputs.check_policy(request.tests, request.security_gate)
     with nullcontext(repositories) if repositories else Repositories() as opened:
         try:
-            judgement = _Check(request, opened, reproducers).run()
+            judgement = _Check(request, opened, reproducers).run(mention_reverts)
         except CannotEvaluate as error:
-            if request.out is not None:
-                backport.forget_capture(Path(request.out))
-            gate = request.security_gate
-            judgement = Judgement(backport.not_evaluated(error.code, str(error), gate=gate))
+            judgement = Judgement(_unjudged(request, error))
     if request.out is not None:
+        if not judgement.capture:
+            backport.forget_capture(Path(request.out))
         backport.save_validation(judgement.validation, Path(request.out))
     return judgement
+
+
+def _unjudged(request: CheckRequest, error: PatchwardenError) -> backport.Validation:
+    return backport.not_evaluated(error.code, str(error), gate=request.security_gate)
 
 
 class _Check:
@@ -52,36 +70,70 @@ class _Check:
         self.upstream = repositories.open(request.upstream or request.repo)
         if runners:
             runners.keep_apart(self.repository, self.upstream, request.out)
-        self.waivers = None
-        if request.waivers is not None:
-            from patchwarden.waivers import load_waivers
-
-            self.waivers = load_waivers(Path(request.waivers))
+        self.waivers = None if request.waivers is None else load_waivers(Path(request.waivers))
         revisions = [request.baseline, request.candidate]
         revisions += request.reference_commits if self.upstream is self.repository else ()
         self.repository.expect(filter(None, revisions))
         self.baseline = inputs.baseline_of(self.repository, request.baseline)
-        self.patched: Patched | None = None
-        self.candidate_commit: str | None = None
-        self.other_checkout: str | None = None
-        if not request.patches:
-            found = inputs.candidate_of(self.repository, request.candidate)
-            self.candidate_commit, self.candidate, _, self.other_checkout = found
-        elif request.candidate is not None:
+        if request.patches and request.candidate is not None:
             raise InputError("give --candidate or --patch, not both")
-        else:
-            from patchwarden.gate.patch_files import apply_patch_files
-
-            self.patched = apply_patch_files(self.baseline.tree, list(map(Path, request.patches)))
-            self.candidate = self.patched.tree
-
-    def run(self) -> Judgement:
-        request, baseline, candidate = self.request, self.baseline.tree, self.candidate
-        reference = self._reference()
-        captured = backport.capture(
-            reference, baseline, candidate, candidate_commit=self.candidate_commit
+        self.files = read_patch_files(list(map(Path, request.patches)))
+        self.commit = (
+            None if self.files else inputs.candidate_of(self.repository, request.candidate)
         )
-        captured = replace(captured, other_checkout=self.other_checkout)
+
+    def run(self, mention_reverts: bool) -> Judgement:
+        """As in an audit, a waiver may name what kept a patch from being judged."""
+        try:
+            validation, captured = self._judge(mention_reverts)
+        except (CannotEvaluate, InputError) as error:
+            lacks_build = not self.request.no_build
+            judgement = self._waived(_unjudged(self.request, error), None, lacks_build=lacks_build)
+            if isinstance(error, InputError) and not (self.files and judgement.is_waived):
+                raise
+            return judgement
+        return self._waived(validation, captured, lacks_build=False)
+
+    def _judge(self, mention_reverts: bool) -> tuple[backport.Validation, backport.Capture]:
+        patched = Patched(self.commit.tree, (), (), ()) if self.commit else None
+        patched = patched or apply_patch_files(self.baseline.tree, self.files)
+        chosen = self._choose(patched)
+        circumstances = backport.Circumstances(
+            findings=tuple(chosen.findings),
+            notes=(*patched.notes, *(note.message for note in chosen.notes)),
+            skipped_hunks=patched.skipped_hunks,
+        )
+        reference = chosen.reference
+        if chosen.is_operators and mention_reverts:
+            reference = with_history(reference, self.repository, self.upstream)
+        validation, captured = self._decide(reference, patched.tree, circumstances)
+        if chosen.is_operators and not mention_reverts and validation.status == Status.REJECTED:
+            searched = with_history(reference, self.repository, self.upstream)
+            if searched.manifest != reference.manifest:
+                return self._decide(searched, patched.tree, circumstances)
+        return validation, captured
+
+    def _choose(self, patched: Patched) -> Chosen:
+        is_own = self.upstream.git_dir.common == self.repository.git_dir.common
+        upstream = Upstream(self.upstream, is_own=is_own)
+        chooser = ReferenceChooser(
+            self.baseline, patched.tree, upstream, self.metadata, self.request.tests
+        )
+        if self.request.reference_commits:
+            return chooser.named(self.request.reference_commits)
+        if not self.commit:
+            return chooser.from_claims(patched.claims, are_patches=True)
+        claims = claims_of_commits(self.repository, self.baseline.commit, self.commit.commit)
+        return chooser.from_claims(claims, are_patches=False)
+
+    def _decide(
+        self, reference: backport.Reference, candidate: Tree, circumstances: backport.Circumstances
+    ) -> tuple[backport.Validation, backport.Capture]:
+        request, baseline, commit = self.request, self.baseline.tree, self.commit
+        captured = backport.capture(
+            reference, baseline, candidate, candidate_commit=commit.commit if commit else None
+        )
+        captured = replace(captured, other_checkout=commit.other_checkout if commit else None)
         if request.out is not None:
             backport.save_reference(reference, Path(request.out))
             backport.save_capture(captured, Path(request.out))
@@ -95,44 +147,23 @@ class _Check:
             no_build=request.no_build,
             gate=request.security_gate,
             reproducer=proof,
-            circumstances=self._circumstances(reference.manifest),
+            circumstances=circumstances,
         )
+        return validation, captured
+
+    def _waived(
+        self,
+        validation: backport.Validation,
+        captured: backport.Capture | None,
+        *,
+        lacks_build: bool,
+    ) -> Judgement:
         if self.waivers is None:
             return Judgement(validation, captured)
-        from patchwarden.gate.patch_files import waive_check
-
-        waiver = waive_check(
-            self.waivers, validation, patched=self.patched, baseline=baseline, candidate=candidate
-        )
+        waiver = waive_check(self.waivers, validation, self._subjects(), lacks_build=lacks_build)
         return Judgement(validation, captured, waiver)
 
-    def _reference(self) -> backport.Reference:
-        references, claimed = self.request.reference_commits, False
-        if self.patched and not references and not (self.metadata and self.metadata.references):
-            from patchwarden.gate.patch_files import claimed_references
-
-            references = claimed_references(self.patched, self.upstream, repository=self.repository)
-            claimed = True
-        return backport.pin_reference(
-            self.baseline.tree,
-            self.upstream,
-            references=references,
-            metadata=self.metadata,
-            tests=self.request.tests,
-            baseline_commit=self.baseline.commit,
-            claimed=claimed,
-            baseline_pinned=not self.baseline.is_movable,
-        )
-
-    def _circumstances(self, manifest: backport.Manifest) -> backport.Circumstances:
-        patched, commits = self.patched, manifest.reference_commits
-        if not patched:
-            return backport.Circumstances()
-        from patchwarden.gate.patch_files import claim_findings, follow_up_notes
-
-        later = follow_up_notes(patched, self.upstream, commits)
-        findings = []
-        if manifest.reference_claimed:
-            findings = claim_findings(patched, self.upstream, commits, self.metadata)
-        notes = (*patched.notes, *(note.message for note in later))
-        return backport.Circumstances(findings=tuple(findings), notes=notes)
+    def _subjects(self) -> list[Subject]:
+        if self.commit:
+            return [(None, change_digest(self.baseline.tree, self.commit.tree))]
+        return [(os.path.abspath(f.path), hashlib.sha256(f.data).hexdigest()) for f in self.files]

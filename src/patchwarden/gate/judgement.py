@@ -1,23 +1,21 @@
 """What `check` and `decide` give back."""
 
 from dataclasses import dataclass
-from typing import TYPE_CHECKING, Any
+from typing import Any
 
 import msgspec
 
 from patchwarden.backport import Capture, Excerpt, Validation, excerpts
+from patchwarden.gate.waiving import CheckWaiver
 from patchwarden.verdict import Exit
 from patchwarden.waivers import exit_code_for
-
-if TYPE_CHECKING:
-    from patchwarden.gate.patch_files import CheckWaiver
 
 
 @dataclass(frozen=True)
 class Judgement:
     validation: Validation
     capture: Capture | None = None
-    waiver: "CheckWaiver | None" = None
+    waiver: CheckWaiver | None = None
 
     @property
     def is_waived(self) -> bool:

@@ -7,6 +7,7 @@ from pathlib import Path
 from msgspec.structs import replace
 
 from patchwarden import backport
+from patchwarden.claims.pinning import pin_beforehand
 from patchwarden.errors import CannotEvaluate
 from patchwarden.gate import inputs
 from patchwarden.gate.judgement import Judgement
@@ -31,13 +32,13 @@ def write_manifest(
     metadata = inputs.metadata_of(cve_info, cve_id)
     with _no_older_pass(out), Repositories() as repositories:
         pinned = inputs.baseline_of(repositories.open(repo), baseline)
-        reference = backport.pin_reference(
-            pinned.tree,
+        reference = pin_beforehand(
+            repositories.open(repo),
+            pinned.commit,
             repositories.open(upstream or repo),
             references=references,
             metadata=metadata,
             tests=tests,
-            baseline_commit=pinned.commit,
         )
         backport.save_reference(reference, out)
     return reference.manifest

@@ -38,6 +38,9 @@ WAIVERS_BYTES = 16 * MIB
 CITED_COMMITS = 200
 """Commits that one patch may cite."""
 
+KNOWN_FIXES_TRIED = 16
+"""Fixes of one CVE, of those that the clones have, that a candidate is compared with."""
+
 FOLLOW_UP_DAYS = 60
 """How soon after a fix a commit that rewrites its lines counts as a follow-up."""
 

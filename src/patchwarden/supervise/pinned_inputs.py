@@ -11,7 +11,8 @@ from pathlib import Path
 
 from patchwarden import strict_json
 from patchwarden.attest import SigningKey, load_signing_key, require_private
-from patchwarden.backport import Reference, load_metadata, pin_reference
+from patchwarden.backport import Reference, load_metadata
+from patchwarden.claims.pinning import pin_beforehand
 from patchwarden.errors import InputError
 from patchwarden.evidence import BuildPlan
 from patchwarden.files import decode_text, read_bytes
@@ -20,7 +21,6 @@ from patchwarden.proofs.runners import Progress, Runners
 from patchwarden.sandbox.workspace.run import require_sandbox, throwaway_folder
 from patchwarden.source.objects import Commit
 from patchwarden.source.repository import Repository
-from patchwarden.source.tree import Tree
 from patchwarden.supervise.agent_command import load_script, picked_revisions
 from patchwarden.supervise.branch import require_room_for_branch
 from patchwarden.supervise.checkout import Shared, share, share_history
@@ -108,13 +108,13 @@ def _pin(
     reference = None
     if request.has_reference:
         info, cve = request.cve_info, request.cve_id
-        reference = pin_reference(
-            Tree(repository, baseline.tree),
+        reference = pin_beforehand(
+            repository,
+            baseline.id,
             upstream,
             references=request.references,
             metadata=load_metadata(info, cve) if info and cve else None,
             tests=request.tests,
-            baseline_commit=baseline.id,
         )
     reproducer = reference.manifest.reproducer if reference else None
     if request.no_build and request.build_plan and reproducer != "reference_tests":

@@ -8,9 +8,10 @@ from msgspec.structs import replace
 
 from patchwarden.audit.apply.base_tree import BaseTree
 from patchwarden.audit.apply.replay import AppliedPatch, Applier, Parsed
-from patchwarden.claims.followups import reverts
+from patchwarden.claims.headers import Header
 from patchwarden.claims.lines import is_product_path
 from patchwarden.claims.references import Citation, Upstream, cite
+from patchwarden.claims.upstream_history import reverts
 from patchwarden.errors import PatchwardenError
 from patchwarden.source.patch import Patch
 from patchwarden.source.tree import Tree
@@ -85,7 +86,7 @@ def _fits(parsed: Parsed, tree: Tree, applier: Applier) -> bool:
 
 def _citation(patch: Patch | None, upstreams: Sequence[Upstream]) -> Citation | None:
     try:
-        return cite(patch, upstreams) if patch else None
+        return cite(Header.of_patch(patch), upstreams) if patch else None
     except PatchwardenError:
         return None
 

@@ -17,6 +17,7 @@ from patchwarden.audit.jobs.cache import Cache, KnownClaims, is_lasting
 from patchwarden.audit.jobs.clones import held_by, locate, named_in
 from patchwarden.audit.jobs.records import SeriesJob, SeriesResult
 from patchwarden.audit.plan import ListedPatch, Series, row_for, unjudged
+from patchwarden.backport import CveInfo, load_cve_info
 from patchwarden.backport.records import TestPolicy
 from patchwarden.errors import CannotEvaluate, PatchwardenError
 from patchwarden.findings import Note
@@ -109,7 +110,8 @@ class Scheduler:
         return outcome
 
     def _jobs(self, requests: Sequence[Request]) -> list[SeriesJob]:
-        cited = [list(_ids(series, self.claims)) for series, _ in requests]
+        info = load_cve_info(self.cve_info) if self.cve_info else None
+        cited = [list(_ids(series, self.claims, info)) for series, _ in requests]
         holders = locate(self.clones, {each for ids in cited for each in ids}, self._held)
         self.notes += [note for note in holders.notes if note not in self.notes]
         digest = None
@@ -154,12 +156,15 @@ def _merged(used: dict[str, str], earlier: dict[str, str]) -> dict[str, str]:
     return merged
 
 
-def _ids(series: Series, known: KnownClaims) -> Iterator[str]:
+def _ids(series: Series, known: KnownClaims, info: CveInfo | None) -> Iterator[str]:
     """Every commit id that may lead to the series' upstream."""
     if series.revision:
         yield series.revision.lower()
     for step in (*series.steps, *series.removed):
         yield from known.of(step).ids[:CITED_COMMITS]
+        for cve in step.cves:
+            if info and cve in info:
+                yield from info.metadata(cve).known_fixes[:CITED_COMMITS]
 
 
 def _homes_of_requests(series: Series, known: KnownClaims) -> set[str]:

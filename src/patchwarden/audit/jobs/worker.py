@@ -12,6 +12,7 @@ from msgspec.structs import replace
 
 from patchwarden import reasons, strict_json
 from patchwarden.audit.apply.base_tree import NO_CLONE, BaseTree
+from patchwarden.audit.apply.changes import as_change
 from patchwarden.audit.apply.removed_fixes import still_fixed
 from patchwarden.audit.apply.replay import AppliedPatch, Parsed, parse_step
 from patchwarden.audit.formats.patch_file import file_names
@@ -22,7 +23,7 @@ from patchwarden.audit.judge.rows import SeriesJudge
 from patchwarden.audit.plan import ListedPatch, row_for, unjudged
 from patchwarden.audit.records import Row
 from patchwarden.backport import CveInfo, load_cve_info
-from patchwarden.claims.headers import cve_ids, read_claims
+from patchwarden.claims.headers import Header, cve_ids, read_claims
 from patchwarden.claims.job_memo import Memo
 from patchwarden.claims.references import NOT_FOUND, Upstream, cite
 from patchwarden.errors import PatchwardenError
@@ -64,17 +65,29 @@ def _judge(job: SeriesJob) -> SeriesResult:
                 (), still_fixed=tuple(still_fixed(removed, ground, links, upstreams))
             )
         _ask_ahead(links, upstreams)
-        wanted = [link for link in links if link.step.is_cve_patch and job.wants(link.step)]
-        judge = SeriesJudge(
-            series.recipe,
-            ground,
-            [*links, *_edits_by_hand(ground, links)],
-            wanted,
-            Comparer(upstreams, job.tests),
-            _cve_info(job.cve_info, job.cve_info_sha256) if job.cve_info else None,
-        )
         rows, notes = _other_patches(job, ground, links)
-        return SeriesResult((*map(judge.row, wanted), *rows), tuple(notes), memo.used)
+        return SeriesResult(
+            (*_judged(job, ground, links, upstreams), *rows), tuple(notes), memo.used
+        )
+
+
+def _judged(
+    job: SeriesJob, ground: BaseTree, links: Sequence[AppliedPatch], upstreams: Sequence[Upstream]
+) -> list[Row]:
+    """The rows of the CVE patches that the job wants."""
+    changes = {link: as_change(link, ground) for link in (*links, *_edits_by_hand(ground, links))}
+    wanted = [changes[link] for link in links if link.step.is_cve_patch and job.wants(link.step)]
+    if not wanted:
+        return []
+    judge = SeriesJudge(
+        list(changes.values()),
+        Comparer(upstreams, job.tests),
+        _cve_info(job.cve_info, job.cve_info_sha256) if job.cve_info else None,
+        recipe=job.series.recipe,
+        release=ground.name,
+        release_commit=ground.commit,
+    )
+    return list(map(judge.row, wanted))
 
 
 def _with_added_cves_doubted(parsed: Parsed, upstreams: Sequence[Upstream]) -> Parsed:
@@ -84,7 +97,8 @@ def _with_added_cves_doubted(parsed: Parsed, upstreams: Sequence[Upstream]) -> P
     if not (step.added_cves and parsed.patch):
         return parsed
     with contextlib.suppress(PatchwardenError):  # its row says why nothing is cited
-        named = cve_ids(" ".join(each.message for each in cite(parsed.patch, upstreams).commits))
+        cited = cite(Header.of_patch(parsed.patch), upstreams)
+        named = cve_ids(" ".join(each.message for each in cited.commits))
     unnamed = [cve for cve in step.added_cves if cve not in named]
     if not unnamed:
         return parsed
@@ -101,7 +115,7 @@ def _without_ground(job: SeriesJob, parsed: Sequence[Parsed], why: Finding) -> I
         step, problem = each.step, each.problem
         if step.is_cve_patch and each.patch and why.code == NO_CLONE:
             try:
-                cite(each.patch, [])
+                cite(Header.of_patch(each.patch), [])
             except PatchwardenError as error:
                 problem = unjudged(NO_CLONE if error.code == NOT_FOUND else error.code, str(error))
         if step.is_cve_patch or (problem and not reasons.has(problem.code, Trait.LEAVES_SOURCE)):

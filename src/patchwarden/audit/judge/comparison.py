@@ -7,41 +7,53 @@ from functools import cached_property
 from msgspec.structs import replace
 
 from patchwarden import backport
-from patchwarden.audit.apply.replay import AppliedPatch
-from patchwarden.audit.plan import unjudged
-from patchwarden.backport import Capture, Metadata, Reference
+from patchwarden.audit.judge.changes import SeriesChange
+from patchwarden.backport import Capture, Circumstances, Metadata, Reference
 from patchwarden.backport.records import Excerpt, TestPolicy, Validation
+from patchwarden.claims.known_fixes import is_the_same_code
+from patchwarden.claims.pinning import pin_citation
 from patchwarden.claims.references import Citation, Upstream, cite, is_the_candidate
 from patchwarden.errors import LimitExceeded, PatchwardenError
 from patchwarden.findings import Finding
 from patchwarden.limits.backport import REPORTED_ITEMS
+from patchwarden.source.objects import Commit
 from patchwarden.source.tree import Tree
-
-NO_PREREQUISITE = "prerequisite_missing"
 
 
 class Comparison:
-    """`links` are the patches that are compared, as one change, with the cited commits.
+    """`changes` are the patches that are compared, as one change, with the cited commits.
 
     Nothing is pinned or captured while the answers can be had from an earlier audit.
     """
 
     def __init__(
         self,
-        links: Sequence[AppliedPatch],
+        changes: Sequence[SeriesChange],
         candidate: Tree,
         citation: Citation,
         metadata: Metadata | None,
         tests: TestPolicy,
     ) -> None:
-        self.links, self.citation = tuple(links), citation
-        self._baseline, self._candidate = links[0].before, candidate
+        self.changes, self.citation = tuple(changes), citation
+        self._baseline, self._candidate = changes[0].before, candidate
         self._metadata, self._tests = metadata, tests
         self._remembered = citation.upstream.remembered
-        self._key = (citation.ids, metadata, tests, self._baseline.id, candidate.id)
-        self.validation = self._remembered(
-            ("compared", self._key), Validation, lambda: self._decide(self._capture)
-        )
+        trees = (self._baseline.id, candidate.id)
+        self._key = (citation.ids, citation.is_claimed, metadata, tests, trees)
+        self.validation = self._verdict(Circumstances())
+        """The verdict on the two trees alone."""
+
+    @property
+    def is_accepted(self) -> bool:
+        return self.validation.status.accepted
+
+    @property
+    def is_the_same_code(self) -> bool:
+        return is_the_same_code(self.validation)
+
+    def verdict(self, circumstances: Circumstances) -> Validation:
+        """The verdict of the same ladder, given what the rest of the series adds."""
+        return self.validation if circumstances == Circumstances() else self._verdict(circumstances)
 
     def excerpts(self, validation: Validation) -> tuple[Excerpt, ...]:
         return self._remembered(
@@ -62,7 +74,7 @@ class Comparison:
 
     def is_supplied_by(self, final: Tree) -> bool:
         """Whether a prerequisite is missing here, but not at the end of the series."""
-        if final == self.links[-1].after or not _lacks_prerequisite(self.validation):
+        if final == self.changes[-1].after or not _lacks_prerequisite(self.validation):
             return False
         try:
             whole = self._decide(backport.capture(self._reference, self._baseline, final))
@@ -72,31 +84,32 @@ class Comparison:
 
     @cached_property
     def _reference(self) -> Reference:
-        return backport.pin_reference(
-            self._baseline,
-            self.citation.upstream.repository,
-            references=self.citation.ids,
-            metadata=self._metadata,
-            tests=self._tests,
-            claimed=True,
-        )
+        return pin_citation(self._baseline, self.citation, self._metadata, self._tests)
 
     @cached_property
     def _capture(self) -> Capture:
         return backport.capture(self._reference, self._baseline, self._candidate)
 
-    def _decide(self, capture: Capture) -> Validation:
+    def _verdict(self, circumstances: Circumstances) -> Validation:
+        return self._remembered(
+            ("compared", self._key, circumstances),
+            Validation,
+            lambda: self._decide(self._capture, circumstances),
+        )
+
+    def _decide(self, capture: Capture, circumstances: Circumstances | None = None) -> Validation:
         """Deciding is pure, and with no build it only copies the ids of the two whole trees."""
         manifest = self._reference.manifest
         evidence = (
             replace(manifest, baseline_tree=""),
             replace(capture, manifest_sha256="", candidate_tree="", sources={}),
             sorted(capture.sources),
+            circumstances,
         )
         decided = self._remembered(
             ("decided", evidence),
             Validation,
-            lambda: backport.decide(manifest, capture, no_build=True),
+            lambda: backport.decide(manifest, capture, no_build=True, circumstances=circumstances),
         )
         return replace(
             decided, manifest_sha256=capture.manifest_sha256, candidate_tree=capture.candidate_tree
@@ -104,7 +117,7 @@ class Comparison:
 
 
 def _lacks_prerequisite(validation: Validation) -> bool:
-    return any(finding.code == NO_PREREQUISITE for finding in validation.findings)
+    return any(finding.code == "prerequisite_missing" for finding in validation.findings)
 
 
 @dataclass
@@ -113,47 +126,52 @@ class Comparer:
 
     upstreams: Sequence[Upstream]
     tests: TestPolicy
-    _citations: dict[AppliedPatch, Citation | Finding] = field(default_factory=dict)
-    _alone: dict[tuple[AppliedPatch, str | None], Comparison | Finding] = field(
-        default_factory=dict
-    )
+    _citations: dict[SeriesChange, Citation | Finding] = field(default_factory=dict)
+    _alone: dict[object, Comparison | Finding] = field(default_factory=dict)
 
-    def citation(self, link: AppliedPatch) -> Citation | Finding:
-        if link not in self._citations:
-            self._citations[link] = self._cite(link)
-        return self._citations[link]
+    def citation(self, change: SeriesChange) -> Citation | Finding:
+        if change not in self._citations:
+            self._citations[change] = self._cite(change)
+        return self._citations[change]
 
-    def alone(self, link: AppliedPatch, metadata: Metadata | None = None) -> Comparison | Finding:
-        key = (link, metadata.cve if metadata else None)
+    def cited(self, change: SeriesChange) -> tuple[Commit, ...]:
+        cited = self.citation(change)
+        return cited.commits if isinstance(cited, Citation) else ()
+
+    def alone(
+        self, change: SeriesChange, metadata: Metadata | None = None, fix: Citation | None = None
+    ) -> Comparison | Finding:
+        """One change compared with what it cites, or else with the known fix `fix`."""
+        key = (change, metadata.cve if metadata else None, fix)
         if key not in self._alone:
-            cited = self.citation(link)
+            cited = fix or self.citation(change)
             self._alone[key] = (
                 cited
                 if isinstance(cited, Finding)
-                else self.compare((link,), link.after, cited, metadata)
+                else self.compare((change,), change.after, cited, metadata)
             )
         return self._alone[key]
 
     def compare(
         self,
-        links: Sequence[AppliedPatch],
+        changes: Sequence[SeriesChange],
         candidate: Tree,
         citation: Citation,
         metadata: Metadata | None,
     ) -> Comparison | Finding:
         try:
-            return Comparison(links, candidate, citation, metadata, self.tests)
+            return Comparison(changes, candidate, citation, metadata, self.tests)
         except PatchwardenError as error:
-            return unjudged(error.code, str(error))
+            return Finding.unjudged(error.code, str(error))
 
-    def _cite(self, link: AppliedPatch) -> Citation | Finding:
-        if not link.patch:
-            assert link.problem
-            return link.problem
+    def _cite(self, change: SeriesChange) -> Citation | Finding:
+        if not change.header:
+            assert change.problem
+            return change.problem
         try:
-            cited = cite(link.patch, self.upstreams)
-            if cited.upstream.made(cited.commits, link.after):
+            cited = cite(change.header, self.upstreams)
+            if cited.upstream.made(cited.commits, change.after):
                 raise is_the_candidate(cited.ids[-1])
         except PatchwardenError as error:
-            return unjudged(error.code, str(error))
+            return Finding.unjudged(error.code, str(error))
         return cited

@@ -5,7 +5,7 @@ One upstream commit may be split over several files, or a second patch may finis
 
 from collections.abc import Sequence
 
-from patchwarden.audit.apply.replay import AppliedPatch, Applier, Parsed
+from patchwarden.audit.judge.changes import SeriesChange
 from patchwarden.audit.judge.comparison import Comparer, Comparison
 from patchwarden.backport import Metadata
 from patchwarden.claims.references import NO_REFERENCE, Citation, in_order
@@ -13,30 +13,32 @@ from patchwarden.findings import Finding
 
 
 def compare_together(
-    links: Sequence[AppliedPatch], comparer: Comparer, applier: Applier, metadata: Metadata | None
+    changes: Sequence[SeriesChange],
+    citation: Citation,
+    comparer: Comparer,
+    metadata: Metadata | None,
 ) -> Comparison | None:
-    """None where the patches cannot be taken as one change."""
-    citation = _joint_citation([comparer.citation(link) for link in links])
-    if not citation or any(link.problem or link.failures for link in links):
+    """Compare several changes, as one, with the cited commits. None where they cannot be joined."""
+    if not all(change.is_whole for change in changes):
         return None
-    candidate = links[0].after
-    for link in links[1:]:
-        if link.before.id != candidate.id:  # other patches stand between
-            link = applier.link(candidate, Parsed(link.step, link.patch, None))
-            if link.problem or link.failures:
-                return None
-        candidate = link.after
-    result = comparer.compare(links, candidate, citation, metadata)
+    candidate = changes[0].after
+    for change in changes[1:]:
+        is_next = change.before.id == candidate.id  # else other patches stand between
+        made = change.after if is_next else change.made_on(candidate)
+        if made is None:
+            return None
+        candidate = made
+    result = comparer.compare(changes, candidate, citation, metadata)
     if isinstance(result, Finding):
         return None
     # Without the patches between them, hunks can land elsewhere than they do in the build.
-    built = links[-1].after
-    moved = built.id != candidate.id and result.validation.status.accepted
+    built = changes[-1].after
+    moved = built.id != candidate.id and (result.is_accepted or result.is_the_same_code)
     return None if moved and result.gaps_in(built) else result
 
 
-def _joint_citation(cited: Sequence[Citation | Finding]) -> Citation | None:
-    """A patch that cites nothing may be a part of what the others cite."""
+def joint_citation(cited: Sequence[Citation | Finding]) -> Citation | None:
+    """All that several patches cite. One that cites nothing may be a part of what the others do."""
     citations = [each for each in cited if isinstance(each, Citation)]
     if not citations or any(isinstance(c, Finding) and c.code != NO_REFERENCE for c in cited):
         return None

@@ -7,10 +7,9 @@ as far as a later upstream commit does, and no further; taking the fix out alway
 from collections.abc import Sequence
 from functools import cache
 
-from patchwarden.audit.apply.replay import AppliedPatch
+from patchwarden.audit.judge.changes import SeriesChange
 from patchwarden.audit.judge.comparison import Comparer, Comparison
 from patchwarden.backport.records import HunkKind
-from patchwarden.claims.followups import reverts
 from patchwarden.claims.lines import (
     LineChange,
     code_change,
@@ -19,6 +18,7 @@ from patchwarden.claims.lines import (
     reach_of,
     total,
 )
+from patchwarden.claims.upstream_history import reverts
 from patchwarden.findings import Finding, Note
 from patchwarden.source.tree import Tree
 from patchwarden.verdict import Status
@@ -30,7 +30,7 @@ class _Fix:
     def __init__(self, comparison: Comparison, lines: LineChange) -> None:
         self.comparison, self.lines = comparison, lines
         self.paths = {
-            path for link in comparison.links for path in link.paths if is_product_path(path)
+            path for patch in comparison.changes for path in patch.paths if is_product_path(path)
         }
         self._gaps: dict[tuple[object, ...], int] = {}
 
@@ -57,48 +57,48 @@ class _Fix:
 
 
 class LaterPatches:
-    def __init__(self, links: Sequence[AppliedPatch], comparer: Comparer) -> None:
-        self._links, self._comparer = links, comparer
-        self._position = {link: at for at, link in enumerate(links)}
-        remote = (each for each in links if each.problem and each.problem.code == "patch_not_local")
+    def __init__(self, series: Sequence[SeriesChange], comparer: Comparer) -> None:
+        self._series, self._comparer = series, comparer
+        self._position = {patch: at for at, patch in enumerate(series)}
+        remote = (each for each in series if each.is_unread)
         self._last_remote = max(map(self._position.__getitem__, remote), default=-1)
-        self._change_of = cache(lambda link: code_change(link.before, link.after))
+        self._change_of = cache(lambda patch: code_change(patch.before, patch.after))
         self._reach_of = cache(_reach)
 
     def effect_on(self, comparison: Comparison) -> tuple[list[Finding], list[Note]]:
-        changes = (each for link in comparison.links for each in self._change_of(link).values())
-        fix, last = _Fix(comparison, total(changes)), comparison.links[-1]
+        changes = (each for patch in comparison.changes for each in self._change_of(patch).values())
+        fix, last = _Fix(comparison, total(changes)), comparison.changes[-1]
         findings, notes = [], []
-        for link in self._links[self._position[last] + 1 :]:
-            if not any(self._comes_near(fix, link, path) for path in link.paths & fix.paths):
+        for patch in self._series[self._position[last] + 1 :]:
+            if not any(self._comes_near(fix, patch, path) for path in patch.paths & fix.paths):
                 continue
             change = total(
-                each for path, each in self._change_of(link).items() if path in fix.paths
+                each for path, each in self._change_of(patch).items() if path in fix.paths
             )
-            if finding := self._judge(fix, link, change):
+            if finding := self._judge(fix, patch, change):
                 findings.append(finding)
             elif fix.lines.added & change.removed:
-                message = f"{link.step.path} changes lines of this fix again"
+                message = f"{patch.name} changes lines of this fix again"
                 notes.append(Note("fix_superseded", message))
-        if findings and not fix.is_harmed(last.after, self._links[-1].after):
+        if findings and not fix.is_harmed(last.after, self._series[-1].after):
             findings = []  # a still later patch put it back
         if self._last_remote > self._position[last]:
-            name = self._links[self._last_remote].step.path[:200]
+            name = self._series[self._last_remote].name[:200]
             message = f"{name} is downloaded and applied later; check that it leaves the fix alone"
             findings.append(Finding.of("later_patch_unread", message))
         return findings, notes
 
-    def _comes_near(self, fix: _Fix, link: AppliedPatch, path: str) -> bool:
+    def _comes_near(self, fix: _Fix, patch: SeriesChange, path: str) -> bool:
         """Most later patches are far from the fix, which is much quicker to see than to compare."""
-        theirs = self._reach_of(link, path)
-        ours = [self._reach_of(own, path) for own in fix.comparison.links if path in own.paths]
+        theirs = self._reach_of(patch, path)
+        ours = [self._reach_of(own, path) for own in fix.comparison.changes if path in own.paths]
         return theirs is None or any(each is None or each & theirs for each in ours)
 
-    def _judge(self, fix: _Fix, link: AppliedPatch, change: LineChange) -> Finding | None:
-        name, shared = link.step.path, link.paths & fix.paths
-        whole = total(self._change_of(link).values())
+    def _judge(self, fix: _Fix, patch: SeriesChange, change: LineChange) -> Finding | None:
+        name, shared = patch.name, patch.paths & fix.paths
+        whole = total(self._change_of(patch).values())
         only_undoes = fix.is_taken_out_by(whole) and whole.added <= fix.lines.removed
-        theirs = self._comparer.alone(link)
+        theirs = self._comparer.alone(patch)
         lost = fix.lines.added & change.removed
         if isinstance(theirs, Comparison) and _follows_upstream(theirs, shared, lost):
             ours, commits = fix.comparison.citation.commits, theirs.citation.commits
@@ -110,14 +110,14 @@ class LaterPatches:
         if only_undoes:
             message = f"{name}, applied later, undoes the fix"
             return Finding.of(UNDONE, message, min(shared))
-        if not fix.is_harmed(link.before, link.after):
+        if not fix.is_harmed(patch.before, patch.after):
             return None
         message = f"{name}, applied later, changes the fix in a way not shown to be upstream's"
         return Finding.of(UNDONE, message, min(shared), in_doubt=True)
 
 
-def _reach(link: AppliedPatch, path: str) -> frozenset[bytes] | None:
-    return reach_of(link.before.read(path), link.after.read(path))
+def _reach(patch: SeriesChange, path: str) -> frozenset[bytes] | None:
+    return reach_of(patch.before.read(path), patch.after.read(path))
 
 
 def _follows_upstream(theirs: Comparison, paths: frozenset[str], lost: frozenset[bytes]) -> bool:
@@ -129,7 +129,7 @@ def _follows_upstream(theirs: Comparison, paths: frozenset[str], lost: frozenset
     hunks = [hunk for hunk in theirs.validation.hunks if hunk.path in paths]
     if theirs.validation.status.accepted or (hunks and all(h.kind == HunkKind.SAME for h in hunks)):
         return True
-    is_reviewed = theirs.links[0].step.is_cve_patch and (
+    is_reviewed = theirs.changes[0].claims_a_fix and (
         theirs.validation.status == Status.NEEDS_REVIEW
     )
     if not (lost and is_reviewed):

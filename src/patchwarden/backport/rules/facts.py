@@ -74,10 +74,26 @@ class Facts:
         return is_seen and all(map(_is_in_baseline, self.fix_files))
 
     @cached_property
+    def holds_the_reference(self) -> bool:
+        """Upstream's change is there with no work of the candidate's, and no symbol proves it."""
+        if self.is_codeless or self.manifest.preexisting_fix_proven:
+            return False
+        changed = [each for each in self.reviews if _has_code([each])]
+        is_idle = not any(each.changes_code for each in changed) and self.is_same_change
+        return is_idle or self.has_fix_already
+
+    @cached_property
+    def is_inherited(self) -> bool:
+        """The baseline had the fix once. Its hunks are gone, but the flawed code is not back."""
+        if not (self.manifest.fix_in_history and self.leaves_code_alone) or self.has_fix_already:
+            return False
+        return not all(map(_is_as_before_the_fix, self.fix_files))
+
+    @cached_property
     def hunks(self) -> list[Hunk]:
         """Every hunk with its final status."""
         return [
-            self._lifted(hunk)
+            self._inherited(hunk) or self._lifted(hunk)
             for review in self.reviews
             for hunk in hunks_of(review, is_excused=self._is_excused(review))
         ]
@@ -175,6 +191,13 @@ class Facts:
         is_program = is_code(case.path) or is_build_file(case.path)
         return case.path_class == PathClass.DOCS and is_named and not is_program
 
+    def _inherited(self, hunk: Hunk) -> Hunk | None:
+        """What later upstream work did to the fix is no near miss of the candidate's."""
+        if not self.is_inherited or hunk.status != Status.DIVERGENT:
+            return None
+        code, message = "hunk_rewritten", "the baseline had this hunk, and has changed since"
+        return replace(hunk, status=reasons.status_of(code), code=code, message=message)
+
     def _lifted(self, hunk: Hunk) -> Hunk:
         """The one place where a passing reproducer answers for an adaptation."""
         is_adaptation = (
@@ -209,6 +232,12 @@ def _is_shown_by_hunks(case: FileCase) -> bool:
     """Runtime hunks in the baseline say nothing of the fix's settings, build files or modes."""
     changes_mode = case.parent and case.fixed and case.parent.mode != case.fixed.mode
     return not changes_mode and case.path_class not in (PathClass.BUILD, PathClass.UNCERTAIN)
+
+
+def _is_as_before_the_fix(review: FileReview) -> bool:
+    if not review.versions:
+        return review.case.baseline == review.case.parent
+    return review.versions.baseline.text == review.versions.parent.text
 
 
 def _is_in_baseline(review: FileReview) -> bool:

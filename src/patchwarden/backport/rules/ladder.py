@@ -13,11 +13,8 @@ from patchwarden.verdict import Status
 
 
 def the_reference_changes_code(facts: Facts) -> Iterator[Finding]:
-    """An operator may name a commit of tests on purpose; a patch that claims one proves nothing."""
-    is_empty = not any(review.upstream_changes_code for review in facts.reviews)
-    if facts.circumstances.needs_no_code:
-        return
-    if is_empty or (facts.is_codeless and facts.manifest.reference_claimed):
+    """Tests, documents and comments are no security fix, whoever names them."""
+    if facts.is_codeless and not facts.circumstances.needs_no_code:
         message = "the reference changes only tests, documents, comments or layout; name the fix"
         yield Finding.of("reference_changes_no_code", message)
 
@@ -36,8 +33,21 @@ def a_codeless_change_is_carried(facts: Facts) -> Iterator[Finding]:
         yield Finding.of("hunk_not_carried", message, changed[0].case.path)
 
 
+def the_reference_is_not_the_flaw(facts: Facts) -> Iterator[Finding]:
+    """The baseline holds the commit that brought the flaw, just as it may hold the fix."""
+    if facts.manifest.may_be_the_flaw and facts.holds_the_reference:
+        message = (
+            "the baseline has the reference already, and nothing shows that it is the fix and not "
+            "the flaw; name the fix with --reference, or type it in the metadata"
+        )
+        yield Finding.of("reference_may_be_the_flaw", message)
+
+
 def runtime_code_changes(facts: Facts) -> Iterator[Finding]:
-    if facts.fix_files and facts.leaves_code_alone and not facts.has_fix_already:
+    if facts.is_inherited:
+        message = "the baseline descends from the fix, and its code has changed since; check it"
+        yield Finding.of("fix_in_history", message, facts.fix_files[0].case.path)
+    elif facts.fix_files and facts.leaves_code_alone and not facts.has_fix_already:
         message = (
             "upstream changes runtime code and the candidate changes none of it; "
             "if the code has moved, give path_map in the metadata"
@@ -184,6 +194,7 @@ RULES: tuple[Callable[[Facts], Iterator[Finding]], ...] = (
     the_patch_applies_as_it_reads,
     the_reference_changes_code,
     a_codeless_change_is_carried,
+    the_reference_is_not_the_flaw,
     runtime_code_changes,
     prerequisites_are_there,
     hunks_are_upstreams,

@@ -1,6 +1,6 @@
 """Step three: frozen records in, a verdict out."""
 
-from collections.abc import Collection, Iterable
+from collections.abc import Iterable
 
 from msgspec.structs import replace
 
@@ -79,7 +79,7 @@ def decide(
         reproducer=reproducer,
         hunks=tuple(hunks[:REPORTED_ITEMS]),
         limitations=tuple(_limitations(facts, len(hunks))),
-        notes=circumstances.notes,
+        notes=(*circumstances.notes, *map(_revert_note, manifest.reverted_by)),
         diff_metrics={"reference": manifest.diff, "generated": capture.diff},
     )
     return with_findings(validation, findings)
@@ -90,12 +90,9 @@ def not_evaluated(code: str, message: str, *, gate: Gate = Gate.EQUIVALENT) -> V
     return with_findings(_blank(gate), [Finding.unjudged(code, message)])
 
 
-def with_findings(
-    validation: Validation, findings: Iterable[Finding], *, without: Collection[str] = ()
-) -> Validation:
-    """The verdict with more findings, and without those whose codes the caller answers for."""
-    kept = (each for each in validation.findings if each.code not in without)
-    found = worst_first((*kept, *findings))
+def with_findings(validation: Validation, findings: Iterable[Finding]) -> Validation:
+    """The verdict with more findings, which can only make it worse."""
+    found = worst_first((*validation.findings, *findings))
     if not found:
         return validation
     worst, found = found[0], found[:REPORTED_ITEMS]
@@ -108,6 +105,10 @@ def with_findings(
         findings=found,
         review_items=tuple(str(each) for each in found if not each.status.accepted),
     )
+
+
+def _revert_note(commit: str) -> str:
+    return f"upstream {commit[:12]} reverts the reference; check whether another fix replaces it"
 
 
 def _blank(gate: Gate) -> Validation:

@@ -18,7 +18,7 @@ from patchwarden.backport.manifest import (
     Sources,
     class_of,
 )
-from patchwarden.backport.metadata import Metadata
+from patchwarden.backport.metadata import Metadata, is_among
 from patchwarden.backport.records import PathClass, TestPolicy
 from patchwarden.errors import InputError, LimitExceeded
 from patchwarden.limits.backport import CHANGED_PATHS, REFERENCE_COMMITS
@@ -81,6 +81,9 @@ def pin_reference(
         baseline_pinned=baseline_pinned,
         reference_commits=commits,
         reference_claimed=claimed,
+        may_be_the_flaw=not all(map(metadata.is_sure, commits))
+        if claimed
+        else not references and any(is_among(each, metadata.untyped) for each in commits),
         parent_basis=steps[0].parent,
         steps=steps,
         prerequisite_commits=tuple(step.commit for step in earlier),

@@ -1,0 +1,52 @@
+"""Whether the commits that a patch cites say that they fix some other CVE."""
+
+import re
+from collections.abc import Collection, Sequence
+
+from patchwarden.claims.headers import cve_ids
+from patchwarden.findings import Finding
+from patchwarden.source.objects import Commit
+
+_CVE = r"CVE[-_]\d{4}[-_]\d{4,19}"
+_CVES = rf"{_CVE}(?:(?:,| and|, and|/) ?{_CVE}){{0,9}}"
+_ITS_FIX = r"(?:fix(?:es|ing)?|patch(?:es)?|changes?|commit|mitigation|hardening|update)"
+_HARM = r"(?:regress(?:ions?|ed)|broken?|breakage|fallout|side[- ]effect|introduced|caused)"
+_BLAMED = re.compile(
+    "|".join(
+        (
+            # "a regression from the fix for CVE-1", but not "a regression test for CVE-1"
+            rf"\b{_HARM}\b(?! tests?\b)(?:(?!{_CVE})[^.;]){{0,60}}?"
+            rf"\b(?:by|from|in|with|since|after|of|when|while|due to|following) "
+            rf"(?:(?:the|our|a|an|recent|earlier|previous|original|security|{_ITS_FIX}|for|of|to"
+            rf"|in|that|which|fixed|[0-9a-f]{{7,64}})\W{{1,3}}){{0,8}}{_CVES}",
+            # "the fix for CVE-1 broke this", "the CVE-1 fix was incomplete"
+            rf"(?:\b{_ITS_FIX} (?:for|of|to) {_CVES}|{_CVES} {_ITS_FIX})(?: \([^)]{{0,80}}\))?,? "
+            r"(?:\w+ ){0,2}?(?:broke|breaks|caused|causes|introduced|regress\w+|incomplete)\b"
+            r"(?! tests?\b)",
+            rf"{_CVES} regression\b(?! tests?\b)",
+            rf"\b(?:incomplete|insufficient) {_ITS_FIX} (?:for|of) {_CVES}",
+            # the subject of the commit that a `Fixes:` line blames
+            r"\bFixes: [0-9a-f]{7,64} \(\"[^\"]{0,200}\"",
+        )
+    ),
+    re.I,
+)
+
+
+def other_cves(cves: Collection[str], commits: Sequence[Commit]) -> list[Finding]:
+    """A finding if the commits name CVEs and none of `cves`.
+
+    A CVE whose fix they blame for a regression is not one that they claim to fix.
+    """
+    messages = [" ".join(re.sub(r"\n\s*\n", ". ", each.message).split()) for each in commits]
+    if not cves or set(cves) & set(cve_ids(" ".join(messages))):
+        return []
+    blamed = {cve for text in messages for hit in _BLAMED.findall(text) for cve in cve_ids(hit)}
+    named = [cve for cve in cve_ids(" ".join(messages)) if cve not in blamed]
+    if not named:
+        return []
+    message = (
+        f"the patch is for {', '.join(list(cves)[:5])}, but its reference names only "
+        f"{', '.join(named[:5])}; check that it is the right fix"
+    )
+    return [Finding.of("reference_names_other_cve", message)]

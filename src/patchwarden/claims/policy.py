@@ -1,0 +1,28 @@
+"""What speaks against the reference of a patch or a cherry-pick, for `check` and `audit` alike."""
+
+from collections.abc import Mapping, Sequence
+
+from patchwarden.claims.followups import Carried, FollowUps
+from patchwarden.claims.known_fixes import KnownFixes
+from patchwarden.claims.other_cves import other_cves
+from patchwarden.claims.references import Citation
+from patchwarden.findings import Finding, Note
+from patchwarden.source.objects import Commit
+
+
+def judge_reference(
+    reference: Citation,
+    cves: Sequence[str],
+    known: Mapping[KnownFixes, Sequence[Commit]],
+    follow_ups: FollowUps,
+    carried: Carried,
+) -> tuple[list[Finding], list[Note]]:
+    """Say whether the reference is the CVE's fix, all of it, and still upstream's last word.
+
+    `known` has the metadata's entries for `cves`, each with all that the CVE's patches carry.
+    """
+    findings = other_cves(cves, reference.commits) if reference.is_claimed else []
+    for fixes, commits in known.items():
+        findings += fixes.findings(commits, carried)
+    lacking, notes = follow_ups.lacking(reference.commits, cves, carried)
+    return [*findings, *lacking], notes
