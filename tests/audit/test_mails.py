@@ -42,6 +42,7 @@ MAILS = {
     "base64": mail(BODY, "base64"),
     "latin-1": mail(BODY, "quoted-printable", charset="latin-1"),
     "crlf": mail(BODY, "quoted-printable").replace(b"\n", b"\r\n"),
+    "blank lines first": b"\n\n" + ENVELOPE + mail(BODY, "base64"),
     "upper case": mail(BODY, "base64").replace(b": base64", b":\n BASE64"),
     "stray equals": mail(BODY, "quoted-printable").replace(b"=3D=3D", b"=="),
     "text attachment": mail("See the file.\n", attached=CHANGE),

@@ -56,6 +56,7 @@ def python(line):
         ("inherit k", "python h() {\n    d.setVar('SRC_' + 'URI', '')\n}\naddhandler h", UNSURE),
         ("inherit k", python("mylayer.tidy(d)"), UNSURE),
         ("inherit k", python("d.setVar('RDEPENDS:' + p, d.getVar('SRC_URI'))"), APPLIED),
+        ("inherit k\naddtask patch after do_unpack", "deltask patch", UNSURE),
         ("inherit unknown", "", UNSURE),
         ("inherit ${SET_ELSEWHERE}", "", UNSURE),
         ("inherit cmake pkgconfig", "", APPLIED),
@@ -195,16 +196,33 @@ def test_a_task_needs_review_only_if_it_may_write_a_fixed_file(tmp_path, command
         ("python do_x() {\n    shutil.copytree(old, d.getVar('S'))\n}", EDITED),
         ("python do_x() {\n    subprocess.run(['git', 'stash'], cwd=d.getVar('S'))\n}", EDITED),
         ("python do_x() {\n    open(d.getVar('S') + '/VERSION.txt', 'w')\n}", APPLIED),
+        ("python do_x() {\n    bb.build.exec_func('do_unpack', d)\n}", EDITED),
+        ('SRC_URI:append = " file://name.c;subdir=${BP}/src"', EDITED),
+        ('SRC_URI:append = " file://other.c;subdir=${BP}/src file://name.c"', APPLIED),
         ('do_configure:append = " sed -i /b/d src/name.c"', EDITED),
         ("tidy() {\n    sed -i /b/d $1\n}\ndo_x() {\n    tidy ${S}/src/name.c\n}", EDITED),
         ("do_x() {\n" + "( " * 3000 + "\n}", APPLIED),
         ("do_x() {\necho " + "x" * 300_000 + "\n}", EDITED),
     ],
-    ids=range(9),
+    ids=range(12),
 )
 @pytest.mark.parametrize("file", ["classes/k.bbclass", "r/demo_%.bbappend"])
 def test_tasks_count_in_any_language_and_file(tmp_path, text, file, expected):
     assert fates(plan(tmp_path, "inherit k", {"classes/k.bbclass": "", file: text})) == expected
+
+
+@pytest.mark.parametrize(
+    ("name", "target", "expected"),
+    [
+        ("cmake", "$(find ${S})", APPLIED),
+        ("cmake", "${S}/src/name.c", EDITED),
+        ("k", "*/*", EDITED),
+    ],
+)
+def test_a_usual_class_of_the_core_counts_where_it_names_the_file(tmp_path, name, target, expected):
+    task = f"do_x() {{\nsed -i /b/d {target}\n}}"
+    files = {"classes-global/base.bbclass": "", f"classes/{name}.bbclass": task}
+    assert fates(plan(tmp_path, f"inherit {name}", files)) == expected
 
 
 @pytest.mark.parametrize(
@@ -213,7 +231,7 @@ def test_tasks_count_in_any_language_and_file(tmp_path, text, file, expected):
         ("sed -i /b/d $(CURDIR)/src/name.c", EDITED),
         ("-for f in $(FILES); do \\\n\t  sed -i /b/d $$f; done", EDITED),
         ("cp debian/name.c src/", EDITED),
-        ("sed -i /b/d src/other.c\n\tdh_install src/other.c", APPLIED),
+        ("sed -i /b/d src/other.c\n\tdh_install src/name.c", APPLIED),
     ],
 )
 def test_debian_rules_count_too(tmp_path, command, expected):

@@ -7,6 +7,7 @@ from msgspec.structs import replace
 
 from patchwarden.audit.formats.audited_folder import AuditedFolder
 from patchwarden.audit.formats.interface import Fit, PackageFormat
+from patchwarden.audit.formats.patch_file import content_of
 from patchwarden.audit.formats.scripts.edits import with_edits_doubted
 from patchwarden.audit.formats.scripts.shell import edits_of_shell
 from patchwarden.audit.formats.series_file import listed_patches, plan_series
@@ -77,7 +78,7 @@ def _with_rules_doubted(
 
     def own_file(name: str) -> bytes | None:
         paths = (f"{package}/debian/{place}{name}" for place in ("", "patches/"))
-        return next(map(folder.patch, filter(folder.has, paths)), None)
+        return next(filter(None, (content_of(folder, path) for path in paths)), None)
 
     rules = folder.text(f"{package}/debian/rules").replace("\r\n", "\n").replace("\\\n", " ")
     lines = [f'{name}="{value}"' for name, value in _MAKE_VARIABLE.findall(rules)]

@@ -51,6 +51,14 @@ def header_of(data: bytes) -> str:
     return header_text(data)
 
 
+def content_of(folder: AuditedFolder, path: str) -> bytes | None:
+    """Read a package's own script or patch; None if it is absent, or is some large archive."""
+    try:
+        return folder.patch(path)
+    except PatchwardenError:
+        return None
+
+
 def without_encoding(data: bytes) -> bytes:
     """Decode a mail to see what it claims and names, whether or not the build would decode it."""
     try:

@@ -1,5 +1,6 @@
 """Undo what a mailer did to a patch, as `git am` does. GNU patch does none of this."""
 
+import codecs
 import email
 import quopri
 import re
@@ -41,13 +42,18 @@ def readable_header(value: str) -> str:
     return " ".join(value.split())
 
 
+def _from_header(mail: bytes) -> bytes:
+    return mail.removeprefix(codecs.BOM_UTF8).lstrip()
+
+
 def _is_encoded(mail: bytes) -> bool:
+    mail = _from_header(mail)
     end = _BLANK_LINE.search(mail)
     return bool(end and _ENCODED.search(mail, 0, end.start()))
 
 
 def _decoded(data: bytes, name: str) -> bytes:
-    mail = email.message_from_bytes(data.replace(b"\r\n", b"\n"))
+    mail = email.message_from_bytes(_from_header(data).replace(b"\r\n", b"\n"))
     if not (mail["Content-Type"] or mail["Content-Transfer-Encoding"]):
         return data  # the field stands in prose, below a line that is no mail header
     lines = [mail.get_unixfrom() or ""]

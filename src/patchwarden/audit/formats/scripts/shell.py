@@ -167,7 +167,7 @@ class _Script:
         elif command in commands.WRITERS:
             paths = commands.WRITERS[command](arguments)
             self._write([ANY if each == _UNSET else each for each in paths], command)
-        elif command not in commands.READERS and command not in ("rm", "unlink"):
+        elif command not in (*commands.READERS, "rm", "unlink") and not command.startswith("dh_"):
             self._unknown(command, arguments)
         gone = self._absolute(commands.removed(command, arguments))
         self._write([each for each in gone if is_within(each, self._source)], command)

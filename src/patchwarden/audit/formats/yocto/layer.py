@@ -42,7 +42,7 @@ from patchwarden.source.patch.series import PATCH_SUFFIXES
 def plan_layer(
     folder: AuditedFolder, environments: Sequence[Environment], known: RecipeCache
 ) -> Plan:
-    """`known` has earlier readings of the recipes, and is brought up to date."""
+    """`known` has earlier plans of the recipes, and is brought up to date."""
     plan = Plan()
     layers = _layers(folder)
     recipes = _recipes(folder, layers)
@@ -59,16 +59,16 @@ def plan_layer(
         return read_listing(folder, reader.read(path, recipes[path]), settled.get(path))
 
     def read(path: str) -> RecipePlan:
-        return _reading(folder, listing(path))
+        return _recipe_plan(folder, listing(path))
 
     for path, appends in recipes.items():
-        reading = known.of(folder, path, appends, partial(read, path))
-        for place in reading.places:
+        planned = known.of(folder, path, appends, partial(read, path))
+        for place in planned.places:
             near[place].append(path)
-        used.update(reading.applied, map(folder.real, reading.applied))
-        plans.append(reading)
-        plan.rows += reading.rows
-        plan.notes += reading.notes
+        used.update(planned.applied, map(folder.real, planned.applied))
+        plans.append(planned)
+        plan.rows += planned.rows
+        plan.notes += planned.notes
     for series in with_rivals_doubted(folder, plans):
         is_audited = any(step.is_cve_patch for step in series.steps)
         (plan.series if is_audited else plan.others).append(series)
@@ -154,10 +154,10 @@ def _project(path: str) -> str:
     return os.path.splitext(os.path.basename(path))[0].partition("_")[0].rstrip("%")
 
 
-def _reading(folder: AuditedFolder, read: Listing) -> RecipePlan:
+def _recipe_plan(folder: AuditedFolder, read: Listing) -> RecipePlan:
     recipe, sources = read.recipe, read.sources
     places = [*map(os.path.dirname, recipe.files), *(sources.search_path if sources else ())]
-    reading = RecipePlan(
+    planned = RecipePlan(
         places=tuple(dict.fromkeys(places)),
         copied=tuple(
             path for url, path in read.listed if not url.is_applied and _is_diff(folder, path)
@@ -166,11 +166,11 @@ def _reading(folder: AuditedFolder, read: Listing) -> RecipePlan:
     )
     cve_steps = [step for step in read.steps if step.is_cve_patch]
     if recipe.problem and recipe.foreign and not cve_steps:
-        return replace(reading, notes=(Note("recipe_incomplete", recipe.problem),))
+        return replace(planned, notes=(Note("recipe_incomplete", recipe.problem),))
     if recipe.problem:
         finding = unjudged("recipe_unreadable", recipe.problem)
         steps = (_recipe_step(folder, recipe), *cve_steps)
-        return replace(reading, rows=tuple(row_for(step, recipe.name, finding) for step in steps))
+        return replace(planned, rows=tuple(row_for(step, recipe.name, finding) for step in steps))
     assert sources
     main = sources.main
     series = Series(
@@ -185,7 +185,7 @@ def _reading(folder: AuditedFolder, read: Listing) -> RecipePlan:
         rules=PatchRules(decodes_mail=sources.value("PATCHTOOL") == "git"),
     )
     return replace(
-        reading,
+        planned,
         series=series,
         unpacks=bool(main) and applies_patches(recipe),
         rows=tuple(rows_without_patch(folder, recipe.name, read.declared, read.steps)),

@@ -7,7 +7,7 @@ from dataclasses import dataclass, field
 from msgspec.structs import replace
 
 from patchwarden.audit.formats.audited_folder import AuditedFolder
-from patchwarden.audit.formats.patch_file import read_step
+from patchwarden.audit.formats.patch_file import content_of, read_step
 from patchwarden.audit.formats.yocto.bitbake.python_code import changes_patch_task
 from patchwarden.audit.formats.yocto.bitbake.recipe import Recipe
 from patchwarden.audit.formats.yocto.bitbake.sources import (
@@ -112,7 +112,7 @@ def _doubted(folder: AuditedFolder, listing: Listing) -> list[ListedPatch]:
     files = {os.path.basename(path): path for url, path in listing.listed if url.name}
 
     def own_file(name: str) -> bytes | None:
-        return folder.patch(files[name]) if name in files and folder.has(files[name]) else None
+        return content_of(folder, files[name]) if name in files else None
 
     return with_tasks_doubted(steps, recipe, sources.urls, own_file)
 

@@ -1,6 +1,6 @@
 """What each recipe adds to a plan, remembered with every answer that the folder gave for it.
 
-A reading is used again only if the folder still gives all those answers: the same files present
+A plan is used again only if the folder still gives all those answers: the same files present
 and absent, and the same content in each file that was read.
 """
 
@@ -35,7 +35,7 @@ class RecipePlan(Struct, frozen=True):
 class _Kept(Struct, frozen=True):
     appends: list[str]
     answers: dict[str, str]
-    reading: RecipePlan
+    plan: RecipePlan
 
 
 class RecipeCache(Struct):
@@ -68,21 +68,21 @@ class RecipeCache(Struct):
         self, folder: AuditedFolder, path: str, appends: list[str], read: Callable[[], RecipePlan]
     ) -> RecipePlan:
         if kept := self.recipes.get(path):
-            return _with_steps(kept.reading, lambda step: _with_data(folder, step))
+            return _with_steps(kept.plan, lambda step: _with_data(folder, step))
         folder.asked.clear()
-        reading = read()
+        plan = read()
         answers = {question: folder.answer(question) for question in list(folder.asked)}
         for question in [each for each in answers if each.endswith(".bbclass")]:
             self.classes[question] = answers.pop(question)
-        self.recipes[path] = _Kept(appends, answers, _with_steps(reading, _without_data))
-        return reading
+        self.recipes[path] = _Kept(appends, answers, _with_steps(plan, _without_data))
+        return plan
 
 
-def _with_steps(reading: RecipePlan, change: Callable[[ListedPatch], ListedPatch]) -> RecipePlan:
-    if not (series := reading.series):
-        return reading
+def _with_steps(plan: RecipePlan, change: Callable[[ListedPatch], ListedPatch]) -> RecipePlan:
+    if not (series := plan.series):
+        return plan
     steps = (step if step.data is None else change(step) for step in series.steps)
-    return replace(reading, series=replace(series, steps=tuple(steps)))
+    return replace(plan, series=replace(series, steps=tuple(steps)))
 
 
 def _without_data(step: ListedPatch) -> ListedPatch:

@@ -26,6 +26,7 @@ _PYTHON_WRITES = re.compile(
     r"shutil\.(?:copy|move|unpack)|(?:copy|move)(?:file|\w*tree)\(|os\.(?:rename|replace)\("
 )
 _PYTHON_SEARCHES = re.compile(r"walk\(|glob\(|listdir\(|scandir\(|tree\(|unpack_archive\(")
+_PYTHON_UNPACKS = re.compile(r"exec_func\(.(?:base_)?do_unpack\b")
 _PYTHON_RUNS = re.compile(r"subprocess\.|os\.system\(|process\.run\(|runcmd\(")
 _PYTHON_STRING = re.compile(r"""'([^'\n]*+)'|"([^"\n]*+)\"""")
 
@@ -45,11 +46,21 @@ def with_tasks_doubted(
     source = Sources(view, urls).top
     names = {os.fsdecode(name) for patch in fixes for name in file_names(patch)}
     edits = [edit for each in recipe.functions for edit in _edits(each, view, source, own_file)]
+    edits += (each for each in _unpacked(urls, view) if each.pattern.startswith(f"{source}/"))
     for function in recipe.core_functions:
         if any(name in function.body for name in names):
             found = _edits(function, view, source, own_file, start=ELSEWHERE)
             edits += (each for each in found if each.name and each.pattern.startswith(source))
     return with_edits_doubted(patches, edits, source)
+
+
+def _unpacked(urls: Sequence[Url], view: View) -> Iterator[Edit]:
+    """A local file or folder that is unpacked over the source replaces what the audit compared."""
+    for url in urls:
+        if url.name and not url.is_applied:
+            place = os.path.join(view.expand("${UNPACKDIR}"), url.parameters.get("subdir", ""))
+            path = os.path.normpath(os.path.join(place, url.name))
+            yield from (Edit(each, "do_unpack", url.text[:80]) for each in (path, f"{path}/{ANY}"))
 
 
 def _edits(
@@ -61,6 +72,8 @@ def _edits(
     scripts = [INLINE.sub("${unknown}", text)]
     if function.is_python:
         yield from files_named_in(text, name)
+        if _PYTHON_UNPACKS.search(text) and not name.startswith("do_unpack"):
+            yield Edit(f"{source}/{ANY}", name, "it unpacks the source again")
         scripts = []
         if _PYTHON_NAMES_SOURCE.search(function.body):
             scripts = _commands_in_python(text)

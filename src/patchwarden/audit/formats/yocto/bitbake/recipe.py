@@ -56,7 +56,7 @@ class Recipe:
     """Each class that it inherits, and whether every build does."""
     functions: list[Function] = field(default_factory=list)
     core_functions: list[Function] = field(default_factory=list)
-    """Those of OE-Core's classes; `functions` has all others."""
+    """Those of OE-Core's usual classes; `functions` has all others."""
     handlers: set[str] = field(default_factory=set)
     flag_files: dict[str, str] = field(default_factory=dict)
     """The file that last set each flag, such as `CVE_STATUS[CVE-2030-1001]`."""
@@ -175,6 +175,11 @@ class RecipeReader:
             recipe.handlers.update(argument.split())
         elif keyword == "unset":
             recipe.variables.unset(argument, sure=sure)
+        elif keyword == "addtask":
+            is_patch = argument.split()[0] in ("patch", "do_patch")
+            if is_patch and recipe.variables.has(NO_PATCHING):
+                recipe.variables.unset(NO_PATCHING, sure=True)
+                recipe.variables.assign(Assign(NO_PATCHING, "=", "1"), sure=False)
         elif keyword == "deltask":
             for task, always in words_of(argument, recipe.variables).items():
                 if task in ("patch", "do_patch") or "${" in task:
@@ -236,7 +241,9 @@ class RecipeReader:
         return any(self._folder.has(f"{layer}/{each}/base.bbclass") for each in _CLASS_FOLDERS)
 
     def _is_core_class(self, path: str) -> bool:
-        return path.endswith(".bbclass") and bool(self._core and is_within(path, self._core))
+        name, suffix = os.path.splitext(os.path.basename(path))
+        is_known = suffix == ".bbclass" and name in HARMLESS_CLASSES
+        return is_known and bool(self._core and is_within(path, self._core))
 
     def _read(self, path: str) -> bytes:
         return self._folder.read(path, limit=RECIPE_BYTES, what="the recipe file")

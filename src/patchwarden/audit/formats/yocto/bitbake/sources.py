@@ -14,6 +14,8 @@ from patchwarden.audit.formats.yocto.bitbake.recipe import VARIANTS, Recipe
 from patchwarden.audit.formats.yocto.bitbake.variables import INLINE, LOCAL, Bound, Variables, View
 from patchwarden.source.patch.series import PATCH_SUFFIXES
 
+_INLINE_ENTRY = re.compile(rf"(?<!\S){INLINE.pattern}(?![^\s/]*+/)")
+"""`${@...}` as a whole entry, and not as a part of one, such as a version or a mirror."""
 _LOCAL_URL = re.compile(r"file://[^\s'\",)]++")
 _UNSET_REVISION = "INVALID"
 _TRUE = ("yes", "y", "true", "t", "1")
@@ -139,7 +141,7 @@ def sources_from_text(recipe: Recipe) -> Sources:
         sources.blind = "Python in the recipe changes SRC_URI"
     elif unknown := next(filter(_may_hide_patches, urls), None):
         sources.blind = f"SRC_URI holds {unknown.location[:80]}, which only BitBake can resolve"
-    opaque = [each for each in INLINE.findall(most) if _is_word(each, most)]
+    opaque = [each[1] for each in _INLINE_ENTRY.finditer(most)]
     opaque = [f"${{@{each}}}" for each in opaque if not makes_only_remote_urls(each, recipe)]
     opaque += [url.location for url in urls if _is_opaque(url) and url.location != "${@}"]
     opaque = [f"the entry {each[:80]} of SRC_URI" for each in opaque]
@@ -147,11 +149,6 @@ def sources_from_text(recipe: Recipe) -> Sources:
         sources.doubt = f"{unread} could not be read, and may add, drop or undo patches"
     sources.doubt = python.may_drop or sources.doubt
     return sources
-
-
-def _is_word(expression: str, value: str) -> bool:
-    """Whether `${@...}` starts an entry, and is not a part of one, such as a version."""
-    return bool(re.search(rf"(?<!\S)\$\{{@{re.escape(expression)}\}}(?!\S*/)", value))
 
 
 def _words(value: str) -> list[str]:

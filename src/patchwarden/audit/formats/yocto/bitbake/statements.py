@@ -41,9 +41,9 @@ _ASSIGN = re.compile(
 )
 _KEPT_FLAG = re.compile(r"CVE_STATUS\[|CVE_CHECK_STATUSMAP\[|.*\[(?:noexec|status)\]")
 _DIRECTIVE = re.compile(
-    r"(include(?:_all)?|require|inherit(?:_defer)?|unset|deltask|addhandler)\s++(.+)"
+    r"(include(?:_all)?|require|inherit(?:_defer)?|unset|addtask|deltask|addhandler)\s++(.+)"
 )
-_IGNORED = re.compile(r"(?:export|addtask|addpylib|addfragments|EXPORT_FUNCTIONS)\s")
+_IGNORED = re.compile(r"(?:export|addpylib|addfragments|EXPORT_FUNCTIONS)\s")
 _FUNCTION = re.compile(r"((?:(?:python|fakeroot)\b\s*+)*+)([\w.\-+{}$:/]*+)\s*+\(\s*+\)\s*+\{")
 _DEF = re.compile(r"def\s++(\w++)")
 _EXTENDS_PYTHON = re.compile(r"do_(?:fetch|unpack|patch):(?:append|prepend)")
