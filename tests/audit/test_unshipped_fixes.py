@@ -171,6 +171,7 @@ find ${D} -type f -exec sed -i /b/d {} +
 for f in ${D}${bindir}/*; do sed -i /b/d $f; done
 install -m 644 ${S}/src/name.c ${D}${datadir}
 cp -r ${S}/src ${D}${datadir}
+sed -i /b/d ${@' ${bindir}/a'.replace(' /', d.getVar('D') + '/')}
 cp ${WORKDIR}/config.h ${S}/src
 rm -rf ${S}/bundled ${D}${datadir}/name.c
 ${CC} -c src/name.c

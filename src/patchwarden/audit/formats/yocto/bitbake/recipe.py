@@ -39,6 +39,11 @@ _DEFAULTS = {
     "S": "${WORKDIR}/${BP}",
     "B": "${S}",
     "D": "${WORKDIR}/image",
+    "bindir": "/usr/bin",
+    "datadir": "/usr/share",
+    "libdir": "/usr/lib",
+    "libexecdir": "/usr/libexec",
+    "sbindir": "/usr/sbin",
     "FILESEXTRAPATHS": "",
     "FILESPATH": "${FILESEXTRAPATHS}:${FILE_DIRNAME}/${BP}:${FILE_DIRNAME}/${BPN}"
     ":${FILE_DIRNAME}/files",
