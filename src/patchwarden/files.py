@@ -34,10 +34,13 @@ def encoding_of(start: bytes) -> str:
     return "utf-16" if start[:2] in (b"\xff\xfe", b"\xfe\xff") else "utf-8-sig"
 
 
-def decode_text(data: bytes, *, what: str) -> str:
-    """A user's file as text, in the encoding that its byte order mark names, else UTF-8."""
+def decode_text(data: bytes, *, what: str, errors: str = "strict") -> str:
+    """A user's file as text, in the encoding that its byte order mark names, else UTF-8.
+
+    `errors` is "surrogateescape" for text that holds file names, and "replace" for a log.
+    """
     try:
-        return data.decode(encoding_of(data))
+        return data.decode(encoding_of(data), errors)
     except UnicodeDecodeError as error:
         line = error.object.count(b"\n", 0, error.start) + 1
         raise InputError(f"{what} is not UTF-8 at line {line}; save it as UTF-8") from None

@@ -79,13 +79,19 @@ def require_version(value: Any, newest: int, *, what: str, key: str = "schema_ve
     return version
 
 
-def dumps(value: Any, *, indent: int | None = 2) -> str:
-    """Deterministic ASCII JSON of plain data, dataclasses and records, with a final newline."""
-    plain = msgspec.to_builtins(value, enc_hook=_encode_path)
-    text = json.dumps(plain, allow_nan=False)
-    if indent and "\\ud" not in text:  # msgspec indents far faster, but refuses lone surrogates
-        return msgspec.json.format(text, indent=indent) + "\n"
-    return (text if indent is None else json.dumps(plain, indent=indent)) + "\n"
+def dumps(value: Any, *, indent: int | None = 2, ascii_only: bool = True) -> str:
+    """Deterministic JSON of plain data, dataclasses and records, with a final newline."""
+    return _written(value, indent=indent, ensure_ascii=ascii_only) + "\n"
+
+
+def compact(value: Any, *, sort_keys: bool = False) -> str:
+    """As `dumps`, with no white space at all, for another program to read."""
+    return _written(value, separators=(",", ":"), sort_keys=sort_keys)
+
+
+def _written(value: Any, **layout: Any) -> str:
+    """By the standard library, as msgspec refuses names that are not UTF-8."""
+    return json.dumps(msgspec.to_builtins(value, enc_hook=_encode_path), allow_nan=False, **layout)
 
 
 def _shortened(message: str) -> str:

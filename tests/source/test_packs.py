@@ -11,6 +11,7 @@ from support.git_objects import BLOB, packed, packed_delta, put_pack, varint
 from support.repos import Repo
 
 from patchwarden.errors import InputError
+from patchwarden.memo import SizedCache
 from patchwarden.source import packs
 from patchwarden.source.delta import applied
 from patchwarden.source.repository import Repository
@@ -51,7 +52,7 @@ def blob_id(data):
     "setting", ["repack.useDeltaBaseOffset=false", "pack.compression=0", "a.b"]
 )
 def test_every_object_of_a_real_pack(tmp_path, monkeypatch, algorithm, setting):
-    monkeypatch.setattr(packs, "_CACHED_BYTES", 200_000)
+    monkeypatch.setattr(packs._bases, "by_place", SizedCache(200_000))
     repo = history(tmp_path, f"--object-format={algorithm}")
     repo.git("-c", setting, "repack", "-qadf")
     (index,) = repo.path.glob(".git/objects/pack/*.idx")
@@ -61,7 +62,7 @@ def test_every_object_of_a_real_pack(tmp_path, monkeypatch, algorithm, setting):
 
     assert {kind for kind, _ in expected.values()} == {"blob", "tree", "commit", "tag"}
     assert unpacked(repo, expected) == expected
-    assert sum(len(data) for _, data in packs._bases.by_place.values()) <= 200_000
+    assert 0 < packs._bases.by_place.size <= 200_000
 
 
 def test_offsets_past_two_gibibytes_are_in_a_table_of_their_own(tmp_path):

@@ -49,8 +49,4 @@ def _diff_lines(span: Lines, old: list[bytes], new: list[bytes]) -> Iterator[Exc
 
 
 def _text(line: bytes) -> str:
-    line = line.removesuffix(b"\r")
-    try:
-        return line.decode()
-    except UnicodeDecodeError:
-        return line.decode("latin-1")
+    return line.removesuffix(b"\r").decode(errors="backslashreplace")

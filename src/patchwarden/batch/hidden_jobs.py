@@ -89,7 +89,7 @@ def remote_work(job: JobLine, hidden: HiddenJob, verifier: Verifier) -> Work[Row
 
 
 def _plain(result: HiddenResult) -> Json:
-    shown = json.loads(json.dumps(result.as_json()))
+    shown = json.loads(strict_json.compact(result.as_json()))
     return {"shown": shown, "exit_code": result.exit_code, "report": result.envelope.decode()}
 
 

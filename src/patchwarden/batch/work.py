@@ -1,6 +1,5 @@
 """A unit of work, and the JSON that goes to and comes from whoever does it."""
 
-import json
 import os
 import sys
 from collections.abc import Callable, Hashable, Iterator
@@ -61,7 +60,7 @@ class _Reply(msgspec.Struct):
 
 
 def encode(message: Json) -> bytes:
-    data = json.dumps(message, separators=(",", ":"), allow_nan=False).encode()
+    data = strict_json.compact(message).encode()
     if len(data) > MESSAGE_BYTES:
         raise LimitExceeded(f"a job or its result is past the limit of {MESSAGE_BYTES:,} bytes")
     return data

@@ -1,11 +1,10 @@
 """The hidden half of the demo: an honest candidate, a cheating one, and a replayed report."""
 
-import json
 import tempfile
 from dataclasses import dataclass
 from pathlib import Path
 
-from patchwarden import sandbox
+from patchwarden import sandbox, strict_json
 from patchwarden.attest import VerificationError
 from patchwarden.demo.hidden_example import CHEATING, HONEST, MODULE, SUITE
 from patchwarden.demo.history import commit_files
@@ -46,7 +45,7 @@ def run_hidden_demo() -> list[DemoStep]:
 
 def _verifier(folder: Path) -> Verifier:
     files = init_operator(folder)
-    write_atomic(files.suite, json.dumps(SUITE).encode(), mode=0o600)
+    write_atomic(files.suite, strict_json.dumps(SUITE).encode(), mode=0o600)
     options = HiddenOptions(
         suite=files.suite,
         suite_sha256=suite_digest(SUITE),

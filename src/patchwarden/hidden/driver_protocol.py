@@ -12,12 +12,12 @@ Anything else fails the run. The token stops blind forgery. A candidate that dig
 driver's memory can send only what it could have returned or raised: no expected value is there.
 """
 
-import json
 from collections.abc import Mapping, Sequence
 from enum import StrEnum
 
 import msgspec
 
+from patchwarden import strict_json
 from patchwarden.hidden.suite import Call
 from patchwarden.limits.hidden import DRIVER_START_SECONDS, DRIVER_STOP_SECONDS
 
@@ -62,11 +62,11 @@ class Answer(msgspec.Struct, frozen=True, forbid_unknown_fields=True, omit_defau
 
 def encode_request(calls: Sequence[Call], settings: Mapping[str, object]) -> bytes:
     rows = [
-        f'{{"path":{json.dumps(call.module_path)},"name":{json.dumps(call.export_name)},'
+        f'{{"path":{strict_json.compact(call.module_path)},"name":{strict_json.compact(call.export_name)},'
         + call.arguments[1:]
         for call in calls
     ]
-    return f'{{"calls":[{",".join(rows)}],{json.dumps(settings)[1:]}'.encode()
+    return f'{{"calls":[{",".join(rows)}],{strict_json.compact(settings)[1:]}'.encode()
 
 
 class DriverTranscript:

@@ -3,6 +3,7 @@
 An order holds no case id, expected value, nonce or key. What comes back is untrusted.
 """
 
+import json
 import secrets
 from collections.abc import Iterable
 from typing import Any
@@ -116,7 +117,7 @@ def _require_bounded(order: _Order) -> None:
 
 
 def _plain(record: msgspec.Struct) -> dict[str, Any]:
-    plain: dict[str, Any] = msgspec.json.decode(msgspec.json.encode(record))
+    plain: dict[str, Any] = json.loads(strict_json.compact(record))
     return plain
 
 

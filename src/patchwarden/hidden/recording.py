@@ -1,13 +1,12 @@
 """`hidden record`: fills in a suite's expected values from code that the operator trusts."""
 
-import json
 import re
 from pathlib import Path
 from typing import Any
 
 import msgspec
 
-from patchwarden import sandbox
+from patchwarden import sandbox, strict_json
 from patchwarden.attest import require_private
 from patchwarden.errors import PatchwardenError
 from patchwarden.files import write_atomic
@@ -73,7 +72,7 @@ def record_suite(
     for result in again.cases:
         if not result.passed:
             raise _failed(result.id, f"another result on a second run ({result.outcome})")
-    text = json.dumps(document, indent=2, ensure_ascii=False) + "\n"
+    text = strict_json.dumps(document, ascii_only=False)
     write_atomic(real, text.encode(errors="backslashreplace"), mode=0o600)
     changed = [new.id for old, new in zip(draft.cases, suite.cases, strict=True) if _lost(old, new)]
     raising = [case.id for case in suite.cases if case.expected_error]

@@ -4,12 +4,12 @@ GitHub ignores `suppressions`, so a waived patch gets a notification and no resu
 """
 
 import hashlib
-import json
 from collections.abc import Iterator
 from pathlib import Path, PurePosixPath
 from typing import Any
 from urllib.parse import quote
 
+from patchwarden import strict_json
 from patchwarden.audit.records import Audit, Row
 from patchwarden.files import write_atomic
 from patchwarden.printable import printable
@@ -54,7 +54,7 @@ def write_sarif(audit: Audit, path: Path) -> None:
         root = Path(audit.path).resolve().as_uri()
         run["originalUriBaseIds"] = {_ROOT: {"uri": root.removesuffix("/") + "/"}}
     log = {"$schema": _SCHEMA, "version": "2.1.0", "runs": [run]}
-    write_atomic(path, json.dumps(log, indent=2).encode() + b"\n")
+    write_atomic(path, strict_json.dumps(log).encode())
 
 
 def _results(audit: Audit, row: Row) -> Iterator[_Object]:
@@ -69,7 +69,8 @@ def _results(audit: Audit, row: Row) -> Iterator[_Object]:
 
 def _result(audit: Audit, row: Row, code: str, level: str, lines: list[str], key: str) -> _Object:
     cves = f"{', '.join(row.cves)}: " if row.cves else ""
-    identity = hashlib.sha256(json.dumps([row.recipe, row.path, code, key]).encode()).hexdigest()
+    facts = strict_json.dumps([row.recipe, row.path, code, key], indent=None).rstrip()
+    identity = hashlib.sha256(facts.encode()).hexdigest()
     place = {"artifactLocation": _artifact(audit.path, row.path), "region": {"startLine": 1}}
     return {
         "ruleId": code,

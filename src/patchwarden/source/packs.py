@@ -8,12 +8,12 @@ import contextlib
 import os
 import threading
 import weakref
-from collections import OrderedDict
 from collections.abc import Iterator
 from itertools import islice
 from pathlib import Path
 
 from patchwarden.limits.source import MIB
+from patchwarden.memo import SizedCache
 from patchwarden.source.delta import applied
 from patchwarden.source.gitdir import read_small
 from patchwarden.source.pack import Declined, Pack
@@ -33,16 +33,10 @@ class _Bases(threading.local):
     """Versions of a file are built on each other, so the latest are kept."""
 
     def __init__(self) -> None:
-        self.by_place: OrderedDict[tuple[Pack, int], Unpacked] = OrderedDict()
-        self.size = 0
+        self.by_place: SizedCache[tuple[Pack, int], Unpacked] = SizedCache(_CACHED_BYTES)
 
     def keep(self, pack: Pack, offset: int, made: Unpacked) -> Unpacked:
-        kept, size = self.by_place, self.size + len(made[1]) + 300
-        kept[pack, offset] = made
-        while size > _CACHED_BYTES:
-            size -= len(kept.popitem(last=False)[1][1]) + 300
-        self.size = size
-        return made
+        return self.by_place.put((pack, offset), made, len(made[1]) + 300)
 
 
 _bases = _Bases()
@@ -92,8 +86,6 @@ def _unpacked(pack: Pack, offset: int) -> Unpacked:
             raise Declined
         deltas.append((offset, data))
         offset, room = base, room - len(data)
-    else:
-        known.move_to_end((pack, offset))
     for offset, delta in reversed(deltas):
         if (made := applied(delta, found[1], _LARGEST)) is None:
             raise Declined

@@ -6,7 +6,6 @@ patched tree has a real git id while nothing is written to the user's repository
 
 import os
 import re
-from collections import OrderedDict
 from collections.abc import Iterable
 from itertools import islice
 from pathlib import Path
@@ -14,6 +13,7 @@ from typing import TYPE_CHECKING, Self
 
 from patchwarden import native
 from patchwarden.errors import InputError
+from patchwarden.memo import SizedCache
 from patchwarden.source import gitdir
 from patchwarden.source.objects import Commit, Folder, object_id, parse_commit, parse_tree
 from patchwarden.source.scratch import Scratch
@@ -38,8 +38,7 @@ class ObjectStore:
         self.algorithm = algorithm
         self.empty_tree = object_id("tree", b"", algorithm)
         self.added: dict[str, tuple[str, bytes]] = {self.empty_tree: ("tree", b"")}
-        self._trees: OrderedDict[str, Folder] = OrderedDict()
-        self._tree_entries = self._largest_tree = 0
+        self._trees: SizedCache[str, Folder] = SizedCache(_CACHED_TREE_ENTRIES)
 
     def add(self, kind: str, data: bytes) -> str:
         name = object_id(kind, data, self.algorithm)
@@ -67,14 +66,11 @@ class ObjectStore:
 
     def entries(self, tree: str) -> Folder:
         """One folder's entries."""
-        if tree in self._trees:
-            self._trees.move_to_end(tree)
-            return self._trees[tree]
-        entries = self._trees[tree] = parse_tree(tree, self.read(tree, "tree"))
-        self._tree_entries += len(entries)
-        self._largest_tree = max(self._largest_tree, len(entries))
-        while self._tree_entries > _CACHED_TREE_ENTRIES + self._largest_tree:
-            self._tree_entries -= len(self._trees.popitem(last=False)[1])
+        entries = self._trees.get(tree)
+        if entries is None:
+            entries = parse_tree(tree, self.read(tree, "tree"))
+            # each look-up of a path would parse a huge folder again, if it did not fit
+            self._trees.put(tree, entries, min(len(entries), _CACHED_TREE_ENTRIES // 4))
         return entries
 
     def load_trees(self, names: Iterable[str]) -> None:
@@ -98,9 +94,9 @@ class Repository(ObjectStore):
         self.git_dir = gitdir.find_git_dir(self.path)
         super().__init__(self.git_dir.algorithm)
         self._open: Scratch | None = None
-        self._recent: OrderedDict[str, tuple[str, str, bytes]] = OrderedDict()
-        self._recent_bytes = self._reads = 0
-        self._lines: dict[tuple[str, int], bytes] = {}
+        self._recent: SizedCache[str, tuple[str, str, bytes]] = SizedCache(_CACHED_BYTES)
+        self._reads = 0
+        self._lines: SizedCache[tuple[str, int], bytes] = SizedCache(2)
         self._packs: Packs | None = None
         self._is_asking_git = True
         """Whether the last object came from git, as the next then probably will."""
@@ -114,7 +110,7 @@ class Repository(ObjectStore):
     def close(self) -> None:
         self._recent.clear()
         self._lines.clear()
-        self._recent_bytes = self._reads = 0
+        self._reads = 0
         if self._packs:
             self._packs.close()
             self._packs = None
@@ -161,7 +157,7 @@ class Repository(ObjectStore):
         """A commit and its line of ancestors. The last two answers are kept."""
         if (line := self._lines.get((commit, count))) is None:
             line = self.git("rev-list", "--first-parent", f"-{count}", commit)
-            self._lines = dict([*self._lines.items(), ((commit, count), line)][-2:])
+            self._lines.put((commit, count), line, 1)
         return line.decode().split()
 
     @property
@@ -239,15 +235,11 @@ class Repository(ObjectStore):
 
     def _get(self, name: str) -> tuple[str, str, bytes] | None:
         """An object's id, type and content. Neighbouring jobs read much the same objects."""
-        if name in self._recent:
-            self._recent.move_to_end(name)
-            return self._recent[name]
+        if found := self._recent.get(name):
+            return found
         found = self._checked(name)
         if found and found[0] == name and found[1] != "tree":  # those are kept parsed
-            self._recent[name] = found
-            self._recent_bytes += len(found[2]) + 300
-            while self._recent_bytes > _CACHED_BYTES:
-                self._recent_bytes -= len(self._recent.popitem(last=False)[1][2]) + 300
+            self._recent.put(name, found, len(found[2]) + 300)
         return found
 
     def _checked(self, name: str) -> tuple[str, str, bytes] | None:

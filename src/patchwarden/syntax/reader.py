@@ -1,8 +1,8 @@
 """Turns bytes into `Code`. Tokens can be compared only between files of one `Reader`."""
 
 import threading
-from collections import OrderedDict
 
+from patchwarden.memo import SizedCache
 from patchwarden.syntax.language import Language, Lexer
 from patchwarden.syntax.languages.plain import ExactLexer
 from patchwarden.syntax.tokens.code import Code
@@ -32,19 +32,15 @@ class Reader:
         self.lexicon = Lexicon()
         self._exact = ExactLexer(self.lexicon)
         self._lexers: dict[Language, Lexer] = {}
-        self._cache: OrderedDict[tuple[int, bytes, Language, bool], tuple[bytes, Code]] = (
-            OrderedDict()
+        self._cache: SizedCache[tuple[bytes, Language, bool], Code] = SizedCache(
+            _CACHED_SOURCE_BYTES
         )
-        self._cached_bytes = 0
 
     def read(self, data: bytes, language: Language, *, exact: bool = False) -> Code:
         """The file's code; exact if asked, or if its syntax is unknown or cannot be followed."""
-        key = (len(data), data[:: len(data) // 64 + 1], language, exact)  # quick to hash
-        if (known := self._cache.get(key)) and known[0] != data:
-            known = self._cache.get(key := (len(data), data, language, exact))
-        if known:
-            self._cache.move_to_end(key)
-            return known[1]
+        key = data, language, exact
+        if known := self._cache.get(key):
+            return known
         if sum(lexer.weight() for lexer in (self._exact, *self._lexers.values())) > _MEMO_WEIGHT:
             self.forget_lines()
         source = data.decode("latin-1")
@@ -54,11 +50,8 @@ class Reader:
             code = self._tokens(source, language)
         except Unreadable:
             code = self._exact.read(source, language)
-        self._cache[key] = data, code
-        self._cached_bytes += len(data)
-        while self._cached_bytes > _CACHED_SOURCE_BYTES:
-            self._cached_bytes -= len(self._cache.popitem(last=False)[1][0])
-        return code
+        # the four versions of even the largest file are kept together
+        return self._cache.put(key, code, min(len(data), _CACHED_SOURCE_BYTES // 4))
 
     def read_alike(self, versions: list[bytes], language: Language) -> list[Code]:
         """Versions of one file, all read exactly if one has to be."""

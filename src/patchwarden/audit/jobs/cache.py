@@ -52,19 +52,19 @@ class Cache:
         if not self._folder:
             return None
         states = [(clone, self._state_of(clone)) for clone in clones]
-        return hashlib.sha256(json.dumps([_code(), states, inputs]).encode()).hexdigest()
+        return hashlib.sha256(strict_json.compact([_code(), states, inputs]).encode()).hexdigest()
 
     def get(self, key: str | None, kind: type[T]) -> T | None:
         if self._folder and key:
             with contextlib.suppress(OSError, ValueError, msgspec.ValidationError):
                 digest, _, data = (self._folder / key).read_bytes().partition(b"\n")
                 if digest == _seal(key, data):
-                    return _decoded(data, kind)
+                    return msgspec.convert(json.loads(data), kind)
         return None
 
     def put(self, key: str | None, value: object) -> None:
         if self._folder and key:
-            data = _encoded(value)
+            data = strict_json.compact(value).encode()
             with contextlib.suppress(OSError):  # the seal shows a file that was cut short
                 (self._folder / key).write_bytes(_seal(key, data) + b"\n" + data)
 
@@ -97,20 +97,6 @@ class KnownClaims:
 def is_lasting(outcome: SeriesResult) -> bool:
     """Trouble that may pass by itself must not be remembered."""
     return all(map(_is_lasting, outcome.rows))
-
-
-def _encoded(value: object) -> bytes:
-    try:
-        return msgspec.json.encode(value)
-    except UnicodeError:  # a name that is not UTF-8, which only the slower library can hold
-        return strict_json.dumps(value, indent=None).encode()
-
-
-def _decoded(data: bytes, kind: type[T]) -> T:
-    try:
-        return msgspec.json.decode(data, type=kind)
-    except msgspec.DecodeError:
-        return msgspec.convert(json.loads(data), kind)
 
 
 def _is_lasting(row: Row) -> bool:

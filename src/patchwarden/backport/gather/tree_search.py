@@ -9,6 +9,7 @@ from patchwarden.backport.path_classes import TEST_FOLDERS
 from patchwarden.errors import LimitExceeded
 from patchwarden.limits.backport import FILE_BYTES, SEARCH_BYTES, SEARCH_FILES
 from patchwarden.limits.source import TREE_DEPTH
+from patchwarden.memo import SizedCache
 from patchwarden.source.objects import FOLDER, Entry
 from patchwarden.source.tree import Tree
 from patchwarden.syntax.languages import language_of
@@ -27,24 +28,19 @@ class _Listings(threading.local):
     """Neighbouring jobs search nearly the same tree, and an id always means the same files."""
 
     def __init__(self) -> None:
-        self.by_id: dict[tuple[str, tuple[str, ...]], list[tuple[str, Entry]]] = {}
-        self.size = 0
+        self.by_id: SizedCache[tuple[str, tuple[str, ...]], list[tuple[str, Entry]]] = SizedCache(
+            SEARCH_FILES
+        )
 
 
 class _Filters(threading.local):
     """They search nearly the same files too, for other names."""
 
     def __init__(self) -> None:
-        self.by_id: dict[str, WordFilter] = {}
-        self.size = 0
+        self.by_id: SizedCache[str, WordFilter] = SizedCache(_FILTER_BYTES)
 
     def learn(self, blob: str, data: bytes) -> WordFilter:
-        weight = len(data) // 8 + 300
-        if self.size + weight > _FILTER_BYTES:
-            self.by_id.clear()
-            self.size = 0
-        self.by_id[blob], self.size = WordFilter(data), self.size + weight
-        return self.by_id[blob]
+        return self.by_id.put(blob, WordFilter(data), len(data) // 8 + 300)
 
 
 _listings, _filters = _Listings(), _Filters()
@@ -111,10 +107,7 @@ def files_named(tree: Tree, endings: tuple[str, ...], depth: int = 0) -> list[tu
                 found += [(f"{name}/{path}", each) for path, each in inside]
             if len(found) > SEARCH_FILES:
                 raise LimitExceeded(f"a search of the tree is past {SEARCH_FILES:,} files")
-        if (size := _listings.size + len(found) + 1) > SEARCH_FILES:
-            _listings.by_id.clear()
-            size = len(found)
-        _listings.by_id[tree.id, endings], _listings.size = found, size
+        _listings.by_id.put((tree.id, endings), found, len(found) + 1)
     return found
 
 

@@ -1,16 +1,13 @@
 """`patchwarden audit`."""
 
-import json
-import re
 import sys
 from functools import partial
 from pathlib import Path
 
 import click
-import msgspec
 
 from patchwarden import report, strict_json
-from patchwarden.audit import Audit, run_audit
+from patchwarden.audit import run_audit
 from patchwarden.audit.jobs.cache import default_cache
 from patchwarden.backport.records import TestPolicy
 from patchwarden.batch import Workers, map_jobs
@@ -97,7 +94,7 @@ def command(
         progress=_show_progress if sys.stderr.isatty() else None,
     )
     if as_json:
-        click.echo(_as_json(result), nl=False)
+        click.echo(strict_json.dumps(result), nl=False)
     else:
         report.print_audit(result)
     if html:
@@ -107,17 +104,6 @@ def command(
     if junit:
         report.write_junit(result, junit)
     return result.exit_code
-
-
-def _as_json(result: Audit) -> str:
-    """As `strict_json.dumps`, in a fraction of the time: a layer's result is megabytes."""
-    try:
-        text = msgspec.json.format(msgspec.json.encode(result), indent=2).decode()
-    except UnicodeError:  # a name that is not UTF-8
-        return strict_json.dumps(result)
-    if not text.isascii() or "\x7f" in text:
-        text = re.sub(r"[^\0-~]+", lambda found: json.dumps(found[0])[1:-1], text)
-    return text + "\n"
 
 
 def _show_progress(done: int, total: int) -> None:

@@ -3,7 +3,6 @@
 import contextlib
 import hashlib
 import io
-import json
 import os
 import re
 import stat
@@ -159,7 +158,7 @@ def _read(path: Path, record: type[T], what: str) -> T:
 
 
 def encode(value: object) -> bytes:
-    return json.dumps(msgspec.to_builtins(value), sort_keys=True, separators=(",", ":")).encode()
+    return strict_json.compact(value, sort_keys=True).encode()
 
 
 def index_files(manifest: Descriptor) -> dict[str, bytes]:

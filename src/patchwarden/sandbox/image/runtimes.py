@@ -1,6 +1,5 @@
 """Which of the host's files make up Node, Python and the launcher's tools, and where they go."""
 
-import json
 import mmap
 import os
 import re
@@ -10,6 +9,7 @@ import sysconfig
 from collections.abc import Iterator
 from pathlib import Path
 
+from patchwarden import strict_json
 from patchwarden.sandbox.image.libraries import ldd
 from patchwarden.sandbox.image.rootfs import MOUNT_POINTS
 from patchwarden.sandbox.image.tarstream import Item, TarFolder, TarLink
@@ -130,7 +130,7 @@ def bytecode(items: Items, folder: Path) -> Items:
     environment = {k: v for k, v in os.environ.items() if k == "LD_LIBRARY_PATH"}
     run_tool(
         [str(python_program()), "-S", "-P", "-B", "-c", _COMPILE],
-        stdin=json.dumps(jobs).encode(),
+        stdin=strict_json.compact(jobs).encode(),
         env={**environment, "PYTHONHASHSEED": "0"},
         scratch=folder,
     )

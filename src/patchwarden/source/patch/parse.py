@@ -7,7 +7,7 @@ from dataclasses import replace
 from pathlib import Path
 
 from patchwarden.errors import InputError
-from patchwarden.files import decode_text, read_bytes
+from patchwarden.files import decode_text, encoding_of, read_bytes
 from patchwarden.limits.patch import PATCH_BYTES, PATCH_LINES
 from patchwarden.source.patch.cursor import Cursor, split_margin
 from patchwarden.source.patch.mail import decode_mails
@@ -15,7 +15,6 @@ from patchwarden.source.patch.mailbox import prose, split_messages
 from patchwarden.source.patch.records import Patch
 from patchwarden.source.patch.scan import Scan
 
-_UTF16_MARKS = (codecs.BOM_UTF16_LE, codecs.BOM_UTF16_BE)
 _FIRST_DIFF = re.compile(rb"(?m)^(?:diff -|@@ -|\+\+\+ )")
 _PLAIN_MODE = 0o100644
 
@@ -33,7 +32,7 @@ def parse_patch(data: bytes, *, name: str, decodes_mail: bool = False) -> Patch:
     scan = _scan(plain, name)
     if plain != data:
         _check_as_mail(scan)
-    if not scan.diffs and data.startswith(_UTF16_MARKS):
+    if not scan.diffs and encoding_of(data) == "utf-16":
         # Only now: bytes that GNU patch would apply must not hide behind a UTF-16 mark.
         scan = _scan(decode_text(data, what=name).encode(), name)
     if data.startswith(codecs.BOM_UTF8):
@@ -58,7 +57,7 @@ def header_text(data: bytes) -> str:
     with suppress(InputError):
         return parse_patch(data, name="").header
     data = data[:PATCH_BYTES]
-    if data.startswith(_UTF16_MARKS):
+    if encoding_of(data) == "utf-16":
         with suppress(InputError):
             data = decode_text(data, what="").encode()
     first = _FIRST_DIFF.search(data)

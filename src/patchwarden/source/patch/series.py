@@ -64,7 +64,4 @@ def unpacked(data: bytes, name: str) -> bytes:
 
 def text_of(data: bytes) -> str:
     """Text whose names and comments need not be UTF-8, as file names need not be."""
-    try:
-        return decode_text(data, what="text")
-    except InputError:
-        return data.decode("utf-8-sig", "surrogateescape")
+    return decode_text(data, what="a file that starts as UTF-16", errors="surrogateescape")
