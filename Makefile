@@ -18,6 +18,7 @@ test: .venv/dev.installed
 	@scripts/system-packages $(TEST_PACKAGES)
 	@PATCHWARDEN_NATIVE=1 $(MAKE) -s install
 	$(BIN)/pytest -n 2 --dist loadfile -q $(PYTEST_OPTIONS)
+	PATCHWARDEN_NATIVE=0 $(BIN)/pytest -n 2 -q tests/compare
 
 test-conda:
 	scripts/test-conda 3.12 3.13 3.14

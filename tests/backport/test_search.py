@@ -6,6 +6,7 @@ import pytest
 
 from patchwarden.backport.gather import tree_search
 from patchwarden.errors import LimitExceeded
+from patchwarden.memo import SizedCache
 from patchwarden.source.objects import FILE
 from patchwarden.source.repository import ObjectStore
 from patchwarden.source.tree import Tree
@@ -42,7 +43,7 @@ def test_a_filter_drops_most_names_that_the_text_lacks():
 
 @pytest.mark.parametrize("room", [0, 1 << 20])
 def test_a_later_search_of_the_same_files_finds_its_own_names(monkeypatch, room):
-    monkeypatch.setattr(tree_search, "_FILTER_BYTES", room)
+    monkeypatch.setattr(tree_search._filters, "by_id", SizedCache(room))
     headers = {f"include/{n}/a.h": b"int get_%d(void); int get_all_%d;" % (n, n) for n in range(40)}
     tree = tree_of(headers | {"empty.h": b"", "tests/a.h": b"get_7", "a.c": b"get_7"})
 

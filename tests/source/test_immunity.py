@@ -148,37 +148,6 @@ def test_a_damaged_object_spoils_no_other(story, damage):
         assert repository.blob(other) == b"read me\n"
 
 
-@pytest.mark.parametrize("is_read", [True, False])
-@pytest.mark.parametrize("damage", [*DAMAGE, "missing", "forged"])
-def test_a_damaged_object_that_was_expected_spoils_no_other(story, damage, is_read):
-    first, blob, other = story.repo.git(
-        "rev-parse", "HEAD~:src/a.c", "HEAD:src/a.c", "HEAD:README"
-    ).split()
-    loose_path(story.repo, blob).unlink()
-    if damage in DAMAGE:
-        put_loose(story.repo, blob, DAMAGE[damage])
-    elif damage == "forged":
-        put_object(story.repo, "blob", b"forged\n", name=blob)
-    with Repository(story.repo.path) as repository:
-        repository.expect([first, blob, other])
-        assert repository.blob(first) == b"two\n"
-        if is_read:
-            with pytest.raises(InputError, match=blob):
-                repository.blob(blob)
-        assert repository.blob(other) == b"read me\n"
-
-
-def test_expected_objects_may_be_read_in_any_order_or_not_at_all(story):
-    texts = [b"%d\n" % number * number**2 for number in range(200)]
-    blobs = {put_object(story.repo, "blob", text): text for text in texts}
-    with Repository(story.repo.path) as repository:
-        repository.expect(blobs)
-        for name in [*blobs][5:20] + [*blobs][::-7]:
-            assert repository.blob(name) == blobs[name]
-        repository.expect(blobs)
-        assert repository.resolve("HEAD").id == story.third
-
-
 def test_nothing_is_written_to_the_repository(story):
     def state():
         paths = [story.repo.path, *story.repo.path.rglob("*")]

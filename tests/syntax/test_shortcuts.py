@@ -8,7 +8,6 @@ import pytest
 
 from patchwarden.syntax.languages import BY_NAME
 from patchwarden.syntax.reader import Reader
-from patchwarden.syntax.tokens.lexicon import Lexicon
 from patchwarden.syntax.tokens.token_search import Phrases
 
 DIRECTIVES = ["#if A", "#if 0", "#else", "#endif", "#a \\"]
@@ -81,35 +80,11 @@ def test_a_phrase_is_found_alike_before_and_after_the_index_is_made():
     assert phrases._indexes
 
 
-def test_a_recent_spelling_is_never_taken_for_another():
-    dice, lexicon = random.Random(0), Lexicon()
-    spellings = ["".join(dice.choices("a\0\xff", k=dice.randint(1, 24))) for _ in range(40_000)]
-    for spelling in spellings + dice.sample(spellings, 20_000):  # more than there are slots
-        token = lexicon.within(f"a{spelling}a", 1, 1 + len(spelling))
-        assert lexicon.spell(chr(token)) == spelling
-
-
-def test_files_that_differ_in_one_byte_are_not_taken_for_each_other():
-    reader, data = Reader(), b"word " * 60
-    for at in range(len(data)):
-        for version in (data, data[:at] + b"x" + data[at + 1 :]):
-            assert (
-                reader.lexicon.show(reader.read(version, BY_NAME["unknown"]).text)
-                == version.decode()
-            )
-
-
 @pytest.mark.parametrize("language", LINES)
 def test_units_that_share_another_texts_chunks_are_those_of_their_own_text(language):
     for seed in range(150):
         old, _, new = Reader().read_alike(list(versions(language, seed)), language)
         assert list(old.units.of_similar(new.text)) == new.split(new.text)
-
-
-def test_the_edits_to_one_file_are_not_given_for_another():
-    old, one, two = Reader().read_alike([b"a; b;", b"x; b;", b"a; x;"], BY_NAME["c"])
-    edits = [old.units.edits_to(new.units) for new in (one, two, one)]
-    assert edits == [[(0, 1, 0, 1)], [(1, 2, 1, 2)], [(0, 1, 0, 1)]]
 
 
 def test_a_function_seen_at_the_top_of_a_file_is_read_anew_inside_a_block():

@@ -3,6 +3,7 @@
 import re
 
 from patchwarden.evidence.results import Recorder
+from patchwarden.files import decode_text
 
 _ESCAPES = re.compile(
     r"\x1b(?:\[8mha:[^\x1b\n]*+"  # a Jenkins console note
@@ -41,9 +42,7 @@ _STOP_SIGN = re.compile(f"(?m)^(?:{'|'.join(f'({sign})' for sign in _STOP_SIGNS.
 
 def plain_text(data: bytes) -> str:
     """The lines as the tests printed them. They print any bytes, and over serial consoles."""
-    text = data.decode(
-        "utf-16" if data[:2] in (b"\xff\xfe", b"\xfe\xff") else "utf-8-sig", "replace"
-    )
+    text = decode_text(data, what="the log", errors="replace")
     text = _ESCAPES.sub("", text).replace("\r\n", "\n").replace("\xa0", " ")
     if _GITLAB.search(text, 0, 1 << 16):
         text = _without_gitlab_marks(text)

@@ -71,9 +71,6 @@ class _Check:
         if runners:
             runners.keep_apart(self.repository, self.upstream, request.out)
         self.waivers = None if request.waivers is None else load_waivers(Path(request.waivers))
-        revisions = [request.baseline, request.candidate]
-        revisions += request.reference_commits if self.upstream is self.repository else ()
-        self.repository.expect(filter(None, revisions))
         self.baseline = inputs.baseline_of(self.repository, request.baseline)
         if request.patches and request.candidate is not None:
             raise InputError("give --candidate or --patch, not both")

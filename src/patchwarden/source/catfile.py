@@ -5,7 +5,6 @@ import re
 import select
 import subprocess
 import tempfile
-from collections import deque
 from collections.abc import Mapping, Sequence
 from pathlib import Path
 from typing import IO
@@ -17,8 +16,6 @@ NO_GIT = "git is not installed or not on PATH; install git 2.30 or newer"
 
 _HEADER = re.compile(rb"([0-9a-f]{40,64}) (blob|tree|commit|tag) ([0-9]{1,20})")
 _STALL_SECONDS = 0.5
-_MOST_AHEAD = 60
-"""So many ids fit in the smallest pipe, so asking never blocks."""
 
 
 class CatFile:
@@ -27,25 +24,19 @@ class CatFile:
         self._environment = {**environment, "GIT_ALLOC_LIMIT": str(2 * OBJECT_BYTES)}
         self._source = source
         self._running: tuple[subprocess.Popen[bytes], IO[bytes]] | None = None
-        self._asked: deque[bytes] = deque()
         self._buffer, self._at = b"", 0
         """What git said last, and how much of it has been taken."""
 
     def get(self, name: bytes) -> tuple[str, str, bytes] | None:
         """The id, type and content that git gives for a name; None if it has none."""
-        was_busy = bool(self._asked)
-        self._pass_over_others(name)
         process, said = self._running or self._start()
         assert process.stdin
         try:
-            if not self._asked:
-                self._send(process, [name])
+            process.stdin.write(name + b"\n")
             found = self._answer(process)
         except (EOFError, BrokenPipeError):  # git dies on a damaged object or an odd name
             words = last_words(said, 1 << 14)
             self.close()
-            if was_busy:  # the damage may be another object's
-                return self.get(name)
             self._explain_death(words, name)
             return None
         except BaseException:
@@ -55,17 +46,7 @@ class CatFile:
             self.close()
         return found
 
-    def ask_ahead(self, ids: Sequence[bytes]) -> None:
-        """Lets git work on the next objects while we check one. `get` may still name any other."""
-        process, _ = self._running or self._start()
-        fresh = [name for name in dict.fromkeys(ids) if name not in self._asked]
-        try:
-            self._send(process, fresh[: _MOST_AHEAD - len(self._asked)])
-        except BrokenPipeError:
-            self.close()
-
     def close(self) -> None:
-        self._asked.clear()
         self._buffer, self._at = b"", 0
         if running := self._running:
             self._running = None
@@ -90,21 +71,7 @@ class CatFile:
         self._running = process, said
         return self._running
 
-    def _pass_over_others(self, name: bytes) -> None:
-        """An object that was asked for but is not wanted after all is no error, whatever it is."""
-        while self._asked and self._asked[0] != name:
-            try:
-                self.get(self._asked[0])
-            except CannotEvaluate:
-                self.close()
-
-    def _send(self, process: "subprocess.Popen[bytes]", names: list[bytes]) -> None:
-        assert process.stdin
-        self._asked += names
-        process.stdin.write(b"".join(name + b"\n" for name in names))
-
     def _answer(self, process: "subprocess.Popen[bytes]") -> tuple[str, str, bytes] | None:
-        self._asked.popleft()
         while (end := self._buffer.find(b"\n", self._at)) < 0:
             self._buffer, self._at = self._buffer[self._at :] + self._read(process), 0
         line, self._at = self._buffer[self._at : end], end + 1
@@ -128,7 +95,7 @@ class CatFile:
             self._buffer, self._at = self._read(process, inside_object=True), 0
         pieces.append(memoryview(self._buffer)[self._at : end])
         self._at = end + 1
-        if self._buffer[end] != ord("\n") or (self._at < len(self._buffer) and not self._asked):
+        if self._buffer[end] != ord("\n") or self._at < len(self._buffer):
             raise EOFError
         return b"".join(pieces)
 

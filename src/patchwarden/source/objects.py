@@ -4,7 +4,6 @@ import hashlib
 import re
 from collections.abc import Iterator, Mapping
 from dataclasses import dataclass
-from functools import lru_cache
 from itertools import product
 from typing import NamedTuple
 
@@ -22,7 +21,6 @@ _ROW = {
     size: re.compile(rf"((?:100[0-7]{{3}}|0?40000|1[26]0000) ([^\0]++)\0.{{{size}}})|.+", re.S)
     for size in (20, 32)
 }
-_KEPT_ROW_BYTES = 300
 _UNSAFE_NAMES = frozenset((".", "..", *map("".join, product(".", "gG", "iI", "tT"))))
 _HASHES = {"sha1": hashlib.sha1, "sha256": hashlib.sha256}
 _OBJECT_ID = rb"[0-9a-f]{40}(?:[0-9a-f]{24})?\n"
@@ -81,15 +79,8 @@ class Folder(Mapping[str, Entry]):
 
 
 def _entry(row: str) -> Entry:
-    return _kept(row) if len(row) < _KEPT_ROW_BYTES else _parsed(row)
-
-
-def _parsed(row: str) -> Entry:
     head, _, raw = row.partition("\0")
     return Entry(_MODES[head.partition(" ")[0]], raw.encode("latin-1").hex())
-
-
-_kept = lru_cache(maxsize=1 << 12)(_parsed)
 
 
 EMPTY = Folder({})

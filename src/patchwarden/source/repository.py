@@ -6,26 +6,20 @@ patched tree has a real git id while nothing is written to the user's repository
 
 import os
 import re
-from collections.abc import Iterable
-from itertools import islice
 from pathlib import Path
-from typing import TYPE_CHECKING, Self
+from typing import Self
 
-from patchwarden import native
 from patchwarden.errors import InputError
 from patchwarden.memo import SizedCache
 from patchwarden.source import gitdir
 from patchwarden.source.objects import Commit, Folder, object_id, parse_commit, parse_tree
+from patchwarden.source.packs import Packs
 from patchwarden.source.scratch import Scratch
-
-if TYPE_CHECKING:
-    from patchwarden.source.packs import Packs
 
 _HEX = re.compile(r"[0-9a-fA-F]{7,64}")
 _REVISION = re.compile(r"(:.*|[^~^]+)((?:\^\{[^}]*\}|[~^][0-9]{0,9})*+)")
 _STEP = re.compile(r"(\^\{[^}]*\})|([~^])([0-9]*)")
 _CACHED_TREE_ENTRIES = 100_000
-_TREES_TOGETHER = 32
 _CACHED_BYTES = 4 << 20
 _FEW_READS = 20
 """So many objects are quicker to get from git than by opening the packs."""
@@ -58,9 +52,6 @@ class ObjectStore:
     def blob(self, name: str) -> bytes:
         return self.read(name, "blob")
 
-    def expect(self, names: Iterable[str]) -> None:
-        """A hint that these objects are about to be read, in this order."""
-
     def commit(self, name: str) -> Commit:
         return parse_commit(name, self.read(name, "commit"))
 
@@ -72,12 +63,6 @@ class ObjectStore:
             # each look-up of a path would parse a huge folder again, if it did not fit
             self._trees.put(tree, entries, min(len(entries), _CACHED_TREE_ENTRIES // 4))
         return entries
-
-    def load_trees(self, names: Iterable[str]) -> None:
-        """Reads a few folders in one exchange with git, before each is asked for."""
-        self.expect(first := list(islice(names, _TREES_TOGETHER)))
-        for name in first:
-            self.entries(name)
 
     def _fetch(self, name: str) -> tuple[str, bytes]:
         raise InputError(f"git object {name} is missing", code="missing_object")
@@ -96,10 +81,7 @@ class Repository(ObjectStore):
         self._open: Scratch | None = None
         self._recent: SizedCache[str, tuple[str, str, bytes]] = SizedCache(_CACHED_BYTES)
         self._reads = 0
-        self._lines: SizedCache[tuple[str, int], bytes] = SizedCache(2)
         self._packs: Packs | None = None
-        self._is_asking_git = True
-        """Whether the last object came from git, as the next then probably will."""
 
     def __enter__(self) -> Self:
         return self
@@ -109,7 +91,6 @@ class Repository(ObjectStore):
 
     def close(self) -> None:
         self._recent.clear()
-        self._lines.clear()
         self._reads = 0
         if self._packs:
             self._packs.close()
@@ -137,15 +118,6 @@ class Repository(ObjectStore):
         except _Ambiguous:
             return None
 
-    def expect(self, names: Iterable[str]) -> None:
-        if not self._is_asking_git:
-            return
-        unread = (
-            n for n in names if not (n in self._recent or n in self._trees or n in self.added)
-        )
-        if len(wanted := [name.encode() for name in unread if self._is_id(name)]) > 1:
-            self._scratch.cat.ask_ahead(wanted)
-
     def git(self, *arguments: str, stdin: bytes = b"", ok: tuple[int, ...] = (0,)) -> bytes:
         """Run a git command that only reads, such as `log`, in the scratch repository.
 
@@ -154,11 +126,8 @@ class Repository(ObjectStore):
         return self._scratch.run(arguments, stdin=stdin, ok=ok)
 
     def first_parents(self, commit: str, count: int) -> list[str]:
-        """A commit and its line of ancestors. The last two answers are kept."""
-        if (line := self._lines.get((commit, count))) is None:
-            line = self.git("rev-list", "--first-parent", f"-{count}", commit)
-            self._lines.put((commit, count), line, 1)
-        return line.decode().split()
+        """A commit and its line of ancestors."""
+        return self.git("rev-list", "--first-parent", f"-{count}", commit).decode().split()
 
     @property
     def _scratch(self) -> Scratch:
@@ -244,15 +213,11 @@ class Repository(ObjectStore):
 
     def _checked(self, name: str) -> tuple[str, str, bytes] | None:
         """The only way in for an object, which is hashed again."""
-        found = self._from_packs(name)
-        self._is_asking_git = not found
-        return found or self._from_git(name)
+        return self._from_packs(name) or self._from_git(name)
 
     def _from_packs(self, name: str) -> tuple[str, str, bytes] | None:
         self._reads += 1
-        if not self._packs and self._reads > _FEW_READS and native.builds("source"):
-            from patchwarden.source.packs import Packs
-
+        if not self._packs and self._reads > _FEW_READS:
             self._packs = Packs(self.git_dir.common / "objects", len(self.empty_tree) // 2)
         found = self._packs and self._is_id(name) and self._packs.get(bytes.fromhex(name))
         return (name, *found) if found and object_id(*found, self.algorithm) == name else None

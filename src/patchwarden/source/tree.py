@@ -160,8 +160,6 @@ def _compare(
     old: Tree, old_id: str | None, new: Tree, new_id: str | None, pick: _Pick = Folder.unlike
 ) -> tuple[Folder, Folder, list[str]]:
     """Two folders' entries, and the names that differ."""
-    if old_id and new_id and old.store is new.store:
-        old.store.expect((old_id, new_id))
     olds = old.store.entries(old_id) if old_id else EMPTY
     news = new.store.entries(new_id) if new_id else EMPTY
     return olds, news, pick(news, olds)

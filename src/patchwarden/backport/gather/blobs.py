@@ -35,7 +35,6 @@ def collect(
     """Add each file's text to `sources`."""
     total = sum(map(len, sources.values()))
     wanted = [(path, e) for path, e in files if e and e.is_file and e.id not in sources]
-    store.expect(entry.id for _, entry in wanted)
     for path, entry in wanted:
         if entry.id in sources or b"\0" in (data := store.blob(entry.id)):
             continue

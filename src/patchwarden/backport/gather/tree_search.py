@@ -3,7 +3,6 @@
 import re
 import threading
 from collections.abc import Callable, Collection, Iterable, Iterator
-from itertools import islice
 
 from patchwarden.backport.path_classes import TEST_FOLDERS
 from patchwarden.errors import LimitExceeded
@@ -20,7 +19,6 @@ from patchwarden.syntax.tokens.code import Code
 from patchwarden.syntax.tokens.lexicon import spelt
 from patchwarden.syntax.tokens.word_filter import WordFilter
 
-_READ_TOGETHER = 16
 _FILTER_BYTES = 8 << 20
 
 
@@ -52,12 +50,11 @@ def texts_in(
     """Of `files`, or else of the whole tree, those whose paths are wanted."""
     budget = SEARCH_BYTES
     every = tree.walk() if files is None else files
-    chosen = ((path, entry) for path, entry in every if wanted(path) and entry.is_file)
-    while group := list(islice(chosen, _READ_TOGETHER)):
-        tree.store.expect(entry.id for _, entry in group)
-        for path, entry in group:
+    for path, entry in every:
+        if wanted(path) and entry.is_file:
             data = tree.store.blob(entry.id)
-            if (budget := budget - len(data)) < 0:
+            budget -= len(data)
+            if budget < 0:
                 raise _too_much()
             if len(data) <= FILE_BYTES:
                 yield path, entry, data
@@ -69,11 +66,9 @@ def texts_naming(
     """Each file that mentions some of the names, and those. `names` may shrink meanwhile."""
     budget, store, known = SEARCH_BYTES, tree.store, _filters.by_id
     blobs = [(path, entry.id) for path, entry in files if entry.is_file]
-    for index, (path, blob) in enumerate(blobs):
+    for path, blob in blobs:
         if not names:
             return
-        if index % _READ_TOGETHER == 0:
-            store.expect(b for _, b in blobs[index : index + _READ_TOGETHER] if b not in known)
         if not (words := known.get(blob)) and len(data := store.blob(blob)) <= FILE_BYTES:
             words = _filters.learn(blob, data)
         if (budget := budget - (words.text_size if words else len(data))) < 0:
@@ -97,8 +92,6 @@ def files_named(tree: Tree, endings: tuple[str, ...], depth: int = 0) -> list[tu
             for name, entry in folder.folders_and(endings)
             if entry.mode != FOLDER or (name.lower() not in TEST_FOLDERS and depth < TREE_DEPTH)
         ]
-        folders = (entry.id for _, entry in entries if entry.mode == FOLDER)
-        tree.store.load_trees(each for each in folders if (each, endings) not in _listings.by_id)
         for name, entry in entries:
             if entry.mode != FOLDER:
                 found.append((name, entry))

@@ -4,14 +4,12 @@ An ASCII token of one character stands for itself. Every other token gets the ne
 character. Source is decoded as Latin-1, so no byte is lost.
 """
 
-from typing import Any, Final, TypeVar
+from typing import Final
 
 from mypy_extensions import i32, i64
 
-from patchwarden import native
 from patchwarden.errors import LimitExceeded
 from patchwarden.limits.backport import DISTINCT_TOKENS
-from patchwarden.syntax.tokens.token_cache import LONGEST, Recent
 
 END: Final = "\n"
 """A line end that the language does not ignore."""
@@ -22,12 +20,7 @@ DIRECTIVE: Final = "\x01"
 INDENT: Final = "\x02"
 """An indentation token is spelt as this, followed by the white space."""
 
-IS_COMPILED: Final = bool(native.builds("syntax"))
-
 _FIRST: Final = 0x100
-_LONGEST_RECENT: Final[i64] = LONGEST if IS_COMPILED else 0
-
-T = TypeVar("T")
 
 
 def spelt(name: str) -> str:
@@ -77,12 +70,11 @@ class Lexicon:
 
     def __init__(self) -> None:
         plain = {chr(code): chr(code) for code in (9, 10, *range(32, 127))}
-        self._tokens = spellings_table(plain)
+        self._tokens = plain.copy()
         self._spellings = [plain.get(chr(code), "") for code in range(_FIRST)]
         self._spellings[ord(DIRECTIVE)] = "#"
         self._are_words = [_is_word(spelling) for spelling in self._spellings]
         self._phrases: dict[str, str] = {}
-        self._recent = Recent()
 
     def __len__(self) -> int:
         return len(self._tokens)
@@ -95,13 +87,7 @@ class Lexicon:
         """The code of the token that a span of source spells."""
         if end == start + 1 and 32 <= (code := i32(ord(text[start]))) < 127:
             return code
-        if end - start > _LONGEST_RECENT:
-            return ord(self[text[start:end]])
-        slot = self._recent.claim(text, start, end)
-        if not (token := self._recent.token(slot)):
-            token = ord(self[text[start:end]])
-            self._recent.fill(slot, token)
-        return token
+        return ord(self[text[start:end]])
 
     def get(self, spelling: str) -> str | None:
         """The token, if any file has had it."""
@@ -143,16 +129,6 @@ class Lexicon:
         self._spellings.append(spelling)
         self._are_words.append(_is_word(spelling))
         return token
-
-
-def spellings_table(entries: dict[str, T]) -> dict[str, T]:
-    """A dictionary that is quicker when large: once it has had a key that is no string, CPython
-    keeps each hash beside its key, and need not fetch the key to pass over it."""
-    table: dict[Any, Any] = {None: None}
-    del table[None]
-    for key, value in entries.items():
-        table[key] = value
-    return table
 
 
 def _is_word(spelling: str) -> bool:

@@ -8,7 +8,7 @@ from collections.abc import Callable, Hashable
 from typing import Generic, TypeVar
 
 from patchwarden.syntax.tokens.chunks import Chunk, composed
-from patchwarden.syntax.tokens.lexicon import Lexicon, spellings_table
+from patchwarden.syntax.tokens.lexicon import Lexicon
 
 S = TypeVar("S", bound=Hashable)
 
@@ -21,20 +21,13 @@ class _Memo(Generic[S]):
 
     def __init__(self, state: S) -> None:
         self.state = state
-        self.paragraphs: dict[str, _Paragraph[S]] = spellings_table({})
-        self.runs: dict[str, _Run[S]] = spellings_table({})
+        self.paragraphs: dict[str, _Lexed[S]] = {}
+        self.runs: dict[str, _Lexed[S]] = {}
 
 
-class _Paragraph(Generic[S]):
+class _Lexed(Generic[S]):
     def __init__(self, chunk: Chunk, after: _Memo[S]) -> None:
         self.chunk, self.after = chunk, after
-
-
-class _Run(Generic[S]):
-    def __init__(self, source: str, chunk: Chunk, after: _Memo[S]) -> None:
-        self.source, self.chunk, self.after = source, chunk, after
-        self.following: _Run[S] | None = None
-        """What came next the last time, which is quicker to confirm than to look up."""
 
 
 class LineLexer(Generic[S]):
@@ -52,21 +45,14 @@ class LineLexer(Generic[S]):
     def run(self, source: str, ending: str = "") -> tuple[list[Chunk], bool]:
         """The tokens of `source + ending`, and whether it ends outside comments and literals."""
         memo, chunks, at = self._memo(self._start), [], 0
-        previous: _Run[S] | None = None
-        while True:
-            run = previous.following if previous else None
-            if run is None or not source.startswith(run.source, at):
-                if (end := self._run_end(source, at)) < 0:
-                    if not ending:
-                        break
-                    source, at, ending = source[at:] + ending, 0, ""
-                    continue
-                text = source[at:end]
-                run = memo.runs.get(text) or self._learn_run(memo, text, len(text) - 1)
-                if previous:
-                    previous.following = run
+        while (end := self._run_end(source, at)) >= 0 or ending:
+            if end < 0:
+                source, at, ending = source[at:] + ending, 0, ""
+                continue
+            text = source[at:end]
+            run = memo.runs.get(text) or self._learn_run(memo, text, len(text) - 1)
             chunks.append(run.chunk)
-            previous, memo, at = run, run.after, at + len(run.source)
+            memo, at = run.after, end
         text = source[at:]
         last = memo.runs.get(text) or self._learn_run(memo, text, len(text))
         chunks.append(last.chunk)
@@ -74,8 +60,6 @@ class LineLexer(Generic[S]):
 
     def forget(self) -> None:
         for memo in self._memos.values():  # they refer to each other
-            for run in memo.runs.values():
-                run.following = None
             memo.runs.clear()
             memo.paragraphs.clear()
         self._memos.clear()
@@ -97,7 +81,7 @@ class LineLexer(Generic[S]):
                 return at + 2
         return -1
 
-    def _learn_run(self, first: _Memo[S], source: str, stop: int) -> _Run[S]:
+    def _learn_run(self, first: _Memo[S], source: str, stop: int) -> _Lexed[S]:
         """Its lines end at `stop`."""
         memo, start = first, 0
         chunks: list[Chunk] = []
@@ -108,12 +92,12 @@ class LineLexer(Generic[S]):
             chunks.append(paragraph.chunk)
             memo = paragraph.after
         self.weight += 2 * len(source) + 8 * len(chunks) + 500
-        run = first.runs[source] = _Run(source, composed(chunks), memo)
+        run = first.runs[source] = _Lexed(composed(chunks), memo)
         return run
 
-    def _learn_paragraph(self, memo: _Memo[S], text: str) -> _Paragraph[S]:
+    def _learn_paragraph(self, memo: _Memo[S], text: str) -> _Lexed[S]:
         tokens, sizes, state = self._lex(self._lexicon, memo.state, text)
         self.weight += 2 * len(text) + 8 * len(sizes) + 450
         after = memo if state == memo.state else self._memo(state)
-        paragraph = memo.paragraphs[text] = _Paragraph(Chunk(tokens, sizes, self._by_line), after)
+        paragraph = memo.paragraphs[text] = _Lexed(Chunk(tokens, sizes, self._by_line), after)
         return paragraph

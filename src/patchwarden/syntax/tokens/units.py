@@ -17,8 +17,6 @@ class Units:
         for chunk in self._chunks:
             self._firsts.add(chunk.size)
             self._starts.add(len(chunk.text))
-        self._last_edits: tuple[Offsets, list[Edit]] | None = None
-        """The other side is known by its offsets, so that its tokens are not kept alive."""
 
     def __len__(self) -> int:
         return self._firsts.total
@@ -61,12 +59,6 @@ class Units:
             at += len(unit)
         return found
 
-    def edits_to(self, other: "Units") -> list[Edit]:
-        """As `diff`, but long runs of equal chunks are passed over whole."""
-        if (last := self._last_edits) is None or last[0] is not other._firsts:
-            last = self._last_edits = other._firsts, self._edits_to(other)
-        return last[1].copy()
-
     def of_similar(self, text: str) -> "Units":
         """The units of a text, as one chunk. Those in common at either end are not made again."""
         chunks, first, last = self._chunks, 0, len(self._chunks)
@@ -80,7 +72,8 @@ class Units:
         between = Chunk(text[start:end], [], self._by_line)
         return Units([composed([*chunks[:first], between, *chunks[last:]])])
 
-    def _edits_to(self, other: "Units") -> list[Edit]:
+    def edits_to(self, other: "Units") -> list[Edit]:
+        """As `diff`, but long runs of equal chunks are passed over whole."""
         spans: list[tuple[int, int, int, int]] = []
         ours, theirs = self._firsts, other._firsts
         for edit in diff([each.text for each in self._chunks], [c.text for c in other._chunks]):

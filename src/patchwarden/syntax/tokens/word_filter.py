@@ -6,19 +6,19 @@ from typing import Final
 from librt.vecs import vec
 from mypy_extensions import i64
 
-from patchwarden.syntax.tokens.lexicon import IS_COMPILED, is_alphanumeric
+from patchwarden.syntax.tokens.lexicon import is_alphanumeric
 
 _IN_WORD: Final = bytes([is_alphanumeric(code) for code in range(256)])
 
 
 class WordFilter:
-    """A word is a longest run of ASCII letters, digits and `_`. Uncompiled, all names pass."""
+    """A word is a longest run of ASCII letters, digits and `_`."""
 
     def __init__(self, data: bytes) -> None:
         self.text_size = len(data)
         self._cells = vec[i64]([0] * (len(data) // 64 + 1))
         word, in_word = i64(0), _IN_WORD
-        for at in range(i64(len(data) if IS_COMPILED else 0)):
+        for at in range(i64(len(data))):
             code = i64(data[at])
             if in_word[code]:
                 word = _mixed(word, code)
@@ -30,7 +30,7 @@ class WordFilter:
 
     def sieve(self, names: Iterable[str]) -> list[str]:
         """Every name that the text has whole, and now and then one that it has not."""
-        return [name for name in names if not IS_COMPILED or self._may_have(name)]
+        return [name for name in names if self._may_have(name)]
 
     def _may_have(self, name: str) -> bool:
         word = i64(0)

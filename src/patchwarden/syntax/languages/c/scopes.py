@@ -40,20 +40,18 @@ _FILE: Final = _Block(None, _Kind(None, ""))
 
 
 class ScopeFinder:
-    """Remembers the headers and the chunks that it has seen, which other versions mostly share."""
+    """Remembers the chunks that it has seen, which other versions mostly share."""
 
     def __init__(self, lexicon: Lexicon) -> None:
         self._lexicon = lexicon
-        self._kinds: dict[tuple[str, str], _Kind] = {}
         self._whole: dict[Chunk, list[_Found]] = {}
         """The scopes of each chunk that closes all that it opens, and nothing else."""
 
     def forget(self) -> None:
-        self._kinds.clear()
         self._whole.clear()
 
     def find(self, code: Code) -> list[Scope]:
-        walk, end = _Walk(self._lexicon, self._kinds, code.text), 0
+        walk, end = _Walk(self._lexicon, code.text), 0
         found: list[_Found] = []
         for chunk in code.chunks:
             start, end = end, end + len(chunk.text)
@@ -75,8 +73,8 @@ class ScopeFinder:
 class _Walk:
     """`boundary` is the last brace of a block that is not plain; no header starts before it."""
 
-    def __init__(self, lexicon: Lexicon, kinds: dict[tuple[str, str], _Kind], text: str) -> None:
-        self._lexicon, self._kinds, self._text = lexicon, kinds, text
+    def __init__(self, lexicon: Lexicon, text: str) -> None:
+        self._lexicon, self._text = lexicon, text
         self.conditions, self._block = _Conditions(lexicon), _FILE
         self.at = self.boundary = i64(0)
 
@@ -101,19 +99,14 @@ class _Walk:
                     block = _Block(block, _PLAIN)
                 else:
                     start = _header_start(text, max(boundary, at - _HEADER_TOKENS), at - 1)
-                    block = _Block(block, self._kind(prefix, text[start : at - 1]), start)
+                    kind = _kind_of(self._lexicon, prefix, text[start : at - 1])
+                    block = _Block(block, kind, start)
                     boundary = at
             else:
                 start, at = at - 1, _line_end(text, at, len(text))
                 block = self.conditions.follow(text[start:at], block)
         self._block, self.boundary, self.at = block, boundary, at
         return found
-
-    def _kind(self, prefix: str, header: str) -> _Kind:
-        key = prefix, header
-        if (kind := self._kinds.get(key)) is None:
-            kind = self._kinds[key] = _kind_of(self._lexicon, prefix, header)
-        return kind
 
 
 class _Conditions:
