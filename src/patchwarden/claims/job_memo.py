@@ -11,6 +11,8 @@ from typing import Any, TypeVar
 
 import msgspec
 
+from patchwarden import strict_json
+
 T = TypeVar("T")
 
 
@@ -36,4 +38,4 @@ class Memo:
 
 
 def _text(value: object) -> str:
-    return json.dumps(msgspec.to_builtins(value))
+    return strict_json.compact(value)
