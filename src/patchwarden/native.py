@@ -15,7 +15,8 @@ from pathlib import Path
 
 PACKAGES = {
     "syntax": """block_heads declarations names structure tokens/*
-    languages/c/* languages/plain/* languages/python/*""".split(),
+    languages/c/* languages/plain/* languages/python/lexer languages/python/literals
+    languages/python/scopes""".split(),
     "source": ["delta", "pack"],
 }
 """Patterns of the compiled modules, at any depth of a package. In these, `cached_property` would

@@ -6,6 +6,7 @@ from typing import Final, NamedTuple
 from librt.strings import StringWriter
 from mypy_extensions import i64
 
+from patchwarden.syntax.languages.python.literals import Nesting, follow, opened
 from patchwarden.syntax.tokens.lexicon import (
     END,
     INDENT,
@@ -35,14 +36,6 @@ _KINDS: Final = bytes(
         for code in range(256)
     ]
 )
-_STRING_BODY = {
-    quote: re.compile(rf"(?:[^\\{quote[0]}]++|\\.?|(?!{quote}){quote[0]})*+({quote})?")
-    for quote in ("'", '"', "'''", '"""')
-}
-_TO_FIELD = re.compile(r"(?:[^{]++|\{\{)*+(\{)?")
-_IN_FIELD = re.compile(
-    r"""(?:[^{}'"#]++|(?<=\S)#(?=[\w.,]*[{}])|'(?:[^'\\]|\\.)*+'|"(?:[^"\\]|\\.)*+")*+(.)?"""
-)
 _CODING = re.compile(r"[ \t\f]*#.*?coding[:=][ \t]*([-\w.]+)")
 _PLAIN_CODINGS = re.compile(r"(?i)utf[-_]?8.*|(us-)?ascii|latin[-_]?\d+|iso[-_]?8859.*|cp125\d")
 
@@ -50,10 +43,7 @@ _PLAIN_CODINGS = re.compile(r"(?i)utf[-_]?8.*|(us-)?ascii|latin[-_]?\d+|iso[-_]?
 class State(NamedTuple):
     depth: int = 0
     continued: bool = False
-    quote: str = ""
-    formatted: bool = False
-    fields: int = 0
-    """Braces that are open in an f-string."""
+    nesting: Nesting = ()
 
 
 START = State()
@@ -62,16 +52,17 @@ START = State()
 def lex(lexicon: Lexicon, state: State, lines: str) -> tuple[str, list[int], State]:
     scanner = _Scanner(lexicon, state)
     sizes = [scanner.scan(line) for line in lines.split("\n")]
-    state = State(
-        scanner.depth, scanner.continued, scanner.quote, scanner.formatted, scanner.fields
+    return (
+        scanner.tokens.getvalue(),
+        sizes,
+        State(scanner.depth, scanner.continued, scanner.nesting),
     )
-    return scanner.tokens.getvalue(), sizes, state
 
 
 class _Scanner:
     def __init__(self, lexicon: Lexicon, state: State) -> None:
         self.lexicon, self.tokens = lexicon, StringWriter()
-        self.depth, self.continued, self.quote, self.formatted, self.fields = state
+        self.depth, self.continued, self.nesting = state
 
     def scan(self, line: str) -> int:
         """Adds a line's tokens, and counts them."""
@@ -82,7 +73,7 @@ class _Scanner:
                 return 0
             at = len(line) - len(statement)
             self.tokens.write(self.lexicon[INDENT + line[:at]])
-        elif self.quote:
+        elif self.nesting:
             at = self._string(line, at, '"')
         while (at := self._take_plain(line, at)) < len(line):
             match = _TOKEN.search(line, at)
@@ -90,14 +81,13 @@ class _Scanner:
                 break
             at = match.end()
             if match["quote"]:
-                prefix = match["prefix"].lower()
-                self.quote, self.formatted = match["quote"], "f" in prefix or "t" in prefix
+                self.nesting = (opened(match["prefix"], match["quote"]),)
                 at = self._string(line, at, match[0])
             elif match[0] == "\\" and at == len(line):
                 backslash = True
             else:
                 self.tokens.write(self.lexicon[match[0]])
-        self.continued = self.depth > 0 or backslash or bool(self.quote)
+        self.continued = self.depth > 0 or backslash or bool(self.nesting)
         if not self.continued:
             self.tokens.write(END)
             self.depth = 0
@@ -120,30 +110,10 @@ class _Scanner:
         return at
 
     def _string(self, line: str, at: i64, opening: str) -> i64:
-        """Takes the open string, as far as this line has it."""
-        body = _STRING_BODY[self.quote].match(line, at)
-        assert body
-        if self.formatted:
-            self.fields = _open_fields(body[0].removesuffix(body[1] or ""), self.fields)
-        if self.fields and body[1]:
-            raise Unreadable  # from Python 3.12 a field may hold its string's own quote
-        self.tokens.write(self.lexicon[opening + body[0]])
-        if body[1]:
-            self.quote, self.formatted = "", False
-            return body.end()
-        if len(self.quote) == 1 and not line.endswith("\\"):
-            raise Unreadable
-        return len(line)
-
-
-def _open_fields(text: str, depth: int) -> int:
-    """The braces still open after one line of an f-string. A comment in a field is not followed."""
-    at = 0
-    while (match := (_IN_FIELD if depth else _TO_FIELD).match(text, at)) and match[1]:
-        if match[1] not in "{}":
-            raise Unreadable
-        at, depth = match.end(), depth + (1 if match[1] == "{" else -1)
-    return depth
+        """Takes the open string, with its fields, as one token for each line."""
+        self.nesting, end = follow(self.nesting, line, at)
+        self.tokens.write(self.lexicon[opening + line[at:end]])
+        return len(line) if self.nesting else end
 
 
 def acting_comment(lexicon: Lexicon, number: int, line: str) -> str:
