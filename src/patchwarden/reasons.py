@@ -111,6 +111,10 @@ _HUNKS = {
 }
 
 _FILES = {
+    "conflict_markers": rejected("a file that is not prose gains the markers of a merge conflict"),
+    "syntax_error": rejected(
+        "Python compiles upstream's and the baseline's versions of a file, and not the candidate's"
+    ),
     "build_file_differs": review("a build file differs from upstream's change"),
     "uncertain_file_differs": review("a file of no known class differs from upstream's change"),
     "test_file_differs": review("code in a test differs where it may not be adapted"),
@@ -199,6 +203,10 @@ _PASSES = {
 }
 
 _PATCH_FILES = {
+    "conflict_markers": rejected("a file that is not prose gains the markers of a merge conflict"),
+    "syntax_error": rejected(
+        "Python compiles upstream's and the baseline's versions of a file, and not the candidate's"
+    ),
     "empty_patch": unjudged(
         "no diff in the file: prose alone, or compressed, coloured or base64 text",
         Trait.LEAVES_SOURCE,

@@ -3,13 +3,15 @@
 import random
 
 import pytest
+from support.repos import Repo
 
 from patchwarden.backport.gather import tree_search
 from patchwarden.errors import LimitExceeded
 from patchwarden.memo import SizedCache
 from patchwarden.source.objects import FILE
-from patchwarden.source.repository import ObjectStore
+from patchwarden.source.repository import ObjectStore, Repository
 from patchwarden.source.tree import Tree
+from patchwarden.syntax.reader import Reader
 from patchwarden.syntax.tokens.word_filter import WordFilter
 
 
@@ -57,3 +59,20 @@ def test_a_search_past_its_limit_is_refused_though_the_files_are_known(monkeypat
     monkeypatch.setattr(tree_search, "SEARCH_BYTES", 90)
     with pytest.raises(LimitExceeded, match="past 90 bytes"):
         naming(tree, {"absent"})
+
+
+@pytest.mark.parametrize("in_turn", [0, 7, 1_000])
+def test_a_long_search_of_a_pack_finds_the_same_files_in_the_same_order(
+    tmp_path, monkeypatch, in_turn
+):
+    monkeypatch.setattr(tree_search, "_READ_IN_TURN", in_turn)
+    repo = Repo(tmp_path)
+    packed = {f"{n:02}.h": f"int get_{n % 10}(void);" + " " * (n * 7 % 40) for n in range(40)}
+    repo.commit(packed)
+    repo.git("repack", "-adq")
+    commit = repo.commit({"20a.h": "int get_3, loose;"})
+    with Repository(repo.path) as store:
+        tree = Tree(store, store.commit(commit).tree)
+        assert list(naming(tree, {"get_3"})) == ["03.h", "13.h", "20a.h", "23.h", "33.h"]
+        symbols = {"get_9", "loose", "get"}
+        assert tree_search.absent_symbols(Reader(), tree, symbols, [], bool) == {"get"}

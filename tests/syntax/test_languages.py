@@ -142,6 +142,20 @@ def test_an_unclosed_literal_is_compared_exactly(language):
     assert code.exact
 
 
+@pytest.mark.parametrize("language", [each for each in LANGUAGES if each.refusal_of], ids=repr)
+def test_its_compiler_accepts_good_source_only(language):
+    good = text(language, "first").encode()
+    assert language.refusal_of(good) is None
+    assert language.refusal_of(good + b")").line == good.count(b"\n") + 1
+
+
+@each_language
+def test_a_tree_too_large_to_walk_is_compared_exactly(language, monkeypatch):
+    monkeypatch.setattr("patchwarden.syntax.languages.treesitter.parse.PARSED_NODES", 5)
+    is_parsed = isinstance(getattr(language.lexer, "__self__", None), Grammar)
+    assert read(language, text(language, "first"))[0].exact == is_parsed
+
+
 @each_language
 def test_a_function_is_a_scope_a_definition_and_a_block(language):
     (code,) = read(language, text(language, "first"))

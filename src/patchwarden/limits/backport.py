@@ -23,6 +23,13 @@ SPLICED_TOKEN_BYTES = 64 * KIB
 PARSED_BYTES = 4 * MIB
 """A file for tree-sitter, whose tree takes about a hundred times that; past it, as above."""
 
+PARSED_NODES = 500_000
+"""Nodes of that tree, which minified code has many of; past it, as above."""
+
+COMPILER_SECONDS = 10
+COMPILER_BYTES = 1024 * MIB
+"""CPU time and memory for Python to compile one file; past them the file needs review."""
+
 PARSED_CHAIN = 1_000
 """Operators in one statement of such a file; recovering from an error in more is too costly."""
 

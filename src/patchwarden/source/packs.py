@@ -62,6 +62,14 @@ class Packs:
             return None
         return copies[0] if copies and copies.count(copies[0]) == len(copies) else None
 
+    def place_of(self, name: bytes) -> tuple[int, int]:
+        """Which pack has an object and where, for sorting. What none has comes last."""
+        for number, pack in enumerate(self._packs):
+            with contextlib.suppress(OSError):
+                if offset := pack.offset_of(name):
+                    return number, offset
+        return len(self._packs), 0
+
     def close(self) -> None:
         self._packs.clear()
         self._files.close()

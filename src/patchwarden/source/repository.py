@@ -6,6 +6,7 @@ patched tree has a real git id while nothing is written to the user's repository
 
 import os
 import re
+from collections.abc import Iterable
 from pathlib import Path
 from typing import Self
 
@@ -51,6 +52,10 @@ class ObjectStore:
 
     def blob(self, name: str) -> bytes:
         return self.read(name, "blob")
+
+    def in_stored_order(self, names: Iterable[str]) -> list[str]:
+        """The order in which many objects are quickest to read."""
+        return list(names)
 
     def commit(self, name: str) -> Commit:
         return parse_commit(name, self.read(name, "commit"))
@@ -117,6 +122,11 @@ class Repository(ObjectStore):
             return self._find(revision, ids_only)
         except _Ambiguous:
             return None
+
+    def in_stored_order(self, names: Iterable[str]) -> list[str]:
+        """A packed object is built on its neighbours, which another order unpacks many times."""
+        packs = self._open_packs()
+        return sorted(names, key=lambda name: packs.place_of(bytes.fromhex(name)))
 
     def git(self, *arguments: str, stdin: bytes = b"", ok: tuple[int, ...] = (0,)) -> bytes:
         """Run a git command that only reads, such as `log`, in the scratch repository.
@@ -217,10 +227,15 @@ class Repository(ObjectStore):
 
     def _from_packs(self, name: str) -> tuple[str, str, bytes] | None:
         self._reads += 1
-        if not self._packs and self._reads > _FEW_READS:
-            self._packs = Packs(self.git_dir.common / "objects", len(self.empty_tree) // 2)
-        found = self._packs and self._is_id(name) and self._packs.get(bytes.fromhex(name))
+        if self._reads <= _FEW_READS or not self._is_id(name):
+            return None
+        found = self._open_packs().get(bytes.fromhex(name))
         return (name, *found) if found and object_id(*found, self.algorithm) == name else None
+
+    def _open_packs(self) -> Packs:
+        if not self._packs:
+            self._packs = Packs(self.git_dir.common / "objects", len(self.empty_tree) // 2)
+        return self._packs
 
     def _from_git(self, name: str) -> tuple[str, str, bytes] | None:
         cat = self._scratch.cat

@@ -7,7 +7,7 @@ import re
 from collections.abc import Callable, Mapping
 from dataclasses import dataclass
 from enum import Enum, auto
-from typing import TYPE_CHECKING, Protocol
+from typing import TYPE_CHECKING, NamedTuple, Protocol
 
 from patchwarden.syntax.tokens.lexicon import Lexicon
 
@@ -86,6 +86,13 @@ class Cases:
     """Fits the start of a reported name that has a home, which is then another file's."""
 
 
+class Refusal(NamedTuple):
+    """Why a compiler does not accept a file."""
+
+    reason: str
+    line: int | None
+
+
 @dataclass(frozen=True, kw_only=True, eq=False, repr=False)
 class Language:
     name: str
@@ -95,6 +102,8 @@ class Language:
     """Patterns for the program on the `#!` line of a file with no suffix."""
     lexer: Callable[[Lexicon], Lexer] | None
     """None if the syntax is not known, so that every byte counts."""
+    refusal_of: Callable[[bytes], Refusal | None] | None
+    """Asks the language's own compiler about a file. None if there is none that we can ask."""
     ignores_crlf_and_bom: bool
     blocks: Blocks
     ignores_outer_braces: bool

@@ -2,6 +2,7 @@
 
 import threading
 
+from patchwarden import progress
 from patchwarden.memo import SizedCache
 from patchwarden.syntax.language import Language, Lexer
 from patchwarden.syntax.languages.plain import ExactLexer
@@ -43,6 +44,7 @@ class Reader:
             return known
         if sum(lexer.weight() for lexer in (self._exact, *self._lexers.values())) > _MEMO_WEIGHT:
             self.forget_lines()
+        progress.report(f"reading a file of {len(data):,} bytes")
         source = data.decode("latin-1")
         try:
             if exact or not language.is_known:
@@ -55,9 +57,11 @@ class Reader:
 
     def read_alike(self, versions: list[bytes], language: Language) -> list[Code]:
         """Versions of one file, all read exactly if one has to be."""
-        codes = [self.read(data, language) for data in versions]
-        if len({code.exact for code in codes}) > 1:
-            return [self.read(data, language, exact=True) for data in versions]
+        codes = []
+        for data in versions:
+            codes.append(self.read(data, language))
+            if codes[-1].exact and language.is_known:
+                return [self.read(each, language, exact=True) for each in versions]
         return codes
 
     def read_fragment(self, source: str, like: Code) -> str:

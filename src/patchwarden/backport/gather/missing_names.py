@@ -7,6 +7,7 @@ from itertools import filterfalse
 from posixpath import splitext
 from typing import NamedTuple
 
+from patchwarden import progress
 from patchwarden.backport.gather.blobs import read_versions
 from patchwarden.backport.gather.series import Sum
 from patchwarden.backport.gather.tree_search import files_named, mentions, texts_naming
@@ -107,6 +108,7 @@ def origin_of(upstream: Repository, parent: str, lacking: LackingName) -> str | 
     try:
         commit, count = parent, 500
         for _ in range(_MOST_ROUNDS):
+            progress.report(f"looking for the commit that brought {lacking.name}")
             line = upstream.first_parents(commit, count)
             commit = line[max(bisect_left(line, True, key=lacks_name) - 1, 0)]
             older = next(filterfalse(lacks_name, upstream.commit(commit).parents), None)

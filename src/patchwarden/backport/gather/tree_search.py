@@ -3,7 +3,10 @@
 import re
 import threading
 from collections.abc import Callable, Collection, Iterable, Iterator
+from functools import partial
+from itertools import islice
 
+from patchwarden import progress
 from patchwarden.backport.path_classes import TEST_FOLDERS
 from patchwarden.errors import LimitExceeded
 from patchwarden.limits.backport import FILE_BYTES, SEARCH_BYTES, SEARCH_FILES
@@ -20,15 +23,15 @@ from patchwarden.syntax.tokens.lexicon import spelt
 from patchwarden.syntax.tokens.word_filter import WordFilter
 
 _FILTER_BYTES = 8 << 20
+_READ_IN_TURN = 3_000
+"""Files of a search, after which it is unlikely to end early."""
 
 
 class _Listings(threading.local):
     """Neighbouring jobs search nearly the same tree, and an id always means the same files."""
 
     def __init__(self) -> None:
-        self.by_id: SizedCache[tuple[str, tuple[str, ...]], list[tuple[str, Entry]]] = SizedCache(
-            SEARCH_FILES
-        )
+        self.by_id = SizedCache[tuple[str, tuple[str, ...]], list[tuple[str, Entry]]](SEARCH_FILES)
 
 
 class _Filters(threading.local):
@@ -52,6 +55,7 @@ def texts_in(
     every = tree.walk() if files is None else files
     for path, entry in every:
         if wanted(path) and entry.is_file:
+            progress.report(f"searching {path}")
             data = tree.store.blob(entry.id)
             budget -= len(data)
             if budget < 0:
@@ -65,8 +69,7 @@ def texts_naming(
 ) -> Iterator[tuple[str, bytes, list[str]]]:
     """Each file that mentions some of the names, and those. `names` may shrink meanwhile."""
     budget, store, known = SEARCH_BYTES, tree.store, _filters.by_id
-    blobs = [(path, entry.id) for path, entry in files if entry.is_file]
-    for path, blob in blobs:
+    for path, (_, blob) in narrowed(tree, files, partial(_mentions_any, names)):
         if not names:
             return
         if not (words := known.get(blob)) and len(data := store.blob(blob)) <= FILE_BYTES:
@@ -77,6 +80,34 @@ def texts_naming(
             data = store.blob(blob)
             if found := [name for name in possible if mentions(data, name)]:
                 yield path, data, found
+
+
+def narrowed(
+    tree: Tree, files: Iterable[tuple[str, Entry]], fits: Callable[[bytes], bool]
+) -> Iterator[tuple[str, Entry]]:
+    """The regular files, in their order. Far into a long list, only those whose text fits.
+
+    The far part is read in the order in which git stores it, which is many times quicker.
+    """
+    regular = (file for file in files if file[1].is_file)
+    yield from islice(regular, _READ_IN_TURN)
+    rest = list(regular)
+    if not rest:
+        return
+    budget, fitting = SEARCH_BYTES, set()
+    blobs = tree.store.in_stored_order({entry.id for _, entry in rest})
+    for blob in progress.counted(blobs, "searching files"):
+        data = tree.store.blob(blob)
+        budget -= len(data)
+        if budget < 0:
+            raise _too_much()
+        if fits(data):
+            fitting.add(blob)
+    yield from (file for file in rest if file[1].id in fitting)
+
+
+def _mentions_any(names: Iterable[str], data: bytes) -> bool:
+    return any(mentions(data, name) for name in names)
 
 
 def _too_much() -> LimitExceeded:
@@ -130,7 +161,10 @@ def absent_symbols(
     for path in first:
         if symbols and wanted(path) and (data := tree.read(path)):
             symbols = {each for each in symbols if not has_symbol(reader, path, data, each)}
-    for path, _, data in texts_in(tree, wanted) if symbols else ():
+    words = [spelt(each).encode("latin-1") for each in symbols]
+    files = (file for file in tree.walk() if wanted(file[0]))
+    likely = narrowed(tree, files, lambda data: any(word in data for word in words))
+    for path, _, data in texts_in(tree, wanted, likely) if symbols else ():
         if not (symbols := {s for s in symbols if not has_symbol(reader, path, data, s)}):
             break
     return symbols

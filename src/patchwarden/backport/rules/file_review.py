@@ -3,7 +3,7 @@
 from collections.abc import Iterator, Set
 from dataclasses import dataclass
 
-from patchwarden import reasons
+from patchwarden import progress, reasons
 from patchwarden.backport.compare.expected import Versions
 from patchwarden.backport.compare.outcomes import CODES, HunkOutcome, compare
 from patchwarden.backport.gather.blobs import language_for, texts_of
@@ -61,11 +61,12 @@ def review_file(
     is_copy = (case.baseline, case.candidate) == (case.parent, case.fixed) and case.is_whole
     if texts is None or (is_copy and case.path_class == PathClass.TEST):
         return FileReview(case, None)
+    progress.report(f"comparing {case.path}")
     language = language_for(case.path, texts)
     versions = Versions(*reader.read_alike(texts, language))
-    lost_syntax = versions.candidate.exact and [
-        reader.read(text, language).exact for text in texts
-    ] == [False, False, False, True]
+    lost_syntax = versions.candidate.exact and not any(
+        reader.read(text, language).exact for text in texts[:3]
+    )
     outcomes, is_met = compare(versions, lacking)
     return FileReview(case, versions, outcomes, lost_syntax, is_upstreams_change=is_met)
 

@@ -6,7 +6,14 @@ No rule does I/O, and none can raise a status: a finding only says how good it c
 from collections.abc import Callable, Iterator
 
 from patchwarden.backport.records import HunkKind
-from patchwarden.backport.rules import builds, documents, hazards, retained_tests, symbols
+from patchwarden.backport.rules import (
+    broken_files,
+    builds,
+    documents,
+    hazards,
+    retained_tests,
+    symbols,
+)
 from patchwarden.backport.rules.facts import Facts
 from patchwarden.findings import Finding
 from patchwarden.verdict import Status
@@ -41,6 +48,11 @@ def the_reference_is_not_the_flaw(facts: Facts) -> Iterator[Finding]:
             "the flaw; name the fix with --reference, or type it in the metadata"
         )
         yield Finding.of("reference_may_be_the_flaw", message)
+
+
+def no_file_is_left_broken(facts: Facts) -> Iterator[Finding]:
+    yield from broken_files.conflict_markers(facts.reader, facts.reviews, facts.capture.sources)
+    yield from broken_files.syntax_errors(facts.reviews, facts.capture.sources)
 
 
 def runtime_code_changes(facts: Facts) -> Iterator[Finding]:
@@ -195,6 +207,7 @@ RULES: tuple[Callable[[Facts], Iterator[Finding]], ...] = (
     the_reference_changes_code,
     a_codeless_change_is_carried,
     the_reference_is_not_the_flaw,
+    no_file_is_left_broken,
     runtime_code_changes,
     prerequisites_are_there,
     hunks_are_upstreams,

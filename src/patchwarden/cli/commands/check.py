@@ -1,10 +1,12 @@
+from functools import partial
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
 import click
 
+from patchwarden import progress
 from patchwarden.cli import backport_options as options
-from patchwarden.cli.output import PATH, json_option
+from patchwarden.cli.output import PATH, json_option, say
 from patchwarden.cli.reproducer_options import reproducer_options
 
 if TYPE_CHECKING:
@@ -55,4 +57,6 @@ def command(
     }
     fields["security_gate"] = Gate(fields["security_gate"])
     request = CheckRequest(reference_commits=references, patches=tuple(map(str, patches)), **fields)
-    return options.show(check(request, reproducers=runners), as_json=as_json, html=html)
+    with progress.shown_by(partial(say, err=True)):
+        judgement = check(request, reproducers=runners)
+    return options.show(judgement, as_json=as_json, html=html)

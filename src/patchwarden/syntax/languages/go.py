@@ -98,6 +98,7 @@ GO = Language(
     suffixes=(".go",),
     interpreters=(),
     lexer=_GRAMMAR.lexer,
+    refusal_of=None,
     ignores_crlf_and_bom=True,
     blocks=Blocks.BRACES,
     ignores_outer_braces=False,

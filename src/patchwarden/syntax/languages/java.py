@@ -57,6 +57,7 @@ JAVA = Language(
     suffixes=(".java",),
     interpreters=(),
     lexer=_GRAMMAR.lexer,
+    refusal_of=None,
     ignores_crlf_and_bom=True,
     blocks=Blocks.BRACES,
     ignores_outer_braces=False,

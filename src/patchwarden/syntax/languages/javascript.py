@@ -109,6 +109,7 @@ JAVASCRIPT = Language(
     suffixes=(".js", ".mjs", ".cjs", ".jsx"),
     interpreters=("node",),
     lexer=_GRAMMAR.lexer,
+    refusal_of=None,
     ignores_crlf_and_bom=True,
     blocks=Blocks.BRACES,
     ignores_outer_braces=False,

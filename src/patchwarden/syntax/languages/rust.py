@@ -54,6 +54,7 @@ RUST = Language(
     suffixes=(".rs",),
     interpreters=(),
     lexer=_GRAMMAR.lexer,
+    refusal_of=None,
     ignores_crlf_and_bom=True,
     blocks=Blocks.BRACES,
     ignores_outer_braces=False,

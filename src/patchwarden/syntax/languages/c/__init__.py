@@ -85,6 +85,7 @@ C = Language(
     suffixes=tuple(".c .h .cc .cpp .cxx .c++ .hh .hpp .hxx .h++ .ipp .tcc .inl".split()),
     interpreters=(),
     lexer=_Lexer,
+    refusal_of=None,
     ignores_crlf_and_bom=True,
     blocks=Blocks.BRACES,
     ignores_outer_braces=True,

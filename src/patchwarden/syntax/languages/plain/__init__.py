@@ -54,6 +54,7 @@ UNKNOWN = Language(
     suffixes=(),
     interpreters=(),
     lexer=None,
+    refusal_of=None,
     ignores_crlf_and_bom=False,
     blocks=Blocks.NOT_FOLLOWED,
     ignores_outer_braces=False,

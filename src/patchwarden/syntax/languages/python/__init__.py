@@ -7,6 +7,7 @@ from itertools import accumulate, pairwise
 from patchwarden.syntax.declarations import is_outside_functions
 from patchwarden.syntax.language import Blocks, Cases, Disabling, Language
 from patchwarden.syntax.languages.common import cases, fragments, imports, words
+from patchwarden.syntax.languages.python.compiler import refusal_of
 from patchwarden.syntax.languages.python.lexer import START, acting_comment, lex
 from patchwarden.syntax.languages.python.scopes import find_scopes
 from patchwarden.syntax.tokens.chunks import joined, of_lines
@@ -58,6 +59,7 @@ PYTHON = Language(
     suffixes=(".py", ".pyi", ".pyw"),
     interpreters=(r"python[\d.]*",),
     lexer=_Lexer,
+    refusal_of=refusal_of,
     ignores_crlf_and_bom=True,
     blocks=Blocks.INDENTATION,
     ignores_outer_braces=False,

@@ -51,6 +51,7 @@ SHELL = Language(
     suffixes=(".sh", ".bash"),
     interpreters=("sh", "bash", "dash"),
     lexer=_GRAMMAR.lexer,
+    refusal_of=None,
     ignores_crlf_and_bom=False,
     blocks=Blocks.NOT_FOLLOWED,
     ignores_outer_braces=False,

@@ -9,7 +9,7 @@ from typing import TYPE_CHECKING
 import tree_sitter
 from tree_sitter import Node, Parser
 
-from patchwarden.limits.backport import PARSED_BYTES, PARSED_CHAIN
+from patchwarden.limits.backport import PARSED_BYTES, PARSED_CHAIN, PARSED_NODES
 from patchwarden.syntax.languages.treesitter.leaves import Leaf, Role, Spelling
 from patchwarden.syntax.tokens.lexicon import END, Lexicon, Unreadable
 from patchwarden.syntax.tokens.scopes import Scope
@@ -140,7 +140,7 @@ def _root(grammar: "Grammar", source: str) -> Node:
         return data[offset : offset + _CHUNK] if budget > 0 else b""
 
     root = Parser(_load(grammar.module, grammar.loader)).parse(read).root_node
-    if root.has_error or budget <= 0:
+    if root.has_error or budget <= 0 or root.descendant_count > PARSED_NODES:
         raise Unreadable
     return root
 
