@@ -24,11 +24,12 @@ def with_rivals_doubted(folder: AuditedFolder, plans: Sequence[RecipePlan]) -> I
         if not plan.series:
             continue
         steps = []
+        others = [each for each in builders[_release(plan.series)] if each is not plan.series]
         for step in plan.series.steps:
             why = None
             if step.is_cve_patch and not step.doubt:
                 namesakes = by_name[os.path.basename(step.path)]
-                why = _variant_without(step, builders[_release(plan.series)])
+                why = _variant_without(step, others)
                 why = why or _copy_for_some_builds(folder, step, namesakes, plan.places)
             steps.append(replace(step, doubt=uncertain(why)) if why else step)
         yield replace(plan.series, steps=tuple(steps))
