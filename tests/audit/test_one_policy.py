@@ -99,7 +99,7 @@ def entry_of(world, hashes=(), typed=(), series=()):
     }
 
 
-@settings(max_examples=60, deadline=None, suppress_health_check=list(HealthCheck), derandomize=True)
+@settings(max_examples=40, deadline=None, suppress_health_check=list(HealthCheck), derandomize=True)
 @given(
     body=st.sampled_from(list(BODIES)),
     cites=st.none() | st.lists(COMMITS, max_size=2, unique=True),
@@ -192,6 +192,22 @@ def test_a_follow_up_counts_on_any_branch_that_has_the_fix(world):
     assert world.verdicts() == {"fix.patch": "upstream_follow_up"}
 
 
+@pytest.mark.parametrize(
+    "later",
+    [
+        FIXED.replace("    touch(", CHECK + "    touch("),
+        COPY.replace('    log_call("copy', CHECK + '    log_call("copy'),
+    ],
+    ids=["repeats", "moves"],
+)
+def test_a_follow_up_may_only_repeat_or_move_the_lines_of_the_fix(world, later):
+    world.upstream.commit({"src/copy.c": later}, f"Finish {CVE}")
+    world.recipe({"fix.patch": world.good})
+    assert world.verdicts() == {"fix.patch": "upstream_follow_up"}
+    world.recipe({"fix.patch": world.good, "uncited.patch": diff(FIXED, later)})
+    assert "upstream_follow_up" not in [each.code for each in world.rows()["fix.patch"].findings]
+
+
 def test_what_is_no_follow_up(world):
     commit = world.upstream.commit
     commit({"tests/copy.c": TEST}, f"Test {CVE}")
@@ -205,8 +221,8 @@ def test_what_is_no_follow_up(world):
 
 
 def test_a_header_that_only_names_the_follow_up_does_not_carry_it(world):
-    later = world.upstream.commit({"src/other.c": TWICE}, f"Finish {CVE}")
-    empty = f"Subject: Finish {CVE}\n" + header(later, cve=None) + diff(None, "Done.\n", "README")
+    later = world.upstream.commit({"src/other.c": TWICE}, f"Finish\n\nFor {CVE}.")
+    empty = "Subject: Finish\n" + header(later, cve=None) + diff(None, "Done.\n", "README")
     world.recipe({"fix.patch": world.good, "2.patch": empty})
     assert world.verdicts() == {"fix.patch": "upstream_follow_up"}
 

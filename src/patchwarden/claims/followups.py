@@ -3,7 +3,9 @@
 from collections.abc import Collection, Sequence
 from dataclasses import dataclass, field
 
+from patchwarden import backport
 from patchwarden.backport import PathClass, classify
+from patchwarden.backport.gather.blobs import language_for
 from patchwarden.claims.headers import Header, read_claims
 from patchwarden.claims.lines import telling
 from patchwarden.claims.references import Upstream, subject_of
@@ -19,7 +21,9 @@ from patchwarden.errors import PatchwardenError
 from patchwarden.findings import Finding, Note
 from patchwarden.limits.audit import FOLLOW_UPS
 from patchwarden.source.objects import Commit
+from patchwarden.source.repository import Repository
 from patchwarden.source.tree import Tree
+from patchwarden.syntax.reader import shared_reader
 
 
 @dataclass(frozen=True)
@@ -46,7 +50,7 @@ class Carried:
         )
 
     def has(self, commit: Commit, upstream: Upstream) -> bool:
-        """Whether a patch is compared with the commit, or the final tree has its lines.
+        """Whether a patch is compared with the commit, or the final tree has its hunks.
 
         Anyone can write an id or a subject into a header, so with those half of the lines will do.
         """
@@ -61,7 +65,7 @@ class Carried:
             if self._lines_of(path)
             for line in each.removed
         ]
-        if added and all(added) and all(gone):
+        if all(added) and self._has_in_place(commit, upstream):
             return True
         is_named = bool(names & self.named)
         if not (is_named or title_of(subject_of(commit)) in self.subjects):
@@ -69,6 +73,14 @@ class Carried:
         is_elsewhere = not any(map(self._lines_of, changes))
         shown = [*added, *gone]
         return (is_named and is_elsewhere) or 2 * sum(shown) >= len(shown)
+
+    def _has_in_place(self, commit: Commit, upstream: Upstream) -> bool:
+        """A follow-up often repeats the fix's own lines in another function."""
+        try:
+            pinned = backport.pin_reference(self.tree, upstream.repository, references=[commit.id])
+            return not backport.still_present(pinned, self.tree)
+        except PatchwardenError:
+            return False
 
     def _lines_of(self, path: str) -> frozenset[bytes]:
         if path not in self._lines:
@@ -127,8 +139,11 @@ class FollowUps:
     def _needs_review(self, related: Related) -> bool:
         if related.relation != Relation.AMENDS:
             return related.relation == Relation.REVERTS
-        changes = self._upstream.change_of(related.commit)
-        return any(classify(path) == PathClass.RUNTIME and any(c) for path, c in changes.items())
+        return self._upstream.remembered(
+            ("runtime", related.commit.id),
+            bool,
+            lambda: _changes_runtime_code(self._upstream.repository, related.commit),
+        )
 
     def _history_for(self, fixes: Sequence[Commit]) -> LaterHistory:
         repository, wanted = self._upstream.repository, {*fixes, *self._expected}
@@ -139,3 +154,16 @@ class FollowUps:
                 self._history = LaterHistory(repository, oldest, self._release)
         self._history.expect(wanted)
         return self._history
+
+
+def _changes_runtime_code(repository: Repository, commit: Commit) -> bool:
+    """By tokens: moving a line counts, and rewording a comment does not."""
+    before = Tree(repository, repository.commit(commit.parents[0]).tree)
+    after = Tree(repository, commit.tree)
+    for change in before.changes_to(after):
+        if classify(change.path) == PathClass.RUNTIME:
+            texts = [tree.read(change.path) or b"" for tree in (before, after)]
+            old, new = shared_reader().read_alike(texts, language_for(change.path, texts))
+            if old.text != new.text:
+                return True
+    return False

@@ -94,7 +94,7 @@ class _Check:
     def _judge(self, mention_reverts: bool) -> tuple[backport.Validation, backport.Capture]:
         patched = Patched(self.commit.tree, (), (), ()) if self.commit else None
         patched = patched or apply_patch_files(self.baseline.tree, self.files)
-        chosen = self._choose(patched)
+        chosen = self._choose(patched, mention_reverts)
         circumstances = backport.Circumstances(
             findings=tuple(chosen.findings),
             notes=(*patched.notes, *(note.message for note in chosen.notes)),
@@ -110,14 +110,17 @@ class _Check:
                 return self._decide(searched, patched.tree, circumstances)
         return validation, captured
 
-    def _choose(self, patched: Patched) -> Chosen:
+    def _choose(self, patched: Patched, mention_reverts: bool) -> Chosen:
         is_own = self.upstream.git_dir.common == self.repository.git_dir.common
         upstream = Upstream(self.upstream, is_own=is_own)
         chooser = ReferenceChooser(
             self.baseline, patched.tree, upstream, self.metadata, self.request.tests
         )
         if self.request.reference_commits:
-            return chooser.named(self.request.reference_commits)
+            chosen = chooser.named(self.request.reference_commits)
+            if not (patched.claims and mention_reverts):
+                return chosen
+            return chosen._replace(notes=chooser.follow_up_notes(chosen.reference, patched.claims))
         if not self.commit:
             return chooser.from_claims(patched.claims, are_patches=True)
         claims = claims_of_commits(self.repository, self.baseline.commit, self.commit.commit)

@@ -49,6 +49,15 @@ class ReferenceChooser:
         )
         return Chosen(reference)
 
+    def follow_up_notes(self, reference: Reference, claims: Sequence[Claim]) -> list[Note]:
+        """Upstream's later work on an operator's reference. The manifest has its reverts."""
+        commits = [self.upstream.repository.commit(c) for c in reference.manifest.reference_commits]
+        cves = list(dict.fromkeys(cve for claim in claims for cve in claim.cves))
+        carried = self._carried(claims, Citation(self.upstream, tuple(commits)))
+        later = FollowUps(self.upstream, self.baseline.commit, commits)
+        notes = later.lacking(commits, cves, carried)[1]
+        return [note for note in notes if note.code != "upstream_revert"]
+
     def from_claims(self, claims: Sequence[Claim], *, are_patches: bool) -> Chosen:
         """What the candidate cites, unless a known fix does better; judged as an audit would."""
         known = KnownFixes(self.metadata, [self.upstream]) if self.metadata else None
