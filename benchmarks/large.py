@@ -59,6 +59,14 @@ def minified(guard, count=60_000):
     return "".join(f"function m{n}(t,size){{{body}}}" for n, body in enumerate(bodies))
 
 
+def minified_again():
+    """Upstream's minifier chose other names."""
+    path = "app.min.js"
+    yield "baseline", None, [(path, minified(""))]
+    yield "upstream", "baseline", [(path, minified(GUARD).replace("size", "e"))]
+    yield "candidate", "baseline", [(path, minified(GUARD))]
+
+
 def amalgamation(guard, count=50_000):
     return "".join(c_function(n, guard * (n == count // 2)) for n in range(count))
 
@@ -77,6 +85,7 @@ INPUTS = {
         one_file("app.min.js", minified, ours=GUARD.replace(">", ">=")),
         {1, 3, 4},
     ),
+    "3 MB minified file, renamed": (minified_again(), {1, 3, 4}),
     "8 MB amalgamation": (one_file("all.c", amalgamation), {0}),
     "3,000 vendored files": (vendored(), {0}),
 }

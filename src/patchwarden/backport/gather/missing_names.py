@@ -93,6 +93,7 @@ def _search(
     theirs = [file for file in _providers(parent, family) if file not in known]
     if len(theirs) > len(ours) // 4:
         names = {name: names[name] for name in _unmentioned(baseline, set(names), ours)}
+        return list(_defined(reader, parent, names, theirs))
     defined = list(_defined(reader, parent, names, theirs))
     unknown = _unmentioned(baseline, {each.name for each in defined}, ours)
     return [each for each in defined if each.name in unknown]

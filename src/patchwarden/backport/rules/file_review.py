@@ -5,6 +5,7 @@ from dataclasses import dataclass
 
 from patchwarden import progress, reasons
 from patchwarden.backport.compare.expected import Versions
+from patchwarden.backport.compare.long_units import require_alignable
 from patchwarden.backport.compare.outcomes import CODES, HunkOutcome, compare
 from patchwarden.backport.gather.blobs import language_for, texts_of
 from patchwarden.backport.manifest import FileCase, Sources
@@ -64,6 +65,7 @@ def review_file(
     progress.report(f"comparing {case.path}")
     language = language_for(case.path, texts)
     versions = Versions(*reader.read_alike(texts, language))
+    require_alignable(versions, case.path)
     lost_syntax = versions.candidate.exact and not any(
         reader.read(text, language).exact for text in texts[:3]
     )
