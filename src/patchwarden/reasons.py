@@ -203,10 +203,6 @@ _PASSES = {
 }
 
 _PATCH_FILES = {
-    "conflict_markers": rejected("a file that is not prose gains the markers of a merge conflict"),
-    "syntax_error": rejected(
-        "Python compiles upstream's and the baseline's versions of a file, and not the candidate's"
-    ),
     "empty_patch": unjudged(
         "no diff in the file: prose alone, or compressed, coloured or base64 text",
         Trait.LEAVES_SOURCE,
