@@ -14,9 +14,9 @@ from importlib.util import spec_from_file_location
 from pathlib import Path
 
 PACKAGES = {
-    "syntax": """block_heads declarations names structure tokens/*
+    "syntax": """block_heads declarations names structure outline/[!i]* tokens/*
     languages/c/* languages/plain/* languages/python/lexer languages/python/literals
-    languages/python/scopes""".split(),
+    languages/python/outline languages/python/scopes""".split(),
     "source": ["delta", "pack"],
 }
 """Patterns of the compiled modules, at any depth of a package. In these, `cached_property` would

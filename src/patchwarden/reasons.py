@@ -76,6 +76,39 @@ _REFERENCE = {
     "follow_ups_unknown": review("upstream's later commits cannot be searched", Trait.NOT_CACHED),
 }
 
+_CONTEXT = {
+    "context_type_differs": review("a variable that a hunk uses has another type or size"),
+    "context_value_differs": review("another value reaches a variable that a hunk uses"),
+    "context_never_written": review("a hunk reads a field that only upstream's code updates"),
+    "context_statement_merged": review("a hunk went into a statement that does something else"),
+    "context_use_differs": review("a checked value is changed or used otherwise after the check"),
+    "context_unguarded_use": review("a checked value is also used where the check does not reach"),
+    "context_result_differs": review("a new `return` is in a function with another convention"),
+    "context_cleanup_differs": review("a new exit skips a release, or its label does other things"),
+    "context_error_swallowed": review("a handler that upstream lacks catches the new error"),
+    "context_block_differs": review("a hunk is inside another condition, loop or callback"),
+    "context_condition_differs": review("a hunk is compiled under other conditions"),
+    "context_mode_differs": review("a switch that a hunk needs, such as `set -e`, is off"),
+    "context_callee_differs": review(
+        "a function that a hunk calls has another signature, other results or another body"
+    ),
+    "context_definition_differs": review(
+        "a constant, macro, type or field that a hunk uses is defined otherwise"
+    ),
+    "context_name_unbound": review(
+        "a hunk's name is not bound in this file or class, or not alike"
+    ),
+    "context_order_differs": review("a hunk comes after an include or import that must see it"),
+    "context_second_copy": review("another copy of the vulnerable code has no fix"),
+    "context_caller_differs": review(
+        "a caller that upstream lacks was not mended, or drops the error"
+    ),
+    "context_overridden": review("an override or a later definition replaces the fixed function"),
+    "context_file_unused": review("the fixed file is an example, or nothing loads or builds it"),
+    "context_unreadable": review("the file differs from upstream's and cannot be read as code"),
+    "context_not_captured": review("the stored files lack the code around the fix; capture again"),
+}
+
 _HUNKS = {
     "runtime_change_missing": rejected(
         "upstream changes runtime code, the candidate changes none of those files' code, and the "
@@ -332,6 +365,7 @@ STAGES: dict[str, dict[str, Reason]] = {
     "Passes": _PASSES,
     "The reference": _REFERENCE,
     "Hunks": _HUNKS,
+    "Context": _CONTEXT,
     "Whole files": _FILES,
     "The code around the fix": _SURROUNDINGS,
     "Tests": _TESTS,

@@ -237,7 +237,8 @@ def test_path_map_wins_over_content_and_over_the_transfer_map(tmp_path):
     assert story.judge().status == "rejected"
     for entry in ({"transfer": mapped}, {"transfer": other, "semantic_validation": mapped}):
         verdict = story.judge(**story.entry(**entry), build_evidence=story.evidence())
-        assert (verdict.status, verdict.path_map) == ("equivalent", mapped["path_map"])
+        assert (verdict.normalized_match, verdict.path_map) == (True, mapped["path_map"])
+        assert codes(verdict) == {"context_overridden", "context_file_unused"}  # ours has two
 
 
 @pytest.mark.parametrize(

@@ -141,7 +141,8 @@ def test_the_fixed_file_cannot_be_swapped_for_something_unreadable(story, conten
 
 
 def test_a_moved_file_is_found_by_its_content(tmp_path):
-    story = Story(tmp_path, drift={CODE: None, "lib/tag.c": VULNERABLE}, apart=True)
+    drift = {CODE: None, "lib/tag.c": VULNERABLE, "Makefile": "all: lib/tag.o\n"}
+    story = Story(tmp_path, drift=drift, apart=True)
     verdict = story.judge(FIX | {CODE: None, "lib/tag.c": FIXED})
     assert (verdict.status, verdict.path_map) == ("equivalent", {CODE: "lib/tag.c"})
     assert story.judge(FIX | {CODE: None, "lib/tag.c": FIXED.replace(">=", ">")}).exit_code == 1

@@ -65,7 +65,7 @@ def test_a_search_past_its_limit_is_refused_though_the_files_are_known(monkeypat
 def test_a_long_search_of_a_pack_finds_the_same_files_in_the_same_order(
     tmp_path, monkeypatch, in_turn
 ):
-    monkeypatch.setattr(tree_search, "_READ_IN_TURN", in_turn)
+    monkeypatch.setattr(tree_search, "READ_IN_TURN", in_turn)
     repo = Repo(tmp_path)
     packed = {f"{n:02}.h": f"int get_{n % 10}(void);" + " " * (n * 7 % 40) for n in range(40)}
     repo.commit(packed)

@@ -186,6 +186,7 @@ def test_the_first_formats_are_still_read(tmp_path):
     assert list(backport.load_reference(folder).test_files()) == ["tests/test_label.c"]
     again = decide(folder)
     assert (outcome(again), again.manifest_sha256) == (outcome(kept), kept.manifest_sha256)
+    assert "context_not_captured" in {finding.code for finding in again.findings}
 
 
 @pytest.mark.parametrize(
@@ -199,6 +200,6 @@ def test_the_first_formats_are_still_read(tmp_path):
 )
 def test_a_newer_format_is_refused(tmp_path, name, load):
     folder = shutil.copytree(SAMPLES, tmp_path / "out")
-    edit(folder / name, schema_version=2, novelty=True)
+    edit(folder / name, schema_version=99, novelty=True)
     with pytest.raises(InputError, match=rf"{name}.*newer.*upgrade"):
         load(folder)

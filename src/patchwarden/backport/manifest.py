@@ -11,12 +11,14 @@ from msgspec import Struct
 from patchwarden import strict_json
 from patchwarden.backport.metadata import InitializationCheck
 from patchwarden.backport.path_classes import classify
-from patchwarden.backport.records import DiffSize, PathClass, TestPolicy
+from patchwarden.backport.records import ContextDifference, DiffSize, PathClass, TestPolicy
+from patchwarden.backport.surroundings import Surroundings
 from patchwarden.source.objects import Entry
 from patchwarden.source.tree import Change
 
 MANIFEST_VERSION = 1
-CAPTURE_VERSION = 1
+SOURCES_VERSION = 2
+CAPTURE_VERSION = 2
 
 Sources = dict[str, bytes]
 """Text by blob id. A binary file, link or submodule has none, and is compared by its id."""
@@ -106,6 +108,8 @@ class Reference:
     origin_of: Callable[[LackingName], str | None]
     """The upstream commit that brought a name. It searches history, so it is asked sparingly."""
     read_blob: Callable[[str], bytes]
+    surroundings: Surroundings | None = None
+    """None if it was stored without the code around the fix."""
 
     def test_files(self) -> dict[str, tuple[str, bytes]]:
         """The reference's test files after the fix, by our paths, with their modes."""
@@ -153,3 +157,5 @@ class Capture(Struct, frozen=True, kw_only=True, forbid_unknown_fields=True, omi
     sources: Sources
     other_checkout: str | None = None
     """Says that the devtool workspace had something else checked out."""
+    context: tuple[ContextDifference, ...] | None = None
+    """None if the code around the fix was not compared, as in version 1."""

@@ -30,6 +30,8 @@ class HunkKind(StrEnum):
     MISSING = "missing"
     EXTRA = "extra"
     """A change of the candidate's own."""
+    CONTEXT = "context"
+    """No change, but code that a hunk relies on and that differs from upstream's."""
 
 
 class Lines(Struct, frozen=True):
@@ -59,6 +61,31 @@ class Hunk(Struct, frozen=True, kw_only=True):
     backport: Lines | None = None
 
 
+class Passage(Struct, frozen=True):
+    """Some lines of a file, from `first`. With none, it is where the other side's would be."""
+
+    path: str
+    blob: str | None
+    first: int
+    count: int
+
+
+class ContextDifference(Struct, frozen=True, kw_only=True):
+    """Something that the hunk at `path` and `line` relies on, and that differs from upstream's.
+
+    `origin` is the upstream commit that made the difference, if it was found.
+    """
+
+    code: str
+    why: str
+    path: str
+    function: str | None
+    line: int
+    upstream: Passage
+    backport: Passage
+    origin: str | None
+
+
 class ReproducerResult(Struct, frozen=True, kw_only=True):
     """A registered runner's result on the candidate's git tree `tree`.
 
@@ -86,6 +113,8 @@ class Circumstances(Struct, frozen=True, kw_only=True):
     """Another patch for the same CVE has the code, or this one claims no CVE."""
     prerequisites_come_later: bool = False
     """What it lacks is there at the end of its series."""
+    context: tuple[ContextDifference, ...] | None = None
+    """What differs around it at the end of its series, if more is applied after it."""
 
 
 class DiffSize(Struct, frozen=True):

@@ -10,9 +10,11 @@ from msgspec import Struct, to_builtins
 from msgspec.structs import replace
 
 from patchwarden import strict_json
+from patchwarden.backport.gather.recording import replayed
 from patchwarden.backport.manifest import (
     CAPTURE_VERSION,
     MANIFEST_VERSION,
+    SOURCES_VERSION,
     Capture,
     Manifest,
     Reference,
@@ -21,6 +23,7 @@ from patchwarden.backport.manifest import (
 )
 from patchwarden.backport.records import SCHEMA_VERSION, Validation
 from patchwarden.backport.summary import summary
+from patchwarden.backport.surroundings import PinnedSurroundings
 from patchwarden.errors import CannotEvaluate, InputError, LimitExceeded
 from patchwarden.files import write_atomic
 from patchwarden.limits.backport import CAPTURE_BYTES, MANIFEST_BYTES
@@ -45,6 +48,7 @@ class _ReferenceSources(Struct, frozen=True, forbid_unknown_fields=True):
     name_origins: dict[str, str | None]
     sources: Sources
     binary_tests: Sources
+    surroundings: PinnedSurroundings | None = None
 
 
 def save_reference(reference: Reference, out_dir: Path) -> None:
@@ -57,11 +61,12 @@ def save_reference(reference: Reference, out_dir: Path) -> None:
         )
     tests = (entry.id for entry in final_tests(manifest).values())
     private = _ReferenceSources(
-        MANIFEST_VERSION,
+        SOURCES_VERSION,
         manifest.digest,
         {each.name: reference.origin_of(each) for each in manifest.lacking_names},
         reference.sources,
         {blob: reference.read_blob(blob) for blob in tests if blob not in reference.sources},
+        reference.surroundings.pinned() if reference.surroundings else None,
     )
     forget_capture(out_dir)
     write_atomic(out_dir / REFERENCE_SOURCES, strict_json.dumps(private).encode(), mode=0o600)
@@ -74,15 +79,23 @@ def load_manifest(out_dir: Path) -> Manifest:
 
 def load_reference(out_dir: Path) -> Reference:
     manifest, path = load_manifest(out_dir), out_dir / REFERENCE_SOURCES
-    private = _load(path, _ReferenceSources, MANIFEST_VERSION, CAPTURE_BYTES, "manifest")
+    private = _load(path, _ReferenceSources, SOURCES_VERSION, CAPTURE_BYTES, "manifest")
     if private.manifest_sha256 != manifest.digest:
         raise InputError(
             f"{out_dir / MANIFEST} was changed after it was made; run `patchwarden manifest` again",
             code="manifest_mismatch",
         )
     blobs = _verified(path, private.sources | private.binary_tests)
-    origins = private.name_origins
-    return Reference(manifest, private.sources, lambda each: origins[each.name], blobs.__getitem__)
+    origins, around = private.name_origins, private.surroundings
+    if around:
+        _verified(path, around.texts)
+    return Reference(
+        manifest,
+        private.sources,
+        lambda each: origins[each.name],
+        blobs.__getitem__,
+        replayed(around) if around else None,
+    )
 
 
 def save_capture(capture: Capture, out_dir: Path) -> None:

@@ -43,6 +43,15 @@ SEARCH_BYTES = 1024 * MIB
 SEARCH_FILES = 200_000
 """Headers, or files of one language, in a search for a definition."""
 
+CONTEXT_BYTES = 2048 * MIB
+"""Text of one tree that is searched for definitions, callers and copies, each file once."""
+
+CONTEXT_DIFFERENCES = 100
+"""Differences around a fix that are kept. One is enough to need review."""
+
+CONTEXT_ORIGINS = 5
+"""Those of them for which upstream's history is searched."""
+
 METADATA_BYTES = 32 * MIB
 """A `cve-metadata.json`, which may describe thousands of CVEs."""
 

@@ -40,6 +40,9 @@ def with_marks(excerpt: Excerpt) -> Excerpt:
     if any(line.marks for line in upstream + backport):
         return excerpt
     lines = upstream + backport
+    if excerpt.hunk.kind == HunkKind.CONTEXT:
+        lines = _passages_compared(excerpt)
+        return replace(excerpt, upstream=lines[: len(upstream)], backport=lines[len(upstream) :])
     left, right = _changed(upstream, 0), _changed(backport, len(upstream))
     if is_one_sided := not left:
         left, right = [[row for row in right if lines[row].sign == sign] for sign in "-+"]
@@ -48,6 +51,32 @@ def with_marks(excerpt: Excerpt) -> Excerpt:
     if left and right:
         lines = _compared(lines, left, right, signs_count=not is_one_sided)
     return replace(excerpt, upstream=lines[: len(upstream)], backport=lines[len(upstream) :])
+
+
+def _passages_compared(excerpt: Excerpt) -> _Lines:
+    """Mark where two definitions differ; all of one, if the other side has none or has it too."""
+    hunk, lines = excerpt.hunk, excerpt.upstream + excerpt.backport
+    left, right = (
+        [
+            row
+            for row, line in enumerate(side, start)
+            if span and 0 <= line.number - span.new_start < span.new_count
+        ]
+        for span, side, start in (
+            (hunk.upstream, excerpt.upstream, 0),
+            (hunk.backport, excerpt.backport, len(excerpt.upstream)),
+        )
+    )
+    compared = _compared(lines, left, right, signs_count=False) if left and right else lines
+    if compared != lines:
+        return compared
+    return tuple(_whole(line) if row in left + right else line for row, line in enumerate(lines))
+
+
+def _whole(line: ExcerptLine) -> ExcerptLine:
+    return replace(
+        line, marks=((len(line.text) - len(line.text.lstrip()), len(line.text.rstrip())),)
+    )
 
 
 def _changed(lines: _Lines, start: int) -> list[int]:
@@ -61,9 +90,7 @@ def _crossed(lines: _Lines, others: _Lines) -> _Lines:
         (below - above) & (other_above - other_below)
     )
     return tuple(
-        replace(line, marks=((len(line.text) - len(line.text.lstrip()), len(line.text.rstrip())),))
-        if line.sign == " " and line.text.strip() in crossed - {""}
-        else line
+        _whole(line) if line.sign == " " and line.text.strip() in crossed - {""} else line
         for line in lines
     )
 

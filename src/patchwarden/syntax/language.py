@@ -9,6 +9,7 @@ from dataclasses import dataclass
 from enum import Enum, auto
 from typing import TYPE_CHECKING, NamedTuple, Protocol
 
+from patchwarden.syntax.outline.idioms import Idioms
 from patchwarden.syntax.tokens.lexicon import Lexicon
 
 if TYPE_CHECKING:
@@ -121,6 +122,7 @@ class Language:
     """Those of the dangerous names that are harmless in `value.name(`."""
     disabling: Disabling
     cases: Cases
+    idioms: Idioms
 
     @property
     def is_known(self) -> bool:

@@ -9,7 +9,8 @@ from msgspec.structs import replace
 from patchwarden import backport
 from patchwarden.audit.judge.changes import SeriesChange
 from patchwarden.backport import Capture, Circumstances, Metadata, Reference
-from patchwarden.backport.records import Excerpt, TestPolicy, Validation
+from patchwarden.backport.records import ContextDifference, Excerpt, TestPolicy, Validation
+from patchwarden.backport.steps.context import context_in
 from patchwarden.claims.known_fixes import is_the_same_code
 from patchwarden.claims.pinning import pin_citation
 from patchwarden.claims.references import Citation, Upstream, cite, is_the_candidate
@@ -40,6 +41,7 @@ class Comparison:
         self._remembered = citation.upstream.remembered
         trees = (self._baseline.id, candidate.id)
         self._key = (citation.ids, citation.is_claimed, metadata, tests, trees)
+        self._contexts: dict[str, tuple[ContextDifference, ...]] = {}
         self.validation = self._verdict(Circumstances())
         """The verdict on the two trees alone."""
 
@@ -61,6 +63,19 @@ class Comparison:
             tuple[Excerpt, ...],
             lambda: backport.excerpts(self._capture, validation),
         )
+
+    @property
+    def context(self) -> tuple[ContextDifference, ...]:
+        """What differs around the fix once it is applied."""
+        return self._capture.context or ()
+
+    def context_in(self, tree: Tree) -> tuple[ContextDifference, ...]:
+        """The same, in a later tree of the series."""
+        if tree.id not in self._contexts:
+            self._contexts[tree.id] = context_in(
+                self._reference, self._capture, self._baseline, tree
+            )
+        return self._contexts[tree.id]
 
     def gaps_in(self, tree: Tree) -> int:
         """How many of upstream's hunks are not in place in another tree."""

@@ -9,6 +9,7 @@ from msgspec.structs import replace
 from patchwarden.audit.judge.changes import SeriesChange
 from patchwarden.audit.judge.choice import Choices
 from patchwarden.audit.judge.comparison import Comparer, Comparison
+from patchwarden.audit.judge.final_context import final_context
 from patchwarden.audit.judge.later_patches import LaterPatches
 from patchwarden.audit.records import Row
 from patchwarden.backport import Circumstances, CveInfo
@@ -84,6 +85,7 @@ class SeriesJudge:
             skipped_hunks=change.skipped_hunks,
             needs_no_code=lacks_code(comparison.validation) and self._needs_no_code(change),
             prerequisites_come_later=comparison.is_supplied_by(self._changes[-1].after),
+            context=final_context(comparison, self._changes, self._comparer),
         )
         validation = comparison.verdict(circumstances)
         return replace(

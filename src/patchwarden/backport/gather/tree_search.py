@@ -22,8 +22,8 @@ from patchwarden.syntax.tokens.code import Code
 from patchwarden.syntax.tokens.lexicon import spelt
 from patchwarden.syntax.tokens.word_filter import WordFilter
 
-_FILTER_BYTES = 8 << 20
-_READ_IN_TURN = 3_000
+_FILTER_BYTES = 16 << 20
+READ_IN_TURN = 3_000
 """Files of a search, after which it is unlikely to end early."""
 
 
@@ -40,11 +40,18 @@ class _Filters(threading.local):
     def __init__(self) -> None:
         self.by_id: SizedCache[str, WordFilter] = SizedCache(_FILTER_BYTES)
 
-    def learn(self, blob: str, data: bytes) -> WordFilter:
-        return self.by_id.put(blob, WordFilter(data), len(data) // 8 + 300)
-
 
 _listings, _filters = _Listings(), _Filters()
+
+
+def known_words(blobs: list[str]) -> list[WordFilter | None]:
+    """The words of those files that were searched lately."""
+    return list(map(_filters.by_id.get, blobs))
+
+
+def learn_words(blob: str, data: bytes) -> WordFilter:
+    """A file's words, kept for later searches."""
+    return _filters.by_id.put(blob, WordFilter(data), len(data) // 8 + 300)
 
 
 def texts_in(
@@ -73,7 +80,7 @@ def texts_naming(
         if not names:
             return
         if not (words := known.get(blob)) and len(data := store.blob(blob)) <= FILE_BYTES:
-            words = _filters.learn(blob, data)
+            words = learn_words(blob, data)
         if (budget := budget - (words.text_size if words else len(data))) < 0:
             raise _too_much()
         if words and (possible := words.sieve(names)):
@@ -90,7 +97,7 @@ def narrowed(
     The far part is read in the order in which git stores it, which is many times quicker.
     """
     regular = (file for file in files if file[1].is_file)
-    yield from islice(regular, _READ_IN_TURN)
+    yield from islice(regular, READ_IN_TURN)
     rest = list(regular)
     if not rest:
         return

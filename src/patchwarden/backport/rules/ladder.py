@@ -9,6 +9,7 @@ from patchwarden.backport.records import HunkKind
 from patchwarden.backport.rules import (
     broken_files,
     builds,
+    context,
     documents,
     hazards,
     retained_tests,
@@ -101,6 +102,17 @@ def hunks_are_upstreams(facts: Facts) -> Iterator[Finding]:
     for hunk in facts.hunks:
         if not hunk.status.accepted:
             yield Finding.of(hunk.code, hunk.message, hunk.path, hunk.function, hunk.line)
+
+
+def the_context_is_upstreams(facts: Facts) -> Iterator[Finding]:
+    """What the hunks rely on is as it is in upstream's fixed tree."""
+    if facts.capture.context is None and facts.fix_files:
+        message = (
+            "the code around the fix was not captured; run `patchwarden manifest` and "
+            "`patchwarden capture` again"
+        )
+        yield Finding.of("context_not_captured", message)
+    yield from map(context.finding_of, context.differences(facts))
 
 
 def nothing_hazardous_is_added(facts: Facts) -> Iterator[Finding]:
@@ -211,6 +223,7 @@ RULES: tuple[Callable[[Facts], Iterator[Finding]], ...] = (
     runtime_code_changes,
     prerequisites_are_there,
     hunks_are_upstreams,
+    the_context_is_upstreams,
     nothing_hazardous_is_added,
     documents_are_prose,
     expected_symbols_are_there,

@@ -22,6 +22,7 @@ from patchwarden.backport.manifest import (
 )
 from patchwarden.backport.records import PathClass
 from patchwarden.backport.rules.symbols import undefined_names
+from patchwarden.backport.steps.context import context_of
 from patchwarden.errors import InputError
 from patchwarden.source.objects import FOLDER, Entry
 from patchwarden.source.tree import Tree
@@ -58,6 +59,7 @@ def capture(
     anchor_files = _anchor_files(manifest, candidate, is_runtime)
     collect(sources, candidate.store, anchor_files.items())
     undefined = undefined_names(reader, manifest, files, sources)
+    context = context_of(reference, sums, sources, baseline, candidate)
     return Capture(
         schema_version=CAPTURE_VERSION,
         manifest_sha256=manifest.digest,
@@ -78,6 +80,7 @@ def capture(
         name_origins={use.lacking.name: reference.origin_of(use.lacking) for use in undefined[:3]},
         diff=measure(changes, sources),
         sources=sources,
+        context=context,
     )
 
 

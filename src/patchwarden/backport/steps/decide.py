@@ -13,7 +13,7 @@ from patchwarden.backport.records import (
     ReproducerResult,
     Validation,
 )
-from patchwarden.backport.rules import ladder
+from patchwarden.backport.rules import context, ladder
 from patchwarden.backport.rules.facts import Facts
 from patchwarden.build_evidence import BuildEvidence
 from patchwarden.errors import InputError
@@ -50,7 +50,8 @@ def decide(
     circumstances = circumstances or Circumstances()
     facts = Facts(shared_reader(), manifest, capture, build, no_build, reproducer, circumstances)
     findings = [finding for rule in ladder.RULES for finding in rule(facts)]
-    hunks = sorted(facts.hunks, key=lambda hunk: (hunk.status.rank, hunk.kind == HunkKind.SAME))
+    hunks = [*facts.hunks, *map(context.hunk_of, context.differences(facts))]
+    hunks.sort(key=lambda hunk: (hunk.status.rank, hunk.kind == HunkKind.SAME))
     untouched = (each for each in facts.fix_files if not each.changes_code)
     validation = replace(
         _blank(gate),

@@ -20,6 +20,7 @@ from patchwarden.backport.manifest import (
 )
 from patchwarden.backport.metadata import Metadata, is_among
 from patchwarden.backport.records import PathClass, TestPolicy
+from patchwarden.backport.steps.context import surroundings_of
 from patchwarden.errors import InputError, LimitExceeded
 from patchwarden.limits.backport import CHANGED_PATHS, REFERENCE_COMMITS
 from patchwarden.source.objects import Entry
@@ -115,7 +116,8 @@ def pin_reference(
         diff=measure((Change(path, each.old, each.new) for path, each in sums.items()), sources),
     )
     origin_of = partial(missing_names.origin_of, upstream, steps[0].parent or steps[0].commit)
-    return Reference(manifest, sources, origin_of, upstream.blob)
+    surroundings = surroundings_of(upstream, manifest, sources, baseline)
+    return Reference(manifest, sources, origin_of, upstream.blob, surroundings)
 
 
 def _steps(

@@ -15,6 +15,8 @@ from patchwarden.syntax.languages.treesitter.grammar import (
     nodes,
 )
 from patchwarden.syntax.languages.treesitter.leaves import Naming
+from patchwarden.syntax.outline import braces
+from patchwarden.syntax.outline.idioms import Idioms, Reach, Types
 from patchwarden.syntax.structure import JUMPS
 from patchwarden.syntax.tokens.code import Code
 from patchwarden.syntax.tokens.lexicon import END
@@ -93,6 +95,19 @@ _CASES = Cases(
     other_home=re.compile(r"/[\w.-]+\.$"),
 )
 
+_IDIOMS = Idioms(
+    outline=braces.with_bare_heads,
+    types=Types.AFTER,
+    reach=Reach.FOLDER,
+    family=(".go",),
+    interfaces=(),
+    interpolation=None,
+    assignment_declares=False,
+    has_implicit_receiver=False,
+    modes={},
+    build_condition=re.compile(rb"(?m)^(?P<file>//go:build .*)"),
+)
+
 GO = Language(
     name="go",
     suffixes=(".go",),
@@ -108,6 +123,7 @@ GO = Language(
     names=words.NAMES_BY_KEYWORD,
     dangerous_names=words.DANGEROUS_NAMES,
     harmless_methods=(),
+    idioms=_IDIOMS,
     disabling=Disabling(
         skips=words.SKIPS, by_renaming=True, by_rebinding=False, ignored_failure=None
     ),

@@ -14,6 +14,8 @@ from patchwarden.syntax.languages.treesitter.grammar import (
     by_node_type,
     nodes,
 )
+from patchwarden.syntax.outline import braces
+from patchwarden.syntax.outline.idioms import Idioms, Reach, Types
 
 _ESCAPED_DELIMITER = re.compile(r"\\u+00(?:0[aAdD]|2[27]|5[cC])")
 
@@ -52,6 +54,19 @@ _CASES = Cases(
     other_home=re.compile(r"\b(?:[A-Z]\w*(?:Tests?|IT)|Test[A-Z]\w*+)[.$#]"),
 )
 
+_IDIOMS = Idioms(
+    outline=braces.with_parentheses,
+    types=Types.BEFORE,
+    reach=Reach.FOLDER,
+    family=(".java",),
+    interfaces=(),
+    interpolation=None,
+    assignment_declares=False,
+    has_implicit_receiver=True,
+    modes={},
+    build_condition=None,
+)
+
 JAVA = Language(
     name="java",
     suffixes=(".java",),
@@ -69,6 +84,7 @@ JAVA = Language(
     ),
     dangerous_names=words.DANGEROUS_NAMES,
     harmless_methods=(),
+    idioms=_IDIOMS,
     disabling=Disabling(
         skips=words.SKIPS, by_renaming=False, by_rebinding=False, ignored_failure=None
     ),

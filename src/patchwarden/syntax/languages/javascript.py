@@ -16,6 +16,8 @@ from patchwarden.syntax.languages.treesitter.grammar import (
     nodes,
 )
 from patchwarden.syntax.languages.treesitter.leaves import Naming, Role
+from patchwarden.syntax.outline import braces
+from patchwarden.syntax.outline.idioms import Idioms, Reach, Types
 from patchwarden.syntax.tokens.code import Code
 
 _BREAKS_AFTER = frozenset(
@@ -104,6 +106,24 @@ _CASES = Cases(
     other_home=None,
 )
 
+_IDIOMS = Idioms(
+    outline=braces.with_parentheses,
+    types=Types.UNCHECKED,
+    reach=Reach.IMPORTS,
+    family=tuple(".js .mjs .cjs .jsx .ts .mts .cts .tsx".split()),
+    interfaces=(),
+    interpolation=re.compile(r"\$\{([A-Za-z_$][\w$.]*)\}"),
+    assignment_declares=False,
+    has_implicit_receiver=False,
+    modes={
+        "strict mode": (
+            re.compile(rb"['\"]use strict['\"]|(?m:^(?:import|export) )"),
+            re.compile(r"\b(freeze|seal|preventExtensions|writable)\b"),
+        )
+    },
+    build_condition=None,
+)
+
 JAVASCRIPT = Language(
     name="javascript",
     suffixes=(".js", ".mjs", ".cjs", ".jsx"),
@@ -119,6 +139,7 @@ JAVASCRIPT = Language(
     names=words.NAMES_BY_KEYWORD,
     dangerous_names=words.DANGEROUS_NAMES,
     harmless_methods=("exec",),  # of a pattern; to start a program, a script needs child_process
+    idioms=_IDIOMS,
     disabling=Disabling(
         skips=words.SKIPS, by_renaming=False, by_rebinding=False, ignored_failure=None
     ),

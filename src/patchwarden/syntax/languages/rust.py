@@ -15,6 +15,8 @@ from patchwarden.syntax.languages.treesitter.grammar import (
     nodes,
 )
 from patchwarden.syntax.languages.treesitter.leaves import Naming
+from patchwarden.syntax.outline import braces
+from patchwarden.syntax.outline.idioms import Idioms, Reach, Types
 
 
 def _naming(node: Node, parent: Node) -> Naming:
@@ -49,6 +51,19 @@ _CASES = Cases(
     other_home=re.compile(r"\w::tests::$"),  # a crate's unit tests
 )
 
+_IDIOMS = Idioms(
+    outline=braces.with_bare_heads,
+    types=Types.AFTER,
+    reach=Reach.IMPORTS,
+    family=(".rs",),
+    interfaces=(),
+    interpolation=None,
+    assignment_declares=False,
+    has_implicit_receiver=False,
+    modes={},
+    build_condition=re.compile(rb"#(?P<file>!)?\[cfg\(.*\]"),
+)
+
 RUST = Language(
     name="rust",
     suffixes=(".rs",),
@@ -64,6 +79,7 @@ RUST = Language(
     names=words.NAMES_BY_KEYWORD,
     dangerous_names=words.DANGEROUS_NAMES,
     harmless_methods=(),
+    idioms=_IDIOMS,
     disabling=Disabling(
         skips=words.SKIPS, by_renaming=False, by_rebinding=False, ignored_failure=None
     ),

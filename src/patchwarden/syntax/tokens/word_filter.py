@@ -1,4 +1,4 @@
-"""A Bloom filter of a text's words, which shows at once that most names are not in it."""
+"""Bloom filters of the words of many texts, which show at once that most texts lack a name."""
 
 from collections.abc import Iterable
 from typing import Final
@@ -15,48 +15,47 @@ class WordFilter:
     """A word is a longest run of ASCII letters, digits and `_`."""
 
     def __init__(self, data: bytes) -> None:
-        self.text_size = len(data)
-        self._cells = vec[i64]([0] * (len(data) // 64 + 1))
-        word, in_word = i64(0), _IN_WORD
-        for at in range(i64(len(data))):
-            code = i64(data[at])
+        count = i64(len(data) // 64 + 1)
+        cells, word, in_word = vec[i64]([0] * count), i64(0), _IN_WORD
+        for at in range(i64(len(data)) + 1):
+            code = i64(data[at]) if at < len(data) else i64(0)
             if in_word[code]:
                 word = _mixed(word, code)
             elif word:
-                self._mark(word)
-                word = 0
-        if word:
-            self._mark(word)
+                cell = _mixed(word, 0) * count >> 31
+                cells[cell], word = cells[cell] | _bits(word), 0
+        self.cells, self.text_size = cells, len(data)
 
     def sieve(self, names: Iterable[str]) -> list[str]:
         """Every name that the text has whole, and now and then one that it has not."""
-        return [name for name in names if self._may_have(name)]
+        return [name for name in names if may_have([self], (name,))]
 
-    def _may_have(self, name: str) -> bool:
+
+def may_have(filters: list[WordFilter | None], names: tuple[str, ...]) -> list[int]:
+    """The index of each filter that has all the names or is not known, and seldom another."""
+    found = list(range(len(filters)))
+    for name in names:
         word = i64(0)
         for at in range(i64(len(name)) + 1):
             code = i64(ord(name[at])) if at < len(name) else i64(0)
             if is_alphanumeric(code):
                 word = _mixed(word, code)
-            elif word and not self._is_marked(word):
-                return False
-            else:
-                word = 0
-        return True
+            elif word:
+                found, word = _with_word(filters, found, word), 0
+    return found
 
-    def _mark(self, word: i64) -> None:
-        cell = self._cell(word)
-        self._cells[cell] = self._cells[cell] | _bits(word)
 
-    def _is_marked(self, word: i64) -> bool:
-        return self._cells[self._cell(word)] & _bits(word) == _bits(word)
-
-    def _cell(self, word: i64) -> i64:
-        return _mixed(word, 0) * i64(len(self._cells)) >> 31
+def _with_word(filters: list[WordFilter | None], indexes: list[int], word: i64) -> list[int]:
+    bits, spread, found = _bits(word), _mixed(word, 0), []
+    for index in indexes:
+        each = filters[index]
+        if each is None or each.cells[spread * i64(len(each.cells)) >> 31] & bits == bits:
+            found.append(index)
+    return found
 
 
 def _bits(word: i64) -> i64:
-    return i64(1) << (word >> 26) | i64(1) << (31 + (word >> 21 & 31))
+    return i64(1) << (word >> 26) | i64(1) << (31 + (word >> 21 & 31)) | i64(1) << (word >> 15 & 31)
 
 
 def _mixed(word: i64, code: i64) -> i64:

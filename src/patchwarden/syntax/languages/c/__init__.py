@@ -8,6 +8,8 @@ from patchwarden.syntax.languages.c.lexer import START, lex
 from patchwarden.syntax.languages.c.scopes import ScopeFinder
 from patchwarden.syntax.languages.common import cases, imports, words
 from patchwarden.syntax.names import is_fallback
+from patchwarden.syntax.outline import braces
+from patchwarden.syntax.outline.idioms import Idioms, Reach, Types
 from patchwarden.syntax.tokens.code import Code
 from patchwarden.syntax.tokens.lexicon import END, Lexicon, Unreadable
 from patchwarden.syntax.tokens.line_lexer import LineLexer
@@ -80,6 +82,20 @@ _CASES = Cases(
     other_home=None,
 )
 
+_HEADERS = tuple(".h .hh .hpp .hxx .h.in .inc .inl .ipp .tcc".split())
+_IDIOMS = Idioms(
+    outline=braces.with_parentheses,
+    types=Types.BEFORE,
+    reach=Reach.HEADERS,
+    family=(".c", ".cc", ".cpp", ".cxx", *_HEADERS),
+    interfaces=_HEADERS,
+    interpolation=None,
+    assignment_declares=False,
+    has_implicit_receiver=True,
+    modes={},
+    build_condition=None,
+)
+
 C = Language(
     name="c",
     suffixes=tuple(".c .h .cc .cpp .cxx .c++ .hh .hpp .hxx .h++ .ipp .tcc .inl".split()),
@@ -95,6 +111,7 @@ C = Language(
     names=_NAMES,
     dangerous_names=words.DANGEROUS_NAMES,
     harmless_methods=(),
+    idioms=_IDIOMS,
     disabling=Disabling(
         skips=words.SKIPS, by_renaming=True, by_rebinding=False, ignored_failure=None
     ),

@@ -6,6 +6,7 @@ from patchwarden.syntax.language import Blocks, Cases, Disabling, Language
 from patchwarden.syntax.languages.common import cases, imports, words
 from patchwarden.syntax.languages.plain.lexer import lex
 from patchwarden.syntax.languages.plain.scopes import find_scopes
+from patchwarden.syntax.outline.idioms import Idioms, Reach, Types
 from patchwarden.syntax.tokens.chunks import Chunk
 from patchwarden.syntax.tokens.code import Code
 from patchwarden.syntax.tokens.lexicon import Lexicon
@@ -49,6 +50,19 @@ _CASES = Cases(
     other_home=re.compile(r"\b[A-Z]\w*Test(?:[.#]|::)$"),
 )
 
+_IDIOMS = Idioms(
+    outline=lambda code, start, end: [],
+    types=Types.UNCHECKED,
+    reach=Reach.ANYWHERE,
+    family=(),
+    interfaces=(),
+    interpolation=None,
+    assignment_declares=False,
+    has_implicit_receiver=False,
+    modes={},
+    build_condition=None,
+)
+
 UNKNOWN = Language(
     name="unknown",
     suffixes=(),
@@ -64,6 +78,7 @@ UNKNOWN = Language(
     names=words.NAMES_BY_KEYWORD,
     dangerous_names=words.DANGEROUS_NAMES,
     harmless_methods=(),
+    idioms=_IDIOMS,
     disabling=Disabling(
         skips=words.SKIPS, by_renaming=False, by_rebinding=False, ignored_failure=None
     ),

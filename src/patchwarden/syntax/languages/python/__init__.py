@@ -7,9 +7,11 @@ from itertools import accumulate, pairwise
 from patchwarden.syntax.declarations import is_outside_functions
 from patchwarden.syntax.language import Blocks, Cases, Disabling, Language
 from patchwarden.syntax.languages.common import cases, fragments, imports, words
+from patchwarden.syntax.languages.python import outline
 from patchwarden.syntax.languages.python.compiler import refusal_of
 from patchwarden.syntax.languages.python.lexer import START, acting_comment, lex
 from patchwarden.syntax.languages.python.scopes import find_scopes
+from patchwarden.syntax.outline.idioms import Idioms, Reach, Types
 from patchwarden.syntax.tokens.chunks import joined, of_lines
 from patchwarden.syntax.tokens.code import Code
 from patchwarden.syntax.tokens.lexicon import Lexicon, Unreadable
@@ -54,6 +56,24 @@ _CASES = Cases(
     other_home=re.compile(r"\b(?:test_\w++|\w+_tests?)\.(?:[A-Z]\w*+\.)*+$"),
 )
 
+_IDIOMS = Idioms(
+    outline=outline.statements,
+    types=Types.UNCHECKED,
+    reach=Reach.IMPORTS,
+    family=(".py",),
+    interfaces=(),
+    interpolation=re.compile(r"\{([A-Za-z_][\w.]*)(?=[!:}])\}?"),
+    assignment_declares=True,
+    has_implicit_receiver=False,
+    modes={
+        "true division": (
+            re.compile(rb"(?m)^from __future__ import .*\bdivision\b"),
+            re.compile(r" / "),
+        )
+    },
+    build_condition=None,
+)
+
 PYTHON = Language(
     name="python",
     suffixes=(".py", ".pyi", ".pyw"),
@@ -69,6 +89,7 @@ PYTHON = Language(
     names=replace(words.NAMES_BY_KEYWORD, exports=_exports),
     dangerous_names=words.DANGEROUS_NAMES,
     harmless_methods=(),
+    idioms=_IDIOMS,
     disabling=Disabling(
         skips=words.SKIPS, by_renaming=True, by_rebinding=True, ignored_failure=None
     ),

@@ -4,13 +4,14 @@ import re
 
 from patchwarden.syntax.language import Blocks, Cases, Disabling, Language
 from patchwarden.syntax.languages.common import cases, words
-from patchwarden.syntax.languages.shell import tokens
+from patchwarden.syntax.languages.shell import outline, tokens
 from patchwarden.syntax.languages.treesitter.grammar import (
     Chain,
     Grammar,
     by_name_field,
     nodes,
 )
+from patchwarden.syntax.outline.idioms import Idioms, Reach, Types
 
 _BARE_FOR = re.compile(rb"(\bfor \w+) do\b")
 
@@ -46,6 +47,36 @@ _CASES = Cases(
     other_home=None,
 )
 
+
+def _option(letter: str, name: str) -> re.Pattern[bytes]:
+    """A `set` or a `#!` line that turns an option on, or `off`."""
+    flags = rf"\w*{letter}\w*\b|" if letter else ""
+    opening = r"(?m)(?:^[ \t]*set|\A#!\S+)(?: [^\n#;]*?)? (?:-|(?P<off>\+))"
+    return re.compile(rf"{opening}(?:{flags}\w*o {name}\b)".encode())
+
+
+_CAN_FAIL = re.compile(
+    r"^(?!(if|elif|while|until|case|for|exit|return)\b|(echo|printf) \(|\w+ = \"[^$`]*$)(?!.*\|\|)"
+)
+"""A command whose failure nothing looks at."""
+
+_IDIOMS = Idioms(
+    outline=outline.statements,
+    types=Types.UNCHECKED,
+    reach=Reach.ANYWHERE,
+    family=(".sh", ".bash"),
+    interfaces=(),
+    interpolation=None,
+    assignment_declares=False,
+    has_implicit_receiver=False,
+    modes={
+        "set -e": (_option("e", "errexit"), _CAN_FAIL),
+        "set -u": (_option("u", "nounset"), re.compile(r"^(rm|:) \(.* \+ ")),
+        "pipefail": (_option("", "pipefail"), re.compile(r" \| ")),
+    },
+    build_condition=None,
+)
+
 SHELL = Language(
     name="shell",
     suffixes=(".sh", ".bash"),
@@ -61,6 +92,7 @@ SHELL = Language(
     names=words.NAMES_BY_KEYWORD,
     dangerous_names=words.DANGEROUS_COMMANDS,
     harmless_methods=(),
+    idioms=_IDIOMS,
     disabling=Disabling(
         skips=words.SKIPS,
         by_renaming=True,

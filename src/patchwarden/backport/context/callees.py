@@ -1,0 +1,244 @@
+"""The functions and macros that a change calls: their signatures, results and bodies."""
+
+from collections.abc import Iterator
+from itertools import islice
+
+from patchwarden.backport.context import results
+from patchwarden.backport.context.likeness import Pairing, only_reports
+from patchwarden.backport.context.lookup import meanings, use_of
+from patchwarden.backport.context.sides import Found, Meanings, Spot
+from patchwarden.backport.context.sites import Change, Mismatch, Site
+from patchwarden.backport.context.variables import types_differ
+from patchwarden.syntax.outline import expressions
+from patchwarden.syntax.outline.declarations import Signature, declared
+from patchwarden.syntax.outline.definitions import Definition, Kind
+from patchwarden.syntax.outline.expressions import Mention
+from patchwarden.syntax.outline.statements import DIRECTIVE, HANDLERS, Statement
+
+_COMMON = 3
+"""A function that upstream's file called this often before the fix is part of its furniture."""
+_COMMON_FILES = 6
+"""So is one that more files than this name."""
+_LARGEST_HELPER = 30
+"""Statements. A longer function differs in every release; only its interface is compared."""
+_NUMBERS = {"true": "positive", "false": "zero"}
+
+_Difference = tuple[str, Spot, Spot]
+
+
+def callees_are_alike(site: Site) -> Iterator[Mismatch]:
+    """Each call in a change, and in the block that a new handler is put around."""
+    seen: set[tuple[str, bool]] = set()
+    for change in site.changes:
+        for statement, call in _calls(site, change):
+            is_used = bool(call.start) or statement.key[-1] != ")"
+            if (
+                not is_used
+                and statement in site.new
+                and only_reports(statement.key)
+                and site.file.was_called(call.path[-1])
+            ):
+                continue
+            use = use_of(site, statement, call.path, is_call=True)
+            if not use or (use.name, is_used) in seen:
+                continue
+            seen.add((use.name, is_used))
+            found = meanings(site, use)
+            if found.theirs is found.ours:
+                continue
+            if difference := _first_difference(site, change, statement, call, found):
+                why, theirs, ours = difference
+                yield site.mismatch("context_callee_differs", why, change, theirs, ours)
+
+
+def _calls(site: Site, change: Change) -> Iterator[tuple[Statement, Mention]]:
+    statement = change.theirs
+    if statement is site.theirs.header or statement.first == DIRECTIVE:
+        return
+    tried = statement.opener().inside() if statement.first in HANDLERS else ()
+    for each in (statement, *tried):
+        twin = site.twins.get(each)
+        for call in expressions.mentions(each.key):
+            if call.is_call and twin and call.path[-1] in twin.key:
+                yield each, call
+
+
+def _first_difference(
+    site: Site, change: Change, statement: Statement, call: Mention, found: Meanings
+) -> _Difference | None:
+    """Where a name has several definitions, one of ours must be like each of upstream's."""
+    name, twin = call.path[-1], site.twins[statement]
+    is_new = name not in site.old_words
+    is_checked = statement.is_condition or "=" in statement.key or statement.first == "return"
+    is_common = site.file.parent.text.count(site.file.parent.lexicon[name]) > _COMMON
+    reads_body = (
+        is_new and not only_reports(statement.key) and (not is_common or statement.is_condition)
+    )
+    count = len(
+        expressions.split(
+            statement.key[call.end + 1 : expressions.closing(statement.key, call.end)]
+        )
+    )
+    theirs, ours = (_callable(side, count) for side in found)
+    for one in theirs if ours else ():
+        differences = [
+            (statement.key == twin.key and _signatures(one, other, is_checked))
+            or (is_checked and _results(one, other, statement))
+            or ((is_new or change.theirs.first in HANDLERS) and _errors(one, other))
+            or (
+                reads_body
+                and (body := _bodies(one, other))
+                and not _is_everywhere(site, name)
+                and body
+            )
+            or None
+            for other in ours
+        ]
+        if all(differences):
+            return differences[0]
+    return None
+
+
+def _is_everywhere(site: Site, name: str) -> bool:
+    ours = site.ours
+    users = ours.side.files.naming((name,), ours.code.language.idioms.family, ours.path)
+    return len(list(islice(users, _COMMON_FILES + 1))) > _COMMON_FILES
+
+
+def _callable(found: list[Found], arguments: int) -> list[Found]:
+    """Definitions before prototypes, and among overloads those that take as many arguments."""
+    functions = [each for each in found if each.definition.kind != Kind.PROTOTYPE] or found
+    fitting = [
+        each
+        for each in functions
+        if each.definition.signature and len(each.definition.signature.parameters) == arguments
+    ]
+    return fitting or functions
+
+
+def _header(found: Found) -> Spot:
+    lines = found.definition.lines
+    first = found.definition.body_lines[0] if found.definition.body_lines else lines.stop
+    return Spot(found.path, range(lines.start, max(min(first, lines.start + 4), lines.start + 1)))
+
+
+def _signatures(theirs: Found, ours: Found, is_checked: bool) -> _Difference | None:
+    one, other = theirs.definition.signature, ours.definition.signature
+    what = one and other and _how_signatures_differ(one, other, is_checked)
+    return (f"{ours.definition.name} {what} here", _header(theirs), _header(ours)) if what else None
+
+
+def _how_signatures_differ(theirs: Signature, ours: Signature, is_checked: bool) -> str | None:
+    if theirs.is_async != ours.is_async:
+        return "is async" if ours.is_async else "is not async"
+    their_names, our_names = ([each.name for each in side.parameters] for side in (theirs, ours))
+    pairs = list(zip(theirs.parameters, ours.parameters, strict=False))
+    if any(
+        a.name != b.name and (a.name in our_names or b.name in their_names)
+        for a, b in pairs
+        if a.name and b.name
+    ):
+        return "takes its arguments in another order"
+    spare = theirs.parameters[len(pairs) :] + ours.parameters[len(pairs) :]
+    is_variadic = any(
+        "..." in each.type + each.name for each in (*theirs.parameters, *ours.parameters)
+    )
+    if not is_variadic and any(not each.value for each in spare):
+        return "takes another number of arguments"
+    if any(types_differ(a.type, b.type) for a, b in pairs):
+        return "takes an argument of another type"
+    if any(
+        a.value and b.value and expressions.plain(a.value) != expressions.plain(b.value)
+        for a, b in pairs
+    ):
+        return "has another default for an argument"
+    if is_checked and types_differ(theirs.result, ours.result):
+        return "returns another type"
+    return None
+
+
+def _results(theirs: Found, ours: Found, call: Statement) -> _Difference | None:
+    """A kind of result that only one side can give. Named codes count if the call tests them."""
+    if not theirs.definition.kind == ours.definition.kind == Kind.FUNCTION:
+        return None
+    their_kinds, our_kinds = (
+        {_NUMBERS.get(kind, kind) for kind in results.results_of(each.definition.body)}
+        for each in (theirs, ours)
+    )
+    for own, other, owner in ((their_kinds, our_kinds, theirs), (our_kinds, their_kinds, ours)):
+        for kind in sorted(own - other - {results.UNKNOWN}):
+            is_told = kind in call.key or not expressions.is_constant(kind)
+            if is_told and results.UNKNOWN not in other:
+                why = f"{ours.definition.name} gives other results here"
+                return why, _returns(theirs, owner, kind), _returns(ours, owner, kind)
+    return None
+
+
+def _returns(found: Found, owner: Found, kind: str) -> Spot:
+    """The return that gives a kind of result, or else the last."""
+    returns = results.returns(found.definition.body)
+    giving = [each for each in returns if kind in results.kinds_of(each.words[1:])]
+    shown = (giving if found is owner else []) or returns[-1:]
+    return _spot(found, shown[0]) if shown else _header(found)
+
+
+def _errors(theirs: Found, ours: Found) -> _Difference | None:
+    raised = [
+        {name: each for each in side.definition.body if (name := results.raised(each))}
+        for side in (theirs, ours)
+    ]
+    if raised[0].keys() == raised[1].keys():
+        return None
+    spots = [
+        next((_spot(side, own[name]) for name in sorted(own.keys() - other.keys())), None)
+        or _header(side)._replace(is_witness=False)
+        for side, own, other in ((theirs, raised[0], raised[1]), (ours, raised[1], raised[0]))
+    ]
+    return f"{ours.definition.name} raises other errors here", spots[0], spots[1]
+
+
+def _bodies(theirs: Found, ours: Found) -> _Difference | None:
+    """The first statement that does something which the other side's body does not."""
+    kinds = {theirs.definition.kind, ours.definition.kind}
+    bodies = [_acting(each.definition) for each in (theirs, ours)]
+    if Kind.PROTOTYPE in kinds or min(map(len, bodies)) > _LARGEST_HELPER:
+        return None
+    if [each.words for each in bodies[0]] == [each.words for each in bodies[1]]:
+        return None
+    bodies = [[each.copy() for each in body] for body in bodies]  # a definition is shared
+    pairing = Pairing(*bodies)
+    why = f"the fix newly calls {ours.definition.name}, which does something else here"
+    for each in bodies[0]:
+        twin = pairing.twins.get(each)
+        if twin is None:
+            return why, _spot(theirs, each), ours.spot._replace(is_witness=False)
+        if pairing.matters(each.key, twin.key, set(), strict=each.first != "raise"):
+            return why, _spot(theirs, each), _spot(ours, twin)
+    for each in bodies[1]:
+        if each not in pairing.twins:
+            return why, theirs.spot._replace(is_witness=False), _spot(ours, each)
+    return None
+
+
+def _acting(definition: Definition) -> list[Statement]:
+    """Without what only declares, documents or reports."""
+    return [
+        each
+        for each in definition.body
+        if each.words
+        and each.first not in (DIRECTIVE, "@")
+        and not only_reports(each.words)
+        and not all(map(expressions.is_text, each.words))
+        and not (
+            (variables := declared(each.words, definition.types))
+            and not any(variable.value for variable in variables)
+        )
+    ]
+
+
+def _spot(found: Found, statement: Statement) -> Spot:
+    definition = found.definition
+    if not definition.body_lines:
+        return found.spot
+    line = definition.body_lines[[each.index for each in definition.body].index(statement.index)]
+    return Spot(found.path, range(line, line + 1))

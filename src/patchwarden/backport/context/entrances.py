@@ -1,0 +1,282 @@
+"""The way to a change: the blocks and conditions that it is under, and the file's switches."""
+
+import re
+from collections.abc import Iterator
+from itertools import groupby, pairwise
+
+from patchwarden.backport.context.exits import releases
+from patchwarden.backport.context.likeness import only_reports
+from patchwarden.backport.context.lookup import BUILD_FILES
+from patchwarden.backport.context.sides import Spot
+from patchwarden.backport.context.sites import Body, Change, Mismatch, Site
+from patchwarden.backport.context.variables import touches, uses_after
+from patchwarden.syntax.outline import expressions
+from patchwarden.syntax.outline.expressions import Path, Words, is_name, plain
+from patchwarden.syntax.outline.source_lines import Sought
+from patchwarden.syntax.outline.statements import (
+    ALTERNATIVES,
+    CONDITIONS,
+    DIRECTIVE,
+    JUMPS,
+    LOOPS,
+    Statement,
+    dominates,
+)
+from patchwarden.syntax.tokens.code import Code
+
+_PLAIN_BLOCKS = frozenset(
+    "try finally with synchronized unsafe class impl mod namespace case default".split()
+)
+_TESTS = (("if",), ("ifdef",), ("ifndef",), ("elif",))
+_DEFINES = re.compile(rb".*define\s+")
+_CALLBACKS = frozenset("function => -> func | lambda (".split())
+
+
+def blocks_are_alike(site: Site) -> Iterator[Mismatch]:
+    """The change is under no condition, loop, callback or subshell that upstream's is not."""
+    for change in _outermost(site):
+        theirs, ours = _chain(site.theirs, change.theirs), _chain(site.ours, change.ours)
+        fix = [each for each in site.added if change.theirs.parent in (each.parent, *each.heads())]
+        paths = [path for each in fix for path in site.subjects(each)]
+        subjects, jumps = {path[-1] for path in paths}, {each.first for each in fix} & JUMPS
+        for head in ours:
+            if any(_is_same_head(site, other, head, subjects) for other in theirs):
+                continue
+            twin = site.twins.get(head) if site.twins.get(head) in theirs else None
+            is_outside = bool(site.ours.scope and head.end <= site.ours.scope.start)
+            if (
+                is_outside
+                or (jumps and _is_callback(head))
+                or (twin and _bounds_differ(_key(twin), _key(head), subjects))
+                or _leaves_out(site, change, head, paths)
+            ):
+                why = "the change is inside a block that is entered under other conditions here"
+                shown = twin.opener() if twin else None
+                yield site.mismatch("context_block_differs", why, change, shown, head.opener())
+        for body, chain, other in ((site.theirs, theirs, ours), (site.ours, ours, theirs)):
+            stops = [head for head in chain if _stops(head, jumps)]
+            if (
+                len(stops) > sum(_stops(head, jumps) for head in other)
+                and stops[0] not in site.twins
+            ):
+                why = "a loop or callback around the change differs, so its exit goes elsewhere"
+                sides = (stops[0], None) if body is site.theirs else (None, stops[0])
+                yield site.mismatch("context_block_differs", why, change, *sides)
+
+
+def _is_callback(head: Statement) -> bool:
+    """Or a subshell, as the end of a pipeline is."""
+    is_piped = "|" in head.words and head.first not in CONDITIONS
+    return is_piped or not (head.is_condition or head.first in LOOPS | ALTERNATIVES)
+
+
+def _stops(head: Statement, jumps: set[str]) -> bool:
+    """Whether one of the jumps goes no further than this block."""
+    if _is_callback(head):
+        return bool(jumps)
+    return (
+        bool(jumps & {"break", "continue"})
+        if head.first in LOOPS
+        else head.first == "switch" and "break" in jumps
+    )
+
+
+def _bounds_differ(theirs: Words, ours: Words, subjects: set[str]) -> bool:
+    """A clause about one of the change's subjects has other numbers or operators here."""
+
+    def clauses(words: Words) -> set[Words]:
+        runs = groupby(words[1:], key=("&&", "||", "and", "or", ";").__contains__)
+        parts = [tuple(run) for _, run in runs]
+        return {
+            tuple(w for w in part if w in subjects or not (is_name(w) or w in "(),.->"))
+            for part in parts
+            if not subjects.isdisjoint(part) and not expressions.callees(part)
+        }
+
+    return bool(clauses(ours) - clauses(theirs)) and bool(clauses(theirs) - clauses(ours))
+
+
+def _leaves_out(site: Site, change: Change, head: Statement, paths: list[Path]) -> bool:
+    """Something that upstream runs only after the change can run without our block."""
+    for each in site.theirs.statements:
+        twin = site.twins.get(each)
+        if twin and dominates(change.theirs, each) and head not in (twin, *twin.heads()):
+            is_work = each.first not in JUMPS and not each.opens and not only_reports(each.key)
+            if touches(each, paths) and not releases(each.key) if paths else is_work:
+                return twin.index > head.index and each not in site.new
+    return False
+
+
+def _outermost(site: Site) -> list[Change]:
+    """One change for each block that the fix does not itself open."""
+    by_block = {
+        c.theirs.parent: c
+        for c in reversed(site.changes)
+        if c.theirs.first != DIRECTIVE and not only_reports(c.theirs.key)
+    }
+    return [change for block, change in by_block.items() if block not in site.new]
+
+
+def _chain(body: Body, statement: Statement) -> list[Statement]:
+    """The heads that decide whether and where a statement runs."""
+    return [
+        head
+        for head in statement.heads()
+        if head is not body.header
+        and head.words
+        and (
+            head.is_condition
+            or head.first in LOOPS | ALTERNATIVES - _PLAIN_BLOCKS
+            or (not _CALLBACKS.isdisjoint(head.words) and not _is_named(body.code, head))
+        )
+        and head.first not in _PLAIN_BLOCKS
+    ]
+
+
+def _is_named(code: Code, head: Statement) -> bool:
+    """The header of a function or class with a name."""
+    return any(
+        scope.start >= head.start - 1 for scope in code.scopes_around(head.end - 1, head.end)
+    )
+
+
+def _key(head: Statement) -> Words:
+    """An `else` is known by its `if`, and an `else if` is an `if`."""
+    if head.words == ("else",) and head.previous:
+        return ("!", *_key(head.previous))
+    key = plain(head.key)
+    return plain(("if", *key[1 + (key[0] == "else") :])) if key[0] in ("else", "elif") else key
+
+
+def _is_same_head(site: Site, theirs: Statement, ours: Statement, subjects: set[str]) -> bool:
+    if _is_callback(ours) and _is_callback(theirs) and site.twins.get(ours) is theirs:
+        return True
+    return not site.pairing.matters(_key(theirs), _key(ours), subjects, strict=False)
+
+
+def conditions_are_alike(site: Site) -> Iterator[Mismatch]:
+    """The change is compiled whenever the code that it protects is."""
+    for change in _outermost(site):
+        theirs = site.theirs.code.conditions_at(change.theirs.start)
+        for branch in site.ours.code.conditions_at(change.ours.start):
+            if _spelt(site.ours.code, branch) in [_spelt(site.theirs.code, b) for b in theirs]:
+                continue
+            if why := _why_it_counts(site, change, branch):
+                at = site.ours.code.text.rfind(
+                    branch.rpartition("\n")[2] + "\n", 0, change.ours.start
+                )
+                line = site.ours.code.line_of(at)
+                spot = Spot(site.ours.path, range(line, line + 1))
+                yield site.mismatch("context_condition_differs", why, change, None, spot)
+
+
+def _spelt(code: Code, branch: str) -> list[str]:
+    """`#ifdef A` and `#if defined(A)` are spelt alike."""
+    words = [code.lexicon.spell(token) for token in branch]
+    same = {"ifdef": ["if"], "ifndef": ["if", "!"], "defined": [], "(": [], ")": []}
+    return [each for word in words for each in same.get(word, [word])]
+
+
+def _why_it_counts(site: Site, change: Change, branch: str) -> str | None:
+    code, scope = site.ours.code, site.ours.scope
+    if scope and branch not in code.conditions_at(scope.start):
+        uses = uses_after(site.ours, change.ours, site.guarded(change.theirs))
+        if any(branch not in code.conditions_at(each.start) for each in uses[:2]):
+            return "the check is under an #if here, and the code that it protects is not"
+    elif scope and len(code.scopes_by_name[scope.name]) > len(
+        site.theirs.code.scopes_by_name.get(scope.name, [scope])
+    ):
+        return f"{site.ours.name} has another version here, under another #if"
+    opening = code.text.rfind(branch.partition("\n")[0] + "\n", 0, change.ours.start)
+    if code.conditions.forks(opening, change.ours.start):
+        return "the change is in one branch of an #if that upstream lacks"
+    words = _spelt(code, branch)
+    if len(words) == 3 and not is_switched_on(site.ours, words[2]):
+        return f"the change is under {words[2]}, which nothing here defines"
+    return None
+
+
+def switches_are_defined(site: Site) -> Iterator[Mismatch]:
+    """A macro that the change is conditional on is defined by our build, if it is by upstream's."""
+    seen: set[str] = set()
+    for change in site.changes:
+        code, statement = site.ours.code, change.ours
+        branches = code.conditions_at(statement.start)
+        if statement.first == DIRECTIVE and statement.words[1:2] in _TESTS:
+            branches = [*branches, code.text[statement.start : statement.end - 1]]
+        wanted = (
+            name
+            for branch in branches
+            for before, name in pairwise(_spelt(code, branch.rpartition("\n")[2]))
+            if before != "!" and expressions.is_name(name) and not name.startswith("_")
+        )
+        for name in [name for name in wanted if name not in seen]:
+            seen.add(name)
+            if not is_switched_on(site.ours, name) and (spot := is_switched_on(site.theirs, name)):
+                why = f"the change depends on {name}, which only upstream's build defines"
+                yield site.mismatch("context_condition_differs", why, change, spot, None)
+
+
+def is_switched_on(body: Body, name: str) -> Spot | None:
+    """Where a macro is defined, or a build file names it or the feature that it stands for."""
+    side, interfaces = body.side, body.code.language.idioms.interfaces
+    defining = Sought(name, _DEFINES)
+    feature = name.removeprefix("HAVE_").removeprefix("DECL_").lower()
+    feature = feature.split("_")[-2] if feature.endswith("_h") else feature
+    spellings = (name, f"D{name}", feature) if name.startswith("HAVE_") else (name, f"D{name}")
+    found = side.first_line(body.path, defining)
+    for word in spellings:
+        found = found or side.first_in(
+            side.files.naming((word,), BUILD_FILES, body.path), Sought(word)
+        )
+    return found or side.first_in(side.files.naming((name,), interfaces, body.path), defining)
+
+
+def modes_are_alike(site: Site) -> Iterator[Mismatch]:
+    """A switch such as `set -e`, on which a change depends, is on here if it is upstream."""
+    idioms = site.theirs.code.language.idioms
+    for change in site.changes:
+        for name, (setting, depends) in idioms.modes.items():
+            if depends.search(" ".join(change.theirs.words)):
+                theirs, ours = (
+                    _mode(body, setting, statement)
+                    for body, statement in zip((site.theirs, site.ours), change, strict=True)
+                )
+                if theirs and not ours:
+                    why = f"upstream's file has {name} in force at the change, and ours has not"
+                    top = Spot(site.ours.path, range(1, 2), is_witness=False)
+                    yield site.mismatch("context_mode_differs", why, change, theirs, top)
+
+
+def build_conditions_are_alike(site: Site) -> Iterator[Mismatch]:
+    """A build tag or attribute that only we have may keep the fixed code out of a build."""
+    for change in site.changes[:1] if site.ours.code.language.idioms.build_condition else ():
+        theirs, ours = _build_conditions(site.theirs), _build_conditions(site.ours)
+        for text in ours.keys() - theirs.keys():
+            why = "the changed code is compiled under another condition here"
+            other = next(iter(theirs.values()), None)
+            yield site.mismatch("context_condition_differs", why, change, other, ours[text])
+
+
+def _mode(body: Body, setting: re.Pattern[bytes], at: Statement) -> Spot | None:
+    """The last line before a statement that sets a mode, unless it is one that turns it `off`."""
+    data, line = body.side.files.read(body.path) or b"", body.code.line_of(at.start)
+    found = [(data.count(b"\n", 0, m.start()) + 1, m) for m in setting.finditer(data)]
+    for number, match in reversed([each for each in found if each[0] <= line or body.scope]):
+        return None if match.groupdict().get("off") else Spot(body.path, range(number, number + 1))
+    return None
+
+
+def _build_conditions(body: Body) -> dict[bytes, Spot]:
+    """Those at the file's top, and those just above the function or a block around it."""
+    data, code = body.side.files.read(body.path) or b"", body.code
+    pattern, scope = code.language.idioms.build_condition, body.scope
+    starts = [s.start for s in code.scopes_around(scope.start, scope.start + 1)] if scope else []
+    tops = [code.line_of(code.units.start(code.units.at(start))) for start in starts]
+    spans = [range(top, code.line_of(start) + 1) for top, start in zip(tops, starts, strict=True)]
+    found = {}
+    for match in pattern.finditer(data) if pattern else ():
+        line = data.count(b"\n", 0, match.start()) + 1
+        if match["file"] or any(line in span for span in spans):
+            found[b"".join(match[0].split())] = Spot(body.path, range(line, line + 1))
+    return found

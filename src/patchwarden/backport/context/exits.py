@@ -1,0 +1,260 @@
+"""The way out that a change takes: what its result means, what is cleaned up, what catches it."""
+
+import re
+from collections.abc import Iterator
+
+from patchwarden.backport.context import results
+from patchwarden.backport.context.likeness import only_reports
+from patchwarden.backport.context.sites import Body, Mismatch, Site
+from patchwarden.backport.context.variables import same_value
+from patchwarden.syntax.outline import expressions
+from patchwarden.syntax.outline.expressions import Words
+from patchwarden.syntax.outline.statements import (
+    DIRECTIVE,
+    HANDLERS,
+    JUMPS,
+    RAISES,
+    Statement,
+    dominates,
+    flows_to,
+)
+
+_RELEASES = re.compile(
+    r"(?i)unlock|release|free|close|unref|destroy|leave|dispose|cleanup|rollback|restore|decref"
+    r"|^put_|_put$|^pop|^end|_end$|^done$|^drop$|^rm$|^umount$"
+)
+_CATCHES_ALL = frozenset("Exception BaseException Throwable RuntimeException StandardError".split())
+
+
+def results_mean_the_same(site: Site) -> Iterator[Mismatch]:
+    """A new `return` speaks the convention of the function that it is in."""
+    theirs, ours = site.theirs, site.ours
+    fix = {statement for change in site.changes for statement in change}
+    for change in site.changes if not site.is_alike else ():
+        if change.theirs.first != "return":
+            continue
+        types = [body.signature.result if body.signature else None for body in (theirs, ours)]
+        if None not in types and _is_another_type(*map(str, types)):
+            why = (
+                f"{ours.name} has another return type here, so the new return means something else"
+            )
+            yield site.mismatch("context_result_differs", why, change, theirs.header, ours.header)
+            continue
+        others = [[each for each in body.statements if each not in fix] for body in (theirs, ours)]
+        if witnesses := _conventions_differ(change.theirs, *others):
+            why = f"{ours.name or 'the code'} reports success and failure in another way here"
+            yield site.mismatch("context_result_differs", why, change, *witnesses)
+
+
+def _is_another_type(theirs: str, ours: str) -> bool:
+    def is_pointer(name: str) -> bool:
+        return "*" in name or name.endswith("Ptr")
+
+    return theirs != ours and not (is_pointer(theirs) and is_pointer(ours))
+
+
+def _conventions_differ(
+    new: Statement, theirs: list[Statement], ours: list[Statement]
+) -> tuple[Statement | None, Statement | None] | None:
+    """The returns that show it: the last ones differ, or we never answer as the new one does."""
+    their_returns, our_returns = results.returns(theirs), results.returns(ours)
+    kinds = results.kinds_of(new.key[1:])
+    lasts = [
+        results.kinds_of(each[-1].key[1:]) if each else set()
+        for each in (their_returns, our_returns)
+    ]
+    are_known = all(each and results.UNKNOWN not in each for each in lasts)
+    are_known = are_known and not all(map(expressions.is_constant, lasts[0] | lasts[1]))
+    if are_known and lasts[0] != lasts[1] and (kinds & lasts[1] or not lasts[0] & lasts[1]):
+        return their_returns[-1], our_returns[-1]
+    their_kinds, our_kinds = results.results_of(theirs), results.results_of(ours)
+    if results.UNKNOWN in kinds or kinds & our_kinds or not kinds & their_kinds:
+        return None
+    own = our_kinds - their_kinds - {results.UNKNOWN}
+    witness = next((each for each in our_returns if results.kinds_of(each.key[1:]) & own), None)
+    witness = witness or next((each for each in ours if each.first in RAISES), None)
+    alike = (each for each in their_returns if results.kinds_of(each.key[1:]) & kinds)
+    is_named = any(map(expressions.is_constant, kinds))  # one more of many error codes
+    return (next(alike, None), witness) if witness and not is_named else None
+
+
+def results_start_alike(site: Site) -> Iterator[Mismatch]:
+    """A variable that a new exit gives back, at once or after its loop, holds the same by then."""
+    for change in site.changes if not site.is_alike else ():
+        way_out = change.theirs
+        if way_out.first in ("break", "continue"):
+            way_out = next(
+                (
+                    s
+                    for s in results.returns(site.theirs.statements)
+                    if s.parent is site.theirs.header
+                ),
+                way_out,
+            )
+        if way_out.first == "return" and not expressions.callees(way_out.key):
+            for path in expressions.operands(way_out.key):
+                if len(path) == 1 and site.theirs.owns(path[0]):
+                    yield from same_value(site, change, change, path)
+
+
+def labels_do_the_same(site: Site) -> Iterator[Mismatch]:
+    """After a new `goto`, the same is cleaned up and the same is returned."""
+    for change in site.changes if not site.is_alike else ():
+        if change.theirs.first != "goto":
+            continue
+        theirs, ours = _tail(site.theirs, change.theirs), _tail(site.ours, change.ours)
+        label, our_keys = change.ours.words[-1], {each.key for each in ours}
+        for each in theirs:
+            twin = site.twins.get(each)
+            if each.key in our_keys or only_reports(each.key) or each in site.new:
+                continue
+            if twin in ours and twin:
+                if site.pairing.matters(each.key, twin.key, set(), strict=False):
+                    why = f"the code at the label {label} does something else here"
+                    yield site.mismatch("context_cleanup_differs", why, change, each, twin)
+            elif not each.opens and _applies_here(site, each):
+                moved = next((s for s in site.ours.statements if s.key == each.key), None)
+                why = f"the label {label} does not clean up here what it does upstream"
+                yield site.mismatch("context_cleanup_differs", why, change, each, moved)
+        for last in results.returns(theirs)[-1:]:
+            for path in expressions.operands(last.key):
+                yield from same_value(site, change, change, path)
+                for each in ours:
+                    if path in expressions.written(each.key) and each not in site.twins:
+                        why = f"the label {label} changes the result here"
+                        yield site.mismatch("context_cleanup_differs", why, change, None, each)
+
+
+def _tail(body: Body, jump: Statement) -> list[Statement]:
+    """What runs from a `goto`'s label to the way out."""
+    label = next((s for s in body.statements if s.is_label and s.words == jump.words[1:]), None)
+    tail: list[Statement] = []
+    for each in body.statements if label else ():
+        if label and each.index > label.index and not each.is_label and each.first != DIRECTIVE:
+            tail.append(each)
+            if each.first in JUMPS and (
+                each.parent is label.parent or each.parent in label.heads()
+            ):
+                break
+    return tail
+
+
+def _applies_here(site: Site, statement: Statement) -> bool:
+    """Cleaning up a variable that our function lacks is no loss."""
+    paths = expressions.operands(statement.key)
+    return all(name in site.pairing.our_words for path in paths for name in path if name)
+
+
+def nothing_is_left_held(site: Site) -> Iterator[Mismatch]:
+    """We release nothing by hand, after a new exit, that upstream has no need to."""
+    for change in site.changes if not site.is_alike else ():
+        way_out = change.ours
+        if JUMPS.isdisjoint(way_out.key) and way_out.key[-1:] != ("?",):
+            continue
+        block = way_out.parent.body if way_out.parent else []
+        on_the_way = [*(s for s in block if s.index < way_out.index), *_tail(site.ours, way_out)]
+        done = {each.key for each in on_the_way}
+        done |= {s.key for s in _skipped(site.theirs, change.theirs)}
+        for each in _skipped(site.ours, way_out):
+            twin = site.twins.get(each)
+            is_shared = twin and twin.index > change.theirs.index and releases(twin.key)
+            if each.key not in done and not is_shared and (held := _undoes(site, each, way_out)):
+                why = f"the new exit skips the release of {held}, which is done by hand here"
+                yield site.mismatch("context_cleanup_differs", why, change, None, each)
+
+
+def _skipped(body: Body, way_out: Statement) -> list[Statement]:
+    """What would have run later, but for an exit. A `finally` runs all the same."""
+    guard = way_out.parent if way_out.parent and way_out.parent.is_condition else way_out
+    loop = next((each for each in way_out.heads() if each.first in ("for", "while", "do")), None)
+    return [
+        each
+        for each in body.statements
+        if each.index > way_out.index
+        and flows_to(guard, each)
+        and (way_out.first not in ("break", "continue") or loop in each.heads())
+        and not any(head.first in ("finally", "ensure") for head in each.heads())
+    ]
+
+
+def releases(words: Words) -> bool:
+    return any(map(_RELEASES.search, expressions.callees(words)))
+
+
+def _undoes(site: Site, statement: Statement, way_out: Statement) -> str | None:
+    """The name of what a statement gives up, if that was taken before the exit."""
+    key = statement.key
+    is_reset = key[-1:] == ("--",) or key[-2:] in (
+        ("-=", "1"),
+        ("=", "0"),
+        ("=", "false"),
+        ("=", "False"),
+    )
+    if statement.opens or not (releases(key) or is_reset):
+        return None
+    paths = expressions.operands(key)
+    for earlier in site.ours.statements:
+        if earlier is site.ours.header or not dominates(earlier, way_out) or earlier.opens:
+            continue
+        calls = expressions.callees(earlier.key)
+        takes = any(
+            re.search(r"(?i)lock|acquire|begin|enter|push|ref$|^get_|mount", c) for c in calls
+        )
+        for path in paths[-1:]:
+            is_written = path in expressions.written(earlier.key)
+            is_raised = earlier.key[-1] in ("++", "1", "true", "True")
+            if is_written and (is_raised if is_reset else bool(calls)):
+                return path[-1]
+            if takes and not is_reset and path in expressions.operands(earlier.key):
+                return path[-1]
+        if takes and not paths and not is_reset:
+            return calls[0]
+    return None
+
+
+def errors_go_as_far(site: Site) -> Iterator[Mismatch]:
+    """No handler of ours ends a new error that upstream's let through."""
+    for change in site.changes if not site.is_alike else ():
+        error = results.raised(change.theirs)
+        is_new_call = set(expressions.callees(change.theirs.key)) - site.old_words
+        may_raise = error or (is_new_call and not only_reports(change.theirs.key))
+        found = swallowed(change.theirs, change.ours, error) if may_raise else None
+        if found:
+            why = f"a handler here swallows {error or 'an error from the new call'}"
+            yield site.mismatch("context_error_swallowed", why, change, *found)
+
+
+def swallowed(
+    theirs: Statement | None, ours: Statement, error: str | None
+) -> tuple[Statement | None, Statement] | None:
+    """A handler around our statement that may end the error, and that upstream's has not."""
+    their_handlers = _handlers(theirs) if theirs else []
+    ended = {name for each in their_handlers if not _passes_on(each) for name in _caught(each)}
+    for handler in _handlers(ours):
+        if _passes_on(handler):
+            if error and error in _caught(handler):
+                return None
+        elif _caught(handler) - ended and not (error in ended or "" in ended):
+            return next(iter(their_handlers), None), handler
+    return None
+
+
+def _handlers(statement: Statement) -> list[Statement]:
+    found = []
+    for head in statement.heads():
+        if head.first in ("try", "begin"):
+            found += [s for s in head.alternatives() if s.first in HANDLERS]
+        elif head.first == "with" and "suppress" in head.words:
+            found.append(head)
+    return found
+
+
+def _caught(handler: Statement) -> set[str]:
+    """The errors that it names; the empty name stands for all."""
+    names = {each.path[-1] for each in expressions.mentions(handler.words[1:])}
+    named = {name for name in names if name[0].isupper() or "err" in name[1:].lower()[2:]}
+    return {""} if not named or named & _CATCHES_ALL else named
+
+
+def _passes_on(handler: Statement) -> bool:
+    return bool(handler.body) and handler.body[-1].first in RAISES and handler.first in HANDLERS

@@ -1,0 +1,114 @@
+"""One of the two trees, as code in which a name can be looked up."""
+
+import threading
+from collections.abc import Iterable
+from typing import NamedTuple
+
+from patchwarden.backport.surroundings import Files
+from patchwarden.memo import SizedCache
+from patchwarden.syntax.languages import UNKNOWN, language_of
+from patchwarden.syntax.outline.definitions import Definition, definitions_in
+from patchwarden.syntax.outline.source_lines import Sought
+from patchwarden.syntax.outline.statements import Statement
+from patchwarden.syntax.reader import Reader
+from patchwarden.syntax.tokens.code import Code
+
+_KEPT_STATEMENTS = 30_000
+
+
+class Spot(NamedTuple):
+    """Some lines of a file. Without `is_witness` they only show where the other side's would be."""
+
+    path: str
+    lines: range
+    is_witness: bool = True
+
+
+class Found(NamedTuple):
+    path: str
+    definition: Definition
+
+    @property
+    def spot(self) -> Spot:
+        return Spot(self.path, self.definition.lines)
+
+
+class Meanings(NamedTuple):
+    """The definitions of one name, in each tree."""
+
+    theirs: list[Found]
+    ours: list[Found]
+
+
+class _Known(threading.local):
+    """Neighbouring jobs look up much the same names in the same files."""
+
+    def __init__(self) -> None:
+        self.definitions: SizedCache[object, list[Definition]] = SizedCache(_KEPT_STATEMENTS)
+
+
+_known = _Known()
+
+
+class Side:
+    """Upstream's fixed tree, or the candidate."""
+
+    def __init__(self, files: Files, reader: Reader, *, reads_afresh: bool = False) -> None:
+        """With `reads_afresh`, nothing is taken from earlier jobs, so `files` sees every read."""
+        self.files, self.reader = files, reader
+        self._definitions = (_Known() if reads_afresh else _known).definitions
+        self._codes: dict[str, Code | None] = {}
+        self._outlines: dict[str, list[Statement]] = {}
+
+    def code(self, path: str, like: Code) -> Code | None:
+        """A file's tokens; None if it is absent or cannot be read as code. A file whose name gives
+        no language, such as `table.inc`, is read in that of `like`."""
+        if path not in self._codes:
+            data = self.files.read(path) or b""
+            language = language_of(path, data)
+            code = self.reader.read(data, like.language if language is UNKNOWN else language)
+            self._codes[path] = code if data and not code.exact else None
+        return self._codes[path]
+
+    def outline(self, path: str, code: Code) -> list[Statement]:
+        """Every statement of a file."""
+        if path not in self._outlines:
+            self._outlines[path] = code.language.idioms.outline(code, 0, len(code.text))
+        return self._outlines[path]
+
+    def defined_in(self, path: str, name: str, like: Code) -> list[Found]:
+        key = self.files.id_of(path), name, like.language.name
+        found = self._definitions.get(key)
+        if found is None:
+            code = self.code(path, like) if self._may_have(path, name) else None
+            found = definitions_in(code, name) if code else []
+            self._definitions.put(key, found, 1 + sum(len(each.body) for each in found))
+        return [Found(path, each) for each in found]
+
+    def _may_have(self, path: str, name: str) -> bool:
+        return path in self._codes or self.has(path, Sought(name))
+
+    def defined_among(self, paths: Iterable[str], name: str, like: Code) -> list[Found]:
+        return [found for path in paths for found in self.defined_in(path, name, like)]
+
+    def has(self, path: str, sought: Sought) -> bool:
+        return any(sought.places(self.files.read(path) or b""))
+
+    def first_line(self, path: str, sought: Sought) -> Spot | None:
+        data = self.files.read(path) or b""
+        for start, _ in sought.places(data):
+            return line_at(path, data, start)
+        return None
+
+    def first_in(self, paths: Iterable[str], sought: Sought) -> Spot | None:
+        return next(filter(None, (self.first_line(path, sought) for path in paths)), None)
+
+
+def line_at(path: str, data: bytes, offset: int) -> Spot:
+    line = data.count(b"\n", 0, offset) + 1
+    return Spot(path, range(line, line + 1))
+
+
+def spot_of(path: str, code: Code, statement: Statement, *, is_witness: bool = True) -> Spot:
+    last = code.line_of(max(statement.end - 2, statement.start))
+    return Spot(path, range(code.line_of(statement.start), last + 1), is_witness)

@@ -1,0 +1,350 @@
+"""Each function that the fix changes, in both trees, with the statements that the fix gives it."""
+
+from collections.abc import Iterator
+from dataclasses import dataclass
+from functools import cached_property
+from typing import NamedTuple
+
+from patchwarden.backport.compare.aligner import Aligner
+from patchwarden.backport.compare.hunks import hunks_between
+from patchwarden.backport.context.likeness import Pairing, only_reports
+from patchwarden.backport.context.sides import Meanings, Side, Spot, spot_of
+from patchwarden.syntax.names import last_name
+from patchwarden.syntax.outline import expressions
+from patchwarden.syntax.outline.declarations import (
+    Declared,
+    Signature,
+    declared,
+    receiver,
+    signature,
+)
+from patchwarden.syntax.outline.definitions import header_of
+from patchwarden.syntax.outline.expressions import SELF, Path
+from patchwarden.syntax.outline.idioms import Reach
+from patchwarden.syntax.outline.statements import JUMPS, Statement
+from patchwarden.syntax.structure import live_occurrences
+from patchwarden.syntax.tokens.code import Code
+from patchwarden.syntax.tokens.diff import Edit
+from patchwarden.syntax.tokens.scopes import Scope
+
+_CLAMPS = frozenset("min max MIN MAX clamp CLAMP".split())
+_MANY_CALLS = 5
+"""The first argument of so many different functions is what they belong to, and no input."""
+
+
+class Change(NamedTuple):
+    """A statement that the fix adds or rewrites, and the same in the candidate."""
+
+    theirs: Statement
+    ours: Statement
+
+
+class Mismatch(NamedTuple):
+    """Something that a change relies on, and that differs. `why` holds names, never source."""
+
+    code: str
+    why: str
+    theirs: Spot
+    ours: Spot
+    hunk: Spot
+    function: str | None = None
+
+
+@dataclass
+class FixedFile:
+    """One file of the fix. `edits` are upstream's hunks, in tokens from `parent` to `fixed`."""
+
+    upstream: Side
+    candidate: Side
+    upstream_path: str
+    path: str
+    parent: Code
+    fixed: Code
+    ours: Code
+    fix_paths: frozenset[str]
+    """All of upstream's paths that the fix changes."""
+
+    def was_called(self, name: str) -> bool:
+        """Whether our file calls a function in more places than the fix does."""
+        call = self.ours.lexicon[name] + "("
+        added = sum(self.fixed.text.count(call, edit.b0, edit.b1) for edit in self.edits)
+        return self.ours.text.count(call) > added
+
+    @cached_property
+    def edits(self) -> list[Edit]:
+        old, new = self.parent.units, self.fixed.units
+        return [
+            Edit(old.start(a0), old.start(a1), new.start(b0), new.start(b1))
+            for (a0, a1, b0, b1), *_ in hunks_between(self.parent, old, new)
+        ]
+
+
+class Body:
+    """One side of a site: a function, or else the statements that are in none."""
+
+    def __init__(self, side: Side, path: str, code: Code, scope: Scope | None, span: range) -> None:
+        self.side, self.path, self.code, self.scope = side, path, code, scope
+        self.name = code.lexicon.show(last_name(code, scope)) if scope else ""
+        self.names: dict[str, str] = {}
+        """This side's spelling of upstream's variables, where it has another."""
+        self._by_word: dict[str, list[Statement]] = {}
+        self._declared: dict[str, list[tuple[Statement, Declared]]] = {}
+        idioms = code.language.idioms
+        if idioms.reach == Reach.HEADERS:  # no statement outside a function runs
+            start, end = (scope.start, scope.end) if scope else (span.start, span.stop)
+            self.statements = idioms.outline(code, start, end)
+        else:
+            outer = scope and _outermost(code, scope.start, scope.start + 1)
+            every = side.outline(path, code)
+            if outer:
+                self.statements = [s for s in every if outer.start < s.end and s.start < outer.end]
+            else:
+                self.statements = [s for s in every if not _outermost(code, s.end - 1, s.end)]
+
+    def spot(self, statement: Statement, *, is_witness: bool = True) -> Spot:
+        return spot_of(self.path, self.code, statement, is_witness=is_witness)
+
+    @cached_property
+    def header(self) -> Statement | None:
+        scope = self.scope
+        return scope and header_of([each for each in self.statements if each.end > scope.start])
+
+    @cached_property
+    def signature(self) -> Signature | None:
+        types = self.code.language.idioms.types
+        return signature(self.header.words, self.name, types) if self.header else None
+
+    def local(self, name: str, at: Statement) -> tuple[Statement, Declared] | None:
+        """The declaration of a parameter or local variable that is in force at a statement."""
+        around = (at, *at.heads())
+        for statement, variable in reversed(self._declarations(name)):
+            if statement.index <= at.index and (statement in around or statement.parent in around):
+                return statement, variable
+        return None
+
+    def owns(self, name: str) -> bool:
+        """Whether a name is one of its parameters, labels or variables."""
+        if self._declarations(name):
+            return True
+        assigning = self.scope and self.code.language.idioms.assignment_declares
+        return any(
+            (each.is_label and each.words == (name,))
+            or (
+                assigning
+                and (each.words[-2:] == ("as", name) or (name,) in expressions.written(each.words))
+            )
+            for each in self.naming(name)
+        )
+
+    def naming(self, name: str) -> list[Statement]:
+        """The statements that have one of upstream's names, or ours for it."""
+        if name not in self._by_word:
+            word = self.names.get(name, name)
+            self._by_word[name] = [each for each in self.statements if word in each.words]
+        return self._by_word[name]
+
+    def _declarations(self, name: str) -> list[tuple[Statement, Declared]]:
+        if name not in self._declared:
+            types, parameters = self.code.language.idioms.types, self.signature
+            self._declared[name] = [
+                (statement, variable)
+                for statement in (self.naming(name) if self.scope else ())
+                for variable in (
+                    (*parameters.parameters, *receiver(statement.words))
+                    if statement is self.header and parameters
+                    else declared(statement.words, types)
+                )
+                if variable.name == self.names.get(name, name)
+            ]
+        return self._declared[name]
+
+
+class Site:
+    """`changes` has only those statements of the fix that the candidate has too."""
+
+    def __init__(self, file: FixedFile, theirs: Body, ours: Body, edits: list[Edit]) -> None:
+        self.file, self.theirs, self.ours, self.edits = file, theirs, ours, edits
+        self.pairing = Pairing(theirs.statements, ours.statements)
+        self.twins = self.pairing.twins
+        self.added = _within(theirs.statements, edits)
+        self.new = set(self.added)
+        self.changes = [Change(each, self.twins[each]) for each in self.added if each in self.twins]
+        self.is_alike = self.pairing.is_same
+        self.function = ours.scope.name if ours.scope else None
+        self.resolved: dict[object, Meanings] = {}
+        """What `lookup` has found."""
+        ours.names = {new: old for old, new in self.pairing.renames.items()}
+        self._subjects: dict[Statement, list[Path]] = {}
+
+    def mismatch(
+        self,
+        code: str,
+        why: str,
+        change: Change,
+        theirs: Statement | Spot | None,
+        ours: Statement | Spot | None,
+    ) -> Mismatch:
+        """A side that has nothing to show shows the place where the other's statement would be."""
+
+        def spot(body: Body, own: Statement | Spot | None, other: object, at: Statement) -> Spot:
+            if isinstance(own, Spot):
+                return own
+            if own:
+                return body.spot(own)
+            others = self.ours if body is self.theirs else self.theirs
+            if isinstance(other, Statement):
+                earlier = (s for s in reversed(others.statements) if s.index <= other.index)
+                at = next((self.twins[each] for each in earlier if each in self.twins), at)
+            return body.spot(at, is_witness=False)
+
+        sides = (
+            spot(self.theirs, theirs, ours, change.theirs),
+            spot(self.ours, ours, theirs, change.ours),
+        )
+        return Mismatch(code, why, *sides, self.ours.spot(change.ours), self.function)
+
+    @cached_property
+    def old_words(self) -> set[str]:
+        """The words that upstream's function had before the fix."""
+        parent, scope = self.file.parent, self.theirs.scope
+        spans = [(edit.a0, edit.a1) for edit in self.edits]
+        spans += (
+            [(s.start, s.end) for s in parent.scopes_by_name.get(scope.name, ())] if scope else []
+        )
+        return {parent.lexicon.spell(t) for a, b in spans for t in set(parent.text[a:b])}
+
+    def _is_handle(self, path: Path) -> bool:
+        """A record that is passed around whole, such as a parser's state."""
+        code, scope = self.theirs.code, self.theirs.scope
+        text = code.text[scope.start : scope.end] if scope else code.text
+        token = code.lexicon[path[-1]]
+        if path == (SELF,) or token + code.lexicon["->"] in text:
+            return True
+        after_dots = (part[1:2] for part in text.split(token + ".")[1:])
+        step = code.lexicon["->"] if code.lexicon["->"] in text else "."
+        opening = "(" + step.join(map(code.lexicon.__getitem__, path)) + ","
+        callers = {part[-1:] for part in text.split(opening)[:-1]}
+        return any(each != "(" for each in after_dots) or len(callers) >= _MANY_CALLS
+
+    def guarded(self, statement: Statement) -> list[Path]:
+        """What a condition, a clamp or a bare check of the fix looks at."""
+        key = statement.key
+        is_check = (
+            "?" in key
+            or not JUMPS.isdisjoint(key[1:])
+            or key[:1] == ("assert",)
+            or not _CLAMPS.isdisjoint(key)
+        )
+        return self.subjects(statement) if statement.is_condition or is_check else []
+
+    def subjects(self, statement: Statement) -> list[Path]:
+        """What a statement of the fix works on; nothing for one that only reports or tidies up."""
+        if statement not in self._subjects:
+            self._subjects[statement] = self._worked_on(statement)
+        return self._subjects[statement]
+
+    def _worked_on(self, statement: Statement) -> list[Path]:
+        key, parent = statement.key, statement.parent
+        is_on_the_way_out = parent in self.new and parent and parent.body[-1].first in JUMPS
+        if only_reports(key) and key[0] != "assert":
+            return []
+        if statement is self.theirs.header or (is_on_the_way_out and not statement.is_condition):
+            return []
+        found = []
+        for each in expressions.mentions(key):
+            path = each.path[:-1] if each.is_call else each.path
+            is_passed = key[each.start - 1] in ("(", ",") and key[each.end :][:1] in (
+                (")",),
+                (",",),
+            )
+            is_handle = bool(path) and (is_passed or each.is_call) and self._is_handle(path)
+            following = key[each.end : each.end + 2]
+            is_slot = following[:1] == ("[",) and expressions.is_constant(following[-1])
+            if (
+                path
+                and path != ("",)
+                and following[:1] not in (("=",), (":=",))
+                and not is_slot
+                and not is_handle
+                and not (each.is_call and each.is_qualified)
+            ):
+                found.append(path)
+        return [path for path in dict.fromkeys(found) if not expressions.is_constant(path[-1])]
+
+
+def sites_of(file: FixedFile) -> Iterator[Site]:
+    """A function that the candidate lacks has no site; the comparison of hunks reports that."""
+    fixed, ours = file.fixed, file.ours
+    by_function: dict[Scope, list[Edit]] = {}
+    loose: list[Edit] = []
+    for edit in file.edits:
+        around = _function_at(fixed, edit.b0, edit.b1)
+        reached = [s for s in fixed.scopes_starting(edit.b0, edit.b1) if s.is_function]
+        first = _function_at(fixed, edit.b0, edit.b0 + 1) if edit.b0 < edit.b1 else None
+        for scope in [around] if around else dict.fromkeys(filter(None, (first, *reached))):
+            by_function.setdefault(scope, []).append(edit)
+        if not around and edit.b0 < edit.b1:
+            loose.append(edit)
+    aligner = Aligner(fixed, ours)
+    for scope, edits in by_function.items():
+        if twin := aligner.twin(scope) or _host(file, edits):
+            theirs = Body(file.upstream, file.upstream_path, fixed, scope, range(0))
+            yield Site(file, theirs, Body(file.candidate, file.path, ours, twin, range(0)), edits)
+    yield from _outside_functions(file, loose)
+
+
+def _outside_functions(file: FixedFile, edits: list[Edit]) -> Iterator[Site]:
+    fixed, ours = file.fixed, file.ours
+    if fixed.language.idioms.reach != Reach.HEADERS:
+        if edits:
+            theirs = Body(file.upstream, file.upstream_path, fixed, None, range(0))
+            yield Site(file, theirs, Body(file.candidate, file.path, ours, None, range(0)), edits)
+        return
+    for edit in edits:
+        for start, end in _between_functions(fixed, edit.b0, edit.b1):
+            if (at := next(live_occurrences(ours, fixed.text[start:end]), None)) is not None:
+                theirs = Body(file.upstream, file.upstream_path, fixed, None, range(start, end))
+                body = Body(file.candidate, file.path, ours, None, range(at, at + end - start))
+                yield Site(file, theirs, body, [edit])
+
+
+def _between_functions(code: Code, start: int, end: int) -> Iterator[tuple[int, int]]:
+    if first := _function_at(code, start, start + 1):
+        start = first.end
+    for scope in code.scopes_starting(start, end):
+        if scope.is_function and scope.start >= start:
+            if start < scope.start:
+                yield start, scope.start
+            start = scope.end
+    if start < end:
+        yield start, end
+
+
+def _function_at(code: Code, start: int, end: int) -> Scope | None:
+    return next((scope for scope in code.scopes_around(start, end) if scope.is_function), None)
+
+
+def _outermost(code: Code, start: int, end: int) -> Scope | None:
+    return next((s for s in reversed(code.scopes_around(start, end)) if s.is_function), None)
+
+
+def _host(file: FixedFile, edits: list[Edit]) -> Scope | None:
+    """The function of ours that holds the hunk, where none has upstream's name."""
+    texts = sorted((file.fixed.text[edit.b0 : edit.b1] for edit in edits), key=len)
+    units = sorted(file.fixed.split(texts[-1]), key=len, reverse=True)
+    for text in (texts[-1], *units[:3]):
+        for at in live_occurrences(file.ours, text):
+            if scope := _function_at(file.ours, at + len(text) - 1, at + len(text)):
+                return scope
+    return None
+
+
+def _within(statements: list[Statement], edits: list[Edit]) -> list[Statement]:
+    """The statements that overlap what the edits add. Both lists are in order."""
+    found, spans = [], [edit for edit in reversed(edits) if edit.b0 < edit.b1]
+    for each in statements:
+        while spans and spans[-1].b1 <= each.start:
+            spans.pop()
+        if spans and spans[-1].b0 < each.end and each.words:
+            found.append(each)
+    return found

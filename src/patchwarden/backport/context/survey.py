@@ -1,0 +1,66 @@
+"""Every context rule, put to every site of a fix."""
+
+from collections import Counter
+from collections.abc import Callable, Iterable, Iterator
+
+from patchwarden.backport.context import (
+    bindings,
+    callees,
+    callers,
+    constants,
+    copies,
+    entrances,
+    exits,
+    neighbours,
+    variables,
+)
+from patchwarden.backport.context.shipped_file import the_file_is_used
+from patchwarden.backport.context.sites import FixedFile, Mismatch, Site, sites_of
+
+_MOST_OF_A_KIND = 3
+"""Of one code in one function. More would tell a reader nothing new."""
+
+RULES: tuple[Callable[[Site], Iterator[Mismatch]], ...] = (
+    variables.variables_are_alike,
+    variables.buffers_are_alike,
+    neighbours.merged_statements_are_alike,
+    neighbours.guarded_uses_are_alike,
+    neighbours.nothing_gets_past_the_guard,
+    exits.results_mean_the_same,
+    exits.results_start_alike,
+    exits.labels_do_the_same,
+    exits.nothing_is_left_held,
+    exits.errors_go_as_far,
+    entrances.blocks_are_alike,
+    entrances.conditions_are_alike,
+    entrances.switches_are_defined,
+    entrances.modes_are_alike,
+    entrances.build_conditions_are_alike,
+    callees.callees_are_alike,
+    constants.values_are_alike,
+    constants.fields_are_kept_up,
+    bindings.names_are_bound,
+    bindings.switches_come_first,
+    copies.no_second_copy,
+    copies.removed_code_is_gone,
+    callers.callers_heed_the_failure,
+    callers.callers_are_all_mended,
+    callers.nothing_replaces_the_function,
+)
+
+
+def survey(files: Iterable[FixedFile]) -> list[Mismatch]:
+    """What differs around a fix. Each pair of passages is reported once."""
+    found: dict[object, Mismatch] = {}
+    counts: Counter[object] = Counter()
+    for file in files:
+        mismatches = [each for site in sites_of(file) for rule in RULES for each in rule(site)]
+        for each in (*mismatches, *the_file_is_used(file)):
+            shown = tuple(spot for spot in (each.theirs, each.ours) if spot.is_witness)
+            if (
+                counts[each.code, each.hunk.path, each.function] < _MOST_OF_A_KIND
+                and (shown or each) not in found
+            ):
+                counts[each.code, each.hunk.path, each.function] += 1
+                found[shown or each] = each
+    return list(found.values())

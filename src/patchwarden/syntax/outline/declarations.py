@@ -1,0 +1,179 @@
+"""The variables that a statement declares, and the signature that a function's header gives."""
+
+from typing import Final, NamedTuple
+
+from patchwarden.syntax.outline.expressions import Words, closing, is_name, split
+from patchwarden.syntax.outline.idioms import Types
+from patchwarden.syntax.outline.statements import CASES, JUMPS
+
+_QUALIFIERS: Final = frozenset(
+    """const static register inline final var let mut struct enum union extern public private
+    protected pub export constexpr volatile local readonly virtual explicit override declare
+    typedef synchronized abstract transient""".split()
+)
+_DECLARERS: Final = frozenset("let var const static local".split())
+_NO_TYPES: Final = (JUMPS | CASES) | frozenset(
+    "else do if while switch new delete assert yield await using import package # defer go".split()
+)
+_IN_A_TYPE: Final = frozenset("* & && :: . ? ...".split())
+_ONE_NAME: Final = {
+    "unsigned": "unsigned int",
+    "signed int": "int",
+    "long int": "long",
+    "short int": "short",
+    "unsigned long int": "unsigned long",
+    "unsigned short int": "unsigned short",
+    "uint8_t": "unsigned char",
+    "u_char": "unsigned char",
+    "u_int": "unsigned int",
+    "u_long": "unsigned long",
+    "_Bool": "bool",
+}
+
+
+class Declared(NamedTuple):
+    name: str
+    type: str
+    """Its words with spaces between, an array's size included; empty if none is written."""
+    value: Words
+
+
+class Signature(NamedTuple):
+    parameters: tuple[Declared, ...]
+    result: str
+    is_async: bool
+
+
+def declared(words: Words, types: Types, *, is_field: bool = False) -> list[Declared]:
+    """What one statement declares. With `is_field`, `name T` and `name = 1` declare too."""
+    if words[:1] in (("for",), ("if",)):
+        words = _loop_declaration(words)
+    if types == Types.BEFORE:
+        return _typed_before(words)
+    is_marked = ":=" in words or bool(_DECLARERS.intersection(words[:3]))
+    return _typed_after(words, types) if is_marked or is_field else []
+
+
+def signature(header: Words, name: str, types: Types) -> Signature | None:
+    """Of the function `name`; None if the header has no list of parameters."""
+    named = [at for at, word in enumerate(header) if word == name]
+    start = next((at for at in named if header[at + 1 : at + 2] in (("(",), ("<",), ("=",))), -1)
+    opening = next((at for at in range(start + 1, len(header)) if header[at] == "("), -1)
+    if opening < 0:
+        return None
+    end = closing(header, opening)
+    parts = split(header[opening + 1 : end], angles=types != Types.UNCHECKED)
+    parameters = [_parameter(part, types) for part in parts if part != ("void",)]
+    if types == Types.AFTER:  # `a, b int`
+        for at in range(len(parameters) - 2, -1, -1):
+            if not parameters[at].type and parameters[at].name != "self":
+                parameters[at] = parameters[at]._replace(type=parameters[at + 1].type)
+    if types == Types.BEFORE:
+        while start >= 2 and header[start - 1] == "::":
+            start -= 2
+        result = _type(_without_attributes(header[: max(start, 0)]))
+    else:
+        result = _type(header[end + 1 :]) if types == Types.AFTER else ""
+    return Signature(tuple(parameters), result, "async" in header[:opening])
+
+
+def receiver(header: Words) -> list[Declared]:
+    """The `f` of Go's `func (f *Frame) Read()`."""
+    end = closing(header, 1)
+    has_one = header[:2] == ("func", "(") and is_name("".join(header[end + 1 : end + 2]))
+    return _typed_after(header[2:end], Types.AFTER) if has_one else []
+
+
+def _loop_declaration(words: Words) -> Words:
+    inner = words[2:] if words[1:2] == ("(",) else words[1:]
+    stop = next((at for at, word in enumerate(inner) if word in (";", ":", "in", "of")), 0)
+    return inner[:stop]
+
+
+def _without_attributes(words: Words) -> Words:
+    """Without `@Override`, `__attribute__((x))` and `EXPORT`, but with the `T` of `API(T)`."""
+    kept: list[str] = []
+    at = 0
+    while at < len(words):
+        word = words[at]
+        at += 1
+        if word == "[" and words[at : at + 1] == ("[",):
+            at = closing(words, at - 1) + 1
+        elif word == "@" or word.startswith("__"):
+            at += word == "@"
+            at = closing(words, at) + 1 if words[at : at + 1] == ("(",) else at
+        elif word not in ("(", ")"):
+            kept.append(word)
+    return tuple([word for word in kept if not word.isupper()] or kept)
+
+
+def _type(words: Words) -> str:
+    kept = [word for word in words if word not in _QUALIFIERS and word not in (":", "->")]
+    text = " ".join(kept).replace("std :: ", "")
+    base = text.rstrip("*& ")
+    return _ONE_NAME.get(base, base) + text[len(base) :]
+
+
+def _parameter(words: Words, types: Types) -> Declared:
+    found = _typed_before(words) if types == Types.BEFORE else _typed_after(words, types)
+    return found[0] if len(found) == 1 else Declared("", _type(words), ())
+
+
+def _typed_before(words: Words) -> list[Declared]:
+    while words[:1] == ("@",):
+        words = words[closing(words, 2) + 1 :] if words[2:3] == ("(",) else words[2:]
+    if len(words) < 2 or words[0] in _NO_TYPES or not words[0].isidentifier():
+        return []
+    if len(words) > 4 and words[1] == "(" and words[3] == ")" and is_name(words[4]):
+        words = (words[2], "*", *words[4:])  # a macro that makes a pointer type
+    found: list[Declared] = []
+    base: Words = ()
+    for part in split(words, angles=True):
+        part = base + part
+        at = _name_position(part)
+        if at < 1:
+            break
+        rest = part[at + 1 :]
+        stop = next((n for n, word in enumerate(rest) if word in ("=", "(", "{")), len(rest))
+        value = rest[stop + 1 :] if rest[stop : stop + 1] == ("=",) else rest[stop:]
+        found.append(Declared(part[at], _type(part[:at] + rest[:stop]), value))
+        base = base or tuple([word for word in part[:at] if word not in ("*", "&")])
+    return found
+
+
+def _name_position(words: Words) -> int:
+    """Where the name is in `unsigned char *name[4] = ...`; -1 if this declares nothing."""
+    depth = at = 0
+    while at < len(words):
+        word = words[at]
+        depth += (word == "<") - (word == ">") - 2 * (word == ">>")
+        if words[at : at + 2] == ("[", "]") and is_name("".join(words[at + 2 : at + 3])):
+            at += 1
+        elif depth < 0 or not (depth or word in _IN_A_TYPE or word.isidentifier() or ">" in word):
+            break
+        at += 1
+    at -= 1
+    ends_well = words[at + 1 : at + 2] in ((), ("=",), ("[",), ("(",), ("{",), (":",))
+    is_named = at > 0 and is_name(words[at]) and words[at - 1] not in (".", "::", "->", "?", "&&")
+    return at if ends_well and is_named and not depth and "->" not in words[:at] else -1
+
+
+def _typed_after(words: Words, types: Types) -> list[Declared]:
+    stop = next((at for at, word in enumerate(words) if word in ("=", ":=")), len(words))
+    left = tuple([word for word in words[:stop] if word not in _QUALIFIERS])
+    names: list[str] = []
+    at = 0
+    while at < len(left) and left[at] in ("*", "**", "&", "...", "(", "{", "["):
+        at += 1
+    while at < len(left) and is_name(left[at]):
+        names.append(left[at])
+        at += 1
+        if left[at : at + 1] != (",",):
+            break
+        at += 1
+    if left[at : at + 1] in ((".",), ("(",)) or (
+        types == Types.UNCHECKED and left[at:][:1] == ("[",)
+    ):
+        return []
+    written = _type(left[at:]) if types == Types.AFTER else ""
+    return [Declared(name, written, words[stop + 1 :]) for name in names]

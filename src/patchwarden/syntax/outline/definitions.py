@@ -1,0 +1,223 @@
+"""What a file says that a name is: a function, a macro, a value, a field, a type or an import."""
+
+from enum import Enum
+from itertools import islice
+from typing import Final
+
+from patchwarden.syntax.names import last_name
+from patchwarden.syntax.outline.declarations import Declared, Signature, declared, signature
+from patchwarden.syntax.outline.expressions import SELF, Words, split, written
+from patchwarden.syntax.outline.idioms import Reach, Types
+from patchwarden.syntax.outline.statements import DIRECTIVE, Statement
+from patchwarden.syntax.structure import live_occurrences
+from patchwarden.syntax.tokens.code import Code
+from patchwarden.syntax.tokens.scopes import Scope
+
+_MOST_MENTIONS: Final = 2_000
+_LONGEST: Final = 4_000
+"""Tokens of one statement outside any function that are read."""
+_IMPORTS: Final = frozenset("import use require using".split())
+_GROUPS: Final = frozenset("const var type".split())
+"""Each may open a list of declarations in brackets."""
+_UNPACKS: Final = frozenset("import const let var".split())
+
+
+class Kind(Enum):
+    FUNCTION = "function"
+    PROTOTYPE = "prototype"
+    MACRO = "macro"
+    VALUE = "value"
+    """A constant, a global variable or a field."""
+    TYPE = "type"
+    IMPORT = "import"
+
+
+class Definition:
+    """`owner` is the class or record that it belongs to, if any. Lines count from 1."""
+
+    def __init__(self, kind: Kind, name: str, owner: str, words: Words, lines: range) -> None:
+        self.kind, self.name, self.owner, self.words, self.lines = kind, name, owner, words, lines
+        self.type = ""
+        self.value: Words = ()
+        self.signature: Signature | None = None
+        self.body: list[Statement] = []
+        """A function's statements, or a macro's text as one statement."""
+        self.body_lines: list[int] = []
+        """The line on which each of a function's statements starts."""
+        self.types = Types.UNCHECKED
+        self.is_stand_in = False
+        """It replaces a name of the system's, on some platforms."""
+
+
+def definitions_in(code: Code, name: str) -> list[Definition]:
+    """Every live definition of a name outside function bodies, and each `self.name = ...`."""
+    token = code.lexicon.named(name)
+    found: dict[int, Definition | None] = {}
+    for at in islice(live_occurrences(code, token), _MOST_MENTIONS):
+        scope = code.scope_at(at, at + 1)
+        if scope and scope.is_function:
+            if last_name(code, scope) == token:
+                found[scope.start] = found.get(scope.start) or _function(code, scope, name)
+            elif _is_field_set(code, at):
+                found[at] = _field_set(code, at, name, scope)
+        elif scope and last_name(code, scope) == token and "=" not in _head(code, scope):
+            words = tuple([code.lexicon.spell(each) for each in _head(code, scope)])
+            lines = _lines(code, scope.start, scope.start + len(words))
+            found[scope.start] = Definition(Kind.TYPE, name, "", words, lines)
+        else:
+            start, end = _statement_span(code, at)
+            if start not in found:
+                is_own = scope is not None and last_name(code, scope) == token
+                found[start] = _simple(code, start, end, name, None if is_own else scope)
+    return [each for each in found.values() if each] or _script_variable(code, name)
+
+
+def _script_variable(code: Code, name: str) -> list[Definition]:
+    """A shell's `name=value` is one token."""
+    idioms, found = code.language.idioms, []
+    for each in idioms.outline(code, 0, len(code.text)) if idioms.reach == Reach.ANYWHERE else []:
+        words = each.words[1:] if each.first in ("export", "readonly") else each.words
+        if words[:2] == (name, "=") and not code.scope_at(each.start, each.end - 1):
+            found.append(
+                Definition(Kind.VALUE, name, "", words, _lines(code, each.start, each.end - 1))
+            )
+            found[-1].value = words[2:]
+    return found
+
+
+def owner_of(scope: Scope) -> str:
+    """The class of a method; empty for a plain function."""
+    return scope.name.replace("::", ".").rpartition(".")[0].rpartition(".")[2]
+
+
+def header_of(statements: list[Statement]) -> Statement | None:
+    """Among a function's statements, the one that opens it."""
+    return next((each for each in statements if each.opens), None)
+
+
+def _head(code: Code, scope: Scope) -> str:
+    text = code.text[scope.start : min(scope.end, scope.start + 200)]
+    return text.partition("{")[0].partition("\n")[0]
+
+
+def _lines(code: Code, start: int, end: int) -> range:
+    return range(code.line_of(start), code.line_of(max(end - 1, start)) + 1)
+
+
+def _function(code: Code, scope: Scope, name: str) -> Definition | None:
+    idioms = code.language.idioms
+    statements = idioms.outline(code, scope.start, scope.end)
+    header = header_of(statements) or next(iter(statements), None)
+    if header is None:
+        return None
+    lines = _lines(code, scope.start, scope.end)
+    found = Definition(Kind.FUNCTION, name, owner_of(scope), header.words, lines)
+    found.signature = signature(header.words, name, idioms.types)
+    found.body = [each for each in statements if each is not header or not each.opens]
+    found.body_lines, found.types = [code.line_of(each.start) for each in found.body], idioms.types
+    return found
+
+
+def _is_field_set(code: Code, at: int) -> bool:
+    """Only where no declaration gives a class its fields."""
+    if code.language.idioms.types != Types.UNCHECKED or code.text[at + 1 : at + 2] not in (
+        "=",
+        ":",
+    ):
+        return False
+    return code.text[at - 1] == "." and code.lexicon.spell(code.text[at - 2]) in ("self", "this")
+
+
+def _field_set(code: Code, at: int, name: str, scope: Scope) -> Definition | None:
+    start, end = _statement_span(code, at)
+    for each in code.language.idioms.outline(code, start, end):
+        if (SELF, name) in written(each.words) or each.words[2:4] == (name, ":"):
+            found = Definition(Kind.VALUE, name, owner_of(scope), each.words, _lines(code, at, end))
+            is_first = last_name(code, scope) in code.lexicon.tokens("__init__ constructor")
+            if is_first and "=" in each.words:
+                found.value = each.words[each.words.index("=") + 1 :]
+            return found
+    return None
+
+
+def _statement_span(code: Code, at: int) -> tuple[int, int]:
+    """The statement or line that holds a position, with any braces that belong to it."""
+    text, floor = code.text, max(at - _LONGEST, 0)
+    line = text.rfind("\n", floor, at) + 1
+    if code.lexicon.spell(text[line]) == DIRECTIVE and ord(text[line]) < ord(" "):
+        return line, text.find("\n", at) + 1 or len(text)
+    start = max([floor, *(text.rfind(edge, floor, at) + 1 for edge in ";{}\n\x01")])
+    if start and text[start - 1] == "\x01":
+        return start - 1, text.find("\n", at) + 1 or len(text)
+    if start and text[start - 1] == "{":  # in a list of imports, or a pattern that unpacks one
+        outer = max([floor, *(text.rfind(edge, floor, start - 1) + 1 for edge in ";{}\n")])
+        if code.lexicon.spell(text[outer]) in _UNPACKS or code.lexicon["use"] in text[outer:start]:
+            start = outer
+    if text[start + 1 : start + 2] == "(" and code.lexicon.spell(text[start]) in _GROUPS:
+        start += 2
+    depth = 0
+    for end in range(start, min(at + _LONGEST, len(text))):
+        depth += (text[end] in "([{") - (text[end] in ")]}")
+        if depth < 0:
+            return start, end
+        if not depth and text[end] in ";\n" and end >= at:
+            return start, end + 1
+    return start, min(at + _LONGEST, len(text))
+
+
+def _simple(code: Code, start: int, end: int, name: str, scope: Scope | None) -> Definition | None:
+    idioms, owner = code.language.idioms, scope.name.rpartition(".")[2] if scope else ""
+    words = tuple([word for each in idioms.outline(code, start, end) for word in each.words])
+    found = Definition(Kind.VALUE, name, owner, words, _lines(code, start, end))
+    if words[:1] == (DIRECTIVE,) and words[1:2] != ("[",):
+        if words[1:3] != ("define", name):
+            return None
+        found.is_stand_in = name.islower() and not code.language.names.exports(code, start + 2)
+        return _macro(found)
+    if _IMPORTS.intersection(words[:2]) or words[:1] == ("from",) or "require" in words:
+        found.kind = Kind.IMPORT
+        return found
+    if _names_a_type(code, start, words, name):
+        found.kind, found.value = Kind.TYPE, tuple([word for word in words[1:] if word != name])
+        return found
+    variable = _variable(code, words, name, scope)
+    if variable is None:
+        return None
+    found.type, found.value = variable.type, variable.value
+    if idioms.types == Types.BEFORE and variable.value[:1] == ("(",) and "=" not in words:
+        found.kind, found.signature = Kind.PROTOTYPE, signature(words, name, idioms.types)
+    return found
+
+
+def _names_a_type(code: Code, start: int, words: Words, name: str) -> bool:
+    """`typedef T name`, `type name T`, or the end of `typedef struct { ... } name`."""
+    if words[:1] == ("typedef",):
+        return words[-1] == name
+    ends_a_record = words == (name,) and code.text[start - 1 : start + 2 : 2] == "};"
+    return words[:2] == ("type", name) or ends_a_record
+
+
+def _variable(code: Code, words: Words, name: str, scope: Scope | None) -> Declared | None:
+    types = code.language.idioms.types
+    is_listed = scope is not None and code.lexicon["enum"] in _head(code, scope)
+    parts = split(words, angles=True) if is_listed or (scope and types == Types.AFTER) else [words]
+    for part in parts:
+        if is_listed and part[:1] == (name,):
+            return Declared(name, "", part[2:] if part[1:2] == ("=",) else part[1:])
+        if types == Types.UNCHECKED and "=" not in part and not scope:
+            continue
+        for each in declared(part, types, is_field=True):
+            if each.name == name:
+                return each
+    return None
+
+
+def _macro(found: Definition) -> Definition:
+    rest = found.words[3:]
+    found.kind, found.value = Kind.MACRO, rest[1:] if rest[:1] == (" ",) else rest
+    if rest[:1] == ("(",) and ")" in rest:
+        stop = rest.index(")")
+        parameters = tuple([Declared("".join(each), "", ()) for each in split(rest[1:stop])])
+        found.signature, found.value = Signature(parameters, "", False), rest[stop + 1 :]
+    found.body = [Statement(found.value, 0, 0, None)]
+    return found

@@ -1,0 +1,65 @@
+"""How a language nests statements, declares variables and finds names."""
+
+import re
+from collections.abc import Callable, Mapping
+from dataclasses import dataclass
+from enum import Enum, auto
+from typing import TYPE_CHECKING
+
+if TYPE_CHECKING:
+    from patchwarden.syntax.outline.statements import Statement
+    from patchwarden.syntax.tokens.code import Code
+
+
+class Types(Enum):
+    """Where a declaration has its type."""
+
+    BEFORE = auto()
+    """`size_t n`"""
+    AFTER = auto()
+    """`n: usize`, `n int`"""
+    UNCHECKED = auto()
+    """Nowhere, or in an annotation that changes nothing at run time."""
+
+    @property
+    def is_checked(self) -> bool:
+        return self is not Types.UNCHECKED
+
+
+class Reach(Enum):
+    """Where a name can come from, if its file does not define it."""
+
+    HEADERS = auto()
+    """The files that it includes."""
+    IMPORTS = auto()
+    """Only an import that names it."""
+    FOLDER = auto()
+    """An import, or any file of its folder."""
+    ANYWHERE = auto()
+    """Any file that has been run before."""
+
+
+@dataclass(frozen=True, kw_only=True)
+class Idioms:
+    """What the context rules need to know of one language."""
+
+    outline: "Callable[[Code, int, int], list[Statement]]"
+    """The statements of a span of tokens."""
+    types: Types
+    reach: Reach
+    family: tuple[str, ...]
+    """The endings of the files in which a name may be defined or used."""
+    interfaces: tuple[str, ...]
+    """Of those, the files that declare names for others, and are searched first."""
+    interpolation: re.Pattern[str] | None
+    """Finds the variables inside a literal, as its last group that matches."""
+    assignment_declares: bool
+    """Whether `x = 1` in a function makes a variable of that function."""
+    has_implicit_receiver: bool
+    """Whether a method may write `x` for `this.x`."""
+    modes: Mapping[str, tuple[re.Pattern[bytes], re.Pattern[str]]]
+    """Switches that change what a whole file's statements do. For each, a pattern of the source
+    that sets it, and a pattern of the statements, as words and spaces, that depend on it."""
+    build_condition: re.Pattern[bytes] | None
+    """Finds a line that decides whether the next item is compiled or, if its group `file` matches,
+    the whole file."""
