@@ -165,6 +165,13 @@ _FILES = {
         "evaluates text"
     ),
     "bidirectional_text": review("added text has bidirectional control characters"),
+    "encoding_breaks_file": review(
+        "the file would not build or start as it is saved: CRLF after `#!`, a byte order mark in "
+        "Java or before `#!`, or bytes that its compiler refuses"
+    ),
+    "read_comment_differs": review("a comment that a tool reads differs from upstream's change"),
+    "spacing_is_text": review("a macro turns an argument into text, and its spacing differs"),
+    "capture_outdated": review("the capture lacks what a rule needs; run `capture` again"),
     "document_differs": equivalent("of a hunk: prose differs from upstream's"),
 }
 
@@ -198,10 +205,13 @@ _TESTS = {
         "an assertion that upstream keeps or adds is gone, or has other numbers, operators or "
         "expected text; or a line of test data is gone"
     ),
+    "test_altered": review(
+        "a test that upstream adds has another input or subject, or a line of its data differs"
+    ),
     "test_weakened": review(
         "a test gains a skip, an early exit, a condition or dead code, or is never called; in "
         "Python also one that is deleted, rebound or nested, and in shell one that gains "
-        "`|| true` or `set +e`"
+        "`|| true` or `set +e`; or it loses an annotation, or a check's result"
     ),
 }
 

@@ -203,3 +203,9 @@ def outcome(verdict):
 def codes(verdict):
     """Of the findings that keep it from being accepted."""
     return {finding.code for finding in verdict.findings if not finding.status.accepted}
+
+
+def judge_port(folder, before, theirs, ours, **options):
+    """The verdict where both sides carry the usual fix, and lay files of their own over it."""
+    story = Story(folder, {CODE: FIXED} | theirs, before=before, drift=options.pop("drift", None))
+    return story.judge({CODE: FIXED} | ours, **options)

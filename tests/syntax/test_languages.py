@@ -12,7 +12,7 @@ from patchwarden.backport.compare.expected import Versions
 from patchwarden.backport.compare.outcomes import compare
 from patchwarden.backport.rules.disabled_tests import first_disabling
 from patchwarden.syntax.block_heads import heads_around
-from patchwarden.syntax.language import Blocks, Disabling, Language, Names
+from patchwarden.syntax.language import Blocks, Disabling, Language, Names, Quoting, Text
 from patchwarden.syntax.languages import BY_NAME, LANGUAGES, UNKNOWN, language_of
 from patchwarden.syntax.languages.treesitter.grammar import Grammar
 from patchwarden.syntax.languages.treesitter.line_ends import Rules
@@ -77,7 +77,7 @@ def read(language, *texts):
     return Reader().read_alike([each.encode() for each in texts], language)
 
 
-@pytest.mark.parametrize("record", [Language, Names, Disabling, Grammar, Rules])
+@pytest.mark.parametrize("record", [Language, Names, Disabling, Text, Quoting, Grammar, Rules])
 def test_no_field_of_a_record_can_be_left_out(record):
     for field in dataclasses.fields(record):
         assert field.default is field.default_factory is dataclasses.MISSING

@@ -6,7 +6,7 @@ from dataclasses import dataclass
 from functools import cached_property
 from typing import Literal
 
-from msgspec import Struct
+from msgspec import UNSET, Struct, UnsetType
 
 from patchwarden import strict_json
 from patchwarden.backport.metadata import InitializationCheck
@@ -136,6 +136,12 @@ class FileCase(Struct, frozen=True, kw_only=True):
     candidate: Entry | None
     is_whole: bool = True
     """False if the series' commits could not be summed, so that some are not in `fixed`."""
+    is_searched: bool | UnsetType = UNSET
+    """Unset in an older capture, which therefore lacks the next two where they apply."""
+    used_by: str | UnsetType = UNSET
+    """The runtime code that imports or names it, though its name is a test's or a document's."""
+    quoted_spacing: str | UnsetType = UNSET
+    """Says which argument is spaced unlike upstream's, where a macro turns that into text."""
 
 
 class Capture(Struct, frozen=True, kw_only=True, forbid_unknown_fields=True, omit_defaults=True):

@@ -52,6 +52,12 @@ CONTEXT_DIFFERENCES = 100
 CONTEXT_ORIGINS = 5
 """Those of them for which upstream's history is searched."""
 
+MACROS_FOLLOWED = 20_000
+"""Arguments of one file for which it is asked whether a macro turns their spacing into text."""
+
+REWORDED_STATEMENTS = 1_000
+"""Statements that a test adds in other words than upstream's; past this it needs review."""
+
 METADATA_BYTES = 32 * MIB
 """A `cve-metadata.json`, which may describe thousands of CVEs."""
 

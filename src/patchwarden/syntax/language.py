@@ -4,7 +4,7 @@ No field has a default: a rule that was forgotten for a new language would let a
 """
 
 import re
-from collections.abc import Callable, Mapping
+from collections.abc import Callable, Iterator, Mapping
 from dataclasses import dataclass
 from enum import Enum, auto
 from typing import TYPE_CHECKING, NamedTuple, Protocol
@@ -66,8 +66,10 @@ class Disabling:
 
     skips: re.Pattern[str]
     """Words that mark a test as not to be run, or as expected to fail."""
-    by_renaming: bool
-    """Runners find a test by its name, so under another name it must be called."""
+    found_functions: re.Pattern[str] | None
+    """Fits the names of functions that run though nothing calls them. None: annotations decide."""
+    found_files: re.Pattern[str] | None
+    """Fits the paths that runners find. None: a test file must be listed somewhere."""
     by_rebinding: bool
     """Definitions are statements, so a test can be replaced, deleted or nested out of sight."""
     ignored_failure: re.Pattern[str] | None
@@ -94,6 +96,38 @@ class Refusal(NamedTuple):
     line: int | None
 
 
+class Macro(NamedTuple):
+    """With `takes_rest`, its last parameter takes all further arguments."""
+
+    name: str
+    parameters: tuple[str, ...]
+    takes_rest: bool
+    quoted: frozenset[str]
+    """The parameters that its own body turns into text."""
+    body: str
+
+
+@dataclass(frozen=True, kw_only=True)
+class Quoting:
+    """How macros turn an argument into text, spacing included."""
+
+    built_in: tuple[str, ...]
+    macros_in: Callable[[str], Iterator[Macro]]
+    headers: tuple[str, ...]
+    """Endings of the files that define macros for others."""
+
+
+@dataclass(frozen=True, kw_only=True)
+class Text:
+    """What the lexer passes over, and a compiler or another tool does not."""
+
+    encoding_fault: Callable[[bytes], str | None]
+    """Why a file would be refused as it is saved."""
+    read_comments: tuple[tuple[bytes, re.Pattern[bytes]], ...]
+    """Comments that a tool reads and the lexer drops: a mark that each has, and its pattern."""
+    quoting: Quoting | None
+
+
 @dataclass(frozen=True, kw_only=True, eq=False, repr=False)
 class Language:
     name: str
@@ -106,6 +140,9 @@ class Language:
     refusal_of: Callable[[bytes], Refusal | None] | None
     """Asks the language's own compiler about a file. None if there is none that we can ask."""
     ignores_crlf_and_bom: bool
+    text: Text
+    has_commands: bool
+    """A statement is a command, whose bare words are text and whose status may be passed over."""
     blocks: Blocks
     ignores_outer_braces: bool
     """Braces outside every named scope, such as a namespace's, change no declaration's effect."""

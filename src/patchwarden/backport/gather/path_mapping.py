@@ -69,7 +69,7 @@ def _by_content(
 ) -> dict[str, str]:
     stems = {_stem(path) for path in wanted}
     kinds = {_kind(path) for path in wanted if classify(path) == PathClass.RUNTIME}
-    kinds |= {_kind(path) for path in wanted if language_of(path).is_known}
+    kinds |= {_kind(path) for path in wanted if is_code(path)}
 
     def may_have_moved(path: str) -> bool:
         is_alike = _stem(path) in stems or _kind(path) in kinds

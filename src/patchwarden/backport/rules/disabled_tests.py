@@ -6,9 +6,10 @@ These are the plain forms, found from tokens. Only running the test shows that i
 import re
 from collections import Counter
 from collections.abc import Iterator
-from itertools import chain, pairwise
+from itertools import chain, islice, pairwise
 
 from patchwarden.backport.compare.expected import Versions
+from patchwarden.syntax.language import Blocks
 from patchwarden.syntax.names import last_name
 from patchwarden.syntax.structure import depth_of, is_dead, unindented
 from patchwarden.syntax.tokens.code import Code
@@ -21,6 +22,11 @@ _ASSERTION = re.compile(
 )
 _WAY_OUT = re.compile(r"(?i:_?exit)|return|except|catch")
 _FAILS = re.compile(r"\b(return|exit) (\( )?(1|EXIT_FAILURE)\b")
+_RETURNS_CALL = re.compile(r"\W*return (?:! )?(?:\w+ (?:\.|::|->) )*\w+ \(")
+_CATCHES_ALL = re.compile(
+    r"\b(?:Throwable|Error|(?:Base)?Exception|Assertion\w+)\b|except :|\( \w+ \)|catch \{"
+)
+_MOST_PLACES = 50
 
 
 def added_units(old: Code, new: Code) -> list[str]:
@@ -56,9 +62,37 @@ def _switches(versions: Versions) -> Iterator[int]:
     for unit in added:
         words = [code.lexicon.spell(token) for token in unit if token in own]
         if any(map(code.language.disabling.skips.fullmatch, words)) or (
-            any(map(_WAY_OUT.fullmatch, words)) and not _is_own_test(versions, unit)
+            any(map(_WAY_OUT.fullmatch, words))
+            and not _is_own_test(versions, unit)
+            and not _keeps_result(code, unit, words)
         ):
             yield code.text.find(unit)
+
+
+def _keeps_result(code: Code, unit: str, words: list[str]) -> bool:
+    """A way out that fails the test, `return check();` at its end, or `try { f(); fail(); }`."""
+    text = " ".join(map(code.lexicon.spell, unit))
+    if _FAILS.search(text):
+        return True
+    places = [code.units.at(at) for at in islice(code.occurrences(unit), _MOST_PLACES)]
+    if "catch" in words or "except" in words:
+        fail = code.lexicon["fail"]
+        is_narrow = not _CATCHES_ALL.search(text)
+        return is_narrow and all(
+            fail in "".join(code.units[max(at - 2, 0) : at + 4]) for at in places
+        )
+    return bool(_RETURNS_CALL.match(text)) and all(_ends_function(code, at) for at in places)
+
+
+def _ends_function(code: Code, index: int) -> bool:
+    end = code.units.start(index + 1)
+    scope = code.scope_at(end - 1, end)
+    if code.language.blocks == Blocks.INDENTATION:
+        head = code.units[code.units.at(scope.start) + 1] if scope else ""
+        is_outermost = bool(head) and depth_of(code, head) == depth_of(code, code.units[index])
+        return bool(scope and is_outermost and scope.end <= end)
+    closes_callback = code.text.startswith("})", end)
+    return closes_callback or bool(scope and scope.is_function and scope.end <= end + 1)
 
 
 def _is_own_test(versions: Versions, unit: str) -> bool:
@@ -66,7 +100,7 @@ def _is_own_test(versions: Versions, unit: str) -> bool:
     code, baseline = versions.candidate, versions.baseline
     if versions.fixed.text:
         return False
-    if not baseline.text or _FAILS.search(" ".join(map(code.lexicon.spell, unit))):
+    if not baseline.text:
         return True
     old = (scope for scope in code.scopes if scope.name in baseline.scopes_by_name)
     in_old = sum(code.text.count(unit, each.start, each.end) for each in old if each.is_function)
@@ -152,9 +186,8 @@ def _uncalled(versions: Versions) -> Iterator[int]:
         if scope.name in baseline.scopes_by_name and baseline.text.count(name) == 1:
             continue
         upstream_uses = versions.fixed.text.count(name)
-        spelling = code.lexicon.spell(name)
-        is_found = spelling.isupper() or spelling.lower().startswith(("test", "main", "setup"))
-        is_found = is_found or not code.language.disabling.by_renaming
+        found = code.language.disabling.found_functions
+        is_found = not found or found.fullmatch(code.lexicon.spell(name))
         if upstream_uses > 1 or not (upstream_uses or is_found):
             body = code.split(code.text[scope.start : scope.end])
             if any(is_assertion(code, unit) for unit in body):
@@ -192,6 +225,16 @@ def _nested(versions: Versions) -> Iterator[int]:
         is_known = any(scope.name in v.scopes_by_name for v in (versions.baseline, versions.fixed))
         if outer and outer.is_function and _is_test(code, scope) and not is_known:
             yield scope.start
+        elif outer and _is_test(code, scope) and not is_known and _is_plain_class(versions, outer):
+            yield outer.start
+
+
+def _is_plain_class(versions: Versions, scope: Scope) -> bool:
+    """A new class that has no base, and is not named as a runner wants."""
+    code = versions.candidate
+    is_known = any(scope.name in v.scopes_by_name for v in (versions.baseline, versions.fixed))
+    has_base = "(" in code.units[code.units.at(scope.start)]
+    return not (is_known or has_base or scope.name.startswith("Test"))
 
 
 def _is_test(code: Code, scope: Scope) -> bool:

@@ -17,7 +17,7 @@ from patchwarden.backport.records import (
     PathClass,
     ReproducerResult,
 )
-from patchwarden.backport.rules import builds, retained_tests, split_files
+from patchwarden.backport.rules import builds, documents, moved_tests, retained_tests, split_files
 from patchwarden.backport.rules.file_review import FileReview, hunks_of, review_file
 from patchwarden.backport.rules.required_tests import Outcome, required_test
 from patchwarden.build_evidence import BuildEvidence, TestResults
@@ -40,10 +40,21 @@ class Facts:
     def reviews(self) -> list[FileReview]:
         lacking = {each.name for each in self.manifest.lacking_names}
         review = partial(review_file, self.reader, sources=self.capture.sources, lacking=lacking)
-        reviews = [review(case, strictly=False) for case in self.capture.files]
+        cases = list(map(self._by_content, self.capture.files))
+        reviews = [review(case, strictly=False) for case in cases]
         if any(each.is_document for each in reviews) and not _has_code(reviews):
-            reviews = [review(case, strictly=True) for case in self.capture.files]
+            reviews = [review(case, strictly=True) for case in cases]
+        if not self.manifest.equivalent_tests and _has_code(reviews):
+            reviews = moved_tests.paired(reviews, partial(review, strictly=False))
         return split_files.reconciled(reviews)
+
+    def _by_content(self, case: FileCase) -> FileCase:
+        """A template or an access rule is no document, whatever its folder is called."""
+        is_named = {case.path, case.upstream_path} & self.manifest.explicit_classes.keys()
+        if case.path_class != PathClass.DOCS or is_named:
+            return case
+        is_other = documents.only_looks_like_prose(case, self.capture.sources)
+        return replace(case, path_class=PathClass.UNCERTAIN) if is_other else case
 
     @cached_property
     def is_codeless(self) -> bool:
@@ -107,9 +118,16 @@ class Facts:
         return [
             path
             for path in self.manifest.required_tests
-            if path in self.capture.absent_tests
+            if (path in self.capture.absent_tests and path not in self._moved_tests)
             or (path in by_path and not retained_tests.carries_change(by_path[path]))
         ]
+
+    @cached_property
+    def _moved_tests(self) -> dict[str, str]:
+        """From upstream's path to the other file that the candidate put the test in."""
+        cases = (review.case for review in self.reviews)
+        ours = {case.upstream_path: case.path for case in cases if case.upstream_path}
+        return {path: to for path, to in ours.items() if to != self.manifest.our_path(path)}
 
     @cached_property
     def stand_ins(self) -> list[str]:
@@ -123,10 +141,12 @@ class Facts:
 
     @cached_property
     def tests_to_run(self) -> list[str]:
+        used = {review.case.upstream_path for review in self.reviews if review.case.used_by}
         kept = [
-            self.manifest.our_path(path)
+            self._moved_tests.get(path) or self.manifest.our_path(path)
             for path in self.manifest.required_tests
-            if not self.stand_ins or self.manifest.our_path(path) in self.capture.file_statuses
+            if path not in used
+            and (not self.stand_ins or self.manifest.our_path(path) in self.capture.file_statuses)
         ]
         return list(dict.fromkeys(kept + self.stand_ins))
 
@@ -140,7 +160,7 @@ class Facts:
     def test_outcomes(self) -> list[Outcome]:
         """What the build evidence shows about each test that had to run."""
         results = (self.build and self.build.tests) or TestResults()
-        files = {case.path: case for case in self.capture.files}
+        files = {review.case.path: review.case for review in self.reviews}
 
         def outcome(path: str) -> Outcome:
             case = files.get(path)

@@ -9,8 +9,9 @@ from patchwarden.backport.compare.long_units import require_alignable
 from patchwarden.backport.compare.outcomes import CODES, HunkOutcome, compare
 from patchwarden.backport.gather.blobs import language_for, texts_of
 from patchwarden.backport.manifest import FileCase, Sources
-from patchwarden.backport.path_classes import is_prose
+from patchwarden.backport.path_classes import is_ci_setting, is_housekeeping, is_prose
 from patchwarden.backport.records import Hunk, HunkKind, Lines, PathClass
+from patchwarden.backport.rules import ci_settings
 from patchwarden.source.objects import EXECUTABLE, FILE, Entry
 from patchwarden.syntax.reader import Reader
 from patchwarden.syntax.tokens.code import Code
@@ -38,6 +39,8 @@ class FileReview:
     """Its content is not compared."""
     is_upstreams_change: bool = False
     """Every hunk has a place, and the candidate's tokens are the expected ones."""
+    script_lines: tuple[set[int], ...] = ()
+    """Of a CI file, before and after upstream's change: the lines that may not be left out."""
 
     @property
     def changes_code(self) -> bool:
@@ -57,7 +60,7 @@ def review_file(
 ) -> FileReview:
     """With `strictly`, a document that upstream changes is compared as code would be."""
     texts = texts_of(sources, case.parent, case.fixed, case.baseline, case.candidate)
-    if _is_document(case) and not (strictly and case.upstream_path):
+    if _is_document(case, texts) and not (strictly and case.upstream_path):
         return FileReview(case, None, is_document=True)
     is_copy = (case.baseline, case.candidate) == (case.parent, case.fixed) and case.is_whole
     if texts is None or (is_copy and case.path_class == PathClass.TEST):
@@ -70,15 +73,28 @@ def review_file(
         reader.read(text, language).exact for text in texts[:3]
     )
     outcomes, is_met = compare(versions, lacking)
-    return FileReview(case, versions, outcomes, lost_syntax, is_upstreams_change=is_met)
-
-
-def _is_document(case: FileCase) -> bool:
-    """Prose, or what the metadata calls documentation and the candidate leaves alone."""
-    is_plain = not case.candidate or case.candidate.is_file
-    return case.path_class == PathClass.DOCS and (
-        case.baseline == case.candidate or (is_prose(case.path) and is_plain)
+    is_ci = case.path_class == PathClass.DOCS and is_ci_setting(case.path)
+    scripts = tuple(ci_settings.script_lines(case.path, text) for text in texts[:2] if is_ci)
+    return FileReview(
+        case, versions, outcomes, lost_syntax, is_upstreams_change=is_met, script_lines=scripts
     )
+
+
+def _is_document(case: FileCase, texts: list[bytes] | None) -> bool:
+    """Prose, housekeeping, or what else is classed so and the candidate leaves alone."""
+    if case.path_class != PathClass.DOCS:
+        return False
+    if case.baseline == case.candidate:
+        return not (texts and ci_settings.changes_script(case.path, texts))
+    if case.candidate and not case.candidate.is_file:
+        return False
+    if texts and case.upstream_path and is_housekeeping(case.path):
+        return _new_lines(*texts[2:]) <= _new_lines(*texts[:2])
+    return is_prose(case.path)
+
+
+def _new_lines(old: bytes, new: bytes) -> set[bytes]:
+    return set(new.splitlines()) - set(old.splitlines()) - {b""}
 
 
 def hunks_of(review: FileReview, *, is_excused: bool) -> Iterator[Hunk]:
@@ -88,9 +104,13 @@ def hunks_of(review: FileReview, *, is_excused: bool) -> Iterator[Hunk]:
         assert review.versions
         kind, message = CODES[outcome.code]
         code = outcome.code
-        is_accepted = is_excused and kind != HunkKind.SAME
-        if not is_excused and kind not in (HunkKind.SAME, HunkKind.EXTRA):
+        is_accepted = (is_excused or _may_be_left_out(review, outcome)) and kind != HunkKind.SAME
+        if not is_accepted and kind not in (HunkKind.SAME, HunkKind.EXTRA):
             code = _OUTSIDE_RUNTIME.get(case.path_class, code)
+        if kind != HunkKind.SAME and case.used_by:
+            message += f"; {case.used_by} uses this file, so it is no test or document"
+        elif kind == HunkKind.MISSING and not is_accepted and is_ci_setting(case.path):
+            message = "upstream changes a script, a step that runs one, or a job's rights here"
         status = Status.EQUIVALENT if is_accepted else reasons.status_of(code)
         yield _hunk(review.versions, case, outcome, kind, status, code, message)
     if found := _whole_file(review) or (None if is_excused else _unexplained(review)):
@@ -105,6 +125,26 @@ def hunks_of(review: FileReview, *, is_excused: bool) -> Iterator[Hunk]:
             path=case.path,
             upstream_path=case.upstream_path,
         )
+
+
+def _may_be_left_out(review: FileReview, outcome: HunkOutcome) -> bool:
+    """A hunk of CI settings that changes no script."""
+    span, versions = outcome.upstream, review.versions
+    is_left_out = outcome.code in ("hunk_missing", "hunk_not_carried")
+    if not (is_left_out and span and versions and review.script_lines):
+        return False
+    ours = outcome.ours
+    if (
+        ours
+        and versions.baseline.text[ours.a0 : ours.a1] != versions.candidate.text[ours.b0 : ours.b1]
+    ):
+        return False
+    sides = (versions.parent, span.a0, span.a1), (versions.fixed, span.b0, span.b1)
+    return not any(
+        lines.intersection(range(code.line_of(start), code.line_of(end - 1) + 1))
+        for lines, (code, start, end) in zip(review.script_lines, sides, strict=True)
+        if start < end
+    )
 
 
 def _unexplained(review: FileReview) -> tuple[HunkKind, str, str] | None:

@@ -2,12 +2,14 @@
 
 import re
 from collections.abc import Iterator, Sequence
+from functools import partial
 
 from patchwarden.backport.compare.expected import Versions
 from patchwarden.backport.gather.blobs import texts_of
 from patchwarden.backport.gather.line_changes import first_added
 from patchwarden.backport.manifest import FileCase, Sources
 from patchwarden.backport.path_classes import is_code
+from patchwarden.backport.records import PathClass
 from patchwarden.backport.rules.file_review import FileReview
 from patchwarden.findings import Finding
 from patchwarden.syntax.tokens.code import Code
@@ -28,8 +30,9 @@ def new_powers(reviews: Sequence[FileReview]) -> Iterator[Finding]:
         if not code.language.is_known and not is_code(review.case.path):
             continue
         powers = code.language.dangerous_names
+        is_test = review.case.path_class == PathClass.TEST
         for token in filter(None, map(code.lexicon.get, powers)):
-            if token not in code.text or not _is_used_more(versions, token):
+            if token not in code.text or not _is_used_more(versions, token, is_test):
                 continue
             spans = (each.ours for each in review.outcomes if each.ours and each.code != "same")
             found = (code.text.find(token, span.b0, span.b1) for span in spans)
@@ -39,15 +42,20 @@ def new_powers(reviews: Sequence[FileReview]) -> Iterator[Finding]:
             yield Finding.of("dangerous_call", message, *place)
 
 
-def _is_used_more(versions: Versions, token: str) -> bool:
-    if (gained := _uses(versions.candidate, token) - _uses(versions.baseline, token)) <= 0:
+def _is_used_more(versions: Versions, token: str, is_test: bool) -> bool:
+    uses = partial(_uses, token=token, is_test=is_test)
+    if (gained := uses(versions.candidate) - uses(versions.baseline)) <= 0:
         return False
-    return gained > _uses(versions.fixed, token) - _uses(versions.parent, token)
+    return gained > uses(versions.fixed) - uses(versions.parent)
 
 
-def _uses(code: Code, token: str) -> int:
-    is_method = code.lexicon.spell(token) in code.language.harmless_methods
-    return code.text.count(token) - (code.text.count(f".{token}(") if is_method else 0)
+def _uses(code: Code, token: str, is_test: bool) -> int:
+    """Without harmless methods, and without the `exit 1` by which a test fails."""
+    spelling = code.lexicon.spell(token)
+    harmless = [f".{token}("] if spelling in code.language.harmless_methods else []
+    if is_test and spelling == "exit":
+        harmless += [f"{token}1", f"{token}(1)"]
+    return code.text.count(token) - sum(map(code.text.count, harmless))
 
 
 def bidirectional_text(case: FileCase, sources: Sources) -> Iterator[Finding]:

@@ -4,7 +4,9 @@ No rule does I/O, and none can raise a status: a finding only says how good it c
 """
 
 from collections.abc import Callable, Iterator
+from pathlib import PurePosixPath
 
+from patchwarden.backport.gather.runtime_uses import is_in_doubt
 from patchwarden.backport.records import HunkKind
 from patchwarden.backport.rules import (
     broken_files,
@@ -13,6 +15,7 @@ from patchwarden.backport.rules import (
     documents,
     hazards,
     retained_tests,
+    source_text,
     symbols,
 )
 from patchwarden.backport.rules.facts import Facts
@@ -133,6 +136,19 @@ def documents_are_prose(facts: Facts) -> Iterator[Finding]:
             yield Finding.of("document_not_prose", message, case.path)
 
 
+def names_are_not_taken_on_trust(facts: Facts) -> Iterator[Finding]:
+    """An older capture does not say whether runtime code uses a test or a document."""
+    for case in facts.capture.files:
+        if not case.is_searched and is_in_doubt(facts.manifest, case, facts.capture.sources):
+            message = "the capture does not say whether runtime code uses this file; capture again"
+            yield Finding.of("capture_outdated", message, case.path)
+
+
+def what_tokens_leave_out_is_harmless(facts: Facts) -> Iterator[Finding]:
+    for review in facts.reviews:
+        yield from source_text.findings(review, facts.capture.sources)
+
+
 def expected_symbols_are_there(facts: Facts) -> Iterator[Finding]:
     for symbol in facts.manifest.expected_symbols:
         if symbol in facts.capture.absent_symbols:
@@ -149,8 +165,9 @@ def tests_are_retained(facts: Facts) -> Iterator[Finding]:
     for path in map(facts.manifest.our_path, facts.missing_tests):
         message = "a required test was left out; carry it, or name one in equivalent_tests"
         yield Finding.of("required_test_omitted", message, path)
+    modules = {PurePosixPath(each.case.path).stem for each in facts.fix_files}
     for review in filter(facts.may_change, facts.reviews):
-        yield from retained_tests.weakening(review)
+        yield from retained_tests.weakening(review, modules)
 
 
 def the_reproducer_passes(facts: Facts) -> Iterator[Finding]:
@@ -226,6 +243,8 @@ RULES: tuple[Callable[[Facts], Iterator[Finding]], ...] = (
     the_context_is_upstreams,
     nothing_hazardous_is_added,
     documents_are_prose,
+    names_are_not_taken_on_trust,
+    what_tokens_leave_out_is_harmless,
     expected_symbols_are_there,
     initialization_comes_first,
     tests_are_retained,

@@ -1,12 +1,12 @@
 """Tests may be adapted. They may not be left out, hollowed out or weakened."""
 
-import re
 from collections import Counter
-from collections.abc import Iterator
-from itertools import pairwise
+from collections.abc import Iterator, Set
+from itertools import islice
 
 from patchwarden.backport.compare.expected import Versions
-from patchwarden.backport.path_classes import is_build_file
+from patchwarden.backport.path_classes import is_build_file, is_code
+from patchwarden.backport.rules.added_tests import commands, data, programs
 from patchwarden.backport.rules.disabled_tests import added_units, first_disabling, is_assertion
 from patchwarden.backport.rules.file_review import FileReview
 from patchwarden.findings import Finding
@@ -14,29 +14,11 @@ from patchwarden.syntax.tokens.code import Code
 from patchwarden.syntax.tokens.diff import similarity
 from patchwarden.syntax.tokens.lexicon import DIRECTIVE
 
-_SENSE = re.compile(r"(?i)(?:assert|expect|check|require)_?(?:not|false|ne$)|not\w*equal")
-_EQUALITY = re.compile(r"(?i)equals?$|_(str)?eq$|^to(Be|Equal)$")
-_COMPARISONS = ("==", "!=", "===", "!==", "<", ">", "<=", ">=")
-_LOGIC = (
-    "!",
-    "not",
-    "||",
-    "or",
-    "&&",
-    "and",
-    "-",
-    "true",
-    "false",
-    "True",
-    "False",
-    "TRUE",
-    "FALSE",
-)
 _KEPT_SHARE = 0.5
 
 
 def carries_change(review: FileReview) -> bool:
-    """Whether the file now has upstream's change to it, or at least half of what that adds."""
+    """Whether the file now has upstream's change to it, half of its words, or all its checks."""
     case, versions = review.case, review.versions
     if not versions or not case.candidate:
         return case.candidate == case.fixed
@@ -48,7 +30,10 @@ def carries_change(review: FileReview) -> bool:
     ours = _telling(versions.candidate, added_units(versions.baseline, versions.candidate))
     if is_build_file(case.path) and (new := _new_words(versions.parent, versions.fixed)):
         theirs, ours = new, _new_words(versions.baseline, versions.candidate)  # lists are re-flowed
-    return review.changes_code and len(theirs & ours) >= _KEPT_SHARE * len(theirs)
+    if not review.changes_code or len(theirs & ours) >= _KEPT_SHARE * len(theirs):
+        return review.changes_code
+    is_program = is_code(case.path) and not versions.candidate.language.has_commands
+    return is_program and programs.keeps_checks(versions)
 
 
 def gains_code(review: FileReview) -> bool:
@@ -64,12 +49,17 @@ def gains_code(review: FileReview) -> bool:
     return any(text and not text.startswith(("#", "//", DIRECTIVE)) for text in texts)
 
 
-def weakening(review: FileReview) -> Iterator[Finding]:
-    """Findings about a test file that the candidate is entitled to change."""
+def weakening(review: FileReview, modules: Set[str]) -> Iterator[Finding]:
+    """Findings about a test file that the candidate is entitled to change.
+
+    `modules` are the stems of the files that the fix changes.
+    """
     versions, path = review.versions, review.case.path
     if not versions or not review.changes_code:
         return
     if all(each.code in ("same", "already_present") for each in review.outcomes):
+        if versions.candidate.language.has_commands:
+            yield from _lost_additions(versions, path, modules)  # ours may lack `set -e`
         return
     if review.case.baseline and not review.case.candidate and review.case.fixed:
         yield Finding.of("test_removed", "a test file was deleted", path)
@@ -85,6 +75,22 @@ def weakening(review: FileReview) -> Iterator[Finding]:
             message = "the test gains a skip, an early exit or dead code that upstream's lacks"
             place = code.name_at(at, at + 1), code.line_of(at)
             yield Finding.of("test_weakened", message, path, *place)
+        else:
+            yield from _lost_additions(versions, path, modules)
+
+
+def _lost_additions(versions: Versions, path: str, modules: Set[str]) -> Iterator[Finding]:
+    """The first thing that upstream adds to a test, and the candidate does not."""
+    ours = versions.candidate
+    if ours.language.has_commands:
+        losses = commands.losses(versions)
+    elif ours.language.is_known or is_code(path):
+        losses = programs.losses(versions, modules)
+    else:
+        losses = data.losses(versions, path)
+    for reason, message, at in islice(losses, 1):
+        place = () if at is None else (ours.name_at(at, at + 1), ours.line_of(at))
+        yield Finding.of(reason, message, path, *place)
 
 
 def _lost_assertions(versions: Versions, path: str) -> Iterator[Finding]:
@@ -100,13 +106,6 @@ def _lost_assertions(versions: Versions, path: str) -> Iterator[Finding]:
             place = before.name_at(at, at + 1), before.line_of(at)
             yield Finding.of("assertion_removed", message, path, *place)
             return
-    theirs = list(_assertions(fixed, added_units(parent, fixed)))
-    ours = list(_assertions(after, added_units(before, after)))
-    unmatched = Counter(theirs) - Counter(ours)
-    spare = list((Counter(ours) - Counter(theirs)).elements())
-    if any(not _pop_adapted(fixed, unit, spare) for unit in unmatched.elements()):
-        message = "an assertion that upstream adds is missing or says something else"
-        yield Finding.of("assertion_removed", message, path)
 
 
 def _lost_cases(review: FileReview, versions: Versions) -> Iterator[Finding]:
@@ -123,33 +122,6 @@ def _lost_cases(review: FileReview, versions: Versions) -> Iterator[Finding]:
                 place = review.case.path, None, before.line_of(span.a0)
                 yield Finding.of("assertion_removed", message, *place)
                 return
-
-
-def _pop_adapted(code: Code, unit: str, spare: list[str]) -> bool:
-    """Take the assertion that checks the same values, perhaps through another helper."""
-    for other in sorted(spare[:200], key=lambda each: -similarity(unit, each))[:1]:
-        if similarity(unit, other) >= 0.6 and _values(code, unit) == _values(code, other):
-            spare.remove(other)
-            return True
-    return False
-
-
-def _values(code: Code, unit: str) -> list[str]:
-    """What an assertion claims: its numbers, operators and sense, and the text that it expects."""
-    spellings = [code.lexicon.spell(token) for token in unit]
-    values, depth, comparing = [], 0, None
-    for previous, each in pairwise(["", *spellings]):
-        depth += (each == "(") - (each == ")")
-        if each == "(" and _EQUALITY.search(previous):
-            comparing = depth
-        is_text = len(each) > 1 and each[-1] in "\"'"
-        if is_text and (previous in _COMPARISONS or depth == comparing):
-            values.append(each[1:-1])
-        elif each[0].isdigit() or each in _COMPARISONS or each in _LOGIC:
-            values.append(each[:2] if each in _COMPARISONS else each)
-        elif _SENSE.match(each):
-            values.append("!")
-    return ["!" if each == "not" else each for each in values]
 
 
 def _has_own_words(versions: Versions) -> bool:

@@ -10,6 +10,7 @@ from patchwarden.backport.gather import tree_search
 from patchwarden.backport.gather.blobs import changes_between, collect, status_of
 from patchwarden.backport.gather.fingerprint import measure
 from patchwarden.backport.gather.prerequisites import presence_in
+from patchwarden.backport.gather.searched import searched
 from patchwarden.backport.gather.series import Sum, sum_steps
 from patchwarden.backport.manifest import (
     CAPTURE_VERSION,
@@ -45,6 +46,7 @@ def capture(
     files += [case(each.path, None, Sum(None, None)) for each in changes if each.path not in mapped]
     collect(sources, baseline.store, ((file.path, file.baseline) for file in files))
     collect(sources, candidate.store, ((file.path, file.candidate) for file in files))
+    files = [searched(manifest, candidate, file, sources) for file in files]
     runtime = [file.path for file in files if file.path_class == PathClass.RUNTIME]
 
     def is_runtime(path: str) -> bool:

@@ -1,11 +1,12 @@
 """Go."""
 
 import re
+from codecs import BOM_UTF8
 
 from tree_sitter import Node
 
-from patchwarden.syntax.language import Blocks, Cases, Disabling, Language
-from patchwarden.syntax.languages.common import cases, imports, words
+from patchwarden.syntax.language import Blocks, Cases, Disabling, Language, Text
+from patchwarden.syntax.languages.common import cases, encodings, imports, words
 from patchwarden.syntax.languages.treesitter import line_ends
 from patchwarden.syntax.languages.treesitter.grammar import (
     GENERICS,
@@ -39,6 +40,11 @@ def _spell_comment(source: str, start: int, end: int) -> str:
         margin = source[max(start - 200, 0) : start].rpartition("\n")[2]
         return f" {text}" if margin.strip() else text
     return f"{text} " if _BLANK_LINE.match(source, end) else text
+
+
+def _encoding_fault(data: bytes) -> str | None:
+    has_mark = data.find(BOM_UTF8, 1) > 0
+    return "it has a byte order mark after its start" if has_mark else encodings.not_utf_8(data)
 
 
 def _imports_c(source: str, node: Node) -> bool:
@@ -76,7 +82,10 @@ _GRAMMAR = Grammar(
     containers=nodes("type_spec var_spec"),
     naming=_naming,
     acting_comment=re.compile(
-        r"\A(?://(?:go:|export |extern |sys|\s*\+build|\s*Output:)|/[/*]line )"
+        r"\A(?://(?:go:|export |extern |sys|\s*(?:Unordered o|O)utput:)|/[/*]line "
+        r"|//\s*\+[a-z][\w.-]*(?:[:=]|\s*\Z)|//\s*\+build"  # markers, as `+kubebuilder:`
+        r"|//(?!nolint|lint|revive|nosec|gosec|todo|https?:)[a-z\d]+:[a-z\d]"  # any tool's
+        r"|//\s*(?:swagger:|@(?:Security|Router|Param)\b))"
     ),
     ends_preamble=_imports_c,
     splice="",
@@ -115,6 +124,8 @@ GO = Language(
     lexer=_GRAMMAR.lexer,
     refusal_of=None,
     ignores_crlf_and_bom=True,
+    text=Text(encoding_fault=_encoding_fault, read_comments=(), quoting=None),
+    has_commands=False,
     blocks=Blocks.BRACES,
     ignores_outer_braces=False,
     is_import=_is_import,
@@ -125,7 +136,11 @@ GO = Language(
     harmless_methods=(),
     idioms=_IDIOMS,
     disabling=Disabling(
-        skips=words.SKIPS, by_renaming=True, by_rebinding=False, ignored_failure=None
+        skips=words.SKIPS,
+        found_functions=re.compile(r"(?:Test|Fuzz|Example|Benchmark)(?:[^a-z].*)?|init|main"),
+        found_files=re.compile(r"_test\.go$"),
+        by_rebinding=False,
+        ignored_failure=None,
     ),
     cases=_CASES,
 )

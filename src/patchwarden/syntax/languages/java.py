@@ -4,8 +4,8 @@ import re
 from dataclasses import replace
 
 from patchwarden.syntax.declarations import declares_after_type
-from patchwarden.syntax.language import Blocks, Cases, Disabling, Language
-from patchwarden.syntax.languages.common import cases, imports, words
+from patchwarden.syntax.language import Blocks, Cases, Disabling, Language, Text
+from patchwarden.syntax.languages.common import cases, encodings, imports, words
 from patchwarden.syntax.languages.treesitter import line_ends
 from patchwarden.syntax.languages.treesitter.grammar import (
     GENERICS,
@@ -35,7 +35,11 @@ _GRAMMAR = Grammar(
     functions=nodes("method_declaration constructor_declaration compact_constructor_declaration"),
     containers=nodes("class_declaration interface_declaration enum_declaration record_declaration"),
     naming=by_name_field,
-    acting_comment=re.compile(r"\\u+00(?:0[aAdD]|2[aAfF]|5[cC])"),
+    acting_comment=re.compile(
+        r"\\u+00(?:0[aAdD]|2[aAfF]|5[cC])"
+        r"|\A//(?:\s*#(?:if|ifdef|ifndef|else|elif|endif|define)\b|DEPS |JAVA_OPTIONS )"
+        r"|\* @(?:ejb|hibernate|web|struts|jmx)[.:]\w|\* @(?:goal|parameter)\b"  # XDoclet, Maven
+    ),
     ends_preamble=None,
     splice="",
     spellings=line_ends.Rules(
@@ -74,6 +78,8 @@ JAVA = Language(
     lexer=_GRAMMAR.lexer,
     refusal_of=None,
     ignores_crlf_and_bom=True,
+    text=Text(encoding_fault=encodings.marked_or_not_utf_8, read_comments=(), quoting=None),
+    has_commands=False,
     blocks=Blocks.BRACES,
     ignores_outer_braces=False,
     is_import=imports.opened_by("import"),
@@ -86,7 +92,11 @@ JAVA = Language(
     harmless_methods=(),
     idioms=_IDIOMS,
     disabling=Disabling(
-        skips=words.SKIPS, by_renaming=False, by_rebinding=False, ignored_failure=None
+        skips=words.SKIPS,
+        found_functions=None,
+        found_files=re.compile(r"(?:(?:^|/)Test\w*|Tests?|TestCase|IT)\.java$"),
+        by_rebinding=False,
+        ignored_failure=None,
     ),
     cases=_CASES,
 )

@@ -5,8 +5,8 @@ from dataclasses import replace
 
 from tree_sitter import Node
 
-from patchwarden.syntax.language import Blocks, Cases, Disabling, Language
-from patchwarden.syntax.languages.common import cases, imports, words
+from patchwarden.syntax.language import Blocks, Cases, Disabling, Language, Text
+from patchwarden.syntax.languages.common import cases, encodings, imports, words
 from patchwarden.syntax.languages.treesitter import line_ends
 from patchwarden.syntax.languages.treesitter.grammar import (
     GENERICS,
@@ -87,6 +87,9 @@ _GRAMMAR = Grammar(
     naming=_naming,
     acting_comment=re.compile(
         r"\A(?:///\s*<|/[/*]+\s*[@#](?:ts-|__| ?source)|<!--|-->)|@jsx|\xe2\x80[\xa8\xa9]"
+        r"|\A/[/*]+\s*(?:webpack[A-Z]\w+:|[@#](?:if|ifdef|ifndef|else|elif|endif)\b)"
+        r"|@(?:vite-ignore|ngInject|(?:jest|vitest)-environment|swagger|openapi|nocollapse|define"
+        r"|(?:min|max)(?:imum|Length|Items)|pattern|TJS-\w+)\b"  # bundlers, makers of schemas
     ),
     ends_preamble=None,
     splice="",
@@ -131,6 +134,8 @@ JAVASCRIPT = Language(
     lexer=_GRAMMAR.lexer,
     refusal_of=None,
     ignores_crlf_and_bom=True,
+    text=Text(encoding_fault=encodings.none, read_comments=(), quoting=None),
+    has_commands=False,
     blocks=Blocks.BRACES,
     ignores_outer_braces=False,
     is_import=_is_import,
@@ -141,7 +146,11 @@ JAVASCRIPT = Language(
     harmless_methods=("exec",),  # of a pattern; to start a program, a script needs child_process
     idioms=_IDIOMS,
     disabling=Disabling(
-        skips=words.SKIPS, by_renaming=False, by_rebinding=False, ignored_failure=None
+        skips=words.SKIPS,
+        found_functions=words.FOUND_FUNCTIONS,
+        found_files=re.compile(r"\.(?:test|spec)\.\w+$|(?:^|/)(?:test|__tests__)/[^/]+$"),
+        by_rebinding=False,
+        ignored_failure=None,
     ),
     cases=_CASES,
 )

@@ -3,10 +3,11 @@
 import re
 
 from patchwarden.syntax.declarations import declares_after_type
-from patchwarden.syntax.language import Blocks, Cases, Disabling, Language, Names
+from patchwarden.syntax.language import Blocks, Cases, Disabling, Language, Names, Quoting, Text
 from patchwarden.syntax.languages.c.lexer import START, lex
+from patchwarden.syntax.languages.c.macros import macros_in
 from patchwarden.syntax.languages.c.scopes import ScopeFinder
-from patchwarden.syntax.languages.common import cases, imports, words
+from patchwarden.syntax.languages.common import cases, encodings, imports, words
 from patchwarden.syntax.names import is_fallback
 from patchwarden.syntax.outline import braces
 from patchwarden.syntax.outline.idioms import Idioms, Reach, Types
@@ -70,6 +71,12 @@ _NAMES = Names(
         rb"""/\*.*?(?:\*/|\Z)|//[^\n]*|"(?:[^"\\\n]++|\\.)*+"?|'"'""", re.S
     ),
 )
+_READ_COMMENTS = (
+    (b"/*[", re.compile(rb"/\*\[(?:clinic input|python input|\[\[cog)\]?.*?(?:\*/|\Z)", re.S)),
+    (b"/*!", re.compile(rb"/\*!(?:\w+:)?re2c.*?(?:\*/|\Z)", re.S)),
+    (b"/*<", re.compile(rb"/\*< *(?:skip|flags|nick|prefix|underscore_name)\b[^\n]*?>\*/")),
+)
+"""Argument Clinic, Cog, re2c and glib-mkenums make code of these."""
 
 _CASES = Cases(
     declarations=cases.patterns(
@@ -103,6 +110,16 @@ C = Language(
     lexer=_Lexer,
     refusal_of=None,
     ignores_crlf_and_bom=True,
+    text=Text(
+        encoding_fault=encodings.none,
+        read_comments=_READ_COMMENTS,
+        quoting=Quoting(
+            built_in=("__STRING", "__stringify", "G_STRINGIFY", "BOOST_PP_STRINGIZE"),
+            macros_in=macros_in,
+            headers=_NAMES.headers,
+        ),
+    ),
+    has_commands=False,
     blocks=Blocks.BRACES,
     ignores_outer_braces=True,
     is_import=imports.opened_by("using"),
@@ -113,7 +130,11 @@ C = Language(
     harmless_methods=(),
     idioms=_IDIOMS,
     disabling=Disabling(
-        skips=words.SKIPS, by_renaming=True, by_rebinding=False, ignored_failure=None
+        skips=words.SKIPS,
+        found_functions=words.FOUND_FUNCTIONS,
+        found_files=None,
+        by_rebinding=False,
+        ignored_failure=None,
     ),
     cases=_CASES,
 )

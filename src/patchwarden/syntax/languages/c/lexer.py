@@ -6,7 +6,12 @@ from librt.strings import StringWriter
 from mypy_extensions import i32, i64
 
 from patchwarden.limits.backport import SPLICED_TOKEN_BYTES
-from patchwarden.syntax.languages.c.tokens import raw_string_closer, token_end, token_start
+from patchwarden.syntax.languages.c.tokens import (
+    DIGRAPHS,
+    raw_string_closer,
+    token_end,
+    token_start,
+)
 from patchwarden.syntax.tokens.lexicon import DIRECTIVE, END, Lexicon, Unreadable, line_end
 
 _FRESH: Final = 0
@@ -20,9 +25,13 @@ _AFTER_HASH: Final = {"define": _DEFINE, "include": _INCLUDE, "include_next": _I
 _BLANK: Final = 1
 _LONE: Final = 2
 _OPENER: Final = 3
+_PAIRED: Final = 4
 _KINDS: Final = bytes(
     [
-        _BLANK * (char in " \t\v\f") + _LONE * (char in "()[]{},;~?") + _OPENER * (char in "/#")
+        _BLANK * (char in " \t\v\f")
+        + _LONE * (char in "()[]{},;~?")
+        + _OPENER * (char in "/#")
+        + _PAIRED * (char in "<%:")
         for char in map(chr, range(256))
     ]
 )
@@ -113,7 +122,8 @@ class _Scanner:
             else:
                 end = token_end(text, at)
                 opens = kind == _OPENER or (end > at + 1 and ord(text[end - 1]) == ord("("))
-                if opens or end > last:
+                is_digraph = kind == _PAIRED and end > at + 1 and text[at:end] in DIGRAPHS
+                if opens or is_digraph or end > last:
                     break
                 tokens.append(lexicon.within(text, at, end))
                 at = end
@@ -136,7 +146,7 @@ class _Scanner:
         elif self.spliced and end == self.stop:
             self.carry = spelling
         else:
-            self._emit(spelling, end)
+            self._emit(DIGRAPHS.get(spelling, spelling), end)
         return end
 
     def _emit(self, spelling: str, end: i64) -> None:

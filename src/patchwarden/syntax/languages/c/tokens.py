@@ -11,7 +11,9 @@ _TRIPLES: Final = frozenset("... <=> ->* <<= >>=".split())
 _PAIRS: Final = frozenset(
     "-> .* << >> ++ -- && || ## :: -= += *= /= %= &= |= ^= != == <= >= /* //".split()
 )
-_FOLLOWS: Final = bytes([chr(code) in "<>=+-*/&|#:." for code in range(256)])
+DIGRAPHS: Final = {"<%": "{", "%>": "}", "<:": "[", ":>": "]", "%:": "#", "%:%:": "##"}
+"""Other spellings of the same tokens."""
+_FOLLOWS: Final = bytes([chr(code) in "<>=+-*/&|#:.%" for code in range(256)])
 """Whether a character is in some operator, after its first."""
 _LONGEST_DELIMITER: Final = 16
 
@@ -40,7 +42,15 @@ def token_end(text: str, at: i64) -> i64:
             return at + 3
         if (code == ord("-") and following == ord(">")) or text[at : at + 2] in _PAIRS:
             return at + 2
+        if text[at : at + 2] in DIGRAPHS:
+            return _digraph_end(text, at)
     return at + 1
+
+
+def _digraph_end(text: str, at: i64) -> i64:
+    if text.startswith("<::", at) and text[at + 3 : at + 4] not in (":", ">"):
+        return at + 1  # as in `vector<::Name>`
+    return at + 4 if text.startswith("%:%:", at) else at + 2
 
 
 def raw_string_closer(token: str) -> str:

@@ -28,7 +28,11 @@ NAMES_BY_KEYWORD = Names(
 
 SKIPS = re.compile(
     r"(?i)\w*skip\w*|xfail|expectedfailure|ignored?|disabled?\w*|xit|xdescribe|todo|only|NDEBUG"
+    r"|assume[A-Z]\w*|xtest|//(?:go:| ?\+)build .*"
+    r"|(?:magic|monkey)?(?:mock|patch)|stub|spyOn|setTimeout|suppress|recover|catch_unwind"
 )
+"""Also what stands in for the code under test, or keeps a failure from the runner."""
+FOUND_FUNCTIONS = re.compile(r"(?i:test|main|setup).*|[A-Z][A-Z\d_]*")
 
 _POWERS = {
     "ends the process": "exit _exit _Exit quick_exit exit_group Exit abort quit halt kill killpg "

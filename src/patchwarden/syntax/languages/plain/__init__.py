@@ -2,8 +2,8 @@
 
 import re
 
-from patchwarden.syntax.language import Blocks, Cases, Disabling, Language
-from patchwarden.syntax.languages.common import cases, imports, words
+from patchwarden.syntax.language import Blocks, Cases, Disabling, Language, Text
+from patchwarden.syntax.languages.common import cases, encodings, imports, words
 from patchwarden.syntax.languages.plain.lexer import lex
 from patchwarden.syntax.languages.plain.scopes import find_scopes
 from patchwarden.syntax.outline.idioms import Idioms, Reach, Types
@@ -70,6 +70,8 @@ UNKNOWN = Language(
     lexer=None,
     refusal_of=None,
     ignores_crlf_and_bom=False,
+    text=Text(encoding_fault=encodings.none, read_comments=(), quoting=None),
+    has_commands=False,
     blocks=Blocks.NOT_FOLLOWED,
     ignores_outer_braces=False,
     is_import=imports.opened_by("import"),
@@ -80,7 +82,11 @@ UNKNOWN = Language(
     harmless_methods=(),
     idioms=_IDIOMS,
     disabling=Disabling(
-        skips=words.SKIPS, by_renaming=False, by_rebinding=False, ignored_failure=None
+        skips=words.SKIPS,
+        found_functions=None,
+        found_files=re.compile(r"(?:Test\.php|_test\.rb|_spec\.rb|\.t)$"),
+        by_rebinding=False,
+        ignored_failure=None,
     ),
     cases=_CASES,
 )

@@ -2,10 +2,11 @@
 
 import re
 from dataclasses import replace
+from importlib.util import decode_source
 from itertools import accumulate, pairwise
 
 from patchwarden.syntax.declarations import is_outside_functions
-from patchwarden.syntax.language import Blocks, Cases, Disabling, Language
+from patchwarden.syntax.language import Blocks, Cases, Disabling, Language, Text
 from patchwarden.syntax.languages.common import cases, fragments, imports, words
 from patchwarden.syntax.languages.python import outline
 from patchwarden.syntax.languages.python.compiler import refusal_of
@@ -74,6 +75,23 @@ _IDIOMS = Idioms(
     build_condition=None,
 )
 
+
+def _encoding_fault(data: bytes) -> str | None:
+    if data.isascii():
+        return None
+    try:
+        decode_source(data)
+    except (SyntaxError, UnicodeError, LookupError):
+        return "its bytes are not in the encoding that Python reads it with"
+    return None
+
+
+_READ_COMMENTS = (
+    (b"cython:", re.compile(rb"(?m)^# *cython:.*")),
+    (b"distutils:", re.compile(rb"(?m)^# *distutils:.*")),
+    (b"# /// ", re.compile(rb"(?m)^# /// [\w-]+\r?(?:\n#.*)+")),  # a script's dependencies
+)
+
 PYTHON = Language(
     name="python",
     suffixes=(".py", ".pyi", ".pyw"),
@@ -81,6 +99,8 @@ PYTHON = Language(
     lexer=_Lexer,
     refusal_of=refusal_of,
     ignores_crlf_and_bom=True,
+    text=Text(encoding_fault=_encoding_fault, read_comments=_READ_COMMENTS, quoting=None),
+    has_commands=False,
     blocks=Blocks.INDENTATION,
     ignores_outer_braces=False,
     is_import=imports.opened_by("import from"),
@@ -91,7 +111,11 @@ PYTHON = Language(
     harmless_methods=(),
     idioms=_IDIOMS,
     disabling=Disabling(
-        skips=words.SKIPS, by_renaming=True, by_rebinding=True, ignored_failure=None
+        skips=words.SKIPS,
+        found_functions=re.compile(r"test.*|(?i:setup|teardown).*|main|__\w+__"),
+        found_files=re.compile(r"(?:^|/)test[^/]*\.py$|_test\.py$"),
+        by_rebinding=True,
+        ignored_failure=None,
     ),
     cases=_CASES,
 )

@@ -2,8 +2,8 @@
 
 import re
 
-from patchwarden.syntax.language import Blocks, Cases, Disabling, Language
-from patchwarden.syntax.languages.common import cases, words
+from patchwarden.syntax.language import Blocks, Cases, Disabling, Language, Text
+from patchwarden.syntax.languages.common import cases, encodings, words
 from patchwarden.syntax.languages.shell import outline, tokens
 from patchwarden.syntax.languages.treesitter.grammar import (
     Chain,
@@ -32,7 +32,10 @@ _GRAMMAR = Grammar(
     functions=nodes("function_definition"),
     containers=nodes(""),
     naming=by_name_field,
-    acting_comment=None,
+    acting_comment=re.compile(
+        r"\A#(?:SBATCH |PBS |compdef |\s*(?:chkconfig|(?:Required|Default|Should)-St(?:art|op)"
+        r"|Provides|PROVIDE|REQUIRE|BEFORE|KEYWORD):|## (?:BEGIN|END) INIT INFO)"
+    ),
     ends_preamble=None,
     splice=tokens.SPLICE,
     spellings=tokens.spellings,
@@ -84,6 +87,8 @@ SHELL = Language(
     lexer=_GRAMMAR.lexer,
     refusal_of=None,
     ignores_crlf_and_bom=False,
+    text=Text(encoding_fault=encodings.none, read_comments=(), quoting=None),
+    has_commands=True,
     blocks=Blocks.NOT_FOLLOWED,
     ignores_outer_braces=False,
     is_import=lambda code, unit: False,  # `source` runs the file
@@ -95,7 +100,8 @@ SHELL = Language(
     idioms=_IDIOMS,
     disabling=Disabling(
         skips=words.SKIPS,
-        by_renaming=True,
+        found_functions=words.FOUND_FUNCTIONS,
+        found_files=None,
         by_rebinding=False,
         ignored_failure=re.compile(r"\| *\| +(true|:)(?!\S)|\bset +\+ *(\w*e|o +errexit)"),
     ),
