@@ -2,7 +2,6 @@
 
 import codecs
 import io
-import re
 import select
 from collections.abc import Iterable, Iterator
 from pathlib import Path
@@ -18,7 +17,7 @@ JobId: TypeAlias = str | int
 
 STDIN = Path("-")
 _PAUSE_MILLISECONDS = 20
-_UNDECODABLE = re.compile("[\udc80-\udcff]")
+_UNDECODABLE = "\udcff"
 
 
 class JobLine(NamedTuple):
@@ -84,23 +83,28 @@ def split_lines(chunks: Iterable[bytes | None]) -> Iterator[str | None]:
 
 def _decode(chunks: Iterable[bytes | None]) -> Iterator[str | None]:
     decoder, head = None, b""
-    try:
-        for chunk in chunks:
-            if chunk is None:
-                yield None
-            elif decoder:
-                yield decoder.decode(chunk)
-            elif len(head := head + chunk) >= len(codecs.BOM_UTF8):
-                decoder = _decoder(head)
-                yield decoder.decode(head)
-        yield decoder.decode(b"", True) if decoder else _decoder(head).decode(head, True)
-    except UnicodeDecodeError:
-        raise InputError("the jobs file is damaged UTF-16; save it as UTF-8") from None
+    for chunk in chunks:
+        if chunk is None:
+            yield None
+        elif decoder:
+            yield decoder.decode(chunk)
+        elif len(head := head + chunk) >= len(codecs.BOM_UTF8):
+            decoder = _decoder(head)
+            yield decoder.decode(head)
+    yield decoder.decode(b"", True) if decoder else _decoder(head).decode(head, True)
 
 
 def _decoder(head: bytes) -> io.IncrementalNewlineDecoder:
-    decoder = codecs.getincrementaldecoder(encoding_of(head))(errors="surrogateescape")
+    decoder = codecs.getincrementaldecoder(encoding_of(head))(errors=__name__)
     return io.IncrementalNewlineDecoder(decoder, translate=True)
+
+
+def _mark_undecodable(error: UnicodeError) -> tuple[str, int]:
+    assert isinstance(error, UnicodeDecodeError)
+    return _UNDECODABLE, error.end
+
+
+codecs.register_error(__name__, _mark_undecodable)
 
 
 def _chunks(path: Path) -> Iterator[bytes | None]:
@@ -145,7 +149,7 @@ def _parse_object(line: str, where: str) -> Json:
             "write one job a line",
             code="limit_exceeded",
         )
-    if _UNDECODABLE.search(line):
+    if _UNDECODABLE in line:
         raise InputError(f"{where} is not UTF-8; save the file as UTF-8")
     # Files that were joined with cat have a byte order mark at each seam.
     if not line.lstrip("\ufeff \t").startswith("{"):
