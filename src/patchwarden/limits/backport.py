@@ -18,8 +18,7 @@ DISTINCT_TOKENS = 1_000_000
 """Different words and literals in those files."""
 
 UNIT_TOKENS = 300_000
-"""Tokens from the first difference to the last within one line or statement, as in minified code.
-An exact copy of upstream's file may have more."""
+"""One line or statement that the candidate does not change just as upstream does."""
 
 SPLICED_TOKEN_BYTES = 64 * KIB
 """A token continued over lines with backslashes; past this its file is compared exactly."""
