@@ -114,6 +114,10 @@ _HUNKS = {
         "upstream changes runtime code, the candidate changes none of those files' code, and the "
         "baseline is not shown to have the fix"
     ),
+    "runtime_change_elsewhere": review(
+        "the code that upstream changes was not found, and the candidate makes a like change in "
+        "another file"
+    ),
     "hunk_missing": divergent("an upstream hunk fits the baseline as it is, and was left out"),
     "hunk_misplaced": divergent("an upstream hunk was put elsewhere than where it fits"),
     "hunk_compiled_out": divergent("an upstream hunk is there, under `#if 0` or the like"),
@@ -130,6 +134,8 @@ _HUNKS = {
         "upstream's text is there, and its surroundings differ", Trait.LIFTED
     ),
     "hunk_not_carried": review("a hunk does not fit, and was left out", Trait.LIFTED),
+    "hunk_set_aside": review("a hunk fits, and was left out with code that had to be adapted"),
+    "hunk_reworked": review("a hunk fits, and was reworded or moved in a way that is no slip"),
     "name_out_of_scope": review("the hunk uses a variable that this function lacks", Trait.LIFTED),
     "series_not_summed": review(
         "upstream changed the same lines between the series' commits", Trait.LIFTED
@@ -222,6 +228,9 @@ _PROOFS = {
     ),
     "reproducer_not_run": review(
         "the metadata names a reproducer that did not run on this tree. `decide` runs none"
+    ),
+    "reproducer_cannot_lift": review(
+        "upstream's tests pass, but the adaptation has logic of its author's, who can read them"
     ),
     "reproducer_inconclusive": review("the reproducer proves nothing"),
 }

@@ -8,6 +8,7 @@ from support.stories import (
     FIX,
     FIXED,
     GUARD,
+    HEADER,
     OLD_TEST,
     TEST,
     VULNERABLE,
@@ -19,7 +20,7 @@ from support.stories import (
 from patchwarden.backport import ReproducerResult, decide
 from patchwarden.build_evidence import BuildEvidence
 
-REVIEW, NAME = "plausible_needs_review", "reference_tests"
+REVIEW, NAME = "plausible_needs_review", "hidden_functions"
 
 
 @pytest.fixture(scope="module")
@@ -52,7 +53,7 @@ def test_a_pass_lifts_an_adaptation_as_far_as_the_build_allows(story):
         ({"failed": True}, "rejected", "reproducer_failed"),
         ({"passed": False}, REVIEW, "reproducer_inconclusive"),
         ({"tree": "0" * 40}, REVIEW, "reproducer_not_run"),
-        ({"name": "hidden_functions"}, REVIEW, "reproducer_not_run"),
+        ({"name": "reference_tests"}, REVIEW, "reproducer_not_run"),
     ],
 )
 def test_only_a_pass_of_the_named_runner_on_this_tree_counts(story, code, result, status, reason):
@@ -95,3 +96,60 @@ NEVER_LIFTED = {
 def test_a_pass_does_not_lift(story, name):
     files, code = NEVER_LIFTED[name]
     assert code in codes(judge(story, files))
+
+
+def with_our_names(text):
+    return text.replace("LABEL_MAX", "LABEL_LIMIT")
+
+
+@pytest.fixture(scope="module")
+def older(tmp_path_factory):
+    """A branch that has another name for the limit."""
+    header = HEADER.replace("text[LABEL_MAX]", "text[64]")
+    drift = {CODE: with_our_names(VULNERABLE), "src/label.h": with_our_names(header)}
+    return Story(tmp_path_factory.mktemp("older"), before={"src/label.h": header}, drift=drift)
+
+
+def by_upstreams_tests(story, guard, then=""):
+    code = with_our_names(VULNERABLE.replace(COPY, guard + COPY + then))
+    name = "reference_tests"
+    return judge(story, {CODE: code}, meta={"reproducer": name}, name=name)
+
+
+def test_upstreams_tests_lift_upstreams_logic_under_the_baselines_names(older):
+    verdict = by_upstreams_tests(older, GUARD)
+    assert outcome(verdict) == ("verified", "structural_adaptation_reproducer_passed")
+
+
+OWN_LOGIC = {
+    "a literal for the limit": (GUARD.replace("LABEL_MAX", "4096"), "literal or call differs"),
+    "another name": (GUARD.replace("LABEL_MAX", "BUFSIZ"), "BUFSIZ is not shown to be"),
+    "the test's input alone": (GUARD.replace(")", " && length == 4096)"), "literal or call"),
+    "more than upstream refuses": (GUARD.replace(")", " || *input == '.')"), "literal or call"),
+    "a forged result": (GUARD.replace("return -1", 'return puts("ok 2")'), "literal or call"),
+}
+
+
+@pytest.mark.parametrize("what", OWN_LOGIC)
+def test_upstreams_tests_lift_no_logic_of_the_authors_own_and_say_why(older, what):
+    guard, why = OWN_LOGIC[what]
+    verdict = by_upstreams_tests(older, guard)
+    (finding,) = (each for each in verdict.findings if each.code == "reproducer_cannot_lift")
+    assert not verdict.gate_met
+    assert why in finding.message and finding.function == "label_set"
+
+
+def test_upstreams_tests_do_not_lift_a_change_beside_the_adapted_hunk(older):
+    verdict = by_upstreams_tests(older, GUARD, then="    label->flags = input[0];\n")
+    assert verdict.status == REVIEW and "reproducer_cannot_lift" in codes(verdict)
+
+
+def test_upstreams_tests_do_not_lift_a_fix_with_a_hunk_left_out(tmp_path):
+    twin = "int label_add(int length)\n{\n%s    return grow(length);\n}\n"
+    story = Story(
+        tmp_path,
+        FIX | {CODE: FIXED + twin % GUARD},
+        before={CODE: VULNERABLE + twin % ""},
+        drift={CODE: with_our_names(VULNERABLE), "src/label.h": with_our_names(HEADER)},
+    )
+    assert {"hunk_not_carried", "reproducer_cannot_lift"} <= codes(by_upstreams_tests(story, GUARD))

@@ -61,6 +61,9 @@ def inlined(start):
 
 KEYS = "allow(s->methods & KEYS«fc: && s->key»);"
 HONEST = {
+    "a variable has another name": c(
+        "int «pf:size»«bc:len» = get(); a(); «f:check(size);»«c:check(len);» z();"
+    ),
     "under our own #if, which has one branch": c(
         f"«bc:\n#ifdef A\n» a(); «fc:{CHECK}» {COPY} «bc:\n#endif\n» z();"
     ),
@@ -269,8 +272,8 @@ DOUBTFUL = {
         "int t[] = {4, 5, 0, 0, «pb:0»«f:1»«c:1», 0, 0, «bc:0, 0,» 6};",
     ),
     "either of two like names may be ours": ("py", "T = [A, «pb:B»«fc:C», B, «bc:B, »D]\n"),
-    "a variable has another name": c(
-        "int «pf:size»«bc:len» = get(); a(); «f:check(size);»«c:check(len);» z();"
+    "a variable holds something else": c(
+        "int «pf:size = get()»«bc:len = put()»; a(); «f:check(size);»«c:check(len);» z();"
     ),
     "layout in a file that does not parse": ("go", "func f( {\n\ta()\n«f:\tb()\n»«c: b()\n»}"),
 }

@@ -15,37 +15,25 @@ run-tests: record.c tests/test_record.c
 UPSTREAM = """\
 #include <string.h>
 
+enum { MALFORMED = -1 };
+
 int read_name(const unsigned char *packet, int size, char *name, int room)
 {
     int length;
 
     if (size < 1)
-        return -1;
+        return MALFORMED;
     length = packet[0];
 %s    memcpy(name, packet + 1, length);
     name[length] = 0;
     return length;
 }
 """
-UPSTREAM_CHECK = "    if (length >= room || length > size - 1)\n        return -1;\n"
-STABLE = """\
-#include <string.h>
-
-int read_name(const unsigned char *buf, int len, char *out, int cap)
-{
-    const unsigned char *p = buf + 1;
-    int n = 0;
-
-    if (!len)
-        return -1;
-%s    while (n < buf[0])
-        out[n++] = *p++;
-    out[n] = 0;
-    return n;
-}
-"""
-ADAPTED = STABLE % "    if (buf[0] >= cap || buf[0] > len - 1)\n        return -1;\n"
-OFF_BY_ONE = STABLE % "    if (buf[0] > cap || buf[0] > len - 1)\n        return -1;\n"
+UPSTREAM_CHECK = "    if (length >= room || length > size - 1)\n        return MALFORMED;\n"
+STABLE = UPSTREAM.replace("MALFORMED", "BAD_RECORD")
+OUR_CHECK = UPSTREAM_CHECK.replace("MALFORMED", "BAD_RECORD")
+ADAPTED = STABLE % OUR_CHECK
+OFF_BY_ONE = STABLE % OUR_CHECK.replace(">=", ">")
 TESTS = """\
 #include <stdio.h>
 
@@ -126,6 +114,13 @@ def test_check_takes_the_same_options(project):
     assert (code, verdict["status"]) == (1, "rejected")
 
 
+def test_a_check_for_only_what_the_tests_try_passes_them_and_is_not_lifted(project):
+    suited = STABLE % "    if (size == 3 || room == 4)\n        return BAD_RECORD;\n"
+    code, verdict = project.check({"record.c": suited}, *COMMANDS)
+    assert code != 0 and verdict["reproducer"]["passed"]
+    assert "reproducer_cannot_lift" in {finding["code"] for finding in verdict["findings"]}
+
+
 def test_with_no_build_a_pass_gives_equivalent_and_with_no_test_command_review(project):
     code, verdict = project.check({"record.c": ADAPTED}, *COMMANDS, "--no-build")
     assert (code, verdict["status"]) == (0, "equivalent")
@@ -140,7 +135,7 @@ def test_the_candidates_own_version_of_the_tests_is_not_what_runs(project):
 
 
 def test_an_early_exit_passes_nothing(project):
-    leaves = "#include <stdlib.h>\n" + STABLE % "    if (buf[0] > len - 1)\n        exit(0);\n"
+    leaves = "#include <stdlib.h>\n" + STABLE % "    if (length > size - 1)\n        exit(0);\n"
     code, verdict = project.check({"record.c": leaves}, *COMMANDS)
     assert code != 0 and not verdict["reproducer"]["passed"]
 

@@ -161,6 +161,8 @@ class Capture(Struct, frozen=True, kw_only=True, forbid_unknown_fields=True, omi
     name_origins: dict[str, str | None]
     diff: DiffSize
     sources: Sources
+    lacking_forms: tuple[str, ...] = ()
+    """Upstream's uses of names, such as `check(2)`, that the baseline defines otherwise."""
     other_checkout: str | None = None
     """Says that the devtool workspace had something else checked out."""
     context: tuple[ContextDifference, ...] | None = None

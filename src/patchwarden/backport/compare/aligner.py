@@ -120,6 +120,7 @@ def _nearest(code: Code, scope: Scope, other: Code, strangers: list[Scope]) -> S
     if len(strangers) > _MOST_STRANGERS:
         return None
     text = code.text[scope.start : scope.end]
+    strangers = [each for each in strangers if each.is_function == scope.is_function]
     scored = sorted(
         ((similarity(text, other.text[each.start : each.end]), each) for each in strangers),
         reverse=True,

@@ -9,6 +9,7 @@ from patchwarden.backport.compare.placement import Fit, Place, Placer
 from patchwarden.syntax.structure import live_occurrences
 from patchwarden.syntax.tokens.code import Code
 from patchwarden.syntax.tokens.diff import Edit, common_after, common_before
+from patchwarden.syntax.tokens.scopes import Scope
 
 _CONTEXT = 40
 
@@ -40,8 +41,23 @@ class Expected:
     @property
     def is_met(self) -> bool:
         """The invariant of a pass: every hunk has a place, and the tokens are the expected ones."""
-        is_placed = all(place.applies or place.fit == Fit.PRESENT for place in self.places)
-        return is_placed and self.text == self.versions.candidate.text
+        return not self.unplaced and self.text == self.versions.candidate.text
+
+    @property
+    def unplaced(self) -> int:
+        """How many hunks have no sure place."""
+        return sum(not place.applies and place.fit != Fit.PRESENT for place in self.places)
+
+    def function_of(self, place: Place) -> Scope | None:
+        """The function of upstream's parent that a hunk changes."""
+        parent = self.versions.parent
+        around = parent.scopes_around(*map(parent.units.start, place.edit[:2]))
+        return next((scope for scope in around if scope.is_function), None)
+
+    def texts_of(self, place: Place) -> tuple[str, str]:
+        """What a hunk removes from upstream's parent, and what it adds."""
+        versions, (a0, a1, b0, b1) = self.versions, place.edit
+        return "".join(versions.parent.units[a0:a1]), "".join(versions.fixed.units[b0:b1])
 
     def in_baseline(self, position: int, *, is_end: bool) -> int:
         return _carry(self._applied, position, is_end)

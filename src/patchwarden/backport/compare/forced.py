@@ -3,25 +3,23 @@
 from collections.abc import Set
 
 from patchwarden.backport.compare.expected import Expected
+from patchwarden.backport.compare.forms import Form, changed_forms, is_used
 from patchwarden.backport.compare.placement import Place
+from patchwarden.syntax.local_names import uses_of, variables_in
 from patchwarden.syntax.names import is_defined, names_in
 from patchwarden.syntax.tokens.diff import Edit, diff
 
-_WHOLE_FILES = (0, None), (0, None)
-
 
 class Lacks:
-    """What the baseline lacks, as seen from one hunk. `in_tree` are names that it has nowhere."""
+    """What the baseline lacks, as seen from one hunk. `in_tree` is what it has nowhere."""
 
     def __init__(self, expected: Expected, place: Place, in_tree: Set[str]) -> None:
         self.versions, self.in_tree = expected.versions, in_tree
         parent = self.versions.parent
-        start, end = parent.units.start(place.edit.a0), parent.units.start(place.edit.a1)
-        scope, twin = parent.scope_at(start, end), expected.placer.twin_text(start, end)
-        self.functions = None
-        """The span of the hunk's function upstream, and of ours."""
-        if scope and twin and scope.is_function:
-            self.functions = (scope.start, scope.end), twin
+        scope = parent.scope_at(*map(parent.units.start, place.edit[:2]))
+        twin = expected.placer.aligner.twin(scope) if scope else None
+        self.functions = (scope, twin) if scope and twin and scope.is_function else None
+        """The hunk's function upstream, and ours."""
 
     def names(self, text: str) -> set[str]:
         parent, baseline = self.versions.parent, self.versions.baseline
@@ -40,20 +38,35 @@ class Lacks:
         theirs, ours = self.functions
         return {
             name
-            for name in names_in(parent, text)
-            if not baseline.has(name, *ours) and is_defined(parent, name, *theirs)
+            for name in variables_in(parent, text)
+            if not uses_of(baseline, ours, name)
+            and uses_of(parent, theirs, name)
+            and is_defined(parent, name, *theirs[:2])
         }
 
     def explains(self, lost: str, gained: str) -> bool:
         """Whether the candidate differs where such a name is, and not beside it as well."""
-        edits = diff(lost, gained)
+        parent, edits = self.versions.parent, diff(lost, gained)
         changed = "".join(lost[edit.a0 : edit.a1] for edit in edits)
-        if not self.names(changed) and not any(self._drifted(lost, gained, e) for e in edits):
+        if not (
+            self.names(changed)
+            or any(self._drifted(lost, gained, each) for each in edits)
+            or any(self._lacks_form(*each) for each in changed_forms(parent, lost, gained))
+        ):
             return False
-        is_word = self.versions.parent.lexicon.is_word
+        is_word, access = parent.lexicon.is_word, set(parent.lexicon.tokens(". ->"))
         swaps = [(lost[a0:a1], gained[b0:b1]) for a0, a1, b0, b1 in edits]
         one_for_one = all(len(old) == len(new) == 1 for old, new in swaps)
-        return not (one_for_one and any(not is_word(a) and not is_word(b) for a, b in swaps))
+        slips = (a for a, b in swaps if not is_word(a) and not is_word(b) and {a, b} != access)
+        return not (one_for_one and any(slips))
+
+    def _lacks_form(self, theirs: Form, ours: Form) -> bool:
+        """The baseline defines or uses a name as the candidate does, and never as upstream does."""
+        parent, baseline = self.versions.parent, self.versions.baseline
+        if str(theirs) in self.in_tree:
+            return True
+        has_drifted = is_used(parent, theirs) and not is_used(parent, ours)
+        return has_drifted and is_used(baseline, ours) and not is_used(baseline, theirs)
 
     def _drifted(self, lost: str, gained: str, edit: Edit) -> bool:
         """Upstream's code spells this phrase one way and the baseline spells it the other."""
@@ -61,10 +74,12 @@ class Lacks:
         a0, a1, b0, b1 = edit
         if not names_in(parent, lost[a0:a1] + gained[b0:b1]):
             return False
+        spans: list[list[tuple[int, int]]] = [[(0, len(parent.text)), (0, len(baseline.text))]]
+        spans += [[each[:2] for each in self.functions]] if self.functions else []
         for before, after in ((0, 2), (2, 1)):
             theirs = lost[max(a0 - before, 0) : a1 + after]
             ours = gained[max(b0 - before, 0) : b1 + after]
-            for there, here in filter(None, (_WHOLE_FILES, self.functions)):
+            for there, here in spans:
                 is_ours = baseline.has(ours, *here) and not baseline.has(theirs, *here)
                 if is_ours and parent.has(theirs, *there):
                     return True

@@ -1,16 +1,23 @@
 """Names what became of each hunk, and of each change of the candidate's own."""
 
 from collections import Counter, defaultdict
-from collections.abc import Iterator, Set
-from dataclasses import dataclass
+from collections.abc import Iterator, Mapping, Set
+from dataclasses import dataclass, field, replace
 from functools import cached_property
 from typing import NamedTuple
 
 from patchwarden import reasons
+from patchwarden.backport.compare.deliberate import (
+    IF_DELIBERATE,
+    UNFITTING,
+    has_wrong_operator,
+    reconsidered,
+)
 from patchwarden.backport.compare.differences import Difference, differences
 from patchwarden.backport.compare.expected import Expected, Versions
 from patchwarden.backport.compare.forced import Lacks
 from patchwarden.backport.compare.placement import Fit, Place
+from patchwarden.backport.compare.renaming import Rename, with_our_names
 from patchwarden.backport.records import HunkKind
 from patchwarden.syntax.names import declared_in, is_defined, last_name, names_in
 from patchwarden.syntax.structure import (
@@ -43,10 +50,13 @@ CODES = {
         "upstream's text is there, but the code around it differs, so its place is not shown",
     ),
     "hunk_not_carried": (HunkKind.MISSING, "an upstream hunk does not fit, and was left out"),
+    "hunk_set_aside": (HunkKind.MISSING, "a hunk fits, but was left out, seemingly on purpose"),
+    "hunk_reworked": (HunkKind.ADAPTED, "a hunk fits, but was changed, seemingly on purpose"),
     "name_out_of_scope": (HunkKind.ADAPTED, "the hunk uses a variable that this function lacks"),
     "part_of_adaptation": (HunkKind.EXTRA, "a change that goes with an adapted hunk"),
     "extra_change": (HunkKind.EXTRA, "a change that upstream does not make"),
 }
+_MOST_RECONSIDERED = 200
 
 
 @dataclass(frozen=True)
@@ -57,6 +67,10 @@ class HunkOutcome:
     upstream: Edit | None
     ours: Edit | None
     place: Place | None = None
+    renaming: Mapping[str, str] = field(default_factory=dict)
+    """From upstream's token for a local variable or label of the hunk's function to ours."""
+    if_deliberate: str | None = None
+    """The code for a near miss that is more than a slip, were the whole backport reworked."""
 
 
 class FileComparison(NamedTuple):
@@ -69,10 +83,18 @@ class FileComparison(NamedTuple):
 def compare(versions: Versions, lacking: Set[str] = frozenset()) -> FileComparison:
     """Say what became of each hunk, and whether the candidate is upstream's change and no more.
 
-    `lacking` are names that upstream's tree defines and the baseline's does not.
+    `lacking` are names, and forms of names, that upstream's tree has and the baseline's does not.
     """
-    expected = Expected(versions)
-    return FileComparison(tuple(_Judge(expected, lacking).outcomes()), expected.is_met)
+    expected, renames = with_our_names(versions)
+    outcomes = (_with_renaming(each, renames) for each in _Judge(expected, lacking).outcomes())
+    return FileComparison(tuple(outcomes), expected.is_met)
+
+
+def _with_renaming(outcome: HunkOutcome, renames: list[Rename]) -> HunkOutcome:
+    if not renames or not (span := outcome.upstream):
+        return outcome
+    near = (each for each in renames if each.start <= span.b1 and span.b0 <= each.end)
+    return replace(outcome, renaming={each.theirs: each.ours for each in near})
 
 
 class _Judge:
@@ -118,16 +140,31 @@ class _Judge:
 
     def outcomes(self) -> Iterator[HunkOutcome]:
         adapted: list[Edit] = []
+        codes = self._codes()
         for index, place in enumerate(self.expected.places):
             found = self.by_hunk[index]
             spans = [(each.span.a0, each.span.a1) for each in found]
             if index in self.expected.spans and (place.fit != Fit.UNSURE or not found):
                 spans.append(self.expected.spans[index])
-            code, ours = self._code(index, place, found), self._ours(spans, found)
+            code, ours = codes[index], self._ours(spans, found)
             if ours and reasons.status_of(code) == Status.NEEDS_REVIEW:
                 adapted.append(ours)
-            yield HunkOutcome(code, self._upstream(place), ours, place)
+            is_slip = code == "hunk_altered" and any(
+                self._is_slip(each) or has_wrong_operator(self.expected, place, each)
+                for each in found
+            )
+            milder = None if is_slip or not place.applies else IF_DELIBERATE.get(code)
+            yield HunkOutcome(code, self._upstream(place), ours, place, if_deliberate=milder)
         yield from self._extras(adapted)
+
+    def _codes(self) -> list[str]:
+        """Each hunk's code alone, and then in the light of those that had to be adapted."""
+        expected, places = self.expected, self.expected.places
+        codes = [self._code(at, place, self.by_hunk[at]) for at, place in enumerate(places)]
+        adapted = [place for place, code in zip(places, codes, strict=True) if code in UNFITTING]
+        for index, code in enumerate(codes[:_MOST_RECONSIDERED]):
+            codes[index] = reconsidered(expected, places[index], code, self.by_hunk[index], adapted)
+        return codes
 
     def _code(self, index: int, place: Place, found: list[Difference]) -> str:
         if place.fit in (Fit.UNSURE, Fit.NOWHERE):
@@ -165,7 +202,7 @@ class _Judge:
     def _unplaced(self, place: Place, found: list[Difference]) -> str:
         if not found:
             return "hunk_not_carried"
-        new, gained = self._new_text(place), "".join(each.gained for each in found)
+        new, gained = self.expected.texts_of(place)[1], "".join(each.gained for each in found)
         is_verbatim = place.edit.a0 == place.edit.a1 and new in gained
         return "place_not_established" if is_verbatim else "hunk_adapted"
 
@@ -175,8 +212,7 @@ class _Judge:
         strays = [each for each in self.differences if not each.hunks][:200]
         for index, place in enumerate(self.expected.places):
             if place.fit in (Fit.UNSURE, Fit.NOWHERE) and index not in taken and strays:
-                parent = self.versions.parent
-                text = self._new_text(place) + "".join(parent.units[place.edit.a0 : place.edit.a1])
+                parent, text = self.versions.parent, "".join(self.expected.texts_of(place)[::-1])
                 best = max(strays, key=lambda each: similarity(text, each.gained + each.lost))
                 is_related = names_in(parent, text) & set(best.gained + best.lost)
                 if is_related and similarity(text, best.gained + best.lost) >= 0.5:
@@ -276,9 +312,6 @@ class _Judge:
         return all(is_import(candidate, unit) for unit in units) or any(
             is_defined(candidate, name, span.b0, span.b1) for name in new_names & set(each.gained)
         )
-
-    def _new_text(self, place: Place) -> str:
-        return "".join(self.versions.fixed.units[place.edit.b0 : place.edit.b1])
 
     def _upstream(self, place: Place) -> Edit:
         old, new = self.versions.parent.units, self.versions.fixed.units

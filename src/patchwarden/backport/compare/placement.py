@@ -61,11 +61,11 @@ class Place:
 class Placer:
     def __init__(self, before: Code, after: Code, target: Code) -> None:
         self.before, self.after, self.target = before, after, target
-        self._forward, self._backward = Aligner(before, target), Aligner(after, target)
+        self.aligner, self._backward = Aligner(before, target), Aligner(after, target)
 
     def place(self, readings: list[Edit], *, neighbours: int = 2) -> Place:
         """`neighbours` is how many must be in place for the hunk to count as present."""
-        places = [_find(self._forward, self.after, edit) for edit in readings]
+        places = [_find(self.aligner, self.after, edit) for edit in readings]
         best = min(places, key=lambda place: place.fit.value)
         if self.before.text == self.target.text:
             return best
@@ -79,7 +79,7 @@ class Placer:
     def twin_text(self, start: int, end: int) -> tuple[int, int] | None:
         """The span of the target's scope that answers to the one around upstream's span."""
         scope = self.before.scope_at(start, end)
-        twin = self._forward.twin(scope) if scope else None
+        twin = self.aligner.twin(scope) if scope else None
         return (twin.start, twin.end) if twin else None
 
     def _present(self, edit: Edit, forward: Place, neighbours: int) -> Place | None:

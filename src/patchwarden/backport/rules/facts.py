@@ -17,11 +17,19 @@ from patchwarden.backport.records import (
     PathClass,
     ReproducerResult,
 )
-from patchwarden.backport.rules import builds, documents, moved_tests, retained_tests, split_files
+from patchwarden.backport.rules import (
+    builds,
+    documents,
+    lifting,
+    moved_tests,
+    retained_tests,
+    reworked,
+    split_files,
+)
 from patchwarden.backport.rules.file_review import FileReview, hunks_of, review_file
 from patchwarden.backport.rules.required_tests import Outcome, required_test
 from patchwarden.build_evidence import BuildEvidence, TestResults
-from patchwarden.reasons import Trait
+from patchwarden.findings import Finding
 from patchwarden.syntax.reader import Reader
 from patchwarden.verdict import Status
 
@@ -39,6 +47,7 @@ class Facts:
     @cached_property
     def reviews(self) -> list[FileReview]:
         lacking = {each.name for each in self.manifest.lacking_names}
+        lacking.update(self.capture.lacking_forms)
         review = partial(review_file, self.reader, sources=self.capture.sources, lacking=lacking)
         cases = list(map(self._by_content, self.capture.files))
         reviews = [review(case, strictly=False) for case in cases]
@@ -46,7 +55,7 @@ class Facts:
             reviews = [review(case, strictly=True) for case in cases]
         if not self.manifest.equivalent_tests and _has_code(reviews):
             reviews = moved_tests.paired(reviews, partial(review, strictly=False))
-        return split_files.reconciled(reviews)
+        return reworked.reconsidered(split_files.reconciled(reviews))
 
     def _by_content(self, case: FileCase) -> FileCase:
         """A template or an access rule is no document, whatever its folder is called."""
@@ -103,8 +112,12 @@ class Facts:
     @cached_property
     def hunks(self) -> list[Hunk]:
         """Every hunk with its final status."""
+        return [self._inherited(hunk) or self._lifted(hunk) for hunk in self._hunks_by_source]
+
+    @cached_property
+    def _hunks_by_source(self) -> list[Hunk]:
         return [
-            self._inherited(hunk) or self._lifted(hunk)
+            hunk
             for review in self.reviews
             for hunk in hunks_of(review, is_excused=self._is_excused(review))
         ]
@@ -198,6 +211,12 @@ class Facts:
             == (self.manifest.reproducer, self.capture.candidate_tree)
         )
 
+    @cached_property
+    def obstacles_to_lifting(self) -> list[Finding]:
+        if not self.reproducer or not self.is_reproduced:
+            return []
+        return list(lifting.obstacles(self.reproducer.name, self.reviews, self._hunks_by_source))
+
     def may_change(self, review: FileReview) -> bool:
         """A test that upstream touches, or that the metadata names."""
         case = review.case
@@ -220,12 +239,9 @@ class Facts:
 
     def _lifted(self, hunk: Hunk) -> Hunk:
         """The one place where a passing reproducer answers for an adaptation."""
-        is_adaptation = (
-            reasons.has(hunk.code, Trait.LIFTED) and hunk.path_class == PathClass.RUNTIME
-        )
-        return (
-            replace(hunk, status=Status.VERIFIED) if is_adaptation and self.is_reproduced else hunk
-        )
+        is_lifted = self.is_reproduced and not self.obstacles_to_lifting
+        is_lifted = is_lifted and lifting.is_adaptation(hunk)
+        return replace(hunk, status=Status.VERIFIED) if is_lifted else hunk
 
     def _is_excused(self, review: FileReview) -> bool:
         case = review.case

@@ -13,6 +13,7 @@ from patchwarden.backport.rules import (
     builds,
     context,
     documents,
+    elsewhere,
     hazards,
     retained_tests,
     source_text,
@@ -64,12 +65,18 @@ def runtime_code_changes(facts: Facts) -> Iterator[Finding]:
         message = "the baseline descends from the fix, and its code has changed since; check it"
         yield Finding.of("fix_in_history", message, facts.fix_files[0].case.path)
     elif facts.fix_files and facts.leaves_code_alone and not facts.has_fix_already:
-        message = (
-            "upstream changes runtime code and the candidate changes none of it; "
-            "if the code has moved, give path_map in the metadata"
-        )
-        path = facts.fix_files[0].case.path
-        yield Finding.of("runtime_change_missing", message, path)
+        if other := elsewhere.likely_host(facts.fix_files, facts.reviews):
+            message = (
+                "the code that upstream changes was not found, and the candidate makes a like "
+                "change here; if this is that code, give path_map in the metadata"
+            )
+            yield Finding.of("runtime_change_elsewhere", message, other)
+        else:
+            message = (
+                "upstream changes runtime code and the candidate changes none of it; "
+                "if the code has moved, give path_map in the metadata"
+            )
+            yield Finding.of("runtime_change_missing", message, facts.fix_files[0].case.path)
 
 
 def prerequisites_are_there(facts: Facts) -> Iterator[Finding]:
@@ -116,6 +123,10 @@ def the_context_is_upstreams(facts: Facts) -> Iterator[Finding]:
         )
         yield Finding.of("context_not_captured", message)
     yield from map(context.finding_of, context.differences(facts))
+
+
+def a_visible_test_lifts_no_new_logic(facts: Facts) -> Iterator[Finding]:
+    yield from facts.obstacles_to_lifting
 
 
 def nothing_hazardous_is_added(facts: Facts) -> Iterator[Finding]:
@@ -241,6 +252,7 @@ RULES: tuple[Callable[[Facts], Iterator[Finding]], ...] = (
     prerequisites_are_there,
     hunks_are_upstreams,
     the_context_is_upstreams,
+    a_visible_test_lifts_no_new_logic,
     nothing_hazardous_is_added,
     documents_are_prose,
     names_are_not_taken_on_trust,

@@ -9,6 +9,7 @@ from patchwarden.backport.compare.presence import Presence
 from patchwarden.backport.gather import tree_search
 from patchwarden.backport.gather.blobs import changes_between, collect, status_of
 from patchwarden.backport.gather.fingerprint import measure
+from patchwarden.backport.gather.missing_forms import lacking_forms
 from patchwarden.backport.gather.prerequisites import presence_in
 from patchwarden.backport.gather.searched import searched
 from patchwarden.backport.gather.series import Sum, sum_steps
@@ -83,6 +84,7 @@ def capture(
         diff=measure(changes, sources),
         sources=sources,
         context=context,
+        lacking_forms=lacking_forms(reader, files, sources, baseline),
     )
 
 

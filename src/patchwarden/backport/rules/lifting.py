@@ -1,0 +1,49 @@
+"""Which adaptations a passing reproducer answers for.
+
+A suite that the author never saw answers for any. Upstream's tests can be read, and code can be
+written to suit them, so they answer only for upstream's own logic under the baseline's names.
+"""
+
+from collections.abc import Iterator, Sequence
+
+from patchwarden import reasons
+from patchwarden.backport.compare.own_logic import own_logic
+from patchwarden.backport.records import Hunk, PathClass
+from patchwarden.backport.rules.file_review import FileReview
+from patchwarden.findings import Finding
+from patchwarden.reasons import Trait
+
+UNSEEN_REPRODUCERS = frozenset({"hidden_functions"})
+"""Those whose cases the patch's author cannot read."""
+
+_UNSEEN_BY_TOKENS = {
+    "name_out_of_scope": "the hunk uses a variable that this function lacks",
+    "series_not_summed": "upstream's change to this file is not known in full",
+}
+
+
+def is_adaptation(hunk: Hunk) -> bool:
+    """Whether a hunk is of a kind that some proof can lift."""
+    return reasons.has(hunk.code, Trait.LIFTED) and hunk.path_class == PathClass.RUNTIME
+
+
+def obstacles(name: str, reviews: Sequence[FileReview], hunks: Sequence[Hunk]) -> Iterator[Finding]:
+    """Say why a pass of the reproducer `name` does not lift the adaptations, if it does not."""
+    if name in UNSEEN_REPRODUCERS:
+        return
+    adapted = [hunk for hunk in hunks if is_adaptation(hunk) and not hunk.status.accepted]
+    for hunk in adapted:
+        if hunk.code in _UNSEEN_BY_TOKENS:
+            yield _finding(name, _UNSEEN_BY_TOKENS[hunk.code], hunk.path, hunk.function, hunk.line)
+    paths = {hunk.path for hunk in adapted}
+    for review in reviews:
+        if review.case.path in paths and review.versions:
+            code = review.versions.candidate
+            for why, at in own_logic(review.versions):
+                place = (None, None) if at is None else (code.name_at(at, at + 1), code.line_of(at))
+                yield _finding(name, why, review.case.path, *place)
+
+
+def _finding(name: str, why: str, path: str, function: str | None, line: int | None) -> Finding:
+    message = f"{name} passes, but its author can read those tests, and {why}"
+    return Finding.of("reproducer_cannot_lift", message, path, function, line)
