@@ -177,7 +177,6 @@ _FILES = {
     ),
     "read_comment_differs": review("a comment that a tool reads differs from upstream's change"),
     "spacing_is_text": review("a macro turns an argument into text, and its spacing differs"),
-    "capture_outdated": review("the capture lacks what a rule needs; run `capture` again"),
     "document_differs": equivalent("of a hunk: prose differs from upstream's"),
 }
 

@@ -1,7 +1,6 @@
 """A name alone makes no document and no test, and CI's scripts may not be left out."""
 
 import pytest
-from msgspec import UNSET
 from msgspec.structs import replace
 from support.stories import CODE, FIXED, Story, codes, judge_port
 
@@ -171,8 +170,8 @@ def test_a_capture_made_without_the_search_asks_for_another(tmp_path):
     story = Story(tmp_path, {CODE: FIXED, "docs/a.txt": "A.\n"}).port({CODE: FIXED})
     manifest, capture = story.records()
     assert backport.decide(manifest, capture, no_build=True).gate_met
-    older = replace(capture, files=tuple(replace(f, is_searched=UNSET) for f in capture.files))
-    assert "capture_outdated" in codes(backport.decide(manifest, older, no_build=True))
+    findings = backport.decide(manifest, replace(capture, context=None), no_build=True).findings
+    assert ("context_not_captured", "docs/a.txt") in {(each.code, each.path) for each in findings}
 
 
 WORKFLOW = ".github/workflows/ci.yml"

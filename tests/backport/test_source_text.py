@@ -108,7 +108,7 @@ SOURCES = {
     "bin/tool.js": b"#!/usr/bin/env node\nlet b = 1;\n",
     "a.py": b"import a\nb = 1\n",
     "a.js": b"let b = 1;\n",
-    "A.java": b"class A { int b = 1; }\n",
+    "A.java": b"class A {\n  int b() {\n    return 1;\n  }\n}\n",
     "a.go": b"package a\n\nvar b = 1\n",
     "a.rs": b"#![no_std]\nconst B: u8 = 1;\n",
     "a.c": b"int b = 1;\n",

@@ -136,8 +136,6 @@ class FileCase(Struct, frozen=True, kw_only=True):
     candidate: Entry | None
     is_whole: bool = True
     """False if the series' commits could not be summed, so that some are not in `fixed`."""
-    is_searched: bool | UnsetType = UNSET
-    """Unset in an older capture, which therefore lacks the next two where they apply."""
     used_by: str | UnsetType = UNSET
     """The runtime code that imports or names it, though its name is a test's or a document's."""
     quoted_spacing: str | UnsetType = UNSET

@@ -12,7 +12,6 @@ from patchwarden.source.tree import Tree
 
 def searched(manifest: Manifest, candidate: Tree, case: FileCase, sources: Sources) -> FileCase:
     """A test or document that runtime code uses loses its class, and is compared in full."""
-    case = replace(case, is_searched=True)
     is_in_doubt = runtime_uses.is_in_doubt(manifest, case, sources)
     user = is_in_doubt and runtime_uses.user_of(candidate, case, sources)
     if user:

@@ -45,7 +45,7 @@ class Respaced(NamedTuple):
     is_inside: bool
 
 
-def respaced(case: FileCase, sources: Sources) -> list[Respaced]:
+def _respaced(case: FileCase, sources: Sources) -> list[Respaced]:
     """The candidate's arguments that have the expected tokens and other spacing."""
     texts = texts_of(sources, case.parent, case.fixed, case.baseline, case.candidate)
     if not language_of(case.path).text.quoting or not texts or texts[:2] == texts[2:]:
@@ -67,7 +67,7 @@ def respaced(case: FileCase, sources: Sources) -> list[Respaced]:
 def quoted_respacing(tree: Tree, case: FileCase, sources: Sources) -> str | None:
     """Says which respaced argument a macro turns into text. None if there is none."""
     quoting = language_of(case.path).text.quoting
-    found = respaced(case, sources)
+    found = _respaced(case, sources)
     if not found or not quoting or not case.candidate:
         return None
     text = sources[case.candidate.id]

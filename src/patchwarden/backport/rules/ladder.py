@@ -149,10 +149,10 @@ def documents_are_prose(facts: Facts) -> Iterator[Finding]:
 
 def names_are_not_taken_on_trust(facts: Facts) -> Iterator[Finding]:
     """An older capture does not say whether runtime code uses a test or a document."""
-    for case in facts.capture.files:
-        if not case.is_searched and is_in_doubt(facts.manifest, case, facts.capture.sources):
+    for case in facts.capture.files if facts.capture.context is None else ():
+        if is_in_doubt(facts.manifest, case, facts.capture.sources):
             message = "the capture does not say whether runtime code uses this file; capture again"
-            yield Finding.of("capture_outdated", message, case.path)
+            yield Finding.of("context_not_captured", message, case.path)
 
 
 def what_tokens_leave_out_is_harmless(facts: Facts) -> Iterator[Finding]:

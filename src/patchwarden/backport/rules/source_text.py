@@ -6,7 +6,6 @@ from collections import Counter
 from collections.abc import Iterator
 
 from patchwarden.backport.gather.blobs import texts_of
-from patchwarden.backport.gather.spacing import respaced
 from patchwarden.backport.manifest import FileCase, Sources
 from patchwarden.backport.records import PathClass
 from patchwarden.backport.rules.file_review import FileReview
@@ -32,9 +31,6 @@ def findings(review: FileReview, sources: Sources) -> Iterator[Finding]:
     yield from _read_comments(case, code.language, texts)
     if case.quoted_spacing:
         yield Finding.of("spacing_is_text", case.quoted_spacing, case.path)
-    elif not case.is_searched and respaced(case, sources):
-        message = "the capture does not say whether a macro quotes this spacing; capture again"
-        yield Finding.of("capture_outdated", message, case.path)
 
 
 def _encoding(case: FileCase, language: Language, texts: list[bytes]) -> Iterator[Finding]:
