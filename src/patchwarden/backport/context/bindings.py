@@ -18,7 +18,7 @@ from patchwarden.backport.context.sides import Found, Spot
 from patchwarden.backport.context.sites import Body, Change, Mismatch, Site
 from patchwarden.syntax.outline import expressions
 from patchwarden.syntax.outline.definitions import Kind
-from patchwarden.syntax.outline.expressions import SELF, Mention
+from patchwarden.syntax.outline.expressions import SELF, Mention, Words
 from patchwarden.syntax.outline.idioms import Reach
 from patchwarden.syntax.outline.source_lines import Sought
 from patchwarden.syntax.outline.statements import DIRECTIVE, Statement
@@ -158,13 +158,15 @@ def switches_come_first(site: Site) -> Iterator[Mismatch]:
         if statement.parent or not (is_macro or _runs(site.theirs, statement)):
             continue
         theirs = _imports(site.theirs, 0, statement.start)
-        later = _imports(site.theirs, statement.end, len(code.text))
-        for words, spot in _imports(site.ours, 0, change.ours.start).items():
-            if words not in theirs and (
-                _reads(site.ours, words, statement.words[2]) if is_macro else later
-            ):
+        ours = _imports(site.ours, 0, change.ours.start)
+        for words in [each for each in ours if each not in theirs]:
+            if is_macro:
+                is_missed = _reads(site.ours, words, statement.words[2])
+            else:
+                is_missed = bool(_imports(site.theirs, statement.end, len(code.text)))
+            if is_missed:
                 why = "an include or import comes before the change here, and may not see it"
-                yield site.mismatch("context_order_differs", why, change, change.theirs, spot)
+                yield site.mismatch("context_order_differs", why, change, statement, ours[words])
 
 
 def _runs(body: Body, statement: Statement) -> bool:
@@ -179,19 +181,22 @@ def _runs(body: Body, statement: Statement) -> bool:
     return not is_variable or body.code.language.idioms.reach == Reach.ANYWHERE
 
 
-def _imports(body: Body, start: int, end: int) -> dict[tuple[str, ...], Spot]:
+def _imports(body: Body, start: int, end: int) -> dict[Words, Spot]:
+    """The words of each import among some whole statements."""
     code, found = body.code, {}
-    last = code.units.at(end - 1) + 1 if end > start else 0
-    for index in range(code.units.at(start) if start < len(code.text) else last, last):
+    is_script = code.language.idioms.reach == Reach.ANYWHERE
+    loading = code.lexicon.tokens("include import require use" + " source ." * is_script)
+    places = sorted(at for token in loading for at in code.occurrences(token, start, end))
+    for index in dict.fromkeys(map(code.units.at, places)):
         unit = code.units[index]
-        words = expressions.plain(tuple(code.lexicon.spell(token) for token in unit.strip(";\n")))
-        if is_import(code, unit) or words[:1] in ((".",), ("source",)) or "require" in words[:4]:
+        if is_import(code, unit) or unit[0] in loading[4:] or code.lexicon["require"] in unit[:4]:
             line = code.line_of(code.units.start(index))
+            words = expressions.plain(tuple(map(code.lexicon.spell, unit.strip(";\n"))))
             found[words] = Spot(body.path, range(line, line + 1))
     return found
 
 
-def _reads(body: Body, include: tuple[str, ...], macro: str) -> bool:
+def _reads(body: Body, include: Words, macro: str) -> bool:
     if _READ_BY_THE_SYSTEM.fullmatch(macro):
         return True
     interfaces = body.code.language.idioms.interfaces

@@ -10,7 +10,8 @@ from patchwarden.backport.context.lookup import Use, resolve_anywhere
 from patchwarden.backport.context.sides import Side, Spot
 from patchwarden.backport.context.sites import Mismatch, Site
 from patchwarden.syntax.outline import expressions
-from patchwarden.syntax.outline.expressions import Words, is_name, is_text, plain
+from patchwarden.syntax.outline.expressions import Words, is_name, is_text
+from patchwarden.syntax.outline.shapes import VARIABLE, shape
 from patchwarden.syntax.outline.source_lines import Sought
 from patchwarden.syntax.tokens.code import Code
 from patchwarden.syntax.tokens.diff import Edit
@@ -22,19 +23,16 @@ _LEAST, _MOST = 12, 400
 """A shorter pattern says too little, and a longer one is cut."""
 _ALIKE = 88
 _NAMES = 4
-_VARIABLE = "_"
 _MOST_FILES = 8
 """If more files have a pattern's names, only those that upstream lacks are read."""
 _NEAR_BYTES = 750
-_NOISE = frozenset(("", ";", "{", "}", "\n", ":"))
-_SHORT = {"!0": "true", "!1": "false", "===": "==", "!==": "!="}
 
 
 class _Flaw(NamedTuple):
     """The shapes of the code around a hunk before the fix and after it, and its telling names."""
 
-    before: Words
-    after: Words
+    before: str
+    after: str
     names: tuple[str, ...]
 
 
@@ -79,28 +77,13 @@ def _flaw(site: Site, edit: Edit) -> _Flaw | None:
     lead = parent.text[max(edit.a0 - _AROUND, floor) : edit.a0]
     tail = parent.text[edit.a1 : min(edit.a1 + _AROUND, scope.end)]
     old, new = parent.text[edit.a0 : edit.a1][:_MOST], fixed.text[edit.b0 : edit.b1][:_MOST]
-    before, after = shape(parent, lead + old + tail), shape(parent, lead + new + tail)
-    words = {word for word in before if is_name(word) and word != _VARIABLE}
+    before, after = (shape(parent.lexicon, lead + each + tail) for each in (old, new))
+    words = set(filter(is_name, map(parent.lexicon.spell, set(before) - {VARIABLE})))
     names = sorted(words - parent.scopes_by_name.keys(), key=lambda word: (-len(word), word))
     return (
         _Flaw(before, after, tuple(names[:_NAMES]))
         if len(before) >= _LEAST and before != after
         else None
-    )
-
-
-def shape(code: Code, tokens: str) -> Words:
-    """Its words, with every plain variable spelt alike, and no layout or terminators."""
-    spelt = (code.lexicon.spell(token) for token in tokens)
-    words = plain(tuple(word for word in spelt if word not in _NOISE and word[0] >= " "))
-    return tuple(
-        _VARIABLE
-        if is_name(word)
-        and not expressions.is_constant(word)
-        and words[at + 1 : at + 2] != ("(",)
-        and words[at - 1 : at] not in ((".",), ("->",))
-        else _SHORT.get(word, word)
-        for at, word in enumerate(words)
     )
 
 
@@ -167,7 +150,7 @@ def _copies(
         text = code.text[
             start : min(at + reach + len(flaw.after), scope.end) if tokens else scope.end
         ]
-        words = shape(code, text) if all(token in text for token in tokens) else ()
+        words = shape(code.lexicon, text) if all(token in text for token in tokens) else ""
         if len(words) < 0.9 * len(flaw.before):
             continue
         match = fuzz.partial_ratio_alignment(flaw.before, words, score_cutoff=_ALIKE)
@@ -176,10 +159,9 @@ def _copies(
             yield scope, min(start + match.dest_start, scope.end - 1)
 
 
-def _distance(pattern: Words, words: Words) -> float:
-    """How many of a pattern's words the best stretch lacks."""
-    padded = words + ("",) * (len(pattern) - len(words))
-    return (100 - fuzz.partial_ratio(pattern, padded)) * len(pattern)
+def _distance(pattern: str, words: str) -> float:
+    """How many of a pattern's tokens the best stretch lacks."""
+    return (100 - fuzz.partial_ratio(pattern, words.ljust(len(pattern), "\0"))) * len(pattern)
 
 
 def removed_code_is_gone(site: Site) -> Iterator[Mismatch]:
@@ -231,4 +213,4 @@ def _unnamed(words: Words) -> Words:
     roots = {
         each.start for each in expressions.mentions(words) if len(each.path) > 1 or not each.is_call
     }
-    return tuple(_VARIABLE if at in roots else word for at, word in enumerate(words))
+    return tuple(VARIABLE if at in roots else word for at, word in enumerate(words))

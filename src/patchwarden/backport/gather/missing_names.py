@@ -1,23 +1,18 @@
 """Names that upstream's added code uses, which its parent defines and the baseline does not."""
 
 import re
-from bisect import bisect_left
 from collections.abc import Iterator
-from itertools import filterfalse
 from posixpath import splitext
 from typing import NamedTuple
 
-from patchwarden import progress
 from patchwarden.backport.gather.blobs import read_versions
 from patchwarden.backport.gather.series import Sum
 from patchwarden.backport.gather.tree_search import files_named, mentions, texts_naming
 from patchwarden.backport.manifest import LackingName, Sources
 from patchwarden.backport.path_classes import classify
 from patchwarden.backport.records import PathClass
-from patchwarden.errors import PatchwardenError
 from patchwarden.memo import for_small_files
 from patchwarden.source.objects import Entry
-from patchwarden.source.repository import Repository
 from patchwarden.source.tree import Tree
 from patchwarden.syntax.languages import language_of
 from patchwarden.syntax.names import definitions, is_defined, is_fallback, names_in
@@ -97,28 +92,6 @@ def _search(
     defined = list(_defined(reader, parent, names, theirs))
     unknown = _unmentioned(baseline, {each.name for each in defined}, ours)
     return [each for each in defined if each.name in unknown]
-
-
-def origin_of(upstream: Repository, parent: str, lacking: LackingName) -> str | None:
-    """The commit that put the name in the file that defines it, by bisecting first parents."""
-
-    def lacks_name(commit: str) -> bool:
-        data = Tree(upstream, upstream.commit(commit).tree).read(lacking.defined_in)
-        return not (data and mentions(data, lacking.name))
-
-    try:
-        commit, count = parent, 500
-        for _ in range(_MOST_ROUNDS):
-            progress.report(f"looking for the commit that brought {lacking.name}")
-            line = upstream.first_parents(commit, count)
-            commit = line[max(bisect_left(line, True, key=lacks_name) - 1, 0)]
-            older = next(filterfalse(lacks_name, upstream.commit(commit).parents), None)
-            if older is None:
-                return commit
-            commit, count = older, min(count * 3, 100_000)
-    except PatchwardenError:  # a shallow or partial clone ends before it
-        pass
-    return None
 
 
 def _providers(tree: Tree, family: _Family) -> _Files:

@@ -10,7 +10,6 @@ from patchwarden.backport.context.sides import Side, Spot
 from patchwarden.backport.context.sites import FixedFile, Mismatch
 from patchwarden.backport.context.survey import survey
 from patchwarden.backport.gather.blobs import collect, read_versions
-from patchwarden.backport.gather.origins import origin_of_line
 from patchwarden.backport.gather.recording import Recorder
 from patchwarden.backport.gather.series import Sum, sum_steps
 from patchwarden.backport.gather.tree_files import TreeFiles, WithTexts
@@ -30,11 +29,10 @@ _LONGEST_PASSAGE = 40
 
 
 def surroundings_of(
-    upstream: Repository, manifest: Manifest, sources: Sources, baseline: Tree
+    upstream: Repository, manifest: Manifest, sources: Sources, baseline: Tree, origin_of: _Origin
 ) -> Surroundings:
     """Upstream's fixed tree, which is read only as far as the rules ask."""
     fixed = Tree(upstream, upstream.commit(manifest.steps[-1].commit).tree)
-    origin_of = partial(origin_of_line, upstream, manifest.parent_basis or manifest.steps[0].commit)
     pinned = partial(_rehearse, manifest, sources, baseline, fixed, origin_of)
     return Surroundings(lambda _: TreeFiles(fixed), origin_of, pinned)
 

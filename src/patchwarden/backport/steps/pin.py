@@ -8,6 +8,7 @@ from patchwarden.backport.gather import missing_names, tree_search
 from patchwarden.backport.gather.blobs import changes_between, collect, status_of
 from patchwarden.backport.gather.fingerprint import measure
 from patchwarden.backport.gather.moved_code import moved_code
+from patchwarden.backport.gather.origins import Origins
 from patchwarden.backport.gather.path_mapping import derive_path_map
 from patchwarden.backport.gather.prerequisites import presence_in
 from patchwarden.backport.gather.series import sum_steps
@@ -123,9 +124,9 @@ def pin_reference(
         reproducer=metadata.reproducer,
         diff=measure((Change(path, each.old, each.new) for path, each in sums.items()), sources),
     )
-    origin_of = partial(missing_names.origin_of, upstream, steps[0].parent or steps[0].commit)
-    surroundings = surroundings_of(upstream, manifest, sources, baseline)
-    return Reference(manifest, sources, origin_of, upstream.blob, surroundings)
+    origins = Origins(upstream, steps[0].parent or steps[0].commit)
+    surroundings = surroundings_of(upstream, manifest, sources, baseline, origins.of_line)
+    return Reference(manifest, sources, origins.of_name, upstream.blob, surroundings)
 
 
 def _steps(

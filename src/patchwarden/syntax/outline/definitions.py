@@ -51,12 +51,13 @@ class Definition:
 
 def definitions_in(code: Code, name: str) -> list[Definition]:
     """Every live definition of a name outside function bodies, and each `self.name = ...`."""
-    token = code.lexicon.named(name)
+    token = code.lexicon[name]
+    shown = code.lexicon.show(token)
     found: dict[int, Definition | None] = {}
     for at in islice(live_occurrences(code, token), _MOST_MENTIONS):
         scope = code.scope_at(at, at + 1)
         if scope and scope.is_function:
-            if last_name(code, scope) == token:
+            if scope.name.endswith(shown) and last_name(code, scope) == token:
                 found[scope.start] = found.get(scope.start) or _function(code, scope, name)
             elif _is_field_set(code, at):
                 found[at] = _field_set(code, at, name, scope)
