@@ -17,6 +17,8 @@ from patchwarden.source.objects import Commit, Folder, object_id, parse_commit, 
 from patchwarden.source.packs import Packs
 from patchwarden.source.scratch import Scratch
 
+__all__ = ["Repository"]
+
 _HEX = re.compile(r"[0-9a-fA-F]{7,64}")
 _REVISION = re.compile(r"(:.*|[^~^]+)((?:\^\{[^}]*\}|[~^][0-9]{0,9})*+)")
 _STEP = re.compile(r"(\^\{[^}]*\})|([~^])([0-9]*)")

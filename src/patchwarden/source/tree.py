@@ -11,6 +11,8 @@ from patchwarden.limits.source import MIB, TREE_DEPTH, TREE_ENTRIES, TREE_PATH_C
 from patchwarden.source.objects import EMPTY, FOLDER, Entry, Folder, format_tree
 from patchwarden.source.repository import ObjectStore
 
+__all__ = ["Tree"]
+
 _UNMEASURED_ENTRIES, _UNMEASURED_CHARACTERS = 50_000, 4 * MIB
 _NOT_IN_A_NAME = re.compile(r"[\0\ud800-\udc7f\udd00-\udfff]")
 _Pick = Callable[[Folder, Folder], list[str]]
