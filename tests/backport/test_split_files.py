@@ -3,6 +3,9 @@
 import pytest
 from support.stories import Story, codes
 
+LIMIT = {"src/limit.h": "#define LIMIT 8\n"}
+"""A fix that changes nothing but tests would need review."""
+
 
 def functions(name, guarded=()):
     return "".join(
@@ -22,18 +25,18 @@ def split(request, tmp_path_factory):
     read, write, whole = (f"{request.param}/{name}.c" for name in ("read", "write", "io"))
     story = Story(
         tmp_path_factory.mktemp("split"),
-        {read: functions("read", [1]), write: functions("write", [4])},
-        before={read: functions("read"), write: functions("write")},
+        {read: functions("read", [1]), write: functions("write", [4]), **LIMIT},
+        before={read: functions("read"), write: functions("write"), "src/limit.h": "\n"},
         drift={read: None, write: None, whole: ours((), ())},
     )
-    return lambda text: story.judge({whole: text})
+    return lambda text: story.judge({whole: text, **LIMIT})
 
 
 def test_every_parts_hunks_in_the_one_file_are_the_fix(split):
     verdict = split(ours())
     assert verdict.status == "equivalent"
     assert len(verdict.path_map) == 2 and len(set(verdict.path_map.values())) == 1
-    assert [(hunk.kind, hunk.function) for hunk in verdict.hunks] == [
+    assert [(hunk.kind, hunk.function) for hunk in verdict.hunks if hunk.function] == [
         ("same", "read_1"),
         ("same", "write_4"),
     ]

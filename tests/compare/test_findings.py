@@ -26,7 +26,7 @@ def test_a_check_passes_in_its_place_and_is_shown_in_the_twin(suffix, tmp_path):
         request = CheckRequest(
             repo=str(tmp_path),
             baseline=baseline,
-            candidate=repo.commit({path: text.encode("latin-1")}, on=baseline),
+            candidate=repo.commit({path: text}, on=baseline),
             reference_commits=(reference,),
             no_build=True,
         )

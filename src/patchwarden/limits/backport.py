@@ -45,6 +45,9 @@ SEARCH_FILES = 200_000
 CONTEXT_BYTES = 2048 * MIB
 """Text of one tree that is searched for definitions, callers and copies, each file once."""
 
+CONTEXT_NAMES = 100
+"""Names through which one value of the fix is defined, each by the next."""
+
 CONTEXT_DIFFERENCES = 100
 """Differences around a fix that are kept. One is enough to need review."""
 

@@ -77,6 +77,13 @@ class Comparison:
             )
         return self._contexts[tree.id]
 
+    def has_the_same_context_in(self, tree: Tree) -> bool:
+        return self._remembered(
+            ("same context", self._key, tree.id),
+            bool,
+            lambda: self.context_in(tree) == self.context,
+        )
+
     def gaps_in(self, tree: Tree) -> int:
         """How many of upstream's hunks are not in place in another tree."""
         path_map = self.validation.path_map

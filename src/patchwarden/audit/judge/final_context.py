@@ -13,10 +13,10 @@ def final_context(
 ) -> tuple[ContextDifference, ...] | None:
     """A later patch may mend a difference or make one. One that upstream made too costs nothing.
 
-    None if nothing is applied later.
+    None if the later patches make no difference.
     """
     later = [each for each in series[series.index(comparison.changes[-1]) + 1 :] if each.paths]
-    if not later:
+    if not later or comparison.has_the_same_context_in(later[-1].after):
         return None
 
     def kinds_in(tree: Tree) -> set[object]:

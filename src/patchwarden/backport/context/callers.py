@@ -21,8 +21,6 @@ from patchwarden.syntax.outline.statements import Statement
 from patchwarden.syntax.structure import live_occurrences
 from patchwarden.syntax.tokens.scopes import Scope
 
-_MOST_CALLS = 200
-"""Calls of one function that are read in one file."""
 _FEW_FILES = 5
 """If more files name a function than these and the fix's, upstream has not changed them all."""
 _OPENS = re.compile(rb" *\(")
@@ -44,7 +42,7 @@ def _calls_in(body: Body, path: str, name: str) -> list[_Call]:
     if code is None:
         return []
     token, found = code.lexicon[name], []
-    places = list(live_occurrences(code, token))[:_MOST_CALLS]
+    places = live_occurrences(code, token)
     for scope in dict.fromkeys(code.scope_at(at, at + 1) for at in places):
         if scope and scope.is_function and last_name(code, scope) != token:
             statements = code.language.idioms.outline(code, scope.start, scope.end)
@@ -65,7 +63,7 @@ def _callers(body: Body, path: str, name: str) -> dict[str, Scope]:
     """The functions of a file that call a name."""
     code = body.side.code(path, body.code)
     places = live_occurrences(code, code.lexicon[name] + "(") if code else ()
-    scopes = (code.scope_at(at, at + 1) for at in islice(places, _MOST_CALLS) if code)
+    scopes = (code.scope_at(at, at + 1) for at in places if code)
     return {
         scope.name: scope
         for scope in scopes

@@ -14,6 +14,8 @@ from patchwarden.backport.context.variables import (
     reaching,
     types_differ,
 )
+from patchwarden.errors import LimitExceeded
+from patchwarden.limits.backport import CONTEXT_NAMES
 from patchwarden.syntax.outline import expressions
 from patchwarden.syntax.outline.declarations import declared
 from patchwarden.syntax.outline.definitions import Kind
@@ -21,8 +23,6 @@ from patchwarden.syntax.outline.expressions import SELF, Path, Words, is_constan
 from patchwarden.syntax.outline.source_lines import Sought
 from patchwarden.syntax.outline.statements import DIRECTIVE, Statement
 
-_DEEPEST = 6
-"""Names through which a value is followed."""
 _ORDERINGS = frozenset("< > <= >=".split())
 _NUMBER = re.compile(r"(?i)(0x[\da-f_']+|\d[\d_']*)(?:[ul]*|[iu](?:\d+|size))")
 _EMPTY = rb"(?:0|NULL|None|null|nil|[fF]alse|FALSE)\s*[;,\n]"
@@ -106,7 +106,9 @@ def _follow(
         whats = [_how_it_differs(one, other) for other in ours]
         if all(whats):
             return f"{use.name} has another {whats[0]} here", one.spot, ours[0].spot
-    for each in theirs if depth < _DEEPEST else ():
+    if depth > CONTEXT_NAMES:
+        raise LimitExceeded(f"{use.name} is defined through more than {CONTEXT_NAMES} other names")
+    for each in theirs:
         words = (*each.definition.value, *each.definition.type.partition("[")[2].split())
         is_alias = each.definition.kind == Kind.TYPE
         for path in expressions.operands(words):

@@ -1,6 +1,7 @@
 """Other copies of the code that the fix mends, which upstream no longer has."""
 
 from collections.abc import Callable, Iterator
+from itertools import pairwise
 from typing import NamedTuple
 
 from rapidfuzz import fuzz
@@ -23,8 +24,6 @@ _LEAST, _MOST = 12, 400
 """A shorter pattern says too little, and a longer one is cut."""
 _ALIKE = 88
 _NAMES = 4
-_MOST_FILES = 8
-"""If more files have a pattern's names, only those that upstream lacks are read."""
 _NEAR_BYTES = 750
 
 
@@ -44,14 +43,10 @@ def no_second_copy(site: Site) -> Iterator[Mismatch]:
         flaw = _flaw(site, edit)
         if flaw is None:
             continue
-        others = list(ours.side.files.naming(flaw.names, family, ours.path, upstream))
-        is_commonplace = len(others) > _MOST_FILES
         suspects = (
             path
-            for path in others
-            if path != ours.path
-            and not (is_commonplace and upstream.id_of(path))
-            and _has_own_passage(ours.side, theirs.side, path, flaw)
+            for path in ours.side.files.naming(flaw.names, family, ours.path, upstream)
+            if path != ours.path and _has_own_passage(ours.side, theirs.side, path, flaw)
         )
         for path in (ours.path, *suspects):
             if spot := _own_copy(site, flaw, path):
@@ -214,3 +209,23 @@ def _unnamed(words: Words) -> Words:
         each.start for each in expressions.mentions(words) if len(each.path) > 1 or not each.is_call
     }
     return tuple(VARIABLE if at in roots else word for at, word in enumerate(words))
+
+
+def the_gap_is_closed(site: Site) -> Iterator[Mismatch]:
+    """The two statements that the fix parts are not side by side elsewhere in our function."""
+    theirs, ours = site.theirs.statements, site.ours.statements
+    for edit in site.edits if site.theirs.scope and not site.is_alike else ():
+        before = next((each for each in reversed(theirs) if each.end <= edit.b0), None)
+        after = next((each for each in theirs if each.start >= edit.b1), None)
+        if edit.a0 < edit.a1 or not (before and after):
+            continue
+        pair = before.key, after.key
+        if not all(_is_telling(key) and not only_reports(key) for key in pair):
+            continue
+        known, found = (
+            [two for one, two in pairwise(side) if (one.key, two.key) == pair]
+            for side in (theirs, ours)
+        )
+        if len(found) > len(known) and any(each.theirs.start >= edit.b0 for each in site.changes):
+            why = "the function has the code that this mends once more, without the fix"
+            yield _mismatch(site, edit, why, site.ours.spot(found[-1]))

@@ -96,6 +96,36 @@ def nothing_gets_past_the_guard(site: Site) -> Iterator[Mismatch]:
                 yield site.mismatch("context_unguarded_use", why, change, None, use)
 
 
+def new_values_are_checked_too(site: Site) -> Iterator[Mismatch]:
+    """The checked variable gets no new value of our own for which the guarded call is repeated."""
+    for change in site.changes if not site.is_alike else ():
+        paths = site.guarded(change.theirs)
+        uses = [each for each in uses_after(site.theirs, change.theirs, paths) if not each.opens]
+        acts = {name for each in uses[:_NEAR] for name in expressions.callees(each.key)}
+        known = list(_unchecked(site.theirs, change.theirs, paths, acts))
+        found = list(_unchecked(site.ours, change.ours, paths, acts))
+        if len(found) > len(known):
+            use = next((each for each in found if each not in site.twins), found[-1])
+            name = next(path[-1] for path in paths if touches(use, [path]))
+            why = f"{name} gets a new value after the check here, and is used again unchecked"
+            yield site.mismatch("context_unguarded_use", why, change, None, use)
+
+
+def _unchecked(
+    body: Body, guard: Statement, paths: list[Path], acts: set[str]
+) -> Iterator[Statement]:
+    """Calls of `acts` on a value that was assigned since the last condition that looked at it."""
+    for path in paths if acts else ():
+        is_new = False
+        for each in uses_after(body, guard, [path]):
+            if each.is_condition:
+                is_new = False
+            elif path in expressions.written(each.key):
+                is_new = is_new or not _rewrites(each, [path])
+            elif is_new and not acts.isdisjoint(expressions.callees(each.key)):
+                yield each
+
+
 def _checked(site: Site, change: Change) -> list[Path]:
     """What a guard looks at, or what a statement cleans: `name = quote(name)`, `check(name)`."""
     statement = change.theirs

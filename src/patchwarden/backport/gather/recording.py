@@ -1,12 +1,16 @@
 """Keeps what upstream's clone answers to the context rules, and gives those answers again."""
 
 from collections.abc import Callable, Iterator
+from itertools import chain
 
 from patchwarden.backport.gather.tree_files import TreeFiles
 from patchwarden.backport.surroundings import Files, NotPinned, PinnedSurroundings, Surroundings
 from patchwarden.errors import LimitExceeded
 from patchwarden.limits.backport import SOURCE_BYTES
 from patchwarden.source.tree import Tree
+
+_END = ""
+"""Follows the last file of a search that was run to its end."""
 
 
 class Recorder:
@@ -33,7 +37,7 @@ class Recorder:
 
     def paths(self, endings: tuple[str, ...]) -> list[str]:
         found = self._files.paths(endings)
-        self.pinned.searches[_search_key((), endings, None)] = tuple(found)
+        self.pinned.searches[_search_key((), endings, None)] = (*found, _END)
         return found
 
     def naming(
@@ -46,10 +50,11 @@ class Recorder:
         """A rule stops at the first file that serves, and so does the record."""
         key, searches = _search_key(words, endings, near), self.pinned.searches
         searches.setdefault(key, ())
-        for count, path in enumerate(self._files.naming(words, endings, near)):
+        for count, path in enumerate(chain(self._files.naming(words, endings, near), [_END])):
             if count == len(searches[key]):
                 searches[key] += (path,)
-            yield path
+            if path != _END:
+                yield path
 
     def origin_of(self, path: str, line: bytes) -> str | None:
         return self.pinned.origins.setdefault(_origin_key(path, line), self._origin_of(path, line))
@@ -89,12 +94,14 @@ class _Replay:
         near: str,
         unlike: Files | None = None,
     ) -> Iterator[str]:
-        yield from self._search(_search_key(words, endings, near), " ".join(words))
+        return self._search(_search_key(words, endings, near), " ".join(words))
 
-    def _search(self, key: str, what: str) -> tuple[str, ...]:
-        if key not in self._pinned.searches:
-            raise NotPinned(what)
-        return self._pinned.searches[key]
+    def _search(self, key: str, what: str) -> Iterator[str]:
+        for path in self._pinned.searches.get(key, ()):
+            if path == _END:
+                return
+            yield path
+        raise NotPinned(what)
 
 
 def _search_key(words: tuple[str, ...], endings: tuple[str, ...], near: str | None) -> str:

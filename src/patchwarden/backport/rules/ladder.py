@@ -119,7 +119,8 @@ def the_context_is_upstreams(facts: Facts) -> Iterator[Finding]:
     if facts.capture.context is None and facts.fix_files:
         message = (
             "the code around the fix was not captured; run `patchwarden manifest` and "
-            "`patchwarden capture` again"
+            "`patchwarden capture` again if an older release wrote the files, or else "
+            "`patchwarden check`, which reads upstream's clone"
         )
         yield Finding.of("context_not_captured", message)
     yield from map(context.finding_of, context.differences(facts))

@@ -62,7 +62,7 @@ def capture(
     anchor_files = _anchor_files(manifest, candidate, is_runtime)
     collect(sources, candidate.store, anchor_files.items())
     undefined = undefined_names(reader, manifest, files, sources)
-    context = context_of(reference, sums, sources, baseline, candidate)
+    context = context_of(reference, files, sources, baseline, candidate)
     return Capture(
         schema_version=CAPTURE_VERSION,
         manifest_sha256=manifest.digest,

@@ -1,6 +1,6 @@
 """Puts the context rules to a candidate, and rehearses them for a manifest that is stored."""
 
-from collections.abc import Callable, Iterator, Sequence
+from collections.abc import Callable, Iterable, Iterator, Sequence
 from functools import partial
 
 from rapidfuzz import process
@@ -13,7 +13,7 @@ from patchwarden.backport.gather.blobs import collect, read_versions
 from patchwarden.backport.gather.recording import Recorder
 from patchwarden.backport.gather.series import Sum, sum_steps
 from patchwarden.backport.gather.tree_files import TreeFiles, WithTexts
-from patchwarden.backport.manifest import Capture, Manifest, Reference, Sources, class_of
+from patchwarden.backport.manifest import Capture, FileCase, Manifest, Reference, Sources, class_of
 from patchwarden.backport.records import ContextDifference, Passage, PathClass
 from patchwarden.backport.surroundings import Files, NotPinned, PinnedSurroundings, Surroundings
 from patchwarden.limits.backport import CONTEXT_DIFFERENCES, CONTEXT_ORIGINS
@@ -38,17 +38,23 @@ def surroundings_of(
 
 
 def context_of(
-    reference: Reference, sums: dict[str, Sum], sources: Sources, baseline: Tree, candidate: Tree
+    reference: Reference,
+    files: Iterable[FileCase],
+    sources: Sources,
+    baseline: Tree,
+    candidate: Tree,
 ) -> tuple[ContextDifference, ...] | None:
     """What differs around the fix; None if upstream's side was not kept. The text that a reader
     needs is added to `sources`."""
     around = reference.surroundings
     if around is None:
         return None
+    fixed = {file.upstream_path: file for file in files if file.upstream_path}
+    sums = {path: Sum(file.parent, file.fixed) for path, file in fixed.items()}
+    runtime = {path for path, file in fixed.items() if file.path_class == PathClass.RUNTIME}
     try:
-        run = _Survey(
-            reference.manifest, sums, sources, around.files(baseline), TreeFiles(candidate)
-        )
+        sides = around.files(baseline), TreeFiles(candidate)
+        run = _Survey(reference.manifest, sums, runtime, sources, *sides)
         return run.differences(around.origin_of)
     except NotPinned:
         return None
@@ -58,8 +64,7 @@ def context_in(
     reference: Reference, captured: Capture, baseline: Tree, tree: Tree
 ) -> tuple[ContextDifference, ...]:
     """What differs around a captured fix in a later tree. The capture gains the text to show."""
-    sums = {f.upstream_path: Sum(f.parent, f.fixed) for f in captured.files if f.upstream_path}
-    return context_of(reference, sums, captured.sources, baseline, tree) or ()
+    return context_of(reference, captured.files, captured.sources, baseline, tree) or ()
 
 
 class _Survey:
@@ -67,12 +72,13 @@ class _Survey:
         self,
         manifest: Manifest,
         sums: dict[str, Sum],
+        runtime: set[str],
         sources: Sources,
         upstream: Files,
         candidate: Files,
     ) -> None:
         self._manifest, self._sums, self._sources = manifest, sums, sources
-        self._reader = shared_reader()
+        self._runtime, self._reader = runtime, shared_reader()
         fixed = {p: (e.id, sources[e.id]) for p, (_, e, _) in sums.items() if e and e.id in sources}
         self._upstream = Side(
             WithTexts(upstream, fixed), self._reader, reads_afresh=isinstance(upstream, Recorder)
@@ -90,9 +96,9 @@ class _Survey:
     def _files(self) -> Iterator[FixedFile]:
         manifest, fix_paths = self._manifest, frozenset(self._sums)
         for upstream_path, (old, new, _) in self._sums.items():
-            path = manifest.our_path(upstream_path)
-            if class_of(manifest.explicit_classes, upstream_path, path) != PathClass.RUNTIME:
+            if upstream_path not in self._runtime:
                 continue
+            path = manifest.our_path(upstream_path)
             blob, text = self._candidate.files.id_of(path), self._candidate.files.read(path)
             if not (new and blob and text) or b"\0" in text:
                 continue
@@ -167,10 +173,17 @@ def _rehearse(
     recorder, sources = Recorder(fixed, baseline, origin_of), dict(sources)
     for steps in dict.fromkeys((manifest.steps, manifest.open_prerequisites + manifest.steps)):
         sums = sum_steps(steps, sources)
+        runtime = {
+            path
+            for path in sums
+            if class_of(manifest.explicit_classes, path, manifest.our_path(path))
+            == PathClass.RUNTIME
+        }
         for is_spliced in (True, False):
             texts = dict(_foreseen(manifest, sums, sources, baseline, is_spliced))
             ours = WithTexts(TreeFiles(baseline), texts)
-            _Survey(manifest, sums, sources, recorder, ours).differences(recorder.origin_of)
+            run = _Survey(manifest, sums, runtime, sources, recorder, ours)
+            run.differences(recorder.origin_of)
     return recorder.pinned
 
 
