@@ -88,6 +88,65 @@ def test_pytest_that_stops_at_an_old_failure_never_passes(tmp_path, read):
     assert "pytest stopped" in never_passes(read, log)[0]
 
 
+def test_a_junit_report_excuses_a_failure_only_if_the_run_went_on(tmp_path, read):
+    command = f"{PYTEST} --junitxml=r.xml $MORE >/dev/null; cat r.xml"
+    files = {"test_a.py": PYTHON_TESTS}
+    whole = output(command, tmp_path, files, DO="assert False")
+    stopped = output(command, tmp_path, files, DO="assert False", MORE="-x")
+    assert evidence_passes(read(whole, whole))
+    assert "went on after test_a.test_stops failed" in never_passes(read, stopped)[0]
+
+
+def test_make_excuses_a_failure_only_if_it_kept_going(tmp_path, read):
+    rules = (
+        "check: a b\na: ; @printf '1..2\\nnot ok 1 old\\nok 2 a\\n'; false\nb: ; @echo PASS: b\n"
+    )
+    stopped = output("make check", tmp_path, {"Makefile": rules})
+    assert "give make -k" in never_passes(read, stopped)[0]
+    for option in ("-k", "-i"):
+        assert not never_passes(read, output(f"make {option} check", tmp_path, {}))
+
+
+def test_go_excuses_a_failure_only_if_it_started_a_later_test(read):
+    log = re.sub(r'.*"Test":"TestLast".*\n', "", sample("go-fail.json"))
+    assert "after example.org/pkt.TestStops failed" in never_passes(read, log)[0]
+
+
+def report(cases, root="", inside=""):
+    """A letter for each case, and a space between suites."""
+    bodies = {"P": "", "F": "<failure/>", "S": "<skipped/>"}
+    listed = "".join(
+        f'<testcase name="t{at}">{bodies[each]}</testcase>'
+        if each != " "
+        else "</testsuite><testsuite>"
+        for at, each in enumerate(cases)
+    )
+    return f'<testsuites name="{root}"><testsuite>{inside}{listed}</testsuite></testsuites>'
+
+
+@pytest.mark.parametrize(
+    ("log", "went_on"),
+    [
+        (report("FP"), True),
+        (report("FPF"), False),
+        (report("PFS"), False),
+        (report("PF", "AllTests"), True),
+        (report("PFS", "AllTests"), False),
+        (report("FP P", "jest tests"), True),
+        (report("P FP", "jest tests"), False),
+        (report("FP", inside='<property name="go.version" value="go1.24"/>'), False),
+        ("1..2\nok 1 a\nnot ok 2 b\n", True),
+        ("ok 1 a\nnot ok 2 b\n1..2\n", False),
+        ("not ok 1 a\nok 2 b\n1..2\n", True),
+        ("FAIL: a\nPASS: b\n", True),
+        ("PASS: a\nFAIL: b\n", False),
+        ("PASS: a\nFAIL: b\n# TOTAL: 2\n", True),
+    ],
+)
+def test_a_last_failure_is_excused_only_where_the_writer_shows_a_whole_run(read, log, went_on):
+    assert evidence_passes(read(log, log)) == went_on
+
+
 def test_a_file_that_pytest_cannot_load_is_excused_only_if_the_others_ran(tmp_path, read):
     files = {"test_a.py": PYTHON_TESTS, "test_b.py": "import absent_module"}
     command = f"{PYTEST} --junitxml=r.xml $MORE >/dev/null; cat r.xml"
@@ -132,7 +191,8 @@ def test_ctest_that_stops_at_an_old_failure_never_passes(tmp_path, read):
     tests = "add_test(old false)\n" + "".join(f"add_test(t{n} true)\n" for n in range(4))
     whole, _ = ctest_logs(tmp_path, tests, "--repeat until-fail:2")
     assert evidence_passes(read(whole, whole))
-    stopped, _ = ctest_logs(tmp_path, tests, "--stop-on-failure")
+    stopped, listed = ctest_logs(tmp_path, tests, "--stop-on-failure")
+    assert "went on after old failed" in never_passes(read, listed)[0]
     assert "stopped early" in never_passes(read, stopped)[0]
 
 

@@ -2,6 +2,7 @@
 
 Only a named test that failed in the same way on the baseline is excused. A problem, and a test
 that the baseline passed and the candidate does not report, are listed as failed and never excused.
+Nor is a failure at which both runs may have stopped: the tests after it are in neither log.
 """
 
 from typing import Literal
@@ -39,6 +40,8 @@ def evidence_from_logs(
         notes.append(f"tests that the baseline passed and this run skipped: {len(newly_skipped)}")
     notes += [f"on the baseline: {problem}" for problem in before.problems[:10]]
     problems = log.problems
+    if excused and not problems and (before.possible_stops or missing):
+        problems = log.possible_stops
     if allow_missing_tests and log.named:
         skipped += missing
     else:

@@ -38,6 +38,8 @@ _STOP_SIGNS = {
     "Surefire's test process died": r"\[ERROR\] .{0,300}The forked VM terminated without",
 }
 _STOP_SIGN = re.compile(f"(?m)^(?:{'|'.join(f'({sign})' for sign in _STOP_SIGNS.values())})")
+_MAKE_FAILED = re.compile(r"(?m)^g?make(?:\[\d++\])?: \*\*\* \[[^\n\]]*+\] Error \d")
+_MAKE_KEPT_GOING = re.compile(r"(?m)^g?make(?:\[\d++\])?: Target .{1,500} not remade because of")
 
 
 def plain_text(data: bytes) -> str:
@@ -54,6 +56,9 @@ def read_stop_signs(text: str, recorder: Recorder) -> None:
     problems = list(_STOP_SIGNS)
     for sign in _STOP_SIGN.finditer(text):
         recorder.problem(problems[(sign.lastindex or 1) - 1])
+    if _MAKE_FAILED.search(text) and not _MAKE_KEPT_GOING.search(text):
+        advice = "give make -k, or -i if one rule runs the tests"
+        recorder.may_have_stopped("a rule of make", advice)
 
 
 def _without_gitlab_marks(text: str) -> str:

@@ -86,8 +86,9 @@ def read_output(stdout: bytes, stderr: bytes, recorder: Recorder, log_format: st
 def read_output_beside_reports(stdout: bytes, stderr: bytes, recorder: Recorder) -> None:
     """Read the end of what a test command printed for the early stop that a report can hide."""
     text = f"{plain_text(stdout)}\n{plain_text(stderr)}"
+    if numbered.check_last_number(text, recorder) or pytest_verbose.LAST_LINE.search(text):
+        recorder.possible_stops.clear()  # these tools say so when they stop
     read_stop_signs(text, recorder)
-    numbered.check_last_number(text, recorder)
 
 
 def _load(paths: Sequence[Path]) -> Iterator[tuple[PurePath, bytes]]:
@@ -145,6 +146,7 @@ def _read_lines(text: str, recorder: Recorder, log_format: str, what: str) -> No
         tap.read_tap(text, recorder, what=what)
     if log_format in ("auto", "ptest"):
         ptest.read_result_lines(text, recorder)
+        ptest.check_last_line(text, recorder)
 
 
 def _detect(text: str) -> str:

@@ -20,6 +20,8 @@ PASS: Final = "P"
 FAIL: Final = "F"
 SKIP: Final = "S"
 
+LEAVE_IT_OUT = "leave that test out, or run it before one that passes"
+
 _OWN_FAULTS = {4, 6, 7, 8, 11}
 """Linux's SIGILL, SIGABRT, SIGBUS, SIGFPE and SIGSEGV. A SIGKILL comes from outside."""
 
@@ -33,6 +35,8 @@ class TestLog(Struct, frozen=True, kw_only=True):
     """For each name, a letter for each time that it was reported: `P`, `F` or `S`."""
     problems: tuple[str, ...] = ()
     notes: tuple[str, ...] = ()
+    possible_stops: tuple[str, ...] = ()
+    """Failures after which nothing shows that the run went on, each with what to do about it."""
     crashed: bool = False
     """A program died of its own fault, or exited non-zero partway through its plan."""
 
@@ -78,6 +82,7 @@ class Recorder:
         """Some of the planned tests were reported, and not all."""
         self.hides_failures: str | None = None
         """Why a report may list a failed test as passed. Only an exit status of 0 clears it."""
+        self.possible_stops: dict[str, None] = {}
         self._faulted = self._exited_badly = False
         self._characters = 0
         self._results: dict[str, list[Result]] = defaultdict(list)
@@ -97,6 +102,11 @@ class Recorder:
 
     def problem(self, text: str) -> None:
         self._problems[self._admit(text)] = None
+
+    def may_have_stopped(self, where: str, advice: str) -> None:
+        """The log ends as it would had a failure ended the run, and as it would had none."""
+        text = f"nothing shows that the run went on after {where} failed; {advice}"
+        self.possible_stops[self._admit(text)] = None
 
     def note(self, text: str) -> None:
         self._notes[self._admit(text)] = None
@@ -122,6 +132,7 @@ class Recorder:
             results=results,
             problems=tuple(self._problems),
             notes=tuple(self._notes),
+            possible_stops=tuple(self.possible_stops),
             crashed=self._faulted or (self.stopped_partway and self._exited_badly),
         )
 

@@ -6,7 +6,7 @@ from dataclasses import dataclass, field
 
 import msgspec
 
-from patchwarden.evidence.results import FAIL, PASS, SKIP, Recorder, Result, shorten
+from patchwarden.evidence.results import FAIL, LEAVE_IT_OUT, PASS, SKIP, Recorder, Result, shorten
 
 EVENT = re.compile(r'(?m)^\{ ?"(?:Time|Action|ImportPath|Package)": ?"')
 
@@ -28,14 +28,19 @@ class _Package:
     results: list[tuple[str, Result]] = field(default_factory=list)
     running: Counter[str] = field(default_factory=Counter)
     has_panicked: bool = False
+    has_failed: bool = False
+    went_on: bool = False
+    """It started a test after one had failed, which `-failfast` forbids."""
 
     def start(self, test: str) -> None:
+        self.went_on |= self.has_failed
         if not test.startswith("Benchmark"):  # those get no verdict
             self.running[test] += 1
 
     def end(self, test: str, result: Result) -> None:
         self.running[test] -= 1
         self.results.append((test, result))
+        self.has_failed |= result == FAIL
 
     def printed(self, line: str) -> None:
         """A test program that lives to its end says so, whatever its tests printed."""
@@ -51,8 +56,11 @@ class _Package:
         subject = f"go: {name or 'a package'}"
         if verdict is None or +self.running or (verdict == FAIL and self.has_panicked):
             recorder.problem(f"{subject} did not finish its tests")
-        elif verdict == FAIL and all(result != FAIL for _, result in self.results):
+        elif verdict == FAIL and not self.has_failed:
             recorder.problem(f"{subject} failed, and no test is reported as failed")
+        elif self.has_failed and not self.went_on:
+            first = next(test for test, result in self.results if result == FAIL)
+            recorder.may_have_stopped(f"{name}.{first}", LEAVE_IT_OUT)
 
 
 def read_go(text: str, recorder: Recorder) -> str:

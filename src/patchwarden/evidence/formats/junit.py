@@ -5,6 +5,7 @@ from dataclasses import dataclass, field
 from xml.parsers.expat import ExpatError, ParserCreate
 
 from patchwarden.errors import InputError
+from patchwarden.evidence.formats.junit_stops import EarlyStop
 from patchwarden.evidence.results import FAIL, PASS, SKIP, Recorder, Result, shorten
 from patchwarden.limits.evidence import TEST_NESTING
 
@@ -91,10 +92,12 @@ class _Reader:
         self._listed = self._listed_failures = 0
         self._is_in_failure = self._any_ran = False
         self._uncollected: list[str] = []
+        self._early_stop = EarlyStop()
 
     def start(self, tag: str, attributes: dict[str, str]) -> None:
         tag = tag.rpartition(":")[2]
         self._descend(tag)
+        self._early_stop.see_element(tag, attributes)
         self._is_in_failure = False
         if tag in _SUITES:
             self._check_writer(attributes)
@@ -119,6 +122,7 @@ class _Reader:
             self._record(self._cases.pop())
         if not self._depth:
             self._record_uncollected()
+            self._early_stop.report(self._recorder)
 
     def text(self, text: str) -> None:
         if self._is_in_failure:
@@ -126,6 +130,7 @@ class _Reader:
 
     def comment(self, text: str) -> None:
         """Node's totals. A test with subtests is written as a suite, without its own failure."""
+        self._early_stop.see_comment(text)
         total = _NODE_TOTAL.fullmatch(text)
         if total and total[1] == "cancelled":
             self._recorder.problem("JUnit: tests were cancelled, or timed out")
@@ -180,6 +185,7 @@ class _Reader:
             return
         self._any_ran |= case.result != SKIP
         self._recorder.add(case.name, case.result)
+        self._early_stop.see_result(case.name, case.result)
         if case.never_started:
             self._recorder.problem(f"JUnit: {case.name} could not be started")
         elif case.ended_the_run:

@@ -42,11 +42,14 @@ def read_numbered(text: str, recorder: Recorder) -> None:
         _require_all(tool, len(seen), total, recorder)
 
 
-def check_last_number(text: str, recorder: Recorder) -> None:
-    """For the end of a tool's output, when its results are read from a report."""
+def check_last_number(text: str, recorder: Recorder) -> bool:
+    """Check the end of a tool's output beside its report, and say whether there was any."""
+    is_there = False
     for tool, pattern in _LINES.items():
         for line in list(pattern.finditer(text))[-1:]:
             _require_all(tool, int(line["number"] or 0), int(line["total"] or 0), recorder)
+            is_there = True
+    return is_there
 
 
 def _require_all(tool: str, seen: int, total: int, recorder: Recorder) -> None:

@@ -4,7 +4,16 @@ import re
 from dataclasses import dataclass
 from pathlib import PurePosixPath
 
-from patchwarden.evidence.results import FAIL, PASS, SKIP, Recorder, Result, Selection, shorten
+from patchwarden.evidence.results import (
+    FAIL,
+    LEAVE_IT_OUT,
+    PASS,
+    SKIP,
+    Recorder,
+    Result,
+    Selection,
+    shorten,
+)
 
 _RESULTS: dict[str, Result] = {
     **dict.fromkeys(("PASS", "PASSED"), PASS),
@@ -38,6 +47,13 @@ def read_result_lines(text: str, recorder: Recorder, *, package: str = "") -> No
         recorder.problem("Automake's summary counts a hard error")
     elif sum(map(int, totals)) > recorder.count - before > 0:
         recorder.problem("Automake's summary counts more tests than the log lists")
+
+
+def check_last_line(text: str, recorder: Recorder) -> None:
+    """A script under `set -e` ends at its first failure. Automake's totals show a whole suite."""
+    ran = [line for line in RESULT_LINE.findall(text) if _RESULTS[line[0]] != SKIP]
+    if ran and _RESULTS[ran[-1][0]] == FAIL and not _AUTOMAKE_TOTAL.search(text):
+        recorder.may_have_stopped(shorten(ran[-1][1].strip()), LEAVE_IT_OUT)
 
 
 def read_package_file(text: str, recorder: Recorder, *, package: str) -> None:

@@ -5,6 +5,9 @@ from collections import Counter
 
 from patchwarden.evidence.results import FAIL, PASS, SKIP, Recorder
 
+LAST_LINE = re.compile(r"(?m)^(?:=++ )?\d++ (?:failed|passed|error).{0,300} in \d++\.\d++s\b")
+"""With `-q` too."""
+
 _VERDICT = "PASSED|FAILED|ERROR|SKIPPED|XFAIL|XPASS"
 _ALONE = re.compile(
     rf"(?m)^([^\s:]++::.{{1,2000}}?)(?: <- \S++)? ({_VERDICT})(?: \(.*\))? *+(?:\[[ \d/%]++\])?$"

@@ -29,6 +29,7 @@ _LINE = re.compile(r"(?m)^( *+)(\S.*)")
 _POINT = re.compile(r"(not )?ok(?!\S)\s*+(\d{1,9}(?![^\s#]))?\s*+(?:-(?!\S))?(.*)")
 _PLAN = re.compile(r"1\.\.(\d{1,18})\s*+(?:#|$)")
 _CANCELLED = re.compile(r"# cancelled [1-9]")
+_NODE_TOTALS = re.compile(r"(?m)^# duration_ms \d")
 _DIRECTIVE = re.compile(r"(?i)(?<!\S)#\s*+(skip|todo\b|time=)")
 
 
@@ -39,6 +40,8 @@ class _Document:
     plan: int | None = None
     plan_came_last: bool = False
     numbers: list[int] = field(default_factory=list)
+    last_failure: str | None = None
+    """No test has passed since."""
 
     def ends_before(self, number: int | None) -> bool:
         return self.plan_came_last or (number == 1 and self.plan == len(self.numbers))
@@ -63,7 +66,7 @@ class _Level:
 
 def read_tap(text: str, recorder: Recorder, *, what: str, parent: str = "") -> None:
     """Read TAP. `parent` is the file that printed it, where a harness says so."""
-    reader = _Reader(recorder, what)
+    reader = _Reader(recorder, what, runs_all=bool(parent or _NODE_TOTALS.search(text)))
     for indent, line in _outside_yaml((len(each[1]), each[2]) for each in _LINE.finditer(text)):
         reader.read(indent, line)
     reader.finish(f"{parent} > " if parent else "")
@@ -85,7 +88,10 @@ def _outside_yaml(lines: Iterable[tuple[int, str]]) -> Iterator[tuple[int, str]]
 
 
 class _Reader:
-    def __init__(self, recorder: Recorder, what: str) -> None:
+    """`runs_all` says that the harness goes on after a failure, or says that it did not."""
+
+    def __init__(self, recorder: Recorder, what: str, *, runs_all: bool) -> None:
+        self._runs_all = runs_all
         self._recorder = recorder
         self._what = what
         self._levels = [_Level(0)]
@@ -130,6 +136,8 @@ class _Reader:
             number = len(numbers) + 1
         numbers.append(number)
         name = shorten(name or f"test {numbers[-1]}")
+        if result != SKIP:
+            level.document.last_failure = name if result == FAIL else None
         self._points += 1
         self._prefixed += len(name) * len(subtests)
         if self._points > TEST_RESULTS or self._prefixed > TEST_NAME_TOTAL:
@@ -167,6 +175,9 @@ class _Reader:
             self._recorder.problem(f"TAP: {problem}")
         if 0 < len(level.document.numbers) < (level.document.plan or 0):
             self._recorder.stopped_partway = True
+        last = level.document.last_failure
+        if last and level.document.plan_came_last and not (level.indent or self._runs_all):
+            self._recorder.may_have_stopped(last, "have the plan (1..N) printed first")
         level.document = _Document()
 
 
