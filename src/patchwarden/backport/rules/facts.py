@@ -153,25 +153,34 @@ class Facts:
         ]
 
     @cached_property
-    def tests_to_run(self) -> list[str]:
+    def _required_tests(self) -> dict[str, bool]:
+        """By our paths, each with whether it must run: a stand-in may take its place."""
         used = {review.case.upstream_path for review in self.reviews if review.case.used_by}
-        kept = [
-            self._moved_tests.get(path) or self.manifest.our_path(path)
+        return {
+            self._moved_tests.get(path) or self.manifest.our_path(path): not self.stand_ins
+            or self.manifest.our_path(path) in self.capture.file_statuses
             for path in self.manifest.required_tests
             if path not in used
-            and (not self.stand_ins or self.manifest.our_path(path) in self.capture.file_statuses)
-        ]
-        return list(dict.fromkeys(kept + self.stand_ins))
+        } | dict.fromkeys(self.stand_ins, True)
+
+    @cached_property
+    def tests_to_run(self) -> list[str]:
+        return [path for path, must_run in self._required_tests.items() if must_run]
 
     @cached_property
     def build_status(self) -> BuildStatus:
         if self.no_build:
             return "not_run"
-        return builds.status_of(self.build, self.capture.candidate_tree, self.test_outcomes)
+        outcomes = list(self._outcomes.values())  # a replaced test need not run, but may not fail
+        return builds.status_of(self.build, self.capture.candidate_tree, outcomes)
 
     @cached_property
     def test_outcomes(self) -> list[Outcome]:
         """What the build evidence shows about each test that had to run."""
+        return [self._outcomes[path] for path in self.tests_to_run]
+
+    @cached_property
+    def _outcomes(self) -> dict[str, Outcome]:
         results = (self.build and self.build.tests) or TestResults()
         files = {review.case.path: review.case for review in self.reviews}
 
@@ -181,7 +190,7 @@ class Facts:
             texts = texts_of(self.capture.sources, *entries) or [b""] * 4
             return Outcome(required_test(self.reader, path, texts), results)
 
-        return list(map(outcome, self.tests_to_run))
+        return {path: outcome(path) for path in self._required_tests}
 
     @cached_property
     def is_same_change(self) -> bool:
