@@ -11,6 +11,7 @@ from patchwarden.backport.manifest import FileCase, Sources
 from patchwarden.backport.path_classes import is_code
 from patchwarden.backport.records import PathClass
 from patchwarden.backport.rules.file_review import FileReview
+from patchwarden.backport.rules.in_literals import names_in_literals
 from patchwarden.findings import Finding
 from patchwarden.syntax.tokens.code import Code
 
@@ -31,31 +32,35 @@ def new_powers(reviews: Sequence[FileReview]) -> Iterator[Finding]:
             continue
         powers = code.language.dangerous_names
         is_test = review.case.path_class == PathClass.TEST
-        for token in filter(None, map(code.lexicon.get, powers)):
-            if token not in code.text or not _is_used_more(versions, token, is_test):
+        hidden = names_in_literals(code)
+        for name, power in powers.items():
+            own = code.lexicon.get(name)
+            tokens = [*([own] if own and own in code.text else []), *hidden.get(name, ())]
+            if not tokens or not _is_used_more(versions, name, is_test):
                 continue
             spans = (each.ours for each in review.outcomes if each.ours and each.code != "same")
-            found = (code.text.find(token, span.b0, span.b1) for span in spans)
-            at = next((at for at in found if at >= 0), code.text.find(token))
-            message = f"new code {powers[code.lexicon.spell(token)]}, and upstream's does not"
+            found = (code.text.find(each, span.b0, span.b1) for span in spans for each in tokens)
+            at = next((at for at in found if at >= 0), code.text.find(tokens[0]))
+            message = f"new code {power}, and upstream's does not"
             place = review.case.path, code.name_at(at, at + 1), code.line_of(at)
             yield Finding.of("dangerous_call", message, *place)
 
 
-def _is_used_more(versions: Versions, token: str, is_test: bool) -> bool:
-    uses = partial(_uses, token=token, is_test=is_test)
+def _is_used_more(versions: Versions, name: str, is_test: bool) -> bool:
+    uses = partial(_uses, name=name, is_test=is_test)
     if (gained := uses(versions.candidate) - uses(versions.baseline)) <= 0:
         return False
     return gained > uses(versions.fixed) - uses(versions.parent)
 
 
-def _uses(code: Code, token: str, is_test: bool) -> int:
+def _uses(code: Code, name: str, is_test: bool) -> int:
     """Without harmless methods, and without the `exit 1` by which a test fails."""
-    spelling = code.lexicon.spell(token)
-    harmless = [f".{token}("] if spelling in code.language.harmless_methods else []
-    if is_test and spelling == "exit":
+    token = code.lexicon[name]
+    harmless = [f".{token}("] if name in code.language.harmless_methods else []
+    if is_test and name == "exit":
         harmless += [f"{token}1", f"{token}(1)"]
-    return code.text.count(token) - sum(map(code.text.count, harmless))
+    in_literals = len(names_in_literals(code).get(name, ()))
+    return code.text.count(token) - sum(map(code.text.count, harmless)) + in_literals
 
 
 def bidirectional_text(case: FileCase, sources: Sources) -> Iterator[Finding]:
