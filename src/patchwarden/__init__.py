@@ -4,9 +4,7 @@ The library is the names in each subpackage's `__all__`; docs/library.md maps co
 The entry points are here as well, each imported on first use.
 """
 
-import importlib
-
-TYPE_CHECKING = False  # importing `typing` would put off the moment from which Ctrl-C is handled
+TYPE_CHECKING = False  # importing anything would put off the moment from which Ctrl-C is handled
 if TYPE_CHECKING:
     from patchwarden.audit import run_audit
     from patchwarden.batch import run_batch
@@ -52,4 +50,4 @@ _HOMES = {
 def __getattr__(name: str) -> object:
     if name not in _HOMES:
         raise AttributeError(f"module {__name__!r} has no attribute {name!r}")
-    return getattr(importlib.import_module(f"{__name__}.{_HOMES[name]}"), name)
+    return getattr(__import__(f"{__name__}.{_HOMES[name]}", fromlist=[name]), name)

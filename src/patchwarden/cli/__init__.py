@@ -1,13 +1,15 @@
-"""The command line's entry. It imports next to nothing until it can answer Ctrl-C."""
+"""The command line's entry. Until it can answer Ctrl-C it uses only what Python has loaded."""
 
 import _thread
 import os
-import signal
 import sys
 
 TYPE_CHECKING = False
 if TYPE_CHECKING:
+    import signal
     from typing import NoReturn
+else:
+    import _signal as signal  # `signal` adds only enums, and takes a millisecond or more to load
 
 _INTERRUPTED = 130
 
