@@ -208,6 +208,28 @@ def test_a_follow_up_may_only_repeat_or_move_the_lines_of_the_fix(world, later):
     assert "upstream_follow_up" not in [each.code for each in world.rows()["fix.patch"].findings]
 
 
+@pytest.mark.parametrize(
+    ("merge", "entry", "verdict"),
+    [
+        ("", f"- #12 Mend a regression from the\n  fix for {CVE}\n", "upstream_follow_up"),
+        (f"A follow-up to {CVE}", "", "upstream_follow_up"),
+        ("Mends a regression from #7", "", "upstream_follow_up"),
+        ("Mends a regression from #8. See #7", "", "equivalent"),
+        ("", f"- #12 Mend a regression\n- #7 Fix {CVE}, with a regression test\n", "equivalent"),
+    ],
+)
+def test_a_merge_or_the_changelog_may_say_what_is_a_follow_up(world, merge, entry, verdict):
+    upstream = world.upstream
+    fix = upstream.commit({"src/copy.c": with_guard(FIXED)}, "Guard (#7)")
+    later = upstream.commit({"src/copy.c": with_guard(with_check(BOUNDED))}, "Count the fields")
+    message = f"Merge pull request #12 from a/b\n\n{merge}"
+    merged = upstream.git("commit-tree", f"{later}^{{tree}}", "-p", fix, "-p", later, "-m", message)
+    upstream.git("reset", "--hard", merged)
+    upstream.commit({"Changes": entry}, "Write the news")
+    world.recipe({"fix.patch": header(fix) + diff(COPY, with_guard())})
+    assert world.verdicts() == {"fix.patch": verdict}
+
+
 def test_what_is_no_follow_up(world):
     commit = world.upstream.commit
     commit({"tests/copy.c": TEST}, f"Test {CVE}")

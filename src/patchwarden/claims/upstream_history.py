@@ -8,6 +8,7 @@ from typing import NamedTuple
 
 from patchwarden.claims.headers import cve_ids, read_claims
 from patchwarden.claims.lines import LineChange, commit_change, line_change
+from patchwarden.claims.pull_requests import PullRequests
 from patchwarden.claims.references import PUBLISHED, subject_of
 from patchwarden.limits.audit import FOLLOW_UP_DAYS
 from patchwarden.source.objects import Commit
@@ -44,7 +45,9 @@ class LaterHistory:
         self._repository, self.oldest = repository, oldest
         self._children: dict[str, list[Commit]] = defaultdict(list)
         self._naming: dict[str, list[Commit]] = defaultdict(list)
-        for commit in _log(repository, oldest, *PUBLISHED, *([f"^{release}"] if release else [])):
+        commits = _log(repository, oldest, *PUBLISHED, *([f"^{release}"] if release else []))
+        self._requests = PullRequests(repository, commits)
+        for commit in commits:
             for parent in commit.parents:
                 self._children[parent].append(commit)
             if len(commit.parents) == 1:
@@ -78,6 +81,10 @@ class LaterHistory:
             for commit in self._naming.get(cve, ()):
                 if commit.id not in skipped and (commit.time >= first or commit.id in after):
                     yield Related(weight(commit), commit, f"names {cve} too")
+        files = {path for fix in fixes for path in self._changes[fix]}
+        for commit, how in self._requests.amending(list(copies.values()), cves, after):
+            if commit.id not in skipped and files & commit_change(self._repository, commit).keys():
+                yield Related(Relation.AMENDS, commit, how)
         for fix in fixes:
             for commit in self._soon_after(fix):
                 if commit.id not in skipped and self._rewrites(commit, fix):
