@@ -7,6 +7,7 @@ from typing import Literal
 from msgspec import Struct
 
 from patchwarden import strict_json
+from patchwarden.errors import InputError
 from patchwarden.limits.source import BUILD_EVIDENCE_BYTES
 
 SCHEMA_VERSION = 1
@@ -45,6 +46,12 @@ def without_duration(name: str) -> str:
     """`reads a header (12 ms)` is the same test as `reads a header (13 ms)`."""
     bare = _DURATION.sub("", name)
     return name if bare == name else bare.rstrip() or name
+
+
+def refuse_with_no_build(evidence: object, *, no_build: bool) -> None:
+    """Evidence that `--no-build` would ignore could hide a failed build."""
+    if evidence is not None and no_build:
+        raise InputError("give --build-evidence or --no-build, not both")
 
 
 def load_build_evidence(path: Path) -> BuildEvidence:

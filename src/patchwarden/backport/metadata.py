@@ -2,6 +2,7 @@
 
 import re
 from collections.abc import Iterable
+from enum import StrEnum
 from pathlib import Path
 from typing import Annotated, Any
 
@@ -14,7 +15,13 @@ from patchwarden.errors import InputError
 from patchwarden.limits.backport import METADATA_BYTES, METADATA_ITEMS, METADATA_TEXT
 from patchwarden.source.objects import is_safe_path
 
-REPRODUCERS = ("hidden_functions", "reference_tests")
+
+class ReproducerName(StrEnum):
+    """The runners that metadata may name."""
+
+    HIDDEN_FUNCTIONS = "hidden_functions"
+    REFERENCE_TESTS = "reference_tests"
+
 
 _Text = Annotated[str, Meta(min_length=1, max_length=METADATA_TEXT)]
 _Texts = Annotated[tuple[_Text, ...], Meta(max_length=METADATA_ITEMS)]
@@ -156,9 +163,9 @@ def _checked(cve: str, entry: _Entry, what: str) -> Metadata:
         _check_symbols(what, "initialization_checks", re.split(r"->|::|\.", check.symbol))
         if not all(re.search(r"\w", each) for each in (check.initialize_anchor, check.use_anchor)):
             raise InputError(f"{what}: an anchor of {check.symbol} has no word; quote the code")
-    if semantic.reproducer not in (None, *REPRODUCERS):
+    if semantic.reproducer not in (None, *ReproducerName):
         raise InputError(
-            f"{what}: reproducer must name a registered runner ({' or '.join(REPRODUCERS)}); "
+            f"{what}: reproducer must name a registered runner ({' or '.join(ReproducerName)}); "
             "commands are never taken from metadata"
         )
     fixes = _fixes(entry, semantic.reference_commits or ())

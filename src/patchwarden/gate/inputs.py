@@ -6,7 +6,7 @@ from pathlib import Path
 from typing import NamedTuple, get_args
 
 from patchwarden.backport import CveInfo, Metadata, TestPolicy, load_cve_info
-from patchwarden.build_evidence import BuildEvidence, load_build_evidence
+from patchwarden.build_evidence import BuildEvidence, load_build_evidence, refuse_with_no_build
 from patchwarden.errors import InputError
 from patchwarden.source.devtool import DevtoolWorkspace, find_workspace, other_checkout
 from patchwarden.source.repository import Repository
@@ -70,11 +70,8 @@ def _kept(path: Path, *_: int) -> CveInfo:
 
 
 def evidence_of(path: Path | str | None, *, no_build: bool) -> BuildEvidence | None:
-    if path is None:
-        return None
-    if no_build:
-        raise InputError("give --build-evidence or --no-build, not both")
-    return load_build_evidence(Path(path))
+    refuse_with_no_build(path, no_build=no_build)
+    return None if path is None else load_build_evidence(Path(path))
 
 
 def check_policy(tests: str = "required", gate: str = Gate.EQUIVALENT) -> None:

@@ -10,6 +10,7 @@ from typing import TYPE_CHECKING, Final
 from patchwarden.backport import Reference
 from patchwarden.backport.gather.blobs import texts_of
 from patchwarden.backport.manifest import final_tests
+from patchwarden.backport.metadata import ReproducerName
 from patchwarden.backport.rules.required_tests import RequiredTest, required_test
 from patchwarden.errors import InputError
 from patchwarden.hidden import Evaluation
@@ -85,5 +86,8 @@ def _required_tests(reference: Reference) -> list[RequiredTest]:
 
 
 REGISTRY: Final[Mapping[str, Reproducer]] = MappingProxyType(
-    {"hidden_functions": _hidden_functions, "reference_tests": _reference_tests}
+    {
+        ReproducerName.HIDDEN_FUNCTIONS: _hidden_functions,
+        ReproducerName.REFERENCE_TESTS: _reference_tests,
+    }
 )

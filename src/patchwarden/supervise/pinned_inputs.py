@@ -12,6 +12,7 @@ from pathlib import Path
 from patchwarden import strict_json
 from patchwarden.attest import SigningKey, load_signing_key, require_private
 from patchwarden.backport import Reference, load_metadata
+from patchwarden.backport.metadata import ReproducerName
 from patchwarden.claims.pinning import pin_beforehand
 from patchwarden.errors import InputError
 from patchwarden.evidence import BuildPlan
@@ -117,7 +118,7 @@ def _pin(
             tests=request.tests,
         )
     reproducer = reference.manifest.reproducer if reference else None
-    if request.no_build and request.build_plan and reproducer != "reference_tests":
+    if request.no_build and request.build_plan and reproducer != ReproducerName.REFERENCE_TESTS:
         raise InputError("--no-build contradicts --build-cmd and --test-cmd; drop it, or them")
     return reference
 

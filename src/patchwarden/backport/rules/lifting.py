@@ -8,12 +8,13 @@ from collections.abc import Iterator, Sequence
 
 from patchwarden import reasons
 from patchwarden.backport.compare.own_logic import own_logic
+from patchwarden.backport.metadata import ReproducerName
 from patchwarden.backport.records import Hunk, PathClass
 from patchwarden.backport.rules.file_review import FileReview
 from patchwarden.findings import Finding
 from patchwarden.reasons import Trait
 
-UNSEEN_REPRODUCERS = frozenset({"hidden_functions"})
+UNSEEN_REPRODUCERS = frozenset({ReproducerName.HIDDEN_FUNCTIONS})
 """Those whose cases the patch's author cannot read."""
 
 _UNSEEN_BY_TOKENS = {

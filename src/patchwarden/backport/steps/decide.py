@@ -15,7 +15,7 @@ from patchwarden.backport.records import (
 )
 from patchwarden.backport.rules import context, ladder
 from patchwarden.backport.rules.facts import Facts
-from patchwarden.build_evidence import BuildEvidence
+from patchwarden.build_evidence import BuildEvidence, refuse_with_no_build
 from patchwarden.errors import InputError
 from patchwarden.findings import Finding, worst_first
 from patchwarden.limits.backport import REPORTED_ITEMS
@@ -45,8 +45,7 @@ def decide(
             "the capture was made for another manifest; run `patchwarden capture` again",
             code="manifest_mismatch",
         )
-    if build and no_build:
-        raise InputError("give --build-evidence or --no-build, not both")
+    refuse_with_no_build(build, no_build=no_build)
     circumstances = circumstances or Circumstances()
     facts = Facts(shared_reader(), manifest, capture, build, no_build, reproducer, circumstances)
     findings = [finding for rule in ladder.RULES for finding in rule(facts)]
