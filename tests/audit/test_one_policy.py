@@ -230,6 +230,23 @@ def test_a_merge_or_the_changelog_may_say_what_is_a_follow_up(world, merge, entr
     assert world.verdicts() == {"fix.patch": verdict}
 
 
+@pytest.mark.parametrize("message", ["Fixes: {upper}", "After v1-1-g{id}", 'See "{subject}"'])
+def test_a_follow_up_may_spell_the_fix_in_other_ways(world, message):
+    subject = world.upstream.git("log", "-1", "--format=%s", world.fix)
+    message = message.format(upper=world.fix[:9].upper(), id=world.fix[:9], subject=subject)
+    world.upstream.commit({"src/copy.c": with_guard(FIXED)}, message)
+    world.recipe({"fix.patch": world.good})
+    assert world.verdicts() == {"fix.patch": "upstream_follow_up"}
+
+
+def test_a_commit_that_undoes_the_fix_is_a_revert_whatever_it_says(world):
+    world.upstream.commit({"src/copy.c": COPY}, "Mend the build")
+    world.recipe({"fix.patch": world.good})
+    assert world.verdicts() == {"fix.patch": "upstream_revert"}
+    world.upstream.commit({"src/copy.c": FIXED}, "Once more")
+    assert world.verdicts() == {"fix.patch": "equivalent"}
+
+
 def test_what_is_no_follow_up(world):
     commit = world.upstream.commit
     commit({"tests/copy.c": TEST}, f"Test {CVE}")

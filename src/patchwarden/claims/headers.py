@@ -18,7 +18,9 @@ _CVE_FIELD = re.compile(
 )
 _FIELD = re.compile(r"[ \t#]*+([A-Za-z][\w-]*+(?: [Cc]ommits?| [Ss]tatus)?)[ \t]*+:(?!//)")
 _CITING = re.compile(r"upstream[-_ ](?:status|commits?)|origin|applied-upstream", re.I)
-_PICKED = re.compile(r"(?:cherry[- ]picked|backported) from commit:?\s++([0-9a-f]{7,64})\b", re.I)
+_PICKED = re.compile(
+    r"(?:cherry[- ]picked|backported) from(?: commit)?:?\s++([0-9a-f]{7,64})\b", re.I
+)
 _STABLE = re.compile(
     r"^(?:commit ([0-9a-f]{40}) upstream|\[ ?upstream commit ([0-9a-f]{40}) ?\])", re.I | re.M
 )

@@ -1,14 +1,15 @@
 """Follow-ups that no message of their own ties to a fix by its id or its CVE.
 
 Upstream may say so in the merge of a pull request, by the number of the fix's request, or in its
-changelog. These are looser ties, so each needs a word such as "regression" beside it.
+changelog. These are looser ties, so each needs a word such as "regression" beside it. Or it may
+quote the fix's subject.
 """
 
 import re
 from collections import defaultdict
 from collections.abc import Iterable, Iterator, Mapping, Sequence
 
-from patchwarden.claims.headers import cve_ids
+from patchwarden.claims.headers import cve_ids, first_paragraph
 from patchwarden.limits.audit import CITED_COMMITS
 from patchwarden.source.objects import Commit
 from patchwarden.source.repository import Repository
@@ -21,6 +22,7 @@ _NUMBER = re.compile(r"(?:(?<![\w/])[#!]|/pull/|/merge_requests/)(\d{1,7})\b")
 _OWN_NUMBER = re.compile(
     r"\AMerge pull request #(\d+)|\A.*\(#(\d+)\)$|^See merge request \S*!(\d+)$", re.M
 )
+_QUOTED = re.compile(r'"([^"]{12,200})"|\A(?:fixup|squash|amend)! (.+)')
 _CHANGELOG = re.compile(r"(?i)(?:[^/]+/)?(?:changes|change_?log|news|history)(?:\.(?:md|rst|txt))?")
 _NEXT_ENTRY = re.compile(r"\n(?=[ \t]*+(?:\n|[-*+o] |#\d+(?: #\d+)*  ))")
 
@@ -32,10 +34,13 @@ class PullRequests:
         self._repository = repository
         self._by_number: dict[str, list[Commit]] = defaultdict(list)
         self._amending: dict[str, list[Commit]] = defaultdict(list)
+        self._quoting: dict[str, list[Commit]] = defaultdict(list)
         self._entries: dict[str, list[tuple[str, str]]] = {}
         for commit in commits:
             if number := _number_of(commit):
                 self._by_number[number].append(commit)
+            for quoted in map("".join, _QUOTED.findall(commit.message)):
+                self._quoting[" ".join(quoted.split())].append(commit)
             if _AMENDS.search(commit.message):
                 for name in {*_blamed_numbers(commit.message), *cve_ids(commit.message)} - {number}:
                     self._amending[name].append(commit)
@@ -48,6 +53,10 @@ class PullRequests:
         merging = [each for each in after.values() if each.parents[0] not in known]
         numbers = sorted(set(filter(None, map(_number_of, [*fixes, *merging]))))
         named = [(c, f"amends #{each}") for each in numbers for c in self._amending.get(each, ())]
+        for fix in fixes:
+            quoting = self._quoting.get(first_paragraph(fix.message), ())
+            plain = (each for each in quoting if len(each.parents) == 1)
+            named += [(each, f"quotes the subject of {fix.id[:12]}") for each in plain]
         for cve in cves:
             merges = (each for each in self._amending.get(cve, ()) if len(each.parents) > 1)
             named += [(each, f"was merged as a follow-up for {cve}") for each in merges]

@@ -16,7 +16,8 @@ from patchwarden.source.repository import Repository
 
 SHORT = 7
 
-_ID = re.compile(r"\b[0-9a-f]{7,64}\b")
+_ID = re.compile(r"(?:\b|(?<=-g))[0-9a-f]{7,64}\b")
+"""Also at the end of what `git describe` prints."""
 _REQUEST_NUMBER = re.compile(r"(?: \(#\d+\))+$")
 _BRANCH_LABEL = re.compile(r"^(?:\[[^\]]{1,40}\] ?)+")
 _REVERT = re.compile(r"\b(?:revert|back(?:s|ed|ing)? ?out\b|roll(?:s|ed)? ?back\b|undo)", re.I)
@@ -51,7 +52,7 @@ class LaterHistory:
             for parent in commit.parents:
                 self._children[parent].append(commit)
             if len(commit.parents) == 1:
-                names = [each[:SHORT] for each in _ID.findall(commit.message)]
+                names = [each[:SHORT] for each in _ID.findall(commit.message.lower())]
                 for name in {*names, *cve_ids(commit.message), title_of(subject_of(commit))}:
                     self._naming[name].append(commit)
         self._edits: dict[str, list[tuple[str, str, str]]] = {}
@@ -87,7 +88,14 @@ class LaterHistory:
                 yield Related(Relation.AMENDS, commit, how)
         for fix in fixes:
             for commit in self._soon_after(fix):
-                if commit.id not in skipped and self._rewrites(commit, fix):
+                if commit.id in skipped:
+                    continue
+                if self._undoes(commit, fix):
+                    if not self._is_taken_back(
+                        commit, fix, [*copies.values(), *self._soon_after(fix)]
+                    ):
+                        yield Related(Relation.REVERTS, commit, f"undoes {fix.id[:12]}")
+                elif self._rewrites(commit, fix):
                     yield Related(Relation.TOUCHES, commit, f"rewrites lines of {fix.id[:12]}")
 
     def expect(self, fixes: Iterable[Commit]) -> None:
@@ -163,6 +171,14 @@ class LaterHistory:
         plain = (commit for commit in found if len(commit.parents) == 1)
         return sorted(plain, key=lambda commit: (commit.time, commit.id))
 
+    def _undoes(self, commit: Commit, fix: Commit) -> bool:
+        """Whether its change of code is the fix's in reverse, whatever its message says."""
+        brought = commit_change(self._repository, fix) if commit.id in self._edits else {}
+        if not brought or not brought.keys() <= {edit[0] for edit in self._edits[commit.id]}:
+            return False
+        reverse = {path: LineChange(each.removed, each.added) for path, each in brought.items()}
+        return commit_change(self._repository, commit) == reverse
+
     def _rewrites(self, commit: Commit, fix: Commit) -> bool:
         """Whether it removes a line that the fix brought."""
         brought = self._changes[fix]
@@ -213,7 +229,7 @@ def title_of(subject: str) -> str:
 
 
 def _cites(commit: Commit, fix: Commit) -> bool:
-    return any(map(fix.id.startswith, _ID.findall(commit.message)))
+    return any(map(fix.id.startswith, _ID.findall(commit.message.lower())))
 
 
 def _is_particular(line: bytes) -> bool:
