@@ -107,6 +107,11 @@ def test_a_cve_added_to_an_old_patch_needs_review(committed, way):
     assert committed.verdicts(since="HEAD") == {name: "cve_added_to_patch"}
 
 
+def test_so_does_one_that_was_renamed_and_edited_at_once(committed):
+    edited = header(committed.fix, cve=f"{CVE} {SECOND_CVE}") + diff(COPY, FIXED + "/* Safe. */\n")
+    assert replace_recipe(committed, {"new.patch": edited}) == {"new.patch": "cve_added_to_patch"}
+
+
 def test_unless_the_cited_commit_names_it(world):
     fix = world.upstream.commit({"src/copy.c": with_guard(FIXED)}, f"Fix {SECOND_CVE}")
     change = diff(COPY, with_guard())

@@ -7,23 +7,34 @@ from collections.abc import Iterator
 from msgspec.structs import replace
 
 from patchwarden.audit.formats.audited_folder import AuditedFolder
+from patchwarden.audit.formats.patch_file import header_of
 from patchwarden.audit.jobs.schedule import Scheduler
 from patchwarden.audit.plan import ListedPatch, Plan, Series, row_for
 from patchwarden.audit.records import Row
+from patchwarden.claims.headers import read_claims
+from patchwarden.claims.upstream_history import SHORT
 from patchwarden.findings import Finding, Note
 
 _CHANGED_LINE = re.compile(rb"^[-+](?![-+]{2}|- \r?$).*", re.M)
 
 
 def with_added_cves(series: Series, earlier: Plan) -> Series:
-    """Mark the CVEs that each patch did not have before, under this name or another."""
+    """Mark the CVEs that each patch did not have before, under this name or another.
+
+    A patch that cites the same commits as an old one is taken for it, however it was edited.
+    """
     old = [step for each in _all(earlier) if each.project == series.project for step in each.steps]
     by_path = {step.path: step for each in _all(earlier) for step in each.steps}
     by_change = {_change(step): step for step in old}
+    by_citation = defaultdict(list)
+    for step in old:
+        by_citation[_cited(step)].append(step)
     steps = []
     for step in series.steps:
         was = by_path.get(step.path) or (by_change.get(_change(step)) if _change(step) else None)
-        added = tuple(cve for cve in step.cves if cve not in was.cves) if was else ()
+        before = [was] if was else by_citation[_cited(step)] if _cited(step) else []
+        had = {cve for each in before for cve in each.cves}
+        added = tuple(cve for cve in step.cves if cve not in had) if before else ()
         steps.append(replace(step, added_cves=added))
     return replace(series, steps=tuple(steps))
 
@@ -87,6 +98,11 @@ def _all(plan: Plan) -> Iterator[Series]:
 
 def _change(step: ListedPatch) -> tuple[bytes, ...]:
     return tuple(_CHANGED_LINE.findall(step.data or b""))
+
+
+def _cited(step: ListedPatch) -> frozenset[str]:
+    claims = read_claims(header_of(step.data or b""))
+    return frozenset(each[:SHORT] for each in claims.cited or claims.picked or claims.exported)
 
 
 def _is_kept(old: ListedPatch, series: Series) -> bool:
