@@ -31,6 +31,30 @@ def python(line):
 
 
 @pytest.mark.parametrize(
+    ("recipe", "files", "expected"),
+    [
+        ("", {"conf/distro/a.conf": DROP.replace("remove", "remove:pn-demo")}, UNSURE),
+        ("", {"conf/distro/a.conf": DROP.replace("remove", "remove:pn-other")}, APPLIED),
+        ("", {"conf/machine/include/a.inc": 'INHERIT += "k"', "classes/k.bbclass": OFF}, UNSURE),
+        ("", {"conf/distro/a.conf": 'INHERIT += "uninative ${MORE}"'}, APPLIED),
+        ('EXTERNALSRC = "/src"', {}, UNSURE),
+        ("unset do_patch", {}, UNSURE),
+        ("def src_patches(d):\n    return []", {}, UNSURE),
+        ('SRC_URI += "https://example.org/more.tar;subdir=${BP};striplevel=1"', {}, EDITED),
+        ('SRC_URI += "https://example.org/tests.tar;subdir=${BP}"', {}, APPLIED),
+        ('SRC_URI += "git://example.org/more;destsuffix=${BP}/vendor"', {}, APPLIED),
+    ],
+)
+def test_what_else_can_keep_a_patch_from_the_build(tmp_path, recipe, files, expected):
+    assert fates(plan(tmp_path, recipe, files)) == expected
+
+
+def test_a_status_that_python_sets_needs_a_patch_too(tmp_path):
+    recipe = python("d.setVarFlag('CVE_STATUS', 'CVE-2030-7777', 'backported-patch: done')")
+    assert fates(plan(tmp_path, recipe), "demo_1.2.bb") == {"cve_status_without_patch"}
+
+
+@pytest.mark.parametrize(
     ("recipe", "text", "expected"),
     [
         ("inherit k", OFF, NEVER),

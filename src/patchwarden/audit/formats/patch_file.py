@@ -15,7 +15,7 @@ from patchwarden.source.patch.series import text_of
 _FIRST_HUNK = re.compile(rb"^(?:@@ -\d|\*{15}|GIT binary patch)", re.M)
 _LATER_PROSE = re.compile(rb"\n(?:From [0-9a-f]{40} |Subject:|Upstream-|Origin:|CVE ?:)")
 _FILE_NAME = re.compile(
-    rb"^(?:---|\+\+\+|\*\*\*|Index:|diff|rename from) (?:[^\t\r\n]*/)?\"?([^\s/\"]++)", re.M
+    rb"\n(?:---|\+\+\+|\*\*\*|Index:|diff|rename from) (?:[^\t\r\n]*/)?\"?([^\s/\"]++)"
 )
 _DIFF = re.compile(rb"^(?:@@ -\d|\*{15}$|diff --git )", re.M)
 BACKUP_SUFFIXES = ("~", ".orig", ".rej")
@@ -73,5 +73,5 @@ def is_diff(data: bytes | None) -> bool:
 
 def file_names(step: ListedPatch) -> set[bytes]:
     """The names, without folders, of the files that a patch may touch."""
-    names = set(_FILE_NAME.findall(without_encoding(step.data or b""))) - {b"null"}
+    names = set(_FILE_NAME.findall(b"\n" + without_encoding(step.data or b""))) - {b"null"}
     return {_COPY_SUFFIX.sub(b"", name) for name in names}

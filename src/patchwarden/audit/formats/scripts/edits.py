@@ -23,7 +23,8 @@ ELSEWHERE = "/elsewhere"
 """Stands for a folder that is not known to be in the source."""
 
 _PATH_WORD = re.compile(r"[\w+@.-]++")
-_NAMING_LINE = re.compile(rb"^[ \tX]*+(?:---|\+\+\+|\*\*\*|Index:|diff|rename|copy) (.*)", re.M)
+_NAMING_LINE = re.compile(rb"\n[ \tX]*+(?:---|\+\+\+|\*\*\*|Index:|diff|rename|copy) (.*)")
+"""A search for a line end is several times quicker than one for `^`."""
 _WILDCARD = re.compile(rf"[*?\[{ANY}]")
 
 
@@ -76,7 +77,7 @@ def with_edits_doubted(
 def _doubt(patch: ListedPatch, edits: Sequence[Edit], source: str) -> Finding | None:
     data = without_encoding(patch.data or b"")
     own = os.path.basename(patch.path)
-    names = " ".join([own, patch.directory, *map(os.fsdecode, _NAMING_LINE.findall(data))])
+    names = " ".join([own, patch.directory, *map(os.fsdecode, _NAMING_LINE.findall(b"\n" + data))])
     words = set(re.split(r'[\s/"]', names))
     edits = [each for each in edits if _may_concern(each, source, names, words)]
     paths = sorted(filter(is_product_path, paths_changed_by(data, patch.strip))) if edits else []

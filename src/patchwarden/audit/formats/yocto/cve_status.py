@@ -4,6 +4,7 @@ import os
 import re
 from collections import defaultdict
 from collections.abc import Iterator, Sequence
+from functools import cache
 from typing import NamedTuple
 
 from msgspec.structs import replace
@@ -18,6 +19,7 @@ from patchwarden.findings import Finding
 
 _BY_A_PATCH = ("backported-patch", "patched")
 _BY_THE_RELEASE = ("fixed-version", "cpe-stable-backport")
+_SET_IN_PYTHON = re.compile(r"""setVarFlag\(\s*+['"]CVE_STATUS['"],([^,]++),\s*+f?['"]([^'"]*+)""")
 
 
 class Declared(NamedTuple):
@@ -31,7 +33,13 @@ class Declared(NamedTuple):
 def declared_patched(recipe: Recipe) -> list[Declared]:
     """List the CVEs whose status says that a patch fixes them, alone or in a group."""
     view = View(recipe.variables)
-    return [each for each in _statuses(recipe, view) if _claims_a_patch(each.status, view)]
+    claims_a_patch = cache(lambda status: _claims_a_patch(status, view))
+    return [
+        Declared(cve, status, file)
+        for cves, status, file in _statuses(recipe, view)
+        if claims_a_patch(status)
+        for cve in cve_ids(cves)
+    ]
 
 
 def with_declared_cves(patch: ListedPatch, declared: Sequence[Declared]) -> ListedPatch:
@@ -70,16 +78,21 @@ def rows_without_patch(
         yield row_for(subject, recipe, Finding.of("cve_status_without_patch", message))
 
 
-def _statuses(recipe: Recipe, view: View) -> Iterator[Declared]:
+def _statuses(recipe: Recipe, view: View) -> Iterator[tuple[str, str, str]]:
+    """The text that names the CVEs, their status, and the file that gives it."""
     for flag, file in recipe.flag_files.items():
         group, _, key = flag.partition("[")
         if group == "CVE_STATUS":
-            cves = cve_ids(key)
+            cves = key
         elif key == "status]" and group in (view.get("CVE_STATUS_GROUPS") or "").split():
-            cves = cve_ids(view.get(group) or "")
+            cves = view.get(group) or ""
         else:
             continue
-        yield from (Declared(cve, view.get(flag) or "", file) for cve in cves)
+        yield cves, view.get(flag) or "", file
+    for function in recipe.functions:
+        if function.is_python and "CVE_STATUS" in function.body:
+            for cve, status in _SET_IN_PYTHON.findall(function.body):
+                yield cve, status, recipe.path
 
 
 def _claims_a_patch(status: str, view: View) -> bool:

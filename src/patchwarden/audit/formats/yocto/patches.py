@@ -62,7 +62,11 @@ def _own_patching(recipe: Recipe) -> str | None:
         return f"{NO_PATCHING} is set in some builds, or to a value that only some versions obey"
     if changes_patch_task(recipe):
         return "Python in the recipe or one of its classes changes the task do_patch"
+    if View(recipe.variables, Bound.MOST, of_words=True).get("EXTERNALSRC"):
+        return "EXTERNALSRC is set, and a build from that folder applies no patch"
     for function in recipe.functions:
+        if function.name == "src_patches":
+            return "the recipe or one of its classes replaces the function that lists its patches"
         replaces = (
             _REPLACES_DO_PATCH.search(function.name) and "patch_do_patch" not in function.body
         )

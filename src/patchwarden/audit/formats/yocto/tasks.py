@@ -43,10 +43,12 @@ def with_tasks_doubted(
     if not fixes:
         return list(patches)
     view = View(recipe.variables)
-    source = Sources(view, urls).top
+    sources = Sources(view, urls)
+    source = sources.top
     names = {os.fsdecode(name) for patch in fixes for name in file_names(patch)}
     edits = [edit for each in recipe.functions for edit in _edits(each, view, source, own_file)]
     edits += (each for each in _unpacked(urls, view) if each.pattern.startswith(f"{source}/"))
+    edits += (each for each in _fetched(sources) if each.pattern.startswith(f"{source}/"))
     for function in recipe.core_functions:
         if any(name in function.body for name in names):
             found = _edits(function, view, source, own_file, start=ELSEWHERE)
@@ -61,6 +63,20 @@ def _unpacked(urls: Sequence[Url], view: View) -> Iterator[Edit]:
             place = os.path.join(view.expand("${UNPACKDIR}"), url.parameters.get("subdir", ""))
             path = os.path.normpath(os.path.join(place, url.name))
             yield from (Edit(each, "do_unpack", url.text[:80]) for each in (path, f"{path}/{ANY}"))
+
+
+def _fetched(sources: Sources) -> Iterator[Edit]:
+    """So may anything in a further archive or checkout that is put into the source.
+
+    An archive at the top of the source, such as a test suite, brings a folder of its own.
+    """
+    for url in sources.urls:
+        folder = url.parameters.get("destsuffix") or url.parameters.get("subdir")
+        if folder and url.name is None and url != sources.main and not url.is_applied:
+            place = os.path.normpath(os.path.join(sources.value("UNPACKDIR"), folder))
+            is_flat = url.is_git or "striplevel" in url.parameters or place != sources.top
+            name = ANY if is_flat else os.path.basename(url.location)
+            yield Edit(f"{place}/{name}", "do_unpack", url.text[:80])
 
 
 def _edits(

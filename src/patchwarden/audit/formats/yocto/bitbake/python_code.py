@@ -2,6 +2,7 @@
 
 import re
 from collections.abc import Collection, Iterator
+from functools import lru_cache
 from typing import NamedTuple
 
 from patchwarden.audit.formats.yocto.bitbake.recipe import Recipe
@@ -89,6 +90,11 @@ def _run_at_parse(recipe: Recipe) -> list[Function]:
     running = [each for each in python if not each.name or each.name in recipe.handlers]
     others = {each.name: each for each in python if each.name and each.name not in recipe.handlers}
     for function in running:
-        called = {*_CALL.findall(function.body), *re.findall(r"exec_func\(.(\w++)", function.body)}
-        running += [others.pop(name) for name in sorted(called & others.keys())]
+        running += [others.pop(name) for name in sorted(_called(function.body) & others.keys())]
     return running
+
+
+@lru_cache(maxsize=1024)
+def _called(body: str) -> frozenset[str]:
+    """Cached, since many recipes inherit one class."""
+    return frozenset({*_CALL.findall(body), *re.findall(r"exec_func\(.(\w++)", body)})

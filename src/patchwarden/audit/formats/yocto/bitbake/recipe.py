@@ -3,6 +3,7 @@
 A file that only some builds read is followed as well, and what it sets holds only in some builds.
 """
 
+import glob
 import os
 import re
 from copy import copy
@@ -27,6 +28,7 @@ from patchwarden.source.patch.series import text_of
 VARIANTS = ("native", "nativesdk", "cross", "crosssdk", "cross-canadian")
 
 _CLASS_FOLDERS = ("classes-recipe", "classes", "classes-global")
+_CONFIGURATIONS = ("distro", "machine")
 _SUFFIX = re.compile(r"^nativesdk-|-(?:native|cross|initial|crosssdk|cross-canadian)$")
 _DEFAULTS = {
     "PN": "${__file_name}",
@@ -129,9 +131,30 @@ class RecipeReader:
                 settings.files.clear()
                 try:
                     self._follow(settings, f"{layer}/conf/layer.conf", 0, sure=True)
+                    self._configure(settings, layer)
                 except PatchwardenError as error:
                     settings.problem, settings.foreign = str(error), False
         return settings
+
+    def _configure(self, settings: Recipe, layer: str) -> None:
+        """What the layer's distributions and machines do to sources holds in some builds."""
+        patterns = (f"{glob.escape(layer)}/conf/{each}/**" for each in _CONFIGURATIONS)
+        for path in sorted(path for each in patterns for path in glob.glob(each, recursive=True)):
+            if not (path.endswith((".conf", ".inc")) and self._folder.has(path)):
+                continue
+            data = self._read(path)
+            if b"SRC_URI" not in data and (b"INHERIT" not in data or layer == self._core):
+                continue
+            for each in _parse(data, self._folder.relative(path)):
+                if isinstance(each, Assign) and each.name.startswith("SRC_URI:"):
+                    settings.variables.assign(each, sure=False)
+                elif isinstance(each, Assign) and each.name.partition(":")[0] == "INHERIT":
+                    own = " ".join(filter(self._is_own_class, each.value.split()))
+                    settings.variables.assign(Assign("INHERIT", "+=", own), sure=False)
+
+    def _is_own_class(self, name: str) -> bool:
+        files = self._files_of_class(name)
+        return any(not (self._core and is_within(each, self._core)) for each in files)
 
     def _finish(self, recipe: Recipe) -> None:
         for name in (each.partition(":")[0] for each in recipe.extensions):
@@ -180,6 +203,8 @@ class RecipeReader:
             recipe.handlers.update(argument.split())
         elif keyword == "unset":
             recipe.variables.unset(argument, sure=sure)
+            if argument == "do_patch":
+                recipe.variables.assign(Assign(NO_PATCHING, "=", "1"), sure=False)
         elif keyword == "addtask":
             is_patch = argument.split()[0] in ("patch", "do_patch")
             if is_patch and recipe.variables.has(NO_PATCHING):
