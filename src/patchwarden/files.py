@@ -13,8 +13,8 @@ def read_bytes(path: Path, *, limit: int, what: str) -> bytes:
     """Read a user's file, or refuse it if it is longer than `limit` bytes."""
     chunks, size = [], 0
     try:
-        with open(path, "rb") as file:
-            while size <= limit and (chunk := file.read(1 << 20)):
+        with open(path, "rb", buffering=0) as file:
+            while size <= limit and (chunk := file.read(1 << 16)):
                 chunks.append(chunk)
                 size += len(chunk)
     except (OSError, ValueError) as error:
