@@ -107,6 +107,16 @@ def test_make_excuses_a_failure_only_if_it_kept_going(tmp_path, read):
         assert not never_passes(read, output(f"make {option} check", tmp_path, {}))
 
 
+@pytest.mark.parametrize("rest", ["; @false", "; @kill -SEGV $$$$", "absent"])
+def test_an_error_of_make_that_no_test_explains_never_passes(tmp_path, read, rest):
+    rules = f"check: a b\na: ; @echo PASS: a\nb: {rest}\n"
+    assert never_passes(read, output("make -k check", tmp_path, {"Makefile": rules}))
+
+
+def test_nor_does_a_job_that_failed_after_its_last_test(read):
+    assert never_passes(read, "1..1\nok 1 a\nError: Process completed with exit code 1.\n")
+
+
 def test_go_excuses_a_failure_only_if_it_started_a_later_test(read):
     log = re.sub(r'.*"Test":"TestLast".*\n', "", sample("go-fail.json"))
     assert "after example.org/pkt.TestStops failed" in never_passes(read, log)[0]

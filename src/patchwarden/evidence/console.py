@@ -11,7 +11,7 @@ _ESCAPES = re.compile(
     r"|\[[0-9;?]*+[A-Za-z]|\(B)"
 )
 _CLOCK = r"\d\d:\d\d:\d\d(?:[.,]\d{1,9})?"
-_MOMENT = rf"\d{{4}}-\d\d-\d\d[T ]{_CLOCK}(?:Z|[+-]\d\d:?\d\d)?"
+_MOMENT = rf"\d{{4}}[-/]\d\d[-/]\d\d[T ]{_CLOCK}(?:Z|[+-]\d\d:?\d\d)?"
 _GITLAB = re.compile(rf"{_MOMENT} ([0-9a-f]{{2}}[OE])(?:([+ ])|$)")
 _STAMP = re.compile(
     r"(?m)^\ufeff?(?:"
@@ -30,6 +30,9 @@ _STOP_SIGNS = {
     "make was interrupted": (
         r"g?make(?:\[\d++\])?: \*\*\* \[[^\n\]]*+\] (?:Interrupt|Terminated|Hangup|Killed)"
     ),
+    "a command of make died from a signal": (
+        r"g?make(?:\[\d++\])?: \*\*\* \[[^\n\]]*+\] (?:Error (?:129|1[3-5]\d)\b|(?!Error )[A-Z])"
+    ),
     "the CI job was cancelled, or its log was cut": (
         r"(?:Error: )?The operation was canceled\.|Finished: ABORTED|Job's log exceeded limit"
         r"|ERROR: Job failed: (?:canceled|execution took longer)"
@@ -38,6 +41,10 @@ _STOP_SIGNS = {
     "Surefire's test process died": r"\[ERROR\] .{0,300}The forked VM terminated without",
 }
 _STOP_SIGN = re.compile(f"(?m)^(?:{'|'.join(f'({sign})' for sign in _STOP_SIGNS.values())})")
+_COMMAND_FAILED = re.compile(
+    r"(?m)^(?:g?make(?:\[\d++\])?: \*\*\* |ninja: build stopped|Finished: FAILURE"
+    r"|(?:Error: )?Process completed with exit code [1-9]|ERROR: Job failed: )"
+)
 _MAKE_FAILED = re.compile(r"(?m)^g?make(?:\[\d++\])?: \*\*\* \[[^\n\]]*+\] Error \d")
 _MAKE_KEPT_GOING = re.compile(r"(?m)^g?make(?:\[\d++\])?: Target .{1,500} not remade because of")
 
@@ -56,6 +63,7 @@ def read_stop_signs(text: str, recorder: Recorder) -> None:
     problems = list(_STOP_SIGNS)
     for sign in _STOP_SIGN.finditer(text):
         recorder.problem(problems[(sign.lastindex or 1) - 1])
+    recorder.shows_failed_command |= bool(_COMMAND_FAILED.search(text))
     if _MAKE_FAILED.search(text) and not _MAKE_KEPT_GOING.search(text):
         advice = "give make -k, or -i if one rule runs the tests"
         recorder.may_have_stopped("a rule of make", advice)

@@ -83,6 +83,8 @@ class Recorder:
         self.hides_failures: str | None = None
         """Why a report may list a failed test as passed. Only an exit status of 0 clears it."""
         self.possible_stops: dict[str, None] = {}
+        self.shows_failed_command = False
+        """Make or a CI service says that something failed, which a failed test would explain."""
         self._faulted = self._exited_badly = False
         self._characters = 0
         self._results: dict[str, list[Result]] = defaultdict(list)
@@ -127,6 +129,8 @@ class Recorder:
             self.problem(f"{subject}: exit status {status}, yet no test is reported as failed")
 
     def finish(self) -> TestLog:
+        if self.shows_failed_command and self.count and not (self.failures or self._problems):
+            self.problem("make, ninja or the CI job failed, yet no test is reported as failed")
         results = {name: "".join(each) for name, each in self._results.items()}
         return TestLog(
             results=results,
