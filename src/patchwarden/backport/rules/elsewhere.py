@@ -21,6 +21,8 @@ def likely_host(fix_files: Sequence[FileReview], reviews: Sequence[FileReview]) 
     places = (each.place for review in fix_files for each in review.outcomes if each.place)
     if any(p.fit in (Fit.EXACT, Fit.MERGED) and p.start < p.end for p in places):
         return None
+    if any(each.code == "hunk_missing" for review in fix_files for each in review.outcomes):
+        return None
     versions = [review.versions for review in fix_files if review.versions]
     theirs = [unit for each in versions for unit in _changed(each.parent, each.fixed)]
     theirs, shares = theirs[:_MOST_STATEMENTS], {}
