@@ -20,7 +20,10 @@ _NEXT_LINE = ("\0", '"')
 def names_in_literals(code: Code) -> dict[str, list[str]]:
     """For each dangerous name, the literal's first token, once for each use in a field."""
     found: dict[str, list[str]] = defaultdict(list)
-    for token, literal in () if code.exact else _literals(code):
+    spellings = map(code.lexicon.spell, set(code.text))
+    if code.exact or not any(_FORMATTED.match(s) or _OPENER.search(s) for s in spellings):
+        return found
+    for token, literal in _literals(code):
         for name in _names_in_fields(literal):
             found[name] += [token] if name in code.language.dangerous_names else []
     return found
