@@ -58,6 +58,14 @@ SAMPLES = {
     "python": Sample(
         "import a\ndef parse(n):\n", "", "  %s(n)\n", "#", "import", True, "eval", "skipTest"
     ),
+    "php": Sample(
+        "<?php\nuse a\\B;\nfunction parse($n) {\n", "}\n", "  %s($n);\n", "//", "use", False,
+        "passthru", "markTestIncomplete",
+    ),
+    "ruby": Sample(
+        "require 'a'\ndef parse(n)\n", "end\n", "  %s(n)\n", "#", "require", True,
+        "instance_eval", "pending",
+    ),
     "rust": Sample(
         "use a::b;\nfn parse(n: u8) {\n", "}\n", "  %s(n);\n", "//", "use", False, "abort",
         "ignore",

@@ -57,11 +57,13 @@ _BUILD_NAMES = _words(
     "makefile gnumakefile cmakelists.txt meson.build meson_options.txt meson.options configure "
     "kconfig kbuild setup.py setup.cfg pyproject.toml package.json package-lock.json cargo.toml "
     "cargo.lock build.rs go.mod go.sum pom.xml dockerfile manifest.in tox.ini noxfile.py "
-    "requirements.txt"
+    "requirements.txt rakefile gemfile gemfile.lock extconf.rb composer.json composer.lock"
 )
-_BUILD_SUFFIXES = _words(".am .ac .m4 .mk .mak .cmake .gradle .bazel .bzl .gyp .gn .vcxproj .sln")
+_BUILD_SUFFIXES = _words(
+    ".am .ac .m4 .mk .mak .cmake .gradle .bazel .bzl .gyp .gn .vcxproj .sln .gemspec"
+)
 _OTHER_CODE_SUFFIXES = _words(
-    ".pl .pm .rb .php .lua .cs .kt .swift .scala .m .mm .s .asm .y .yy .l .ll .pyx .pxd .tcl .el "
+    ".pl .pm .lua .cs .kt .swift .scala .m .mm .s .asm .y .yy .l .ll .pyx .pxd .tcl .el "
     ".vim .xs .vala .erl .ex .hs .ml .zig"
 )
 
@@ -155,9 +157,16 @@ def _is_test(path: str, folders: list[str]) -> bool:
         return False
     if any(map(is_test_folder, folders)):
         return True
+    if "spec" in folders and "lib" not in folders[: folders.index("spec")] and _is_rspecs(path):
+        return True
     if folders[:1] and folders[0] in _TEST_DATA_FOLDERS and not is_code(path):
         return True
     return has_test_name(path)
+
+
+def _is_rspecs(path: str) -> bool:
+    """In other projects, a folder `spec` holds specifications, from which code may be made."""
+    return path.endswith(".rb") or "spec/fixtures/" in path
 
 
 def has_test_name(path: str) -> bool:
@@ -165,6 +174,8 @@ def has_test_name(path: str) -> bool:
     stem, suffix = splitext(path.rpartition("/")[2])
     if suffix == ".go":
         return stem.endswith("_test")  # any other is built into its package
+    if suffix == ".rb" and stem.endswith("_spec"):
+        return "/lib/" not in f"/{path}" or "spec/" in path  # `lib/gem/remote_spec.rb` is shipped
     words = [word.lower() for word in re.split(r"[-_.]|(?<=[a-z0-9])(?=[A-Z])", stem)]
     if len(words) == 1:  # `src/test.c` may be the program of that name
         return stem == "conftest" or (

@@ -40,6 +40,11 @@ def last_name(code: Code, scope: Scope) -> str:
     return code.lexicon.named(re.split(r"[.:]", scope.name)[-1])
 
 
+def call_of(code: Code, name: str) -> str:
+    """The tokens with which every call of the function `name` starts."""
+    return code.lexicon[name] + ("" if code.language.idioms.has_bare_calls else "(")
+
+
 def declared_in(code: Code, start: int, end: int) -> set[str]:
     """The names that a span declares for the code around it."""
     around = code.scope_at(start, end)

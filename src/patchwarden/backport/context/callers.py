@@ -12,9 +12,9 @@ from patchwarden.backport.context.lookup import Use, meanings, use_of
 from patchwarden.backport.context.sides import Spot, line_at, spot_of
 from patchwarden.backport.context.sites import Body, Change, Mismatch, Site
 from patchwarden.backport.context.variables import uses_after
-from patchwarden.syntax.names import last_name
+from patchwarden.syntax.names import call_of, last_name
 from patchwarden.syntax.outline import expressions
-from patchwarden.syntax.outline.definitions import Kind, owner_of
+from patchwarden.syntax.outline.definitions import CONSTRUCTORS, Kind, owner_of
 from patchwarden.syntax.outline.idioms import Reach
 from patchwarden.syntax.outline.source_lines import Sought
 from patchwarden.syntax.outline.statements import Statement
@@ -23,8 +23,9 @@ from patchwarden.syntax.tokens.scopes import Scope
 
 _FEW_FILES = 5
 """If more files name a function than these and the fix's, upstream has not changed them all."""
+_NEVER_REPLACED = frozenset((*CONSTRUCTORS.split(), "main"))
 _OPENS = re.compile(rb" *\(")
-_STARTS_A_STATEMENT = re.compile(rb"[ \t]+(?:\(void\) *|_ = |await )?[\w.>-]*")
+_STARTS_A_STATEMENT = re.compile(rb"[ \t]+(?:\(void\) *|_ = |await )?[\w$@:.>-]*")
 _INDENTED, _AT_THE_MARGIN = re.compile(rb"[ \t].*"), re.compile(rb"(?:\S.*)?")
 _OPENS_OR_IS_SET = re.compile(rb" *[(=]")
 _TARGET, _IS_SET = re.compile(rb"[ \t]*(?:[\w.]+\.)?"), re.compile(rb" *=(?![=>])")
@@ -62,7 +63,7 @@ def _calls_in(body: Body, path: str, name: str) -> list[_Call]:
 def _callers(body: Body, path: str, name: str) -> dict[str, Scope]:
     """The functions of a file that call a name."""
     code = body.side.code(path, body.code)
-    places = live_occurrences(code, code.lexicon[name] + "(") if code else ()
+    places = live_occurrences(code, call_of(code, name)) if code else ()
     scopes = (code.scope_at(at, at + 1) for at in places if code)
     return {
         scope.name: scope
@@ -83,6 +84,10 @@ def _files_to_ask(
             yield path, path
 
 
+def _calling(site: Site, name: str, before: re.Pattern[bytes]) -> Sought:
+    return Sought(name, before, None if site.ours.code.language.idioms.has_bare_calls else _OPENS)
+
+
 def _is_private(body: Body, words: tuple[str, ...]) -> bool:
     idioms = body.code.language.idioms
     is_static = idioms.reach == Reach.HEADERS and not body.path.endswith(idioms.interfaces)
@@ -101,7 +106,8 @@ def callers_heed_the_failure(site: Site) -> Iterator[Mismatch]:
     raises = [c for c in site.changes if results.raised(c.theirs)]
     if not header or not (exits or raises) or not _is_distinct(site):
         return
-    hint = Sought("try") if raises else Sought(name, _STARTS_A_STATEMENT, _OPENS)
+    handler = site.ours.code.language.idioms.handler
+    hint = Sought(handler) if raises else _calling(site, name, _STARTS_A_STATEMENT)
     for their_path, path in _files_to_ask(site, name, _is_private(site.ours, header.words), hint):
         is_worth_reading = site.ours.side.has(path, hint)
         for call in _calls_in(site.ours, path, name) if is_worth_reading else ():
@@ -174,7 +180,7 @@ def _other_callers(site: Site, change: Change, use: Use) -> Iterator[Mismatch]:
     theirs, ours, name = site.theirs, site.ours, use.name
     new_words = {word for each in site.added for word in each.key} - site.old_words
     cure = [ours.code.lexicon[word] for word in new_words if expressions.is_name(word)]
-    family, calling = ours.code.language.idioms.family, Sought(name, _INDENTED, _OPENS)
+    family, calling = ours.code.language.idioms.family, _calling(site, name, _INDENTED)
     for their_path, path in _files_to_ask(site, name, False, calling):
         if their_path not in site.file.fix_paths and theirs.side.has(their_path, calling):
             return  # upstream has a caller that it did not change
@@ -208,18 +214,15 @@ def _other_callers(site: Site, change: Change, use: Use) -> Iterator[Mismatch]:
 def nothing_replaces_the_function(site: Site) -> Iterator[Mismatch]:
     """No override, later definition or assignment of our own takes the fixed function's place."""
     ours, theirs, name = site.ours, site.theirs, site.ours.name
-    if not (ours.scope and ours.header and site.ours.statements) or name in (
-        "__init__",
-        "constructor",
-        "main",
-    ):
+    if not (ours.scope and ours.header and ours.statements) or name in _NEVER_REPLACED:
         return
     change = site.changes[0] if site.changes else Change(theirs.statements[0], ours.statements[0])
     owner, idioms = owner_of(ours.scope), ours.code.language.idioms
     is_shared = idioms.reach in (Reach.HEADERS, Reach.ANYWHERE) and not _is_private(
         ours, ours.header.words
     )
-    hint = Sought(name, _AT_THE_MARGIN if is_shared and not owner else None, _OPENS_OR_IS_SET)
+    following = None if idioms.has_bare_calls else _OPENS_OR_IS_SET
+    hint = Sought(name, _AT_THE_MARGIN if is_shared and not owner else None, following)
     is_private = idioms.reach == Reach.HEADERS and not (is_shared or owner)
     for their_path, path in _files_to_ask(site, name, is_private, hint):
         if path != ours.path and owner and not ours.side.has(path, Sought(owner)):
@@ -248,7 +251,8 @@ def _replacement(body: Body, path: str, name: str, owner: str, is_shared: bool) 
     ):
         return None
     own_line = body.code.line_of(body.scope.start) if body.scope and path == body.path else 0
-    has_overloads = body.code.language.idioms.has_implicit_receiver
+    idioms = body.code.language.idioms
+    has_overloads = idioms.has_implicit_receiver and idioms.types.is_checked
     for found in body.side.defined_in(path, name, body.code):
         each = found.definition
         if each.kind != Kind.FUNCTION or each.lines.start == own_line:
@@ -280,7 +284,12 @@ def _inherits(body: Body, path: str, child: str, parent: str) -> bool:
 
 def _defers(statements: list[Statement], name: str) -> bool:
     """It calls the method that it overrides."""
-    return any(name in expressions.callees(each.words) for each in statements)
+    return any(
+        name in expressions.callees(each.words)
+        or "super" in each.words[:3]
+        and "." not in each.words
+        for each in statements
+    )
 
 
 def _assignment(body: Body, path: str, owner: str) -> Spot | None:

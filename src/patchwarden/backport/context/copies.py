@@ -10,12 +10,14 @@ from patchwarden.backport.context.likeness import only_reports
 from patchwarden.backport.context.lookup import Use, resolve_anywhere
 from patchwarden.backport.context.sides import Side, Spot
 from patchwarden.backport.context.sites import Mismatch, Site
+from patchwarden.syntax.names import call_of
 from patchwarden.syntax.outline import expressions
 from patchwarden.syntax.outline.expressions import Words, is_name, is_text
 from patchwarden.syntax.outline.shapes import VARIABLE, shape
 from patchwarden.syntax.outline.source_lines import Sought
 from patchwarden.syntax.tokens.code import Code
 from patchwarden.syntax.tokens.diff import Edit
+from patchwarden.syntax.tokens.lexicon import spelt
 from patchwarden.syntax.tokens.scopes import Scope
 
 _AROUND = 24
@@ -112,7 +114,7 @@ def _own_copy(site: Site, flaw: _Flaw, path: str) -> Spot | None:
 
 
 def _calls(code: Code, scope: Scope, name: str) -> bool:
-    return code.has(code.lexicon.named(name) + "(", scope.start, scope.end)
+    return code.has(call_of(code, spelt(name)), scope.start, scope.end)
 
 
 def _has_own_passage(ours: Side, theirs: Side, path: str, flaw: _Flaw) -> bool:

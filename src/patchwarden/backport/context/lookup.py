@@ -13,6 +13,8 @@ from patchwarden.syntax.outline.expressions import SELF, Path, is_constant, is_n
 from patchwarden.syntax.outline.idioms import Reach
 from patchwarden.syntax.outline.source_lines import Sought
 from patchwarden.syntax.outline.statements import Statement
+from patchwarden.syntax.tokens.code import Code
+from patchwarden.syntax.tokens.scopes import Scope
 
 BUILD_FILES = tuple(
     """configure.ac configure.in .m4 CMakeLists.txt .cmake meson.build Makefile .am Makefile.in
@@ -23,7 +25,7 @@ _FEW_HEADERS = 10
 _MOST_FILES = 3
 """Files that define one name, after which no more are looked for."""
 _COMPOUND = re.compile(r"[a-z0-9]_[a-z]|[a-z][A-Z]|^_")
-_MAY_DEFINE = re.compile(rb"(?m)[ \t]*(?:[;,=\[:({<]|\r?$|/[*/])")
+_MAY_DEFINE = re.compile(rb"""(?m)[ \t]*(?:[;,=\[:({<]|['"],|\r?$|/[*/])""")
 _DEFINES = re.compile(rb"\s*(?:#\s*define|(?:pub |export )?(?:type|var|const))?\s+")
 _OPENS_A_PATH, _ENDS_A_PATH = re.compile(rb'(?:import)?\s+"[\w./-]*'), re.compile(rb'"\s*\n')
 _NO_USE = re.compile(rb"(?!.*(?:[(=!&|?]|->|\.|return )\s*\Z).*")
@@ -163,7 +165,9 @@ def _fits(body: Body, use: Use, found: Found) -> bool:
         return False
     owner = _stem(definition.owner)
     if use.owner is None:
-        is_member = idioms.has_implicit_receiver and owner == _owner_wanted(body, use)
+        is_member = idioms.has_implicit_receiver and (
+            owner == _owner_wanted(body, use) or definition.owner in _bases(body)
+        )
         return not owner or is_member or is_constant(use.name)
     if use.owner == SELF:
         bases = _bases(body)
@@ -188,11 +192,22 @@ def _bases(body: Body) -> set[str]:
     found: set[str] = set()
     while pending:
         name = pending.pop()
-        for scope in code.scopes_by_name.get(name, ()) if name not in found else ():
+        named = (each for each in code.scopes if each.name.rpartition(".")[2] == name)
+        for scope in named if name not in found else ():
             head = code.text[scope.start : scope.start + 40].partition("{")[0].partition("\n")[0]
-            pending += map(code.lexicon.spell, head)
+            pending += map(code.lexicon.spell, head + _mixed_in(code, scope))
         found.add(name)
     return found - {""}
+
+
+def _mixed_in(code: Code, scope: Scope) -> str:
+    """The tokens of the statements with which a class takes in a module or a trait."""
+    return "".join(
+        code.units[code.units.at(at)][1:]
+        for token in code.lexicon.tokens("include extend use")
+        for at in code.occurrences(token, scope.start, scope.end)
+        if code.text[at - 1] in "{};\n" and code.scope_at(at, at + 1) == scope
+    )
 
 
 def _parts(path: str) -> set[str]:

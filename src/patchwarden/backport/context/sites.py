@@ -9,7 +9,7 @@ from patchwarden.backport.compare.aligner import Aligner
 from patchwarden.backport.compare.hunks import hunks_between
 from patchwarden.backport.context.likeness import Pairing, only_reports
 from patchwarden.backport.context.sides import Meanings, Side, Spot, spot_of
-from patchwarden.syntax.names import last_name
+from patchwarden.syntax.names import call_of, last_name
 from patchwarden.syntax.outline import expressions
 from patchwarden.syntax.outline.declarations import (
     Declared,
@@ -66,7 +66,7 @@ class FixedFile:
 
     def was_called(self, name: str) -> bool:
         """Whether our file calls a function in more places than the fix does."""
-        call = self.ours.lexicon[name] + "("
+        call = call_of(self.ours, name)
         added = sum(self.fixed.text.count(call, edit.b0, edit.b1) for edit in self.edits)
         return self.ours.text.count(call) > added
 

@@ -1,10 +1,21 @@
 """The registry of languages. To add one, write its record in a file here and list it below."""
 
 import re
-from posixpath import splitext
+from posixpath import basename, splitext
 
 from patchwarden.syntax.language import Language
-from patchwarden.syntax.languages import c, go, java, javascript, plain, python, rust, shell
+from patchwarden.syntax.languages import (
+    c,
+    go,
+    java,
+    javascript,
+    php,
+    plain,
+    python,
+    ruby,
+    rust,
+    shell,
+)
 
 UNKNOWN = plain.UNKNOWN
 LANGUAGES = (
@@ -14,7 +25,9 @@ LANGUAGES = (
     javascript.JAVASCRIPT,
     javascript.TYPESCRIPT,
     javascript.TSX,
+    php.PHP,
     python.PYTHON,
+    ruby.RUBY,
     rust.RUST,
     shell.SHELL,
     UNKNOWN,
@@ -29,8 +42,12 @@ _FIRST_LINE = re.compile(rf"#![^\n]{{0,80}}?[/ ](?:{_INTERPRETERS})\b".encode())
 
 
 def language_of(path: str, content: bytes = b"") -> Language:
-    """A file's language: by its suffix, or by its `#!` line if it has none."""
+    """A file's language: by its name or suffix, or by its `#!` line if it has none."""
     suffix = splitext(path)[1]
+    if suffix.lower() == ".inc" and php.OPENING.match(content):  # others are C, or BitBake's
+        return php.PHP
+    if basename(path) in ruby.FILE_NAMES:
+        return ruby.RUBY
     if suffix:
         return _BY_SUFFIX.get(suffix.lower(), UNKNOWN)
     match = _FIRST_LINE.match(content)

@@ -67,6 +67,9 @@ _IDIOMS = Idioms(
     interpolation=None,
     assignment_declares=False,
     has_implicit_receiver=True,
+    has_bare_calls=False,
+    handler="try",
+    name_forms=(),
     modes={},
     build_condition=None,
 )

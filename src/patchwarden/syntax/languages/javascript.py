@@ -118,6 +118,9 @@ _IDIOMS = Idioms(
     interpolation=re.compile(r"\$\{([A-Za-z_$][\w$.]*)\}"),
     assignment_declares=False,
     has_implicit_receiver=False,
+    has_bare_calls=False,
+    handler="try",
+    name_forms=(),
     modes={
         "strict mode": (
             re.compile(rb"['\"]use strict['\"]|(?m:^(?:import|export) )"),

@@ -136,6 +136,9 @@ _IDIOMS = Idioms(
     interpolation=None,
     assignment_declares=False,
     has_implicit_receiver=False,
+    has_bare_calls=False,
+    handler="try",
+    name_forms=(),
     modes={},
     build_condition=re.compile(rb"#(?P<file>!)?\[cfg\(.*\]"),
 )

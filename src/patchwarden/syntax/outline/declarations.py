@@ -62,7 +62,7 @@ def signature(header: Words, name: str, types: Types) -> Signature | None:
     if opening < 0:
         return None
     end = closing(header, opening)
-    parts = split(header[opening + 1 : end], angles=types != Types.UNCHECKED)
+    parts = split(header[opening + 1 : end], angles=types.is_checked)
     parameters = [_parameter(part, types) for part in parts if part != ("void",)]
     if types == Types.AFTER:  # `a, b int`
         for at in range(len(parameters) - 2, -1, -1):
@@ -171,9 +171,7 @@ def _typed_after(words: Words, types: Types) -> list[Declared]:
         if left[at : at + 1] != (",",):
             break
         at += 1
-    if left[at : at + 1] in ((".",), ("(",)) or (
-        types == Types.UNCHECKED and left[at:][:1] == ("[",)
-    ):
+    if left[at : at + 1] in ((".",), ("(",)) or (not types.is_checked and left[at:][:1] == ("[",)):
         return []
-    written = _type(left[at:]) if types == Types.AFTER else ""
+    written = _type(left[at:]) if types != Types.UNCHECKED else ""
     return [Declared(name, written, words[stop + 1 :]) for name in names]

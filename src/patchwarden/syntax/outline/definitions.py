@@ -7,7 +7,7 @@ from typing import Final
 from patchwarden.syntax.names import last_name
 from patchwarden.syntax.outline.declarations import Declared, Signature, declared, signature
 from patchwarden.syntax.outline.expressions import SELF, Words, split, written
-from patchwarden.syntax.outline.idioms import Reach, Types
+from patchwarden.syntax.outline.idioms import Types
 from patchwarden.syntax.outline.statements import DIRECTIVE, Statement
 from patchwarden.syntax.structure import live_occurrences
 from patchwarden.syntax.tokens.code import Code
@@ -19,6 +19,7 @@ _LONGEST: Final = 4_000
 _IMPORTS: Final = frozenset("import use require using".split())
 _GROUPS: Final = frozenset("const var type".split())
 """Each may open a list of declarations in brackets."""
+CONSTRUCTORS: Final = "__init__ constructor initialize __construct"
 _UNPACKS: Final = frozenset("import const let var".split())
 
 
@@ -54,10 +55,15 @@ def definitions_in(code: Code, name: str) -> list[Definition]:
     token = code.lexicon[name]
     shown = code.lexicon.show(token)
     found: dict[int, Definition | None] = {}
-    for at in islice(live_occurrences(code, token), _MOST_MENTIONS):
+    places = list(islice(live_occurrences(code, token), _MOST_MENTIONS))
+    for form in code.language.idioms.name_forms:
+        other = code.lexicon.get(form.format(name)) or ""
+        places += islice(live_occurrences(code, other), _MOST_MENTIONS)
+    for at in places:
         scope = code.scope_at(at, at + 1)
         if scope and scope.is_function:
-            if scope.name.endswith(shown) and last_name(code, scope) == token:
+            is_named = code.text[at] == token and scope.name.endswith(shown)
+            if is_named and last_name(code, scope) == token:
                 found[scope.start] = found.get(scope.start) or _function(code, scope, name)
             elif _is_field_set(code, at):
                 found[at] = _field_set(code, at, name, scope)
@@ -76,7 +82,7 @@ def definitions_in(code: Code, name: str) -> list[Definition]:
 def _script_variable(code: Code, name: str) -> list[Definition]:
     """A shell's `name=value` is one token."""
     idioms, found = code.language.idioms, []
-    for each in idioms.outline(code, 0, len(code.text)) if idioms.reach == Reach.ANYWHERE else []:
+    for each in idioms.outline(code, 0, len(code.text)) if code.language.has_commands else []:
         words = each.words[1:] if each.first in ("export", "readonly") else each.words
         if words[:2] == (name, "=") and not code.scope_at(each.start, each.end - 1):
             found.append(
@@ -121,12 +127,10 @@ def _function(code: Code, scope: Scope, name: str) -> Definition | None:
 
 def _is_field_set(code: Code, at: int) -> bool:
     """Only where no declaration gives a class its fields."""
-    if code.language.idioms.types != Types.UNCHECKED or code.text[at + 1 : at + 2] not in (
-        "=",
-        ":",
-    ):
+    if code.language.idioms.types.is_checked or code.text[at + 1 : at + 2] not in ("=", ":"):
         return False
-    return code.text[at - 1] == "." and code.lexicon.spell(code.text[at - 2]) in ("self", "this")
+    spelling = code.lexicon.show(code.text[max(at - 2, 0) : at])
+    return spelling in ("self.", "this.", "$this->") or code.lexicon.spell(code.text[at])[0] == "@"
 
 
 def _field_set(code: Code, at: int, name: str, scope: Scope) -> Definition | None:
@@ -134,7 +138,7 @@ def _field_set(code: Code, at: int, name: str, scope: Scope) -> Definition | Non
     for each in code.language.idioms.outline(code, start, end):
         if (SELF, name) in written(each.words) or each.words[2:4] == (name, ":"):
             found = Definition(Kind.VALUE, name, owner_of(scope), each.words, _lines(code, at, end))
-            is_first = last_name(code, scope) in code.lexicon.tokens("__init__ constructor")
+            is_first = last_name(code, scope) in code.lexicon.tokens(CONSTRUCTORS)
             if is_first and "=" in each.words:
                 found.value = each.words[each.words.index("=") + 1 :]
             return found
@@ -205,8 +209,10 @@ def _variable(code: Code, words: Words, name: str, scope: Scope | None) -> Decla
     for part in parts:
         if is_listed and part[:1] == (name,):
             return Declared(name, "", part[2:] if part[1:2] == ("=",) else part[1:])
-        if types == Types.UNCHECKED and "=" not in part and not scope:
+        if not types.is_checked and "=" not in part and not scope:
             continue
+        if part[:2] == (SELF, "."):
+            part = part[2:]
         for each in declared(part, types, is_field=True):
             if each.name == name:
                 return each

@@ -47,7 +47,7 @@ class Mention(NamedTuple):
 
 
 def is_name(word: str) -> bool:
-    return word.lstrip("$@").isidentifier() and word not in RESERVED
+    return word.lstrip("$@").rstrip("?!").isidentifier() and word not in RESERVED
 
 
 def is_text(word: str) -> bool:
@@ -72,7 +72,7 @@ def mentions(words: Words) -> list[Mention]:
             ["", root] if at and words[at - 1] in _DOTS else [SELF if root in _RECEIVERS else root]
         )
         at += 1
-        while at + 1 < size and words[at] in _DOTS and words[at + 1].isidentifier():
+        while at + 1 < size and words[at] in _DOTS and words[at + 1].rstrip("?!").isidentifier():
             path.append(words[at + 1])
             at += 2
         following = words[at : at + 2]
@@ -102,7 +102,7 @@ def written(words: Words) -> list[Path]:
     targets_end = _targets_end(words)
     for each in mentions(words):
         if each.is_call:
-            if len(each.path) > 1 and each.path[-1] in _MUTATORS:
+            if len(each.path) > 1 and (each.path[-1] in _MUTATORS or each.path[-1][-1] == "!"):
                 found.append(each.path[:-1])
             continue
         before = words[max(each.start - 2, 0) : each.start]

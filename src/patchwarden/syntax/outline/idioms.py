@@ -20,10 +20,12 @@ class Types(Enum):
     """`n: usize`, `n int`"""
     UNCHECKED = auto()
     """Nowhere, or in an annotation that changes nothing at run time."""
+    OPTIONAL = auto()
+    """After some parameters, whose arguments are converted to it: `n: int`"""
 
     @property
     def is_checked(self) -> bool:
-        return self is not Types.UNCHECKED
+        return self is Types.BEFORE or self is Types.AFTER
 
 
 class Reach(Enum):
@@ -57,6 +59,12 @@ class Idioms:
     """Whether `x = 1` in a function makes a variable of that function."""
     has_implicit_receiver: bool
     """Whether a method may write `x` for `this.x`."""
+    has_bare_calls: bool
+    """Whether its tokens may have a call with no bracket after the function's name."""
+    handler: str
+    """A word without which a file catches no error."""
+    name_forms: tuple[str, ...]
+    """Other tokens that stand for a field or constant, with `{}` for its name: `@{}`."""
     modes: Mapping[str, tuple[re.Pattern[bytes], re.Pattern[str]]]
     """Switches that change what a whole file's statements do. For each, a pattern of the source
     that sets it, and a pattern of the statements, as words and spaces, that depend on it."""

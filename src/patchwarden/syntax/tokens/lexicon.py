@@ -132,4 +132,6 @@ class Lexicon:
 
 
 def _is_word(spelling: str) -> bool:
-    return 0 < word_end(spelling, 0) == len(spelling) and not is_digit(ord(spelling[0]))
+    """A Ruby method's name may end in `?` or `!`."""
+    end = word_end(spelling, 0)
+    return end > 0 and spelling[end:] in ("", "?", "!") and not is_digit(ord(spelling[0]))

@@ -46,9 +46,15 @@ _POWERS = {
     "evaluates text": "eval exec Function __import__ import_module dlopen dlsym runInThisContext "
     "runInNewContext ScriptEngineManager ctypes asm __asm__ __builtins__ globalThis",
 }
-DANGEROUS_COMMANDS = dict(
-    sorted((word, power) for power, words in _POWERS.items() for word in words.split())
-)
+
+
+def spelt_as(powers: dict[str, str], forms: tuple[str, ...]) -> dict[str, str]:
+    """From each word of a power, in each form such as `'{}'`, to the power."""
+    pairs = ((word, power) for power, words in powers.items() for word in words.split())
+    return dict(sorted((form.format(word), power) for word, power in pairs for form in forms))
+
+
+DANGEROUS_COMMANDS = spelt_as(_POWERS, ("{}",))
 DANGEROUS_NAMES = dict(
     sorted(
         (form.format(word), power)

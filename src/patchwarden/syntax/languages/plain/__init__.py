@@ -40,10 +40,7 @@ class ExactLexer:
 
 _CASES = Cases(
     declarations=cases.patterns(
-        r"^[\t\x20]*+def\s++(?P<name>test_\w++)",  # Ruby
         rf"^[\t\x20]*+(?:it|test|specify) \(? {cases.TITLE} \)? (?:do\b|\{{|,)",
-        r"^[\t\x20]*+public function (?P<name>test\w++) \(",  # PHP
-        r"(?:@test\b[^{}]{0,2000}?\*/|#\[Test\][^{}]{0,2000}?) public function (?P<name>\w++)",
         rf"^[\t\x20]*+(?:subtest \(?|@test) {cases.TITLE}",  # Perl, Bats
     ),
     home=cases.stem,
@@ -59,6 +56,9 @@ _IDIOMS = Idioms(
     interpolation=None,
     assignment_declares=False,
     has_implicit_receiver=False,
+    has_bare_calls=False,
+    handler="try",
+    name_forms=(),
     modes={},
     build_condition=None,
 )
@@ -84,7 +84,7 @@ UNKNOWN = Language(
     disabling=Disabling(
         skips=words.SKIPS,
         found_functions=None,
-        found_files=re.compile(r"(?:Test\.php|_test\.rb|_spec\.rb|\.t)$"),
+        found_files=re.compile(r"\.t$"),
         by_rebinding=False,
         ignored_failure=None,
     ),

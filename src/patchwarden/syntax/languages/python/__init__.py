@@ -66,6 +66,9 @@ _IDIOMS = Idioms(
     interpolation=re.compile(r"\{([A-Za-z_][\w.]*)(?=[!:}])\}?"),
     assignment_declares=True,
     has_implicit_receiver=False,
+    has_bare_calls=False,
+    handler="try",
+    name_forms=(),
     modes={
         "true division": (
             re.compile(rb"(?m)^from __future__ import .*\bdivision\b"),

@@ -72,6 +72,9 @@ _IDIOMS = Idioms(
     interpolation=None,
     assignment_declares=False,
     has_implicit_receiver=False,
+    has_bare_calls=False,
+    handler="try",
+    name_forms=(),
     modes={
         "set -e": (_option("e", "errexit"), _CAN_FAIL),
         "set -u": (_option("u", "nounset"), re.compile(r"^(rm|:) \(.* \+ ")),

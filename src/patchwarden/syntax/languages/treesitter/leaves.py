@@ -10,9 +10,17 @@ class Role(Enum):
     CODE = auto()
     COMMENT = auto()
     OPERATOR = auto()
-    """In shell, a token that needs no space around it."""
+    """In shell, a token that needs no space around it. In Ruby, the `if` of `a if b`."""
     JOINER = auto()
-    """In shell, an operator after which the command goes on past a line end."""
+    """An operator after which the statement goes on past a line end."""
+    KEYWORD = auto()
+    """In Ruby, a word that opens, divides or closes a block."""
+    ENDS_HEAD = auto()
+    """In Ruby, what the body of a block may follow on the same line."""
+    CALLED = auto()
+    """In Ruby, the name of a method that is called."""
+    HEREDOC = auto()
+    """In Ruby, the text of a here-document, which may lie anywhere in a statement."""
 
 
 class Leaf(NamedTuple):
