@@ -42,6 +42,14 @@ SEEDS = {
     BY_NAME["go"]: (b'package a\n// int c;\nimport "C"\nfunc (a *A) f() {\ng(`a`)\n%s%s}\n', CHECK),
     BY_NAME["rust"]: (b'use a::b;\nimpl<\'a> A { fn f() { /* /* */ */ m!(r#"a"#);\n%s%s}}', CHECK),
     BY_NAME["java"]: (b'class A { int f(int n) { // \\u000a\ng("""\na""");\n%s%s}}', CHECK),
+    BY_NAME["ruby"]: (
+        b"# coding: utf-8\nclass A\ndef f(n)\ng <<~E, %%w[a] do |b|\n#{n}\nE\nend\n%s%send end\n",
+        b"return if n > 8\n",
+    ),
+    BY_NAME["php"]: (
+        b'<a><?php function f($n) { if ($n): // c ?>b<?= "{$n}" ?><?php endif;\n%s%s}',
+        b"if ($n > 8) return;\n",
+    ),
     BY_NAME["shell"]: (
         b'#!/bin/sh\nf() {\ncat <<E | g "$(a)" \\\n b # c\n$a\nE\n%s%sx=`a`\n}\n',
         b"[ $n -gt 8 ] && return 1\n",

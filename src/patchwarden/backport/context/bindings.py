@@ -27,6 +27,8 @@ from patchwarden.syntax.structure import is_import
 _WILDCARD = re.compile(
     rb"(?m)^\s*(?:from \S+ import \*|(?:pub )?use .*::\*|import .*\.\*;|import \. )"
 )
+_LOADERS = " source . include include_once require_once require_relative"
+_NAMESPACE = re.compile(rb"(?m)^(?:<\?php )?namespace ([\w\\]+)")
 _IS_SET = re.compile(rb"\s*[:=](?!=)")
 _FOR_ITS_FILE = re.compile(rb"static\b[^;(]*|#\s*define\s+")
 _READ_BY_THE_SYSTEM = re.compile(r"_[A-Z_]+(SOURCE|BITS)\w*|NDEBUG|__STDC_\w+|PY_SSIZE_T_CLEAN")
@@ -104,9 +106,23 @@ def _upstream_only(site: Site, use: Use, imports: list[Found]) -> Found | None:
         for each in own
         if bool(each.definition.owner) == bool(use.owner) or idioms.has_implicit_receiver
     ]
+    if imports and idioms.reach == Reach.ANYWHERE and imports[0].definition.words[0] == "use":
+        return None if _is_in_our_namespace(site, use, imports[0]) else imports[0]
     if not own or meanings(site, use).ours or _is_bound_loosely(ours, use):
         return None
     return own[0]
+
+
+def _is_in_our_namespace(site: Site, use: Use, imported: Found) -> bool:
+    """Whether a name that upstream imports needs no import here."""
+
+    def namespace_of(path: str) -> bytes:
+        match = _NAMESPACE.search(site.ours.side.files.read(path) or b"")
+        return match[1] if match else b""
+
+    spaces = [namespace_of(each.path) for each in meanings(site, use).ours]
+    theirs = "\\".join(filter(expressions.is_name, imported.definition.words[1:-1]))
+    return namespace_of(site.ours.path) in (spaces or [theirs.encode("latin-1")])
 
 
 def _is_bound_loosely(body: Body, use: Use) -> bool:
@@ -185,7 +201,7 @@ def _imports(body: Body, start: int, end: int) -> dict[Words, Spot]:
     """The words of each import among some whole statements."""
     code, found = body.code, {}
     is_script = code.language.idioms.reach == Reach.ANYWHERE
-    loading = code.lexicon.tokens("include import require use" + " source ." * is_script)
+    loading = code.lexicon.tokens("include import require use" + _LOADERS * is_script)
     places = sorted(at for token in loading for at in code.occurrences(token, start, end))
     for index in dict.fromkeys(map(code.units.at, places)):
         unit = code.units[index]

@@ -286,8 +286,7 @@ def _defers(statements: list[Statement], name: str) -> bool:
     """It calls the method that it overrides."""
     return any(
         name in expressions.callees(each.words)
-        or "super" in each.words[:3]
-        and "." not in each.words
+        or ("super" in each.words[:3] and "." not in each.words)
         for each in statements
     )
 

@@ -185,8 +185,9 @@ def _survivor(site: Site, key: Words) -> Spot | None:
         for each in ours.statements
         if each not in site.twins or site.twins[each].words != each.words
     ]
+    kept = {word for each in site.theirs.statements for word in each.key}
     for each in own:
-        if each.key == key or _says_the_same(key, each.key, site.pairing.their_words):
+        if each.key == key or _says_the_same(key, each.key, kept):
             return ours.spot(each)
     called = {name for each in own for name in expressions.callees(each.words)}
     for name in sorted(called - site.pairing.their_words):

@@ -158,6 +158,7 @@ def nothing_is_left_held(site: Site) -> Iterator[Mismatch]:
         for each in _skipped(site.ours, way_out):
             twin = site.twins.get(each)
             is_shared = twin and twin.index > change.theirs.index and releases(twin.key)
+            is_shared = is_shared and twin and not _always_runs(twin)
             if each.key not in done and not is_shared and (held := _undoes(site, each, way_out)):
                 why = f"the new exit skips the release of {held}, which is done by hand here"
                 yield site.mismatch("context_cleanup_differs", why, change, None, each)
@@ -173,8 +174,12 @@ def _skipped(body: Body, way_out: Statement) -> list[Statement]:
         if each.index > way_out.index
         and flows_to(guard, each)
         and (way_out.first not in ("break", "continue") or loop in each.heads())
-        and not any(head.first in ("finally", "ensure") for head in each.heads())
+        and not _always_runs(each)
     ]
+
+
+def _always_runs(statement: Statement) -> bool:
+    return any(head.first == "finally" for head in statement.heads())
 
 
 def releases(words: Words) -> bool:

@@ -181,11 +181,9 @@ def _fits(body: Body, use: Use, found: Found) -> bool:
 
 def _bases(body: Body) -> set[str]:
     """A method's class, and the names in the headers of that and of its bases in the file."""
-    code, around = (
-        body.code,
-        body.scope and body.code.scopes_around(body.scope.start, body.scope.end),
-    )
-    pending = [scope.name for scope in around or () if not scope.is_function]
+    code, scope = body.code, body.scope
+    around = code.scopes_around(scope.start, scope.end) if scope else code.scopes
+    pending = [each.name for each in around if not each.is_function]
     pending = [name.rpartition(".")[2] for name in pending] or [
         owner_of(body.scope) if body.scope else ""
     ]

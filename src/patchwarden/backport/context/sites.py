@@ -220,11 +220,12 @@ class Site:
         token = code.lexicon[path[-1]]
         if path == (SELF,) or token + code.lexicon["->"] in text:
             return True
-        after_dots = (part[1:2] for part in text.split(token + ".")[1:])
+        is_field = "=".__eq__ if code.language.idioms.has_bare_calls else "(".__ne__
+        has_fields = any(is_field(part[1:2]) for part in text.split(token + ".")[1:])
         step = code.lexicon["->"] if code.lexicon["->"] in text else "."
         opening = "(" + step.join(map(code.lexicon.__getitem__, path)) + ","
         callers = {part[-1:] for part in text.split(opening)[:-1]}
-        return any(each != "(" for each in after_dots) or len(callers) >= _MANY_CALLS
+        return has_fields or len(callers) >= _MANY_CALLS
 
     def guarded(self, statement: Statement) -> list[Path]:
         """What a condition, a clamp or a bare check of the fix looks at."""

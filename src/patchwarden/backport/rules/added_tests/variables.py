@@ -13,9 +13,11 @@ def writes_in(statements: list[Statement]) -> dict[str, list[Statement]]:
     found: dict[str, list[Statement]] = {}
     for each in statements:
         text = " ".join(each.words[:40])
-        target = r"(?:delete |del )|(?:[\w$*] ?)*?"
+        target = r"(?:delete |del )|(?:[\w*] ?)*?"
+        part = r"\[[^]]*\]|(?:\.|->|:) \w+"
         match = re.match(
-            rf"(?:{target})(\w+) (?:(?:\[[^]]*\]|\. \w+|: \w+) )*(?:[-+:]?= |;?$)", text
+            rf"(?:{target})([$@]?\w[\w$]*) (?:(?:{part}) )*(?:[-+:]?= |;?$)",
+            text,
         )
         if match and (match[0].endswith("= ") or each.words[0] in ("del", "delete")):
             found.setdefault(match[1], []).append(each)
@@ -44,7 +46,7 @@ def never_read(code: Code, writes: dict[str, list[Statement]]) -> list[str]:
         scope = code.scope_at(position, position + 1) if is_local else None
         span = code.text[position : scope.end] if scope and scope.is_function else code.text
         in_texts = (word for word in map(code.lexicon.spell, set(span)) if len(word) > len(name))
-        is_quoted = any(f"{{{name}" in word for word in in_texts)
+        is_quoted = any((name if name[0] == "$" else f"{{{name}") in word for word in in_texts)
         return is_quoted or span.count(code.lexicon[name]) > len(writes[name])
 
     return [name for name in list(writes)[:MOST_PAIRS] if name != "_" and not is_read(name)]

@@ -21,15 +21,6 @@ OPENING = re.compile(rb"(?:\xef\xbb\xbf)?\s*<\?php\s")
 """Shows that a file is PHP, where its suffix does not."""
 
 _DEFINERS = frozenset("function class interface trait enum const as".split())
-_POWERS = {
-    "ends the process": "exit die posix_kill register_shutdown_function",
-    "starts a program": "` system exec shell_exec passthru popen proc_open pcntl_exec pcntl_fork "
-    "mail putenv",
-    "opens a socket": "fsockopen pfsockopen stream_socket_client stream_socket_server "
-    "socket_create socket_connect curl_init curl_exec ftp_connect",
-    "evaluates text": "eval assert create_function call_user_func call_user_func_array "
-    "unserialize include include_once require require_once extract dl FFI",
-}
 
 _is_use = imports.opened_by("use")
 
@@ -146,7 +137,7 @@ PHP = Language(
         sources=(),
         comments_and_strings=re.compile(rb"(?m)^[ \t]*(?://|\* |/\*\*? ).*"),
     ),
-    dangerous_names=words.spelt_as(_POWERS, ("{}", "'{}'", '"{}"')),
+    dangerous_names=words.spelt_as(tokens.POWERS, ("{}", "'{}'", '"{}"')),
     harmless_methods=(),
     idioms=_IDIOMS,
     disabling=Disabling(

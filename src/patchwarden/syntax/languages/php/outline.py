@@ -19,7 +19,6 @@ _SYNONYMS = {
     "or": "||",
     "<>": "!=",
     "die": "exit",
-    "elseif": "elif",
     "<?=": "echo",
     "require_once": "require",
     "include": "require",
@@ -46,6 +45,9 @@ def _shaped(words: Words) -> Words:
         at = words.index("as")
         targets = ("," if word == "=>" else word for word in words[at + 1 : -1] if word != "&")
         return ("for", "(", *targets, "in", *words[2:at], ")")
+    if words[:2] == ("list", "("):
+        end = closing(words, 1)
+        return ("[", *words[2:end], "]", *words[end + 1 :])
     if words[:2] == ("define", "(") and len(words) > 5 and is_text(words[2]):
         return ("const", words[2][1:-1], "=", *words[4:-1])
     if "function" in words[:4] and "(" in words:

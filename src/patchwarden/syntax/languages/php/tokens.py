@@ -22,6 +22,18 @@ KEYWORDS = frozenset(
     iterable""".split()
 )
 
+POWERS = {
+    "ends the process": "exit die posix_kill register_shutdown_function",
+    "starts a program": "` system exec shell_exec passthru popen proc_open pcntl_exec pcntl_fork "
+    "mail putenv",
+    "opens a socket": "fsockopen pfsockopen stream_socket_client stream_socket_server "
+    "socket_create socket_connect curl_init curl_exec ftp_connect",
+    "evaluates text": "eval assert create_function call_user_func call_user_func_array "
+    "unserialize include include_once require require_once extract dl FFI",
+}
+"""What code can do with some names. A function's name has any case."""
+
+_DANGEROUS = frozenset(" ".join(POWERS.values()).split())
 _IN_WORD = r"[\w\x80-\xff]"
 _WORD = rf"[A-Za-z_\x80-\xff]{_IN_WORD}*+"
 _CODE_IN_TEXT = (
@@ -54,9 +66,11 @@ _ANNOTATION = re.compile(
 )
 """What Doctrine, Symfony and PHPUnit read in a docblock."""
 _MARGIN = re.compile(r"\s*\n\s*\*?\s*")
-_MEMBER_MARKS = frozenset("-> ?-> :: const case function \\".split())
+_MEMBER_MARKS = frozenset("-> ?-> :: const case function new & \\".split())
 _WITH_A_HEAD = frozenset("if elseif while for foreach switch declare".split())
 _BLOCK_ENDS = frozenset("endif endwhile endfor endforeach endswitch enddeclare".split())
+_RESPELT = frozenset("( ) , array elseif public".split())
+_IMPLIED = (("array", "("), ("public", "function"))
 _CASELESS = KEYWORDS - {"bool", "int", "float", "string", "void", "mixed", "never", "object"}
 _CASELESS -= {"iterable", "enum", "parent", "self", "match", "readonly", "fn"}
 
@@ -65,7 +79,7 @@ def spellings(source: str, leaves: Iterable[Leaf], _: Set[int]) -> Iterator[Spel
     """For the grammar's `spellings`."""
     found = scan(source)
     has_colon_blocks = any(text in _BLOCK_ENDS for _, text in found)
-    return _with_braces(found) if has_colon_blocks else iter(found)
+    return _plainly(list(_with_braces(found)) if has_colon_blocks else found)
 
 
 def scan(source: str) -> list[Spelling]:
@@ -119,9 +133,9 @@ def _word(source: str, end: int, text: str, found: list[Spelling]) -> str:
     lower, following = text.lower(), source[end : end + 40].lstrip()[:1]
     if found[-1][1] in _MEMBER_MARKS and not (found[-1][1] == "\\" and following == "("):
         return text
-    is_function = following == "(" and found[-1][1] not in ("new", "[") and "\\" != found[-1][1]
+    is_function = following == "(" and found[-1][1] != "new" and lower in _DANGEROUS
     is_keyword = lower in _CASELESS and following not in (":", "=", "\\")
-    return lower if is_keyword or (is_function and text.isupper()) else text
+    return lower if is_keyword or is_function else text
 
 
 def _annotations(docblock: str) -> list[str]:
@@ -150,6 +164,33 @@ def _marked(source: str, start: int, before: str) -> list[str]:
     if not re.match(r"[\w{\x80-\xff]", source[start + 1 : start + 2]):
         raise Unreadable
     return [SPACE, "\\"] if is_apart else ["\\"]
+
+
+def _plainly(found: list[Spelling]) -> Iterator[Spelling]:
+    """One spelling for what means the same: `array(1,)` is `[1]`, `elseif` is `else if`, and a
+    method is public unless it says otherwise."""
+    texts = [*(text for _, text in found), "", ""]
+    closers: list[str] = []
+    for at, each in enumerate(found):
+        offset, text = each
+        if text not in _RESPELT:
+            yield each
+        elif text == "(":
+            is_array = texts[at - 1] == "array" and texts[at - 2] not in _MEMBER_MARKS
+            closers.append("]" if is_array else ")")
+            yield offset, "[" if is_array else text
+        elif text == ")":
+            yield offset, closers.pop() if closers else text
+        elif text == ",":
+            following = closers[-1] if closers and texts[at + 1] == ")" else texts[at + 1]
+            if following != "]" or texts[at - 1] in (",", "[", "("):
+                yield each
+        elif texts[at - 1] in _MEMBER_MARKS:
+            yield each
+        elif text == "elseif" and texts[at + 1] == "(":
+            yield from ((offset, "else"), (offset, "if"))
+        elif (text, texts[at + 1 + (texts[at + 1] == "static")]) not in _IMPLIED:
+            yield each
 
 
 def _with_braces(found: list[Spelling]) -> Iterator[Spelling]:

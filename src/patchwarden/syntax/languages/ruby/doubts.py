@@ -80,7 +80,7 @@ class Openings:
                 word[-1].isalnum() or word[-1] in ")]}\"'"
             )
             is_misread = is_literal and follows_value
-        elif word in _BEFORE_A_VALUE and before.role not in (Role.CODE, Role.CALLED):
+        elif word in _BEFORE_A_VALUE and before.role is not Role.CALLED:
             is_misread = not is_literal
         elif word in ("def", "alias", "undef"):
             is_misread = is_literal

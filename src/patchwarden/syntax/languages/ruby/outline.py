@@ -129,16 +129,17 @@ class _Splitter:
         if self._word(first) == "|" and "|" in self.words[first + 1 : self.closers[opening]]:
             first = self.words.index("|", first + 1) + 1
             words = [*words, "do", *self.words[opening + 1 : first]]
-        head = self._head(self.shaper.head(words), at, first, parent)
+        closer = self.closers[opening]
+        has_next = not {"next", "break"}.isdisjoint(self.words[first:closer])
+        head = self._head(self.shaper.head(words, has_next=has_next), at, first, parent)
         if head.first == "def":
             result = _result_of(head)
         elif head.first not in ("if", "switch", "try"):
             result = ()
-        closer = self.closers[opening]
         if head.first == "switch":
             parent = head
         elif head.first != "try" and self._word(closer + 1) in ("rescue", "ensure"):
-            parent, head = head, self._head(["try"], closer, closer + 1, head)
+            parent, head = head, self._head(["try"], first, first, head)
         self.block(first, closer, head, result, depth)
         while closer + 1 < end:
             at = closer + 1

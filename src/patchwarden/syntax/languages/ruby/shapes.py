@@ -32,6 +32,7 @@ _NEGATED = {"unless": "if", "until": "while"}
 _PLAIN_HEADS = frozenset("if elsif else while for case when in begin rescue ensure".split())
 _CALLBACKS = frozenset("-> lambda define_method define_singleton_method Thread fork".split())
 """`return` in a block of theirs does not leave the method around it."""
+_RUN_ONCE = frozenset("synchronize open transaction chdir mktmpdir timeout tap".split())
 _ACCESSORS = frozenset("attr attr_reader attr_writer attr_accessor".split())
 _NAME = re.compile(r"[A-Za-z_\x80-\xff][\w\x80-\xff]*[?!]?")
 _LABEL = re.compile(r"\w+[?!]?:")
@@ -46,8 +47,8 @@ class Shaper:
     def __init__(self) -> None:
         self._locals: set[str] = set()
 
-    def head(self, words: list[str]) -> list[str]:
-        """What opens a block."""
+    def head(self, words: list[str], *, has_next: bool = False) -> list[str]:
+        """What opens a block. With `has_next`, that word may leave the block as it does a loop."""
         first = words[0] if words else ""
         if "def" in words[:2]:
             return self._header(words[words.index("def") :])
@@ -72,6 +73,8 @@ class Shaper:
         self._bind(parameters)
         if not _CALLBACKS.isdisjoint(words):
             return [*call, "lambda", *parameters]
+        if not has_next and not _RUN_ONCE.isdisjoint(words):
+            return ["with", *call, *(["as", *parameters] if parameters else [])]
         return ["for", *parameters, "in", *call]
 
     def statement(self, words: list[str]) -> list[str]:

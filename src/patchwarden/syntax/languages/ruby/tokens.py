@@ -15,8 +15,8 @@ from patchwarden.syntax.tokens.lexicon import END, Unreadable
 
 SPLICE = "\\\n"
 SPACE = " "
-"""The token for a space that changes the meaning, as in `f (1)` and `f -1`. It also marks the `if`
-of `a if b`."""
+"""The token for a space that changes the meaning, as in `f (1)`. It also marks the sign of `-1.abs`
+and the `if` of `a if b`."""
 CLAUSES = frozenset("elsif else when in rescue ensure".split())
 MAGIC_COMMENT = re.compile(
     r"(?i)\A#(?:!|.*coding\s*[:=]|\s*typed:|.*(?:frozen.string.literal|shareable.constant.value"
@@ -32,7 +32,7 @@ _STARTS_NO_STATEMENT = frozenset(") ] } . &.".split())
 _SPACED = frozenset("( [ :: ? :".split())
 _PREFIXES = frozenset("- + * ** & .. ... ! ~".split())
 _ENCODING = re.compile(r"(?i)coding\s*[:=]")
-_BLANK_LINE = re.compile(r"\n[ \t]*\n|\n=begin")
+_BLANK_LINE = re.compile(r"\n[ \t]*\\?\n|\n=begin")
 
 
 def role_of(source: str, node: Node, parent: Node) -> Role:
@@ -133,7 +133,11 @@ class _Speller:
             self.last += text  # a label, such as `key:`
             self.found[-1] = self.found[-1][0], self.found[-1][1] + text
         else:
-            if role is Role.OPERATOR or (gap and self._space_counts(before, end, text)):
+            following = self.source[end : end + 1]
+            if text == ":" and gap and not following.isspace():
+                raise Unreadable  # it may open a symbol
+            is_sign = text in "-+" and role is Role.CODE and following.isdigit()
+            if role is Role.OPERATOR or is_sign or (gap and self._space_counts(before, end, text)):
                 self._add(start, SPACE)
             if text[0] == "`" or text[:2] == "%x" or text[:4].lstrip("<-~")[:1] == "`":
                 self._add(start, "`")
