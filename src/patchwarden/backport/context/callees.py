@@ -4,14 +4,15 @@ from collections.abc import Iterator
 from itertools import islice
 
 from patchwarden.backport.context import results
-from patchwarden.backport.context.likeness import Pairing, only_reports
+from patchwarden.backport.context.helpers import Difference, bodies_differ, spot_in
+from patchwarden.backport.context.likeness import only_reports
 from patchwarden.backport.context.lookup import meanings, use_of
 from patchwarden.backport.context.sides import Found, Meanings, Spot
 from patchwarden.backport.context.sites import Change, Mismatch, Site
 from patchwarden.backport.context.variables import types_differ
 from patchwarden.syntax.outline import expressions
-from patchwarden.syntax.outline.declarations import Signature, declared
-from patchwarden.syntax.outline.definitions import Definition, Kind
+from patchwarden.syntax.outline.declarations import Signature
+from patchwarden.syntax.outline.definitions import Kind
 from patchwarden.syntax.outline.expressions import Mention
 from patchwarden.syntax.outline.statements import DIRECTIVE, HANDLERS, Statement
 
@@ -19,11 +20,7 @@ _COMMON = 3
 """A function that upstream's file called this often before the fix is part of its furniture."""
 _COMMON_FILES = 6
 """So is one that more files than this name."""
-_LARGEST_HELPER = 30
-"""Statements. A longer function differs in every release; only its interface is compared."""
 _NUMBERS = {"true": "positive", "false": "zero"}
-
-_Difference = tuple[str, Spot, Spot]
 
 
 def callees_are_alike(site: Site) -> Iterator[Mismatch]:
@@ -65,7 +62,7 @@ def _calls(site: Site, change: Change) -> Iterator[tuple[Statement, Mention]]:
 
 def _first_difference(
     site: Site, change: Change, statement: Statement, call: Mention, found: Meanings
-) -> _Difference | None:
+) -> Difference | None:
     """Where a name has several definitions, one of ours must be like each of upstream's."""
     name, twin = call.path[-1], site.twins[statement]
     is_new = name not in site.old_words
@@ -87,7 +84,7 @@ def _first_difference(
             or ((is_new or change.theirs.first in HANDLERS) and _errors(one, other))
             or (
                 reads_body
-                and (body := _bodies(one, other))
+                and (body := bodies_differ(one, other))
                 and not _is_everywhere(site, name)
                 and body
             )
@@ -122,7 +119,7 @@ def _header(found: Found) -> Spot:
     return Spot(found.path, range(lines.start, max(min(first, lines.start + 4), lines.start + 1)))
 
 
-def _signatures(theirs: Found, ours: Found, is_checked: bool) -> _Difference | None:
+def _signatures(theirs: Found, ours: Found, is_checked: bool) -> Difference | None:
     one, other = theirs.definition.signature, ours.definition.signature
     what = one and other and _how_signatures_differ(one, other, is_checked)
     return (f"{ours.definition.name} {what} here", _header(theirs), _header(ours)) if what else None
@@ -157,7 +154,7 @@ def _how_signatures_differ(theirs: Signature, ours: Signature, is_checked: bool)
     return None
 
 
-def _results(theirs: Found, ours: Found, call: Statement) -> _Difference | None:
+def _results(theirs: Found, ours: Found, call: Statement) -> Difference | None:
     """A kind of result that only one side can give. Named codes count if the call tests them."""
     if not theirs.definition.kind == ours.definition.kind == Kind.FUNCTION:
         return None
@@ -179,10 +176,10 @@ def _returns(found: Found, owner: Found, kind: str) -> Spot:
     returns = results.returns(found.definition.body)
     giving = [each for each in returns if kind in results.kinds_of(each.words[1:])]
     shown = (giving if found is owner else []) or returns[-1:]
-    return _spot(found, shown[0]) if shown else _header(found)
+    return spot_in(found, shown[0]) if shown else _header(found)
 
 
-def _errors(theirs: Found, ours: Found) -> _Difference | None:
+def _errors(theirs: Found, ours: Found) -> Difference | None:
     raised = [
         {name: each for each in side.definition.body if (name := results.raised(each))}
         for side in (theirs, ours)
@@ -190,55 +187,8 @@ def _errors(theirs: Found, ours: Found) -> _Difference | None:
     if raised[0].keys() == raised[1].keys():
         return None
     spots = [
-        next((_spot(side, own[name]) for name in sorted(own.keys() - other.keys())), None)
+        next((spot_in(side, own[name]) for name in sorted(own.keys() - other.keys())), None)
         or _header(side)._replace(is_witness=False)
         for side, own, other in ((theirs, raised[0], raised[1]), (ours, raised[1], raised[0]))
     ]
     return f"{ours.definition.name} raises other errors here", spots[0], spots[1]
-
-
-def _bodies(theirs: Found, ours: Found) -> _Difference | None:
-    """The first statement that does something which the other side's body does not."""
-    kinds = {theirs.definition.kind, ours.definition.kind}
-    bodies = [_acting(each.definition) for each in (theirs, ours)]
-    if Kind.PROTOTYPE in kinds or min(map(len, bodies)) > _LARGEST_HELPER:
-        return None
-    if [each.words for each in bodies[0]] == [each.words for each in bodies[1]]:
-        return None
-    bodies = [[each.copy() for each in body] for body in bodies]  # a definition is shared
-    pairing = Pairing(*bodies)
-    why = f"the fix newly calls {ours.definition.name}, which does something else here"
-    for each in bodies[0]:
-        twin = pairing.twins.get(each)
-        if twin is None:
-            return why, _spot(theirs, each), ours.spot._replace(is_witness=False)
-        if pairing.matters(each.key, twin.key, set(), strict=each.first != "raise"):
-            return why, _spot(theirs, each), _spot(ours, twin)
-    for each in bodies[1]:
-        if each not in pairing.twins:
-            return why, theirs.spot._replace(is_witness=False), _spot(ours, each)
-    return None
-
-
-def _acting(definition: Definition) -> list[Statement]:
-    """Without what only declares, documents or reports."""
-    return [
-        each
-        for each in definition.body
-        if each.words
-        and each.first not in (DIRECTIVE, "@")
-        and not only_reports(each.words)
-        and not all(map(expressions.is_text, each.words))
-        and not (
-            (variables := declared(each.words, definition.types))
-            and not any(variable.value for variable in variables)
-        )
-    ]
-
-
-def _spot(found: Found, statement: Statement) -> Spot:
-    definition = found.definition
-    if not definition.body_lines:
-        return found.spot
-    line = definition.body_lines[[each.index for each in definition.body].index(statement.index)]
-    return Spot(found.path, range(line, line + 1))

@@ -1,4 +1,4 @@
-"""Callers, overrides and later definitions that only the candidate has."""
+"""Callers that only the candidate has, or that it has not mended."""
 
 import re
 from collections.abc import Iterator
@@ -6,15 +6,15 @@ from itertools import islice
 from typing import NamedTuple
 
 from patchwarden.backport.context import results
-from patchwarden.backport.context.exits import swallowed
+from patchwarden.backport.context.handlers import swallowed
 from patchwarden.backport.context.likeness import only_reports
 from patchwarden.backport.context.lookup import Use, meanings, use_of
-from patchwarden.backport.context.sides import Spot, line_at, spot_of
+from patchwarden.backport.context.sides import Spot, spot_of
 from patchwarden.backport.context.sites import Body, Change, Mismatch, Site
 from patchwarden.backport.context.variables import uses_after
 from patchwarden.syntax.names import call_of, last_name
 from patchwarden.syntax.outline import expressions
-from patchwarden.syntax.outline.definitions import CONSTRUCTORS, Kind, owner_of
+from patchwarden.syntax.outline.definitions import Kind, owner_of
 from patchwarden.syntax.outline.idioms import Reach
 from patchwarden.syntax.outline.source_lines import Sought
 from patchwarden.syntax.outline.statements import Statement
@@ -23,13 +23,9 @@ from patchwarden.syntax.tokens.scopes import Scope
 
 _FEW_FILES = 5
 """If more files name a function than these and the fix's, upstream has not changed them all."""
-_NEVER_REPLACED = frozenset((*CONSTRUCTORS.split(), "main"))
 _OPENS = re.compile(rb" *\(")
 _STARTS_A_STATEMENT = re.compile(rb"[ \t]+(?:\(void\) *|_ = |await )?[\w$@:.>-]*")
-_INDENTED, _AT_THE_MARGIN = re.compile(rb"[ \t].*"), re.compile(rb"(?:\S.*)?")
-_OPENS_OR_IS_SET = re.compile(rb" *[(=]")
-_TARGET, _IS_SET = re.compile(rb"[ \t]*(?:[\w.]+\.)?"), re.compile(rb" *=(?![=>])")
-_HAS_BASES = re.compile(rb"\s+struct\s*\{[^}]*|[^{;\n]*")
+_INDENTED = re.compile(rb"[ \t].*|.*[{;=] *")
 
 
 class _Call(NamedTuple):
@@ -72,14 +68,12 @@ def _callers(body: Body, path: str, name: str) -> dict[str, Scope]:
     }
 
 
-def _files_to_ask(
-    site: Site, name: str, is_private: bool, hint: Sought
-) -> Iterator[tuple[str, str]]:
+def files_to_ask(site: Site, name: str, is_local: bool, hint: Sought) -> Iterator[tuple[str, str]]:
     """Upstream's path and ours, for the site's file and each that differs and has the hint."""
     ours = site.ours
     yield site.theirs.path, ours.path
     family, upstream = ours.code.language.idioms.family, site.theirs.side.files
-    for path in () if is_private else ours.side.files.naming((name,), family, ours.path, upstream):
+    for path in () if is_local else ours.side.files.naming((name,), family, ours.path, upstream):
         if path != ours.path and ours.side.has(path, hint):
             yield path, path
 
@@ -88,7 +82,7 @@ def _calling(site: Site, name: str, before: re.Pattern[bytes]) -> Sought:
     return Sought(name, before, None if site.ours.code.language.idioms.has_bare_calls else _OPENS)
 
 
-def _is_private(body: Body, words: tuple[str, ...]) -> bool:
+def is_private(body: Body, words: tuple[str, ...]) -> bool:
     idioms = body.code.language.idioms
     is_static = idioms.reach == Reach.HEADERS and not body.path.endswith(idioms.interfaces)
     return "private" in words or (is_static and "static" in words)
@@ -108,7 +102,7 @@ def callers_heed_the_failure(site: Site) -> Iterator[Mismatch]:
         return
     handler = site.ours.code.language.idioms.handler
     hint = Sought(handler) if raises else _calling(site, name, _STARTS_A_STATEMENT)
-    for their_path, path in _files_to_ask(site, name, _is_private(site.ours, header.words), hint):
+    for their_path, path in files_to_ask(site, name, is_private(site.ours, header.words), hint):
         is_worth_reading = site.ours.side.has(path, hint)
         for call in _calls_in(site.ours, path, name) if is_worth_reading else ():
             is_dropped = bool(exits) and _drops_result(call.statement, name)
@@ -181,7 +175,7 @@ def _other_callers(site: Site, change: Change, use: Use) -> Iterator[Mismatch]:
     new_words = {word for each in site.added for word in each.key} - site.old_words
     cure = [ours.code.lexicon[word] for word in new_words if expressions.is_name(word)]
     family, calling = ours.code.language.idioms.family, _calling(site, name, _INDENTED)
-    for their_path, path in _files_to_ask(site, name, False, calling):
+    for their_path, path in files_to_ask(site, name, False, calling):
         if their_path not in site.file.fix_paths and theirs.side.has(their_path, calling):
             return  # upstream has a caller that it did not change
         code, known = ours.side.code(path, ours.code), _callers(theirs, their_path, name)
@@ -209,98 +203,3 @@ def _other_callers(site: Site, change: Change, use: Use) -> Iterator[Mismatch]:
             yield site.mismatch(
                 "context_caller_differs", why, change, shown, Spot(path, range(line, line + 1))
             )
-
-
-def nothing_replaces_the_function(site: Site) -> Iterator[Mismatch]:
-    """No override, later definition or assignment of our own takes the fixed function's place."""
-    ours, theirs, name = site.ours, site.theirs, site.ours.name
-    if not (ours.scope and ours.header and ours.statements) or name in _NEVER_REPLACED:
-        return
-    change = site.changes[0] if site.changes else Change(theirs.statements[0], ours.statements[0])
-    owner, idioms = owner_of(ours.scope), ours.code.language.idioms
-    is_shared = idioms.reach in (Reach.HEADERS, Reach.ANYWHERE) and not _is_private(
-        ours, ours.header.words
-    )
-    following = None if idioms.has_bare_calls else _OPENS_OR_IS_SET
-    hint = Sought(name, _AT_THE_MARGIN if is_shared and not owner else None, following)
-    is_private = idioms.reach == Reach.HEADERS and not (is_shared or owner)
-    for their_path, path in _files_to_ask(site, name, is_private, hint):
-        if path != ours.path and owner and not ours.side.has(path, Sought(owner)):
-            continue
-        spot = _replacement(ours, path, name, owner, is_shared)
-        if not spot and not idioms.types.is_checked:
-            spot = _assignment(ours, path, owner)
-        if spot and not (
-            _replacement(theirs, their_path, theirs.name, owner, is_shared)
-            or _assignment(theirs, their_path, owner)
-        ):
-            why = f"another definition of {name} here can take the place of the one that is fixed"
-            shown = theirs.header and theirs.spot(theirs.header, is_witness=False)
-            yield site.mismatch("context_overridden", why, change, shown, spot)
-
-
-def _replacement(body: Body, path: str, name: str, owner: str, is_shared: bool) -> Spot | None:
-    if (
-        path == body.path
-        and sum(
-            last_name(body.code, each) == body.code.lexicon.named(name)
-            for each in body.code.scopes
-            if each.name.endswith(name)
-        )
-        < 2
-    ):
-        return None
-    own_line = body.code.line_of(body.scope.start) if body.scope and path == body.path else 0
-    idioms = body.code.language.idioms
-    has_overloads = idioms.has_implicit_receiver and idioms.types.is_checked
-    for found in body.side.defined_in(path, name, body.code):
-        each = found.definition
-        if each.kind != Kind.FUNCTION or each.lines.start == own_line:
-            continue
-        if has_overloads and each.signature and body.signature and owner:
-            types = [[p.type for p in s.parameters] for s in (each.signature, body.signature)]
-            if types[0] != types[1]:
-                continue
-        if each.owner == owner:
-            is_private = _is_private(body, each.words)
-            if each.lines.start > own_line if own_line else (is_shared and not is_private):
-                return found.spot
-        elif (
-            owner
-            and each.owner
-            and _inherits(body, path, each.owner, owner)
-            and not _defers(each.body, name)
-        ):
-            return found.spot
-    return None
-
-
-def _inherits(body: Body, path: str, child: str, parent: str) -> bool:
-    """The child's header names the parent, or its record embeds it."""
-    data = body.side.files.read(path) or b""
-    bases = (_HAS_BASES.match(data, end) for _, end in Sought(child).places(data))
-    return any(match and any(Sought(parent).places(match[0])) for match in bases)
-
-
-def _defers(statements: list[Statement], name: str) -> bool:
-    """It calls the method that it overrides."""
-    return any(
-        name in expressions.callees(each.words)
-        or ("super" in each.words[:3] and "." not in each.words)
-        for each in statements
-    )
-
-
-def _assignment(body: Body, path: str, owner: str) -> Spot | None:
-    """`module.name = ...` or `Class.prototype.name = ...`, with something that is not itself."""
-    data = body.side.files.read(path) or b""
-    holder = Sought(owner or body.path.rpartition("/")[2].partition(".")[0])
-    last = body.code.line_of(body.scope.end - 1) if body.scope and path == body.path else 0
-    for start, end in Sought(body.name, _TARGET, _IS_SET).places(data):
-        target, value = data[start:end], data[end : end + 200].partition(b"\n")[0]
-        is_rebound = bool(last) and not owner and not target[:1].isspace()
-        spot = line_at(path, data, start)
-        is_other = not any(Sought(body.name).places(value)) or b"function" in value
-        if spot.lines.start > last and is_other and (is_rebound or any(holder.places(target))):
-            return spot
-    return None

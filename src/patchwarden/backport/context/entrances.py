@@ -4,7 +4,7 @@ import re
 from collections.abc import Iterator
 from itertools import groupby, pairwise
 
-from patchwarden.backport.context.exits import releases
+from patchwarden.backport.context.cleanup import releases
 from patchwarden.backport.context.likeness import only_reports
 from patchwarden.backport.context.lookup import BUILD_FILES
 from patchwarden.backport.context.sides import Spot

@@ -1,0 +1,115 @@
+"""Overrides and later definitions that only the candidate has."""
+
+import re
+from collections.abc import Iterator
+
+from patchwarden.backport.context.callers import files_to_ask, is_private
+from patchwarden.backport.context.sides import Spot, line_at
+from patchwarden.backport.context.sites import Body, Change, Mismatch, Site
+from patchwarden.syntax.names import last_name
+from patchwarden.syntax.outline import expressions
+from patchwarden.syntax.outline.definitions import CONSTRUCTORS, Kind, owner_of
+from patchwarden.syntax.outline.idioms import Reach
+from patchwarden.syntax.outline.source_lines import Sought
+from patchwarden.syntax.outline.statements import Statement
+
+_NEVER_REPLACED = frozenset((*CONSTRUCTORS.split(), "main"))
+_AT_THE_MARGIN = re.compile(rb"(?:\S.*)?")
+_OPENS_OR_IS_SET = re.compile(rb" *[(=]")
+_TARGET, _IS_SET = re.compile(rb"[ \t]*(?:[\w.]+\.)?"), re.compile(rb" *=(?![=>])")
+_HAS_BASES = re.compile(rb"\s+struct\s*\{[^}]*|[^{;\n]*")
+
+
+def nothing_replaces_the_function(site: Site) -> Iterator[Mismatch]:
+    """No override, later definition or assignment of our own takes the fixed function's place."""
+    ours, theirs, name = site.ours, site.theirs, site.ours.name
+    if not (ours.scope and ours.header and ours.statements) or name in _NEVER_REPLACED:
+        return
+    change = site.changes[0] if site.changes else Change(theirs.statements[0], ours.statements[0])
+    owner, idioms = owner_of(ours.scope), ours.code.language.idioms
+    is_shared = idioms.reach in (Reach.HEADERS, Reach.ANYWHERE) and not is_private(
+        ours, ours.header.words
+    )
+    following = None if idioms.has_bare_calls else _OPENS_OR_IS_SET
+    hint = Sought(name, _AT_THE_MARGIN if is_shared and not owner else None, following)
+    is_local = idioms.reach == Reach.HEADERS and not (is_shared or owner)
+    for their_path, path in files_to_ask(site, name, is_local, hint):
+        if path != ours.path and owner and not ours.side.has(path, Sought(owner)):
+            continue
+        spot = _replacement(ours, path, name, owner, is_shared)
+        if not spot and not idioms.types.is_checked:
+            spot = _assignment(ours, path, owner)
+        if spot and not (
+            _replacement(theirs, their_path, theirs.name, owner, is_shared)
+            or _assignment(theirs, their_path, owner)
+        ):
+            why = f"another definition of {name} here can take the place of the one that is fixed"
+            shown = theirs.header and theirs.spot(theirs.header, is_witness=False)
+            yield site.mismatch("context_overridden", why, change, shown, spot)
+
+
+def _replacement(body: Body, path: str, name: str, owner: str, is_shared: bool) -> Spot | None:
+    if (
+        path == body.path
+        and sum(
+            last_name(body.code, each) == body.code.lexicon.named(name)
+            for each in body.code.scopes
+            if each.name.endswith(name)
+        )
+        < 2
+    ):
+        return None
+    own_line = body.code.line_of(body.scope.start) if body.scope and path == body.path else 0
+    idioms = body.code.language.idioms
+    has_overloads = idioms.has_implicit_receiver and idioms.types.is_checked
+    for found in body.side.defined_in(path, name, body.code):
+        each = found.definition
+        if each.kind != Kind.FUNCTION or each.lines.start == own_line:
+            continue
+        if has_overloads and each.signature and body.signature and owner:
+            types = [[p.type for p in s.parameters] for s in (each.signature, body.signature)]
+            if types[0] != types[1]:
+                continue
+        if each.owner == owner:
+            is_local = is_private(body, each.words)
+            if each.lines.start > own_line if own_line else (is_shared and not is_local):
+                return found.spot
+        elif (
+            owner
+            and each.owner
+            and _inherits(body, path, each.owner, owner)
+            and not _defers(each.body, name)
+        ):
+            return found.spot
+    return None
+
+
+def _inherits(body: Body, path: str, child: str, parent: str) -> bool:
+    """The child's header names the parent, or its record embeds it."""
+    data = body.side.files.read(path) or b""
+    bases = (_HAS_BASES.match(data, end) for _, end in Sought(child).places(data))
+    return any(match and any(Sought(parent).places(match[0])) for match in bases)
+
+
+def _defers(statements: list[Statement], name: str) -> bool:
+    """It calls the method that it overrides."""
+    return any(
+        name in expressions.callees(each.words)
+        or ("super" in each.words[:3] and "." not in each.words)
+        for each in statements
+    )
+
+
+def _assignment(body: Body, path: str, owner: str) -> Spot | None:
+    """`module.name = ...` or `Class.prototype.name = ...`, with something that is not itself."""
+    data = body.side.files.read(path) or b""
+    holder = Sought(owner or body.path.rpartition("/")[2].partition(".")[0])
+    last = body.code.line_of(body.scope.end - 1) if body.scope and path == body.path else 0
+    for start, end in Sought(body.name, _TARGET, _IS_SET).places(data):
+        target, value = data[start:end], data[end : end + 200].partition(b"\n")[0]
+        is_rebound = bool(last) and not owner and not target[:1].isspace()
+        spot = line_at(path, data, start)
+        is_other = not any(Sought(body.name).places(value)) or b"function" in value
+        if spot.lines.start > last and is_other and (is_rebound or any(holder.places(target))):
+            return spot
+    return None
