@@ -2,14 +2,15 @@
 
 from collections.abc import Iterator
 
+from patchwarden.backport.context import results
 from patchwarden.backport.context.cleanup import releases
 from patchwarden.backport.context.likeness import only_reports
 from patchwarden.backport.context.neighbours import NEAR, checked, rewrites
-from patchwarden.backport.context.sites import Body, Mismatch, Site
+from patchwarden.backport.context.sites import Body, Change, Mismatch, Site
 from patchwarden.backport.context.variables import naming_any, touches, uses_after
 from patchwarden.syntax.outline import expressions
 from patchwarden.syntax.outline.expressions import Path
-from patchwarden.syntax.outline.statements import JUMPS, Statement
+from patchwarden.syntax.outline.statements import JUMPS, Statement, dominates
 
 
 def nothing_gets_past_the_guard(site: Site) -> Iterator[Mismatch]:
@@ -97,3 +98,36 @@ def _does_the_guarded_thing(use: Statement, protected: list[Statement], paths: l
 
 def _names(statement: Statement) -> set[str]:
     return {each.path[-1] for each in expressions.mentions(statement.key)}
+
+
+def no_way_leads_round_the_guard(site: Site) -> Iterator[Mismatch]:
+    """No `goto` of our own jumps over a guard, and no `return` gives out what it protects."""
+    for change in site.changes if not site.is_alike and site.ours.scope else ():
+        guard = change.theirs
+        if not (site.guarded(guard) and guard.body and guard.body[-1].first in JUMPS):
+            continue
+        answers = [
+            each
+            for each in results.returns(site.theirs.statements)
+            if dominates(guard, each) and each not in site.new and expressions.callees(each.key)
+        ]
+        asked = {path for each in answers for path in expressions.operands(each.key)}
+        for each in site.ours.statements:
+            if each.index > change.ours.index or each in site.twins or each.first not in JUMPS:
+                continue
+            is_answer = each.first == "return" and "[" in each.key and touches(each, list(asked))
+            if is_answer or _lands_on_a_use(site, change, each):
+                why = "a path of our own goes round the check"
+                yield site.mismatch("context_unguarded_use", why, change, None, each)
+
+
+def _lands_on_a_use(site: Site, change: Change, jump: Statement) -> bool:
+    labels = (s for s in site.ours.statements if s.is_label and s.words == jump.words[1:])
+    label = next(labels, None) if jump.first == "goto" else None
+    uses = uses_after(site.ours, change.ours, site.guarded(change.theirs))[:NEAR]
+    return bool(
+        label
+        and label not in site.twins
+        and label.index > change.ours.index
+        and any(each.index > label.index and not releases(each.key) for each in uses)
+    )

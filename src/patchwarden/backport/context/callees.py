@@ -4,12 +4,19 @@ from collections.abc import Iterator
 from itertools import islice
 
 from patchwarden.backport.context import results
-from patchwarden.backport.context.helpers import Difference, bodies_differ, spot_in
+from patchwarden.backport.context.helpers import (
+    Difference,
+    bodies_differ,
+    ends_differ,
+    spot_in,
+    supports_differ,
+)
 from patchwarden.backport.context.likeness import only_reports
 from patchwarden.backport.context.lookup import meanings, use_of
 from patchwarden.backport.context.sides import Found, Meanings, Spot
 from patchwarden.backport.context.sites import Change, Mismatch, Site
 from patchwarden.backport.context.variables import types_differ
+from patchwarden.syntax.names import call_of
 from patchwarden.syntax.outline import expressions
 from patchwarden.syntax.outline.declarations import Signature
 from patchwarden.syntax.outline.definitions import Kind
@@ -34,6 +41,7 @@ def callees_are_alike(site: Site) -> Iterator[Mismatch]:
                 and statement in site.new
                 and only_reports(statement.key)
                 and site.file.was_called(call.path[-1])
+                and not _is_the_way_out(site, statement)
             ):
                 continue
             use = use_of(site, statement, call.path, is_call=True)
@@ -41,11 +49,28 @@ def callees_are_alike(site: Site) -> Iterator[Mismatch]:
                 continue
             seen.add((use.name, is_used))
             found = meanings(site, use)
-            if found.theirs is found.ours:
-                continue
             if difference := _first_difference(site, change, statement, call, found):
                 why, theirs, ours = difference
                 yield site.mismatch("context_callee_differs", why, change, theirs, ours)
+
+
+def _is_the_way_out(site: Site, statement: Statement) -> bool:
+    """It is all that a new guard does to stop what follows."""
+    guard = statement.parent
+    return bool(guard and guard in site.new and guard.is_condition and guard.body[-1] is statement)
+
+
+def _is_called_more(site: Site, name: str) -> bool:
+    file = site.file
+    call = call_of(file.fixed, name)
+    return (
+        sum(
+            file.fixed.text.count(call, edit.b0, edit.b1)
+            - file.parent.text.count(call, edit.a0, edit.a1)
+            for edit in site.edits
+        )
+        > 0
+    )
 
 
 def _calls(site: Site, change: Change) -> Iterator[tuple[Statement, Mention]]:
@@ -56,7 +81,8 @@ def _calls(site: Site, change: Change) -> Iterator[tuple[Statement, Mention]]:
     for each in (statement, *tried):
         twin = site.twins.get(each)
         for call in expressions.mentions(each.key):
-            if call.is_call and twin and call.path[-1] in twin.key:
+            name = call.path[-1]
+            if call.is_call and twin and name in twin.key and site.relies_on(each, name):
                 yield each, call
 
 
@@ -68,23 +94,25 @@ def _first_difference(
     is_new = name not in site.old_words
     is_checked = statement.is_condition or "=" in statement.key or statement.first == "return"
     is_common = site.file.parent.text.count(site.file.parent.lexicon[name]) > _COMMON
-    reads_body = (
-        is_new and not only_reports(statement.key) and (not is_common or statement.is_condition)
+    reads_body = not only_reports(statement.key) and (
+        (is_new and statement.is_condition)
+        or (not is_common and (is_new or _is_called_more(site, name)))
     )
-    count = len(
-        expressions.split(
-            statement.key[call.end + 1 : expressions.closing(statement.key, call.end)]
-        )
+    arguments = expressions.split(
+        statement.key[call.end + 1 : expressions.closing(statement.key, call.end)]
     )
+    count, keywords = len(arguments), {each[0] for each in arguments if each[1:2] == ("=",)}
     theirs, ours = (_callable(side, count) for side in found)
     for one in theirs if ours else ():
         differences = [
             (statement.key == twin.key and _signatures(one, other, is_checked))
+            or _keywords(one, other, keywords)
+            or (_is_the_way_out(site, statement) and ends_differ(one, other))
             or (is_checked and _results(one, other, statement))
             or ((is_new or change.theirs.first in HANDLERS) and _errors(one, other))
             or (
                 reads_body
-                and (body := bodies_differ(one, other))
+                and (body := bodies_differ(one, other) or _supports(site, one, other))
                 and not _is_everywhere(site, name)
                 and body
             )
@@ -93,6 +121,26 @@ def _first_difference(
         ]
         if all(differences):
             return differences[0]
+    return None
+
+
+def _supports(site: Site, theirs: Found, ours: Found) -> Difference | None:
+    return supports_differ(site, theirs, ours) if ours.definition.kind == Kind.FUNCTION else None
+
+
+def _keywords(theirs: Found, ours: Found, given: set[str]) -> Difference | None:
+    their_names, our_names = (
+        {each.name for each in side.definition.signature.parameters}
+        if side.definition.signature
+        else given
+        for side in (theirs, ours)
+    )
+    for name in sorted(given & their_names - our_names):
+        return (
+            f"{ours.definition.name} has no parameter {name} here",
+            _header(theirs),
+            _header(ours),
+        )
     return None
 
 

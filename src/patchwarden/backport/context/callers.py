@@ -2,7 +2,7 @@
 
 import re
 from collections.abc import Iterator
-from itertools import islice
+from itertools import islice, pairwise
 from typing import NamedTuple
 
 from patchwarden.backport.context import results
@@ -11,21 +11,26 @@ from patchwarden.backport.context.likeness import only_reports
 from patchwarden.backport.context.lookup import Use, meanings, use_of
 from patchwarden.backport.context.sides import Spot, spot_of
 from patchwarden.backport.context.sites import Body, Change, Mismatch, Site
-from patchwarden.backport.context.variables import uses_after
+from patchwarden.backport.context.variables import touches, uses_after
 from patchwarden.syntax.names import call_of, last_name
 from patchwarden.syntax.outline import expressions
 from patchwarden.syntax.outline.definitions import Kind, owner_of
+from patchwarden.syntax.outline.expressions import SELF
 from patchwarden.syntax.outline.idioms import Reach
 from patchwarden.syntax.outline.source_lines import Sought
-from patchwarden.syntax.outline.statements import Statement
+from patchwarden.syntax.outline.statements import JUMPS, Statement
 from patchwarden.syntax.structure import live_occurrences
 from patchwarden.syntax.tokens.scopes import Scope
 
 _FEW_FILES = 5
 """If more files name a function than these and the fix's, upstream has not changed them all."""
+_SUBSTITUTES = re.compile(rb".*(?:\$\(|`) *")
+_IS_EXCUSED = re.compile(rb"[^\n;]*\|\| *(?:true|:)")
 _OPENS = re.compile(rb" *\(")
-_STARTS_A_STATEMENT = re.compile(rb"[ \t]+(?:\(void\) *|_ = |await )?[\w$@:.>-]*")
-_INDENTED = re.compile(rb"[ \t].*|.*[{;=] *")
+_STARTS_A_STATEMENT = re.compile(rb"(?:.*[{;])?[ \t]*(?:\(void\) *|.*\b_ :?= |await )?[\w$@:.>-]*")
+_IS_ASSIGNED = re.compile(rb".*[^=!<>]= *[\w$@:.>-]*|" + _STARTS_A_STATEMENT.pattern)
+_MAY_CALL = re.compile(rb"[ \t].*|.*[{;=].*|")
+"""Before a call, and not before the name of a function that is being defined."""
 
 
 class _Call(NamedTuple):
@@ -57,15 +62,17 @@ def _calls_in(body: Body, path: str, name: str) -> list[_Call]:
 
 
 def _callers(body: Body, path: str, name: str) -> dict[str, Scope]:
-    """The functions of a file that call a name."""
+    """The functions of a file that call a name, and with no name the code outside them."""
     code = body.side.code(path, body.code)
     places = live_occurrences(code, call_of(code, name)) if code else ()
-    scopes = (code.scope_at(at, at + 1) for at in places if code)
-    return {
-        scope.name: scope
-        for scope in scopes
-        if code and scope and scope.is_function and last_name(code, scope) != code.lexicon[name]
-    }
+    found = {}
+    for at in places if code else ():
+        scope = code and code.scope_at(at, at + 1)
+        if code and scope and scope.is_function and last_name(code, scope) != code.lexicon[name]:
+            found[scope.name] = scope
+        elif code and not scope and not code.language.idioms.types.is_checked:
+            found[""] = Scope(at, at + len(code.units[code.units.at(at)]), "", False)
+    return found
 
 
 def files_to_ask(site: Site, name: str, is_local: bool, hint: Sought) -> Iterator[tuple[str, str]]:
@@ -79,7 +86,9 @@ def files_to_ask(site: Site, name: str, is_local: bool, hint: Sought) -> Iterato
 
 
 def _calling(site: Site, name: str, before: re.Pattern[bytes]) -> Sought:
-    return Sought(name, before, None if site.ours.code.language.idioms.has_bare_calls else _OPENS)
+    language = site.ours.code.language
+    is_bare = language.idioms.has_bare_calls or language.has_commands
+    return Sought(name, before, None if is_bare else _OPENS)
 
 
 def is_private(body: Body, words: tuple[str, ...]) -> bool:
@@ -91,21 +100,34 @@ def is_private(body: Body, words: tuple[str, ...]) -> bool:
 def callers_heed_the_failure(site: Site) -> Iterator[Mismatch]:
     """Where the fix adds a way to fail, our callers heed it as upstream's do."""
     header, name = site.ours.header, site.ours.name
-    exits = [c for c in site.changes if c.theirs.first == "return" and c.theirs.key[1:]]
+    exits = [c for c in site.changes if results.given_back(c.theirs)]
     exits = [
         c
         for c in exits
-        if c.theirs.parent in site.new or results.UNKNOWN not in results.kinds_of(c.theirs.key[1:])
+        if c.theirs.parent in site.new
+        or results.UNKNOWN not in results.kinds_of(results.given_back(c.theirs))
     ]
     raises = [c for c in site.changes if results.raised(c.theirs)]
-    if not header or not (exits or raises) or not _is_distinct(site):
+    if not header or not (exits or raises):
         return
+    is_new_kind = _fails_in_a_new_way(site, exits)
     handler = site.ours.code.language.idioms.handler
-    hint = Sought(handler) if raises else _calling(site, name, _STARTS_A_STATEMENT)
-    for their_path, path in files_to_ask(site, name, is_private(site.ours, header.words), hint):
+    hint = (
+        Sought(handler)
+        if raises
+        else _calling(site, name, _IS_ASSIGNED if is_new_kind else _STARTS_A_STATEMENT)
+    )
+    is_local = is_private(site.ours, header.words) or not _is_distinct(site)
+
+    def drops(call: _Call) -> bool:
+        return _drops_result(call.statement, name) or (is_new_kind and _is_untested(call.statement))
+
+    for their_path, path in files_to_ask(site, name, is_local, hint):
         is_worth_reading = site.ours.side.has(path, hint)
         for call in _calls_in(site.ours, path, name) if is_worth_reading else ():
-            is_dropped = bool(exits) and _drops_result(call.statement, name)
+            if not _is_distinct(site) and not _is_on_itself(call.statement, name):
+                continue
+            is_dropped = bool(exits) and drops(call)
             error = results.raised(raises[0].theirs) if raises else None
             is_caught = bool(error and swallowed(None, call.statement, error))
             if not is_dropped and not is_caught:
@@ -113,7 +135,7 @@ def callers_heed_the_failure(site: Site) -> Iterator[Mismatch]:
             known = _calls_in(site.theirs, their_path, name)
             twins = [each for each in known if each.function == call.function]
             shown = next((each.spot for each in twins or known), None)
-            if is_dropped and not any(_drops_result(each.statement, name) for each in known):
+            if is_dropped and not any(map(drops, known)):
                 why = f"{name} can now fail, and a caller here ignores its result"
                 yield site.mismatch("context_caller_differs", why, exits[0], shown, call.spot)
             elif is_caught and all(
@@ -121,6 +143,32 @@ def callers_heed_the_failure(site: Site) -> Iterator[Mismatch]:
             ):
                 why = f"{name} can now raise {error}, and a caller here swallows it"
                 yield site.mismatch("context_caller_differs", why, raises[0], shown, call.spot)
+
+
+def _fails_in_a_new_way(site: Site, exits: list[Change]) -> bool:
+    """It can now give nothing, or a negative number, which it did not before."""
+    kinds = {kind for each in exits for kind in results.kinds_of(each.theirs.key[1:])}
+    old = results.results_of(each for each in site.theirs.statements if each not in site.new)
+    return bool(kinds & {"nothing", "negative"} - old)
+
+
+def _is_untested(call: Statement) -> bool:
+    """Its result goes to a variable that is then used, and never looked at or given back."""
+    targets = [] if call.opens or "=" not in call.key else expressions.written(call.key)[:1]
+    later = [
+        each
+        for head in call.heads()[-1:]
+        for each in head.inside()
+        if each.index > call.index and touches(each, targets)
+    ]
+    return bool(later) and not any(
+        each.is_condition or each.first in JUMPS or "?" in each.key or only_reports(each.key)
+        for each in later
+    )
+
+
+def _is_on_itself(statement: Statement, name: str) -> bool:
+    return any(each.path in ((name,), (SELF, name)) for each in expressions.mentions(statement.key))
 
 
 def _is_distinct(site: Site) -> bool:
@@ -131,9 +179,11 @@ def _is_distinct(site: Site) -> bool:
 
 def _drops_result(statement: Statement, name: str) -> bool:
     words = expressions.plain(statement.words)
-    words = (
-        words[2:] if words[:2] == ("_", "=") else words[1:] if words[:1] == ("await",) else words
-    )
+    blanks = [
+        at + 2 for at, pair in enumerate(pairwise(words)) if pair in (("_", "="), ("_", ":="))
+    ]
+    words = words[blanks[0] if blanks else words[:1] == ("await",) :]
+    words = words[:-4] if words[-4:-2] == ("||", "true") else words
     first = next(iter(expressions.mentions(words)), None)
     if not first or first.start or first.path[-1] != name or not first.is_call:
         return False
@@ -149,6 +199,7 @@ def callers_are_all_mended(site: Site) -> Iterator[Mismatch]:
     )
     seen: set[str] = set()
     for change in site.changes:
+        yield from _unmended_here(site, change)
         for statement, mention in _mended_calls(site, change):
             name, use = mention.path[-1], use_of(site, statement, mention.path, is_call=True)
             if name in seen or not use or name not in site.old_words:
@@ -159,6 +210,23 @@ def callers_are_all_mended(site: Site) -> Iterator[Mismatch]:
             users = site.ours.side.files.naming((name,), family, site.ours.path)
             if len(list(islice(users, most_users + 1))) <= most_users:
                 yield from _other_callers(site, change, use)
+
+
+def _unmended_here(site: Site, change: Change) -> Iterator[Mismatch]:
+    """The fix wraps the argument of each such call in its function, and we have one more."""
+    calls = expressions.callees(change.theirs.key) if not site.is_alike else []
+    cures = {name for name in calls[1:] if name not in site.old_words}
+    if not cures or calls[0] not in site.old_words or only_reports(change.theirs.key):
+        return
+    unmended = [
+        [each for each in body.naming(calls[0]) if cures.isdisjoint(each.key)]
+        for body in (site.theirs, site.ours)
+    ]
+    for each in unmended[1][:1] if not unmended[0] else ():
+        why = (
+            f"upstream changes every call of {calls[0]} in this function, and there is another here"
+        )
+        yield site.mismatch("context_caller_differs", why, change, change.theirs, each)
 
 
 def _mended_calls(site: Site, change: Change) -> Iterator[tuple[Statement, expressions.Mention]]:
@@ -174,9 +242,9 @@ def _other_callers(site: Site, change: Change, use: Use) -> Iterator[Mismatch]:
     theirs, ours, name = site.theirs, site.ours, use.name
     new_words = {word for each in site.added for word in each.key} - site.old_words
     cure = [ours.code.lexicon[word] for word in new_words if expressions.is_name(word)]
-    family, calling = ours.code.language.idioms.family, _calling(site, name, _INDENTED)
+    family, calling = ours.code.language.idioms.family, _calling(site, name, _MAY_CALL)
     for their_path, path in files_to_ask(site, name, False, calling):
-        if their_path not in site.file.fix_paths and theirs.side.has(their_path, calling):
+        if their_path not in site.file.fix_paths and _callers(theirs, their_path, name):
             return  # upstream has a caller that it did not change
         code, known = ours.side.code(path, ours.code), _callers(theirs, their_path, name)
         for caller, scope in _callers(ours, path, name).items():
@@ -203,3 +271,16 @@ def _other_callers(site: Site, change: Change, use: Use) -> Iterator[Mismatch]:
             yield site.mismatch(
                 "context_caller_differs", why, change, shown, Spot(path, range(line, line + 1))
             )
+
+
+def scripts_stop_alike(site: Site) -> Iterator[Mismatch]:
+    """A shell function's new failure ends the script here too: no call of our own hides it in a
+    substitution, or before `|| true`."""
+    name, changes = site.ours.name, site.changes
+    for change in changes[:1] if name and site.ours.code.language.has_commands else ():
+        hiding = Sought(name, _SUBSTITUTES), Sought(name, after=_IS_EXCUSED)
+        for form in hiding:
+            ours = site.ours.side.first_line(site.ours.path, form)
+            if ours and not site.theirs.side.has(site.theirs.path, form):
+                why = f"{name} is called here in a way that hides its failure"
+                yield site.mismatch("context_caller_differs", why, change, None, ours)

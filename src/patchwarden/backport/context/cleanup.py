@@ -6,9 +6,10 @@ from collections.abc import Iterator
 from patchwarden.backport.context import results
 from patchwarden.backport.context.likeness import only_reports
 from patchwarden.backport.context.sites import Body, Mismatch, Site
-from patchwarden.backport.context.variables import same_value
+from patchwarden.backport.context.variables import naming_any, reaching, same_value, touches
 from patchwarden.syntax.outline import expressions
-from patchwarden.syntax.outline.expressions import Words
+from patchwarden.syntax.outline.expressions import Path, Words
+from patchwarden.syntax.outline.idioms import Reach
 from patchwarden.syntax.outline.statements import (
     DIRECTIVE,
     JUMPS,
@@ -19,8 +20,11 @@ from patchwarden.syntax.outline.statements import (
 
 _RELEASES = re.compile(
     r"(?i)unlock|release|free|close|unref|destroy|leave|dispose|cleanup|rollback|restore|decref"
-    r"|^put_|_put$|^pop|^end|_end$|^done$|^drop$|^rm$|^umount$"
+    r"|^put_|_put$|^pop|^end|_end$|^done$|^drop$|^rm$|^rmdir$|^umount$"
 )
+_TAKES = re.compile(r"(?i)lock|acquire|begin|enter|push|ref$|^get_|mount|^mkdir$")
+_SETS_STATE = re.compile(r"^set\w*[ug]id$|mask$|chdir$|^setlocale$")
+"""A call that changes the process, and that is made again to change it back."""
 
 
 def labels_do_the_same(site: Site) -> Iterator[Mismatch]:
@@ -42,6 +46,10 @@ def labels_do_the_same(site: Site) -> Iterator[Mismatch]:
                 moved = next((s for s in site.ours.statements if s.key == each.key), None)
                 why = f"the label {label} does not clean up here what it does upstream"
                 yield site.mismatch("context_cleanup_differs", why, change, each, moved)
+        for each in ours:
+            if each not in site.twins and (name := _wrongly_released(site, change.ours, each)):
+                why = f"the label {label} releases {name} here, which is not held at the new goto"
+                yield site.mismatch("context_cleanup_differs", why, change, None, each)
         for last in results.returns(theirs)[-1:]:
             for path in expressions.operands(last.key):
                 yield from same_value(site, change, change, path)
@@ -49,6 +57,47 @@ def labels_do_the_same(site: Site) -> Iterator[Mismatch]:
                     if path in expressions.written(each.key) and each not in site.twins:
                         why = f"the label {label} changes the result here"
                         yield site.mismatch("context_cleanup_differs", why, change, None, each)
+
+
+def _wrongly_released(site: Site, jump: Statement, statement: Statement) -> str | None:
+    """A variable that was released just before a jump, or that has no value yet."""
+    before = [each for each in (jump.parent.body if jump.parent else []) if each.index < jump.index]
+    for path in expressions.operands(statement.key)[-1:] if releases(statement.key) else ():
+        last = next((each for each in reversed(before) if touches(each, [path])), None)
+        local = site.ours.local(path[0], jump) if len(path) == 1 else None
+        is_c = site.ours.code.language.idioms.reach == Reach.HEADERS
+        is_unset = (
+            is_c
+            and local
+            and local[0] is not site.ours.header
+            and "*" in local[1].type
+            and not reaching(site.ours, jump, path)
+        )
+        if is_unset or (last and releases(last.key)):
+            return path[-1]
+    return None
+
+
+def what_is_released_is_held(site: Site) -> Iterator[Mismatch]:
+    """What the fix unlocks was locked here, if upstream's function locks it."""
+    for change in site.changes if not site.is_alike else ():
+        paths = expressions.operands(change.theirs.key)[-1:]
+        theirs = _taker(site.theirs, change.theirs, paths) if releases(change.theirs.key) else None
+        if theirs and theirs not in site.twins and not _taker(site.ours, change.ours, paths):
+            why = f"the change releases {paths[0][-1]}, which is not taken before it here"
+            yield site.mismatch("context_cleanup_differs", why, change, theirs, None)
+
+
+def _taker(body: Body, release: Statement, paths: list[Path]) -> Statement | None:
+    takers = (
+        each
+        for each in naming_any(body, paths)
+        if each is not body.header
+        and each.index < release.index
+        and any(map(_TAKES.search, expressions.callees(each.key)))
+        and not releases(each.key)
+    )
+    return next(takers, None)
 
 
 def _tail(body: Body, jump: Statement) -> list[Statement]:
@@ -121,16 +170,17 @@ def _undoes(site: Site, statement: Statement, way_out: Statement) -> str | None:
         ("=", "false"),
         ("=", "False"),
     )
-    if statement.opens or not (releases(key) or is_reset):
+    setter = list(filter(_SETS_STATE.search, expressions.callees(key)))
+    if statement.opens or not (releases(key) or is_reset or setter):
         return None
     paths = expressions.operands(key)
     for earlier in site.ours.statements:
         if earlier is site.ours.header or not dominates(earlier, way_out) or earlier.opens:
             continue
         calls = expressions.callees(earlier.key)
-        takes = any(
-            re.search(r"(?i)lock|acquire|begin|enter|push|ref$|^get_|mount", c) for c in calls
-        )
+        takes = any(map(_TAKES.search, calls))
+        if setter and setter[0] in calls:
+            return "the state that was set"
         for path in paths[-1:]:
             is_written = path in expressions.written(earlier.key)
             is_raised = earlier.key[-1] in ("++", "1", "true", "True")

@@ -7,7 +7,7 @@ from patchwarden.backport.context.likeness import only_reports
 from patchwarden.backport.context.lookup import Use, meanings, use_of
 from patchwarden.backport.context.sides import Found, Meanings, Spot
 from patchwarden.backport.context.sites import Change, Mismatch, Site
-from patchwarden.backport.context.values import how_it_differs, values_among
+from patchwarden.backport.context.values import how_it_differs, is_reordered, values_among
 from patchwarden.backport.context.variables import (
     depends_on_range,
     protected_objects,
@@ -18,10 +18,11 @@ from patchwarden.limits.backport import CONTEXT_NAMES
 from patchwarden.syntax.outline import expressions
 from patchwarden.syntax.outline.declarations import declared
 from patchwarden.syntax.outline.definitions import Kind
-from patchwarden.syntax.outline.expressions import Path, is_constant, is_name
+from patchwarden.syntax.outline.expressions import Path, Words, is_constant, is_name
 from patchwarden.syntax.outline.statements import DIRECTIVE, Statement
 
-_ORDERINGS = frozenset("< > <= >=".split())
+_SMALL_TABLE = 24
+"""Words. A larger table of data is filled otherwise in every release."""
 
 
 def values_are_alike(site: Site) -> Iterator[Mismatch]:
@@ -50,14 +51,23 @@ def _paths(site: Site, change: Change) -> Iterator[tuple[Statement, Path, bool]]
     words = statement.key[3:] if statement.first == DIRECTIVE else statement.key
     is_compared = bool(subjects) or statement.first != "return"
     for path in expressions.operands(words):
-        if path[-1] in change.ours.key and (
-            (is_constant(path[-1]) and is_compared)
-            or (path in subjects and (len(path) == 1 or depends_on_range(statement)))
+        if (
+            path[-1] in change.ours.key
+            and site.relies_on(statement, path[-1])
+            and (
+                (is_constant(path[-1]) and is_compared)
+                or (path in subjects and (len(path) == 1 or depends_on_range(statement)))
+                or (statement.is_condition and len(path) == 1 and _is_looked_up(words, path[0]))
+            )
         ):
             yield statement, path, False
     for path in site.guarded(statement):
         local = site.theirs.local(path[0], statement) if len(path) == 1 else None
-        if local and "*" not in local[1].type and not _ORDERINGS.isdisjoint(statement.key):
+        if (
+            local
+            and "*" not in local[1].type
+            and not expressions.ORDERINGS.isdisjoint(statement.key)
+        ):
             yield from (
                 (statement, (name,), False) for name in local[1].type.split() if is_name(name)
             )
@@ -72,6 +82,34 @@ def _paths(site: Site, change: Change) -> Iterator[tuple[Statement, Path, bool]]
         yield from ((use.theirs, (name,), False) for name in size.split() if is_name(name))
 
 
+def _is_looked_up(words: Words, name: str) -> bool:
+    """`limits["size"]`"""
+    return any(
+        words[at : at + 2] == (name, "[") and expressions.is_text(words[at + 2])
+        for at in range(len(words) - 2)
+    )
+
+
+def _is_large_table(value: Words) -> bool:
+    return value[:1] == ("{",) and len(value) > _SMALL_TABLE
+
+
+def ranks_are_alike(site: Site) -> Iterator[Mismatch]:
+    """An enumerator with which a change compares by size has the same ones above and below it."""
+    for change in site.changes:
+        key = change.theirs.key
+        for each in expressions.mentions(key) if change.theirs.is_condition else ():
+            beside = (key[each.start - 1], *key[each.end : each.end + 1])
+            if expressions.ORDERINGS.isdisjoint(beside) or not each.path[-1][0].isupper():
+                continue
+            use = use_of(site, change.theirs, each.path, is_call=False)
+            for theirs, ours in zip(*(meanings(site, use) if use else ()), strict=False):
+                if theirs.definition.kind == Kind.VALUE and is_reordered(site, theirs, ours):
+                    why = f"{each.path[-1]} has another place in its list here"
+                    spots = theirs.spot, ours.spot
+                    yield site.mismatch("context_definition_differs", why, change, *spots)
+
+
 def _declares(site: Site, statement: Statement) -> bool:
     return bool(declared(statement.words, site.theirs.code.language.idioms.types))
 
@@ -82,8 +120,8 @@ def _follow(
     seen.add(use)
     found = meanings(site, use, near)
     theirs, ours = (values_among(side) for side in found)
-    if not is_constant(use.name):  # a table of data, which every release fills otherwise
-        theirs = [each for each in theirs if each.definition.value[:1] != ("{",) or only_sizes]
+    if not is_constant(use.name) and not only_sizes:
+        theirs = [each for each in theirs if not _is_large_table(each.definition.value)]
     if only_sizes:
         theirs = [each for each in theirs if _is_sized(each)]
     for one in theirs if ours and found.theirs is not found.ours else ():

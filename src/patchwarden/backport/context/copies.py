@@ -20,6 +20,8 @@ _AROUND = 24
 """Tokens on each side of a hunk that belong to its pattern."""
 _LEAST, _MOST = 12, 400
 """A shorter pattern says too little, and a longer one is cut."""
+_LEAST_TELLING = 6
+"""Less will do if the fix rewrites it, or in a script, whose tokens are whole arguments."""
 _ALIKE = 88
 _NAMES = 4
 _NEAR_BYTES = 750
@@ -37,7 +39,7 @@ def no_second_copy(site: Site) -> Iterator[Mismatch]:
     """Variables may have other names in a copy, as in a bundle; what is called and read may not."""
     theirs, ours = site.theirs, site.ours
     family, upstream = ours.code.language.idioms.family, theirs.side.files
-    for edit in site.edits if theirs.scope else ():
+    for edit in site.edits if theirs.scope or ours.code.language.has_commands else ():
         flaw = _flaw(site, edit)
         if flaw is None:
             continue
@@ -56,15 +58,17 @@ def copy_found(site: Site, edit: Edit, why: str, copy: Spot) -> Mismatch:
     code = site.theirs.code
     lines = range(code.line_of(edit.b0), code.line_of(max(edit.b1 - 1, edit.b0)) + 1)
     fixed = Spot(site.theirs.path, lines, is_witness=False)
-    hunk = site.ours.spot(site.changes[0].ours if site.changes else site.ours.statements[0])
+    near = [*(change.ours for change in site.changes), *site.ours.statements[:1]]
+    hunk = site.ours.spot(near[0]) if near else copy
     return Mismatch("context_second_copy", why, fixed, copy, hunk, site.function)
 
 
 def _flaw(site: Site, edit: Edit) -> _Flaw | None:
     parent, fixed = site.file.parent, site.file.fixed
-    scope = parent.scope_at(edit.a0, edit.a1)
+    script = Scope(0, len(parent.text), "", parent.language.has_commands)
+    scope = parent.scope_at(edit.a0, edit.a1) or script
     header = site.theirs.header
-    if not scope or not scope.is_function or (header and edit.b0 < edit.b1 <= header.end):
+    if not scope.is_function or (header and edit.b0 < edit.b1 <= header.end):
         return None
     floor = scope.start + (header.end - header.start if header else 0)
     lead = parent.text[max(edit.a0 - _AROUND, floor) : edit.a0]
@@ -73,9 +77,10 @@ def _flaw(site: Site, edit: Edit) -> _Flaw | None:
     before, after = (shape(parent.lexicon, lead + each + tail) for each in (old, new))
     words = set(filter(is_name, map(parent.lexicon.spell, set(before) - {VARIABLE})))
     names = sorted(words - parent.scopes_by_name.keys(), key=lambda word: (-len(word), word))
+    is_telling = (old and words) or parent.language.has_commands
     return (
         _Flaw(before, after, tuple(names[:_NAMES]))
-        if len(before) >= _LEAST and before != after
+        if len(before) >= (_LEAST_TELLING if is_telling else _LEAST) and before != after
         else None
     )
 
@@ -87,7 +92,7 @@ def _own_copy(site: Site, flaw: _Flaw, path: str) -> Spot | None:
     known = site.theirs.side.code(site.theirs.path if is_own else path, site.theirs.code)
 
     def is_suspect(scope: Scope) -> bool:
-        is_fixed = is_own and scope == site.ours.scope
+        is_fixed = is_own and (scope == site.ours.scope or not (scope.name or site.ours.scope))
         if is_fixed or not (code and known):
             return not is_fixed
         twins = known.scopes_by_name.get(scope.name, ())

@@ -188,7 +188,12 @@ def _why_it_counts(site: Site, change: Change, branch: str) -> str | None:
     ):
         return f"{site.ours.name} has another version here, under another #if"
     opening = code.text.rfind(branch.partition("\n")[0] + "\n", 0, change.ours.start)
-    if code.conditions.forks(opening, change.ours.start):
+    is_whole = scope and branch in code.conditions_at(scope.start)
+    has_stand_in = not is_whole or any(
+        branch not in code.conditions_at(at)
+        for at in code.occurrences(code.lexicon[site.ours.name])
+    )
+    if has_stand_in and code.conditions.forks(opening, change.ours.start):
         return "the change is in one branch of an #if that upstream lacks"
     words = _spelt(code, branch)
     if len(words) == 3 and not is_switched_on(site.ours, words[2]):
@@ -259,7 +264,8 @@ def build_conditions_are_alike(site: Site) -> Iterator[Mismatch]:
 
 
 def _mode(body: Body, setting: re.Pattern[bytes], at: Statement) -> Spot | None:
-    """The last line before a statement that sets a mode, unless it is one that turns it `off`."""
+    """The last line before a statement that sets a mode, unless it is one that turns it `off`.
+    A mode that is on by default is set by the empty start of the file."""
     data, line = body.side.files.read(body.path) or b"", body.code.line_of(at.start)
     found = [(data.count(b"\n", 0, m.start()) + 1, m) for m in setting.finditer(data)]
     for number, match in reversed([each for each in found if each[0] <= line or body.scope]):

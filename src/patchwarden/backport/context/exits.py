@@ -1,12 +1,17 @@
 """What the result that a change gives back means."""
 
 from collections.abc import Iterator
+from itertools import pairwise
 
 from patchwarden.backport.context import results
-from patchwarden.backport.context.sites import Mismatch, Site
-from patchwarden.backport.context.variables import same_value
+from patchwarden.backport.context.lookup import Use, meanings
+from patchwarden.backport.context.sites import Body, Mismatch, Site
+from patchwarden.backport.context.values import values_among
+from patchwarden.backport.context.variables import reaching, same_value
 from patchwarden.syntax.outline import expressions
+from patchwarden.syntax.outline.expressions import Path, Words
 from patchwarden.syntax.outline.statements import (
+    LOOPS,
     RAISES,
     Statement,
 )
@@ -17,7 +22,7 @@ def results_mean_the_same(site: Site) -> Iterator[Mismatch]:
     theirs, ours = site.theirs, site.ours
     fix = {statement for change in site.changes for statement in change}
     for change in site.changes if not site.is_alike else ():
-        if change.theirs.first != "return":
+        if "return" not in change.theirs.key:
             continue
         types = [body.signature.result if body.signature else None for body in (theirs, ours)]
         if None not in types and _is_another_type(*map(str, types)):
@@ -44,7 +49,7 @@ def _conventions_differ(
 ) -> tuple[Statement | None, Statement | None] | None:
     """The returns that show it: the last ones differ, or we never answer as the new one does."""
     their_returns, our_returns = results.returns(theirs), results.returns(ours)
-    kinds = results.kinds_of(new.key[1:])
+    kinds = results.kinds_of(results.given_back(new))
     lasts = [
         results.kinds_of(each[-1].key[1:]) if each else set()
         for each in (their_returns, our_returns)
@@ -53,6 +58,14 @@ def _conventions_differ(
     are_known = are_known and not all(map(expressions.is_constant, lasts[0] | lasts[1]))
     if are_known and lasts[0] != lasts[1] and (kinds & lasts[1] or not lasts[0] & lasts[1]):
         return their_returns[-1], our_returns[-1]
+    answers = [[each for each in side if each.key[1:]] for side in (their_returns, our_returns)]
+    if (
+        results.given_back(new)
+        and answers[0]
+        and not answers[1]
+        and not any(each.is_value for each in ours)
+    ):
+        return answers[0][-1], None  # our callers have no result to look at
     their_kinds, our_kinds = results.results_of(theirs), results.results_of(ours)
     if results.UNKNOWN in kinds or kinds & our_kinds or not kinds & their_kinds:
         return None
@@ -81,3 +94,62 @@ def results_start_alike(site: Site) -> Iterator[Mismatch]:
             for path in expressions.operands(way_out.key):
                 if len(path) == 1 and site.theirs.owns(path[0]):
                     yield from same_value(site, change, change, path)
+        if way_out.key == ("return",):
+            for path in _named_results(site):
+                yield from same_value(site, change, change, path)
+
+
+def _named_results(site: Site) -> list[Path]:
+    """The `ok` of Go's `func Check() (ok bool)`, which a bare `return` gives back."""
+    words = site.theirs.header.words if site.theirs.header else ()
+    openings = [at + 1 for at, pair in enumerate(pairwise(words)) if pair == (")", "(")]
+    parts = expressions.split(words[openings[-1] + 1 : -1]) if openings else []
+    return [part[:1] for part in parts]
+
+
+def codes_fail_alike(site: Site) -> Iterator[Mismatch]:
+    """A named code that a new exit gives back may be any number, but zero only on both sides."""
+    codes = {
+        change.theirs.key[1]: change
+        for change in site.changes
+        if change.theirs.first == "return" and len(change.theirs.key) == 2
+    }
+    for name, change in codes.items():
+        if expressions.is_name(name) and expressions.is_constant(name):
+            theirs, ours = (values_among(side) for side in meanings(site, Use(name)))
+            signs = [{_sign(each.definition.value) for each in side} for side in (theirs, ours)]
+            if theirs and ours and signs[0].isdisjoint(signs[1]) and "" not in signs[0] | signs[1]:
+                why = f"{name} has another sign here, or is zero on one side only"
+                spots = theirs[0].spot, ours[0].spot
+                yield site.mismatch("context_definition_differs", why, change, *spots)
+
+
+def _sign(value: Words) -> str:
+    return next(iter(results.kinds_of(value) & {"zero", "positive", "negative"}), "")
+
+
+def what_is_set_is_read(site: Site) -> Iterator[Mismatch]:
+    """A variable that the fix sets, and that upstream then reads, reaches a reader here too."""
+    for change in site.changes if not site.is_alike else ():
+        is_assignment = "=" in change.theirs.key and not change.theirs.opens
+        for path in expressions.written(change.theirs.key) if is_assignment else ():
+            theirs = _reader(site.theirs, change.theirs, path) if len(path) == 1 else None
+            if theirs and theirs not in site.new and not _reader(site.ours, change.ours, path):
+                later = (s for s in site.ours.naming(path[0]) if s.index > change.ours.index)
+                why = f"nothing here reads the value that the change gives {path[0]}"
+                shown = next(later, None)
+                yield site.mismatch("context_result_differs", why, change, theirs, shown)
+
+
+def _reader(body: Body, write: Statement, path: Path) -> Statement | None:
+    """A statement that can see a write, as any of its loop can."""
+    loops = [head for head in write.heads() if head.first in LOOPS]
+    for each in body.naming(path[0]):
+        reads = each.key.count(path[0]) - (
+            "=" in each.key and path in expressions.written(each.key)
+        )
+        if reads > 0 and each is not write:
+            is_in_loop = any(loop in (each, *each.heads()) for loop in loops)
+            if is_in_loop or write in reaching(body, each, path):
+                return each
+    return None

@@ -4,13 +4,18 @@ import re
 from collections.abc import Iterator
 from itertools import chain
 
-from patchwarden.backport.context.lookup import meanings, use_of
-from patchwarden.backport.context.sides import Spot
+from patchwarden.backport.context.lookup import Use, meanings, use_of
+from patchwarden.backport.context.sides import Found, Spot, line_at
 from patchwarden.backport.context.sites import Body, Mismatch, Site
+from patchwarden.backport.context.variables import protected_objects
+from patchwarden.syntax.outline import expressions
 from patchwarden.syntax.outline.definitions import Kind
 from patchwarden.syntax.outline.expressions import SELF
 from patchwarden.syntax.outline.source_lines import Sought
 
+_MARKS = ("@", "get")
+_ALLOCATED = re.compile(rb"\s*=[^;\n=]*(?i:alloc|\bnew\b|\bmake\b|bytearray)[^;\n]*")
+_AMOUNT = re.compile(rb"\b(?:\d\w*|[A-Z][A-Z_\d]+\b(?! *\())")
 _EMPTY = rb"(?:0|NULL|None|null|nil|[fF]alse|FALSE)\s*[;,\n]"
 _SET = re.compile(
     rb"(?:\[[^]\n]*\])?\s*(?:%s)"
@@ -60,3 +65,50 @@ def _writer(body: Body, name: str) -> Spot | None:
 def _writes(body: Body, path: str, name: str) -> Spot | None:
     forms = Sought(name, after=_SET), Sought(name, _STEPPED_OR_LENT)
     return next(filter(None, (body.side.first_line(path, form) for form in forms)), None)
+
+
+def allocations_are_alike(site: Site) -> Iterator[Mismatch]:
+    """A field that a guarded statement writes to is given as much room in the rest of the file."""
+    for change in site.changes:
+        is_bound = not expressions.ORDERINGS.isdisjoint(change.theirs.key)
+        for _, path in protected_objects(site, change) if is_bound else ():
+            theirs, ours = (_sizes(body, path[-1]) for body in (site.theirs, site.ours))
+            if len(path) > 1 and theirs and ours and theirs.keys().isdisjoint(ours):
+                why = f"{path[-1]} is allocated with another size here"
+                spots = (next(iter(side.values())) for side in (theirs, ours))
+                yield site.mismatch("context_value_differs", why, change, *spots)
+
+
+def _sizes(body: Body, name: str) -> dict[tuple[bytes, ...], Spot]:
+    """The numbers and constants of each line that allocates a name."""
+    data = body.side.files.read(body.path) or b""
+    return {
+        tuple(_AMOUNT.findall(match[0])): line_at(body.path, data, start)
+        for start, end in Sought(name, after=_ALLOCATED).places(data)
+        if (match := _ALLOCATED.match(data, end))
+    }
+
+
+def attributes_are_no_methods(site: Site) -> Iterator[Mismatch]:
+    """What a condition reads without calling it is no method here, which is always true."""
+    for change in site.changes if not site.ours.code.language.idioms.has_bare_calls else ():
+        for each in expressions.mentions(change.theirs.key) if change.theirs.is_condition else ():
+            if each.is_call or each.path[0] != SELF or len(each.path) != 2:
+                continue
+            theirs, ours = meanings(site, Use(each.path[1], SELF))
+            is_ours = ours and all(_is_method(site.ours, found) for found in ours)
+            if is_ours and theirs and not any(_is_method(site.theirs, found) for found in theirs):
+                why = f"{each.path[1]} is a method here, and the change does not call it"
+                spots = theirs[0].spot, ours[0].spot
+                yield site.mismatch("context_definition_differs", why, change, *spots)
+
+
+def _is_method(body: Body, found: Found) -> bool:
+    """A decorator or a `get` may make it a property."""
+    definition = found.definition
+    marks = body.side.decorators(found.path, definition.lines.start) or [
+        each
+        for each in (*definition.words[:2], *(s.first for s in definition.body))
+        if each in _MARKS
+    ]
+    return definition.kind == Kind.FUNCTION and not marks

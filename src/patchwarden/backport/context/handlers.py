@@ -1,17 +1,24 @@
 """What catches an error that a change raises."""
 
+import builtins
 from collections.abc import Iterator
+from itertools import pairwise
 
 from patchwarden.backport.context import results
 from patchwarden.backport.context.likeness import only_reports
-from patchwarden.backport.context.sites import Mismatch, Site
+from patchwarden.backport.context.lookup import Use, meanings, resolve_anywhere
+from patchwarden.backport.context.sides import Spot
+from patchwarden.backport.context.sites import Body, Mismatch, Site
 from patchwarden.syntax.outline import expressions
+from patchwarden.syntax.outline.definitions import Kind
 from patchwarden.syntax.outline.statements import (
     HANDLERS,
+    JUMPS,
     RAISES,
     Statement,
 )
 
+_CATCHING_CALLS = frozenset((("recover", "("), (".", "catch")))
 _CATCHES_ALL = frozenset("Exception BaseException Throwable RuntimeException StandardError".split())
 
 
@@ -37,9 +44,71 @@ def swallowed(
         if _passes_on(handler):
             if error and error in _caught(handler):
                 return None
+        elif not any(_may_catch(name, error) for name in _caught(handler)):
+            continue
         elif _caught(handler) - ended and not (error in ended or "" in ended):
             return next(iter(their_handlers), None), handler
+        elif error and not _leaves(handler):
+            twins = (each for each in their_handlers if _caught(each) == _caught(handler))
+            return next(((each, handler) for each in twins if _leaves(each)), None)
     return None
+
+
+def _may_catch(caught: str, error: str | None) -> bool:
+    """Only Python's own errors are known to be unrelated."""
+    classes = [getattr(builtins, name or "", None) for name in (error, caught)]
+    known = [each for each in classes if isinstance(each, type)]
+    return len(known) < 2 or issubclass(known[0], known[1])
+
+
+def _leaves(handler: Statement) -> bool:
+    return any(each.first in JUMPS for each in handler.inside())
+
+
+def nothing_else_ends_the_error(site: Site) -> Iterator[Mismatch]:
+    """No `recover`, `.catch`, leaving `finally` or catching decorator that upstream lacks."""
+    raising = [change for change in site.changes if change.theirs.first in RAISES]
+    for change in raising[:1]:
+        theirs, ours = (
+            [*_catchers(body, statement), *_catching_decorators(body)]
+            for body, statement in zip((site.theirs, site.ours), change, strict=True)
+        )
+        if len(ours) > len(theirs):
+            why = "something here that upstream lacks ends the new error"
+            yield site.mismatch("context_error_swallowed", why, change, None, ours[-1])
+
+
+def _catchers(body: Body, raising: Statement) -> list[Spot]:
+    finals = [
+        each
+        for head in raising.heads()
+        for each in head.alternatives()
+        if each.first == "finally" and any(last.first == "return" for last in each.body[-1:])
+    ]
+    calls = [each for each in body.statements if not _CATCHING_CALLS.isdisjoint(pairwise(each.key))]
+    return [body.spot(each) for each in (*finals, *calls)]
+
+
+def _catching_decorators(body: Body) -> list[Spot]:
+    line = body.code.line_of(body.header.start) if body.header else 0
+    return [
+        found.spot
+        for name in body.side.decorators(body.path, line)
+        for found in resolve_anywhere(body, Use(name, None, True))
+        if any(each.first in HANDLERS or "suppress" in each.words for each in found.definition.body)
+    ]
+
+
+def errors_have_the_same_bases(site: Site) -> Iterator[Mismatch]:
+    """Handlers choose by an error's class, so the project's own errors derive from the same."""
+    errors = {results.raised(change.theirs): change for change in site.changes}
+    for error, change in errors.items():
+        found = meanings(site, Use(error)) if error and error not in site.old_words else ([], [])
+        for theirs, ours in zip(*found, strict=False):
+            bases = [set(filter(expressions.is_name, e.definition.words)) for e in (theirs, ours)]
+            if theirs.definition.kind == ours.definition.kind == Kind.TYPE and bases[1] - bases[0]:
+                why = f"{error} derives from another class here, so other handlers catch it"
+                yield site.mismatch("context_error_swallowed", why, change, theirs.spot, ours.spot)
 
 
 def _handlers(statement: Statement) -> list[Statement]:

@@ -1,12 +1,19 @@
 """The bodies of the small functions that a fix newly calls, and what those rely on."""
 
+import re
+
 from patchwarden.backport.context.likeness import Pairing, only_reports
 from patchwarden.backport.context.sides import Found, Spot
+from patchwarden.backport.context.sites import Site
+from patchwarden.backport.context.values import how_it_differs, values_among
 from patchwarden.syntax.outline import expressions
-from patchwarden.syntax.outline.declarations import declared
+from patchwarden.syntax.outline.declarations import Declared, declared
 from patchwarden.syntax.outline.definitions import Definition, Kind
-from patchwarden.syntax.outline.statements import DIRECTIVE, Statement
+from patchwarden.syntax.outline.expressions import SELF
+from patchwarden.syntax.outline.statements import DIRECTIVE, RAISES, Statement
 
+_FATAL = re.compile(r"(?i)exit$|abort$|^die$|longjmp$|^panic$|^fatal")
+_DEEPEST_HELPER = 2
 _LARGEST_HELPER = 30
 """Statements. A longer function differs in every release; only its interface is compared."""
 Difference = tuple[str, Spot, Spot]
@@ -23,16 +30,73 @@ def bodies_differ(theirs: Found, ours: Found) -> Difference | None:
     bodies = [[each.copy() for each in body] for body in bodies]  # a definition is shared
     pairing = Pairing(*bodies)
     why = f"the fix newly calls {ours.definition.name}, which does something else here"
+    names = [[each.name for each in _parameters(found)] for found in (theirs, ours)]
+    if any(
+        pairing.renames.get(name, name) in names[0] and pairing.renames.get(name, name) != other
+        for other, name in zip(*names, strict=False)
+        if len(names[0]) == len(names[1])
+    ):
+        return (
+            f"{ours.definition.name} takes its arguments in another order here",
+            theirs.spot,
+            ours.spot,
+        )
     for each in bodies[0]:
         twin = pairing.twins.get(each)
         if twin is None:
             return why, spot_in(theirs, each), ours.spot._replace(is_witness=False)
-        if pairing.matters(each.key, twin.key, set(), strict=each.first != "raise"):
+        if pairing.matters(each.key, twin.key, set(), strict=each.first not in RAISES):
             return why, spot_in(theirs, each), spot_in(ours, twin)
     for each in bodies[1]:
         if each not in pairing.twins:
             return why, theirs.spot._replace(is_witness=False), spot_in(ours, each)
     return None
+
+
+def _parameters(found: Found) -> tuple[Declared, ...]:
+    return found.definition.signature.parameters if found.definition.signature else ()
+
+
+def supports_differ(site: Site, theirs: Found, ours: Found, depth: int = 1) -> Difference | None:
+    """The constants and smaller helpers of its own file that a helper uses."""
+    upstream, candidate = site.theirs.side, site.ours.side
+    body = _acting(ours.definition)
+    if len(body) > _LARGEST_HELPER or upstream.files.id_of(theirs.path) == candidate.files.id_of(
+        ours.path
+    ):
+        return None
+    own = {ours.definition.name, *(each.name for each in _parameters(ours))}
+    paths = (each.path for statement in body for each in expressions.mentions(statement.words))
+    for name in dict.fromkeys(path[path[0] == SELF] for path in paths if path != (SELF,)):
+        here = candidate.defined_in(ours.path, name, site.ours.code) if name not in own else []
+        there = upstream.defined_in(theirs.path, name, site.theirs.code) if len(here) == 1 else []
+        if len(there) != 1:
+            continue
+        one, other = there[0], here[0]
+        found = None
+        if one.definition.kind == other.definition.kind == Kind.FUNCTION:
+            if depth < _DEEPEST_HELPER:
+                found = bodies_differ(one, other) or supports_differ(site, one, other, depth + 1)
+        elif values_among([one]) and not one.definition.owner and how_it_differs(one, other):
+            found = "", one.spot, other.spot
+        if found:
+            why = f"the fix newly calls {ours.definition.name}, whose {name} is another here"
+            return why, found[1], found[2]
+    return None
+
+
+def ends_differ(theirs: Found, ours: Found) -> Difference | None:
+    """Upstream's function ends by raising or by ending the process, and ours goes back."""
+    their_end, our_end = (next(filter(_is_fatal, e.definition.body), None) for e in (theirs, ours))
+    if not their_end or our_end or ours.definition.kind == Kind.PROTOTYPE:
+        return None
+    why = f"{ours.definition.name} comes back here, and the code after the change runs"
+    return why, spot_in(theirs, their_end), ours.spot
+
+
+def _is_fatal(statement: Statement) -> bool:
+    calls = expressions.callees(statement.words)
+    return statement.first in RAISES or statement.first == "exit" or any(map(_FATAL.search, calls))
 
 
 def _acting(definition: Definition) -> list[Statement]:

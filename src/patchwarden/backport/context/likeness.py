@@ -185,6 +185,9 @@ def _loose(words: Words, subjects: Set[str]) -> Words:
     with no pointer casts."""
     kept: list[str] = []
     for word in words:
+        made = kept.index("new") + 2 if word == "(" and "new" in kept else len(kept)
+        if kept[made : made + 1] == ["<"] and kept[-1] in (">", ">>"):
+            del kept[made:]  # arguments of a type, which newer code leaves out
         if word == "at" and kept[-1:] == ["."]:
             del kept[-1]
         elif len(kept) > 1 and kept[-1] in _DOTS and is_name(kept[-2]) and kept[-2] not in subjects:

@@ -15,6 +15,7 @@ from patchwarden.syntax.outline.source_lines import Sought
 from patchwarden.syntax.outline.statements import DIRECTIVE, Statement
 from patchwarden.syntax.structure import is_import
 
+_UNDEFINES = re.compile(rb"\s*#\s*undef\s+")
 _LOADERS = " source . include include_once require_once require_relative"
 _READ_BY_THE_SYSTEM = re.compile(r"_[A-Z_]+(SOURCE|BITS)\w*|NDEBUG|__STDC_\w+|PY_SSIZE_T_CLEAN")
 
@@ -28,6 +29,11 @@ def switches_come_first(site: Site) -> Iterator[Mismatch]:
         is_macro = statement.words[:2] == (DIRECTIVE, "define")
         if statement.parent or not (is_macro or _runs(site.theirs, statement)):
             continue
+        undoing = Sought(statement.words[2] if is_macro else "", _UNDEFINES)
+        undone = site.ours.side.first_line(site.ours.path, undoing)
+        if undone and not site.theirs.side.has(site.theirs.path, undoing):
+            why = f"{undoing.name} is undefined again here"
+            yield site.mismatch("context_order_differs", why, change, statement, undone)
         theirs = _imports(site.theirs, 0, statement.start)
         ours = _imports(site.ours, 0, change.ours.start)
         for words in [each for each in ours if each not in theirs]:

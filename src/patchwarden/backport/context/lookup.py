@@ -163,17 +163,19 @@ def _fits(body: Body, use: Use, found: Found) -> bool:
             return False
     if definition.is_stand_in and not is_here:
         return False
-    owner = _stem(definition.owner)
+    owner = _stem(definition.owner.removeprefix("exports"))
     if use.owner is None:
         is_member = idioms.has_implicit_receiver and (
             owner == _owner_wanted(body, use) or definition.owner in _bases(body)
         )
-        return not owner or is_member or is_constant(use.name)
+        return (not owner and not definition.is_member) or is_member or is_constant(use.name)
     if use.owner == SELF:
         bases = _bases(body)
         return definition.owner in bases if bases else is_here and bool(owner)
     if not owner:
-        return bool(_parts(found.path) & {use.owner, *_import_words(body, use.owner)})
+        return (is_here and definition.is_member) or bool(
+            _parts(found.path) & {use.owner, *_import_words(body, use.owner)}
+        )
     is_telling = not use.owner or use.owner[0].islower()
     is_telling = is_telling and not idioms.types.is_checked and bool(_COMPOUND.search(use.name))
     return owner in (_stem(use.owner), "struct") or is_telling
@@ -251,6 +253,8 @@ def _reachable(body: Body, use: Use, paths: Iterator[str]) -> Iterator[str]:
         for each in bound
         for word in (*each.definition.words[1:2], *each.definition.words[-2:])
     )
+    if reach == Reach.FOLDER and (module := _module_path(body, use.owner or "")):
+        paths = (path for path in paths if _is_module(path, module))
     for path in paths if bound or use.owner is not None or reach != Reach.IMPORTS else ():
         if (
             use.owner is not None
@@ -260,6 +264,23 @@ def _reachable(body: Body, use: Use, paths: Iterator[str]) -> Iterator[str]:
             or _parts(path) & words
         ):
             yield path
+
+
+def _module_path(body: Body, name: str) -> list[str]:
+    """The parts of the path that is imported under a name."""
+    found = [each.definition.words[1:] for each in imports_of(body, name)] if name else []
+    return re.split(r"[./]", "".join(found[0]).rstrip('"').rpartition('"')[2]) if found else []
+
+
+def _is_module(path: str, module: list[str]) -> bool:
+    """Whether a file, or its folder, is what a path imports. The system's are in no tree."""
+    return any(
+        parts[-len(module) :] == module
+        if len(parts) >= len(module)
+        else parts == module[-len(parts) :]
+        for parts in (re.split(r"[./]", each) for each in (splitext(path)[0], dirname(path)))
+        if len(module) > 1
+    )
 
 
 def _first(body: Body, use: Use, paths: Iterable[str], most: int = _MOST_FILES) -> list[Found]:

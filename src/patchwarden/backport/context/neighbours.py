@@ -1,13 +1,12 @@
 """The statements that a change is merged with, and those that follow its guard."""
 
 from collections.abc import Iterator
-from itertools import pairwise
 
 from patchwarden.backport.context.likeness import only_reports
 from patchwarden.backport.context.sites import Change, Mismatch, Site
 from patchwarden.backport.context.variables import touches, uses_after
 from patchwarden.syntax.outline import expressions
-from patchwarden.syntax.outline.expressions import Path, Words
+from patchwarden.syntax.outline.expressions import ORDERINGS, Path, Words, is_text
 from patchwarden.syntax.outline.statements import Statement
 
 NEAR = 2
@@ -20,17 +19,13 @@ def merged_statements_are_alike(site: Site) -> Iterator[Mismatch]:
         theirs, ours = change
         if theirs.key == ours.key or theirs is site.theirs.header or only_reports(theirs.key):
             continue
-        if _is_table(theirs):
+        if site.is_table(theirs):
             continue  # its rows are placed as hunks are
         subjects = set(theirs.key) - site.old_words
         sides = (_computed(each) for each in change)
         if site.pairing.matters(next(sides), next(sides), subjects, strict=theirs.is_condition):
             why = "the change was merged into a statement that does something else here"
             yield site.mismatch("context_statement_merged", why, change, theirs, ours)
-
-
-def _is_table(statement: Statement) -> bool:
-    return ("=", "{") in pairwise(statement.key) or ("=", "[") in pairwise(statement.key)
 
 
 def _computed(statement: Statement) -> Words:
@@ -55,7 +50,9 @@ def guarded_uses_are_alike(site: Site) -> Iterator[Mismatch]:
             is_rewritten = rewrites(use, paths)
             if use.key in known:
                 shared += 1
-            elif twin and site.pairing.matters(twin.key, use.key, subjects, strict=is_rewritten):
+            elif (
+                twin and site.pairing.matters(twin.key, use.key, subjects, strict=is_rewritten)
+            ) or (twin and not shared and _acts_otherwise(site, change, twin, use)):
                 why = f"after the check, {name} is used in another way here"
                 yield site.mismatch("context_use_differs", why, change, twin, use)
             elif twin:
@@ -68,6 +65,64 @@ def guarded_uses_are_alike(site: Site) -> Iterator[Mismatch]:
                 yield site.mismatch("context_use_differs", why, change, None, use)
             if shared >= NEAR:
                 break
+
+
+def _acts_otherwise(site: Site, change: Change, theirs: Statement, ours: Statement) -> bool:
+    """A guarded value goes to another of the system's functions, or a cleaned one is quoted
+    otherwise."""
+    if not site.guarded(change.theirs):
+        quotes = [
+            {mark for word in each.key if is_text(word) for mark in "'\"" if mark in word[1:-1]}
+            for each in (theirs, ours)
+        ]
+        return bool(quotes[0] - quotes[1])
+    calls = [expressions.callees(each.key) for each in (theirs, ours)]
+    return any(
+        one != other and (one.endswith(other) or other.endswith(one)) and "_" not in one + other
+        for one, other in zip(*calls, strict=False)
+    )
+
+
+def guarded_values_are_the_ones_used(site: Site) -> Iterator[Mismatch]:
+    """What upstream does with the checked value, we do not do with another."""
+    for change in site.changes if not site.is_alike else ():
+        paths = checked(site, change)
+        for use in uses_after(site.theirs, change.theirs, paths)[:NEAR]:
+            twin = site.twins.get(use)
+            names = {path[-1] for path in paths}
+            if not twin or use in site.new or use.opens or not names.isdisjoint(twin.key):
+                continue
+            calls = expressions.callees(use.key)
+            others = {each for each in twin.key if each not in use.key}
+            if (
+                calls
+                and calls == expressions.callees(twin.key)
+                and any(map(site.ours.owns, others))
+            ):
+                why = "what follows the check works on another variable here"
+                yield site.mismatch("context_use_differs", why, change, use, twin)
+
+
+def bounds_fit_our_indexes(site: Site) -> Iterator[Mismatch]:
+    """A bound was chosen for upstream's indexes, so we write at no other that depends on it."""
+    for change in site.changes if not site.is_alike else ():
+        paths = site.guarded(change.theirs) if not ORDERINGS.isdisjoint(change.theirs.key) else []
+        names = {path[-1] for path in paths}
+        theirs = uses_after(site.theirs, change.theirs, paths)
+        known = {index for each in (change.theirs, *theirs) for index in _indexes(each, names)}
+        for use in uses_after(site.ours, change.ours, paths):
+            if "=" in use.key and set(_indexes(use, names, use.key.index("="))) - known:
+                why = "after the check, the checked value gives another index here"
+                yield site.mismatch("context_use_differs", why, change, site.twins.get(use), use)
+
+
+def _indexes(statement: Statement, names: set[str], end: int | None = None) -> Iterator[Words]:
+    """The arithmetic in each pair of square brackets that has one of the names."""
+    key = statement.key
+    for at, word in enumerate(key[:end]):
+        inside = key[at + 1 : expressions.closing(key, at)] if word == "[" else ()
+        if not names.isdisjoint(inside):
+            yield tuple(w for w in inside if w in names or w.isdigit() or w in ("+", "-", "*"))
 
 
 def checked(site: Site, change: Change) -> list[Path]:

@@ -4,6 +4,7 @@ import re
 from collections.abc import Iterator
 
 from patchwarden.backport.context.callers import files_to_ask, is_private
+from patchwarden.backport.context.lookup import imports_of
 from patchwarden.backport.context.sides import Spot, line_at
 from patchwarden.backport.context.sites import Body, Change, Mismatch, Site
 from patchwarden.syntax.names import last_name
@@ -17,6 +18,8 @@ _NEVER_REPLACED = frozenset((*CONSTRUCTORS.split(), "main"))
 _AT_THE_MARGIN = re.compile(rb"(?:\S.*)?")
 _OPENS_OR_IS_SET = re.compile(rb" *[(=]")
 _TARGET, _IS_SET = re.compile(rb"[ \t]*(?:[\w.]+\.)?"), re.compile(rb" *=(?![=>])")
+_EMBEDDED = re.compile(rb"\s*\*?(?:\w+\.)?"), re.compile(rb"[ \t]*(?:\n|//|$)")
+_ANONYMOUS = re.compile(rb".*\bnew "), re.compile(rb"(?:<[^\n]*>)?\([^\n;]*\) *\{")
 _HAS_BASES = re.compile(rb"\s+struct\s*\{[^}]*|[^{;\n]*")
 
 
@@ -34,14 +37,19 @@ def nothing_replaces_the_function(site: Site) -> Iterator[Mismatch]:
     hint = Sought(name, _AT_THE_MARGIN if is_shared and not owner else None, following)
     is_local = idioms.reach == Reach.HEADERS and not (is_shared or owner)
     for their_path, path in files_to_ask(site, name, is_local, hint):
-        if path != ours.path and owner and not ours.side.has(path, Sought(owner)):
+        if (
+            path != ours.path
+            and owner
+            and not any(ours.side.has(path, Sought(each)) for each in _heirs(ours, owner))
+        ):
             continue
         spot = _replacement(ours, path, name, owner, is_shared)
         if not spot and not idioms.types.is_checked:
-            spot = _assignment(ours, path, owner)
+            spot = _assignment(ours, path, owner) or _later_import(ours, path, owner)
         if spot and not (
             _replacement(theirs, their_path, theirs.name, owner, is_shared)
             or _assignment(theirs, their_path, owner)
+            or _later_import(theirs, their_path, owner)
         ):
             why = f"another definition of {name} here can take the place of the one that is fixed"
             shown = theirs.header and theirs.spot(theirs.header, is_witness=False)
@@ -77,7 +85,7 @@ def _replacement(body: Body, path: str, name: str, owner: str, is_shared: bool) 
         elif (
             owner
             and each.owner
-            and _inherits(body, path, each.owner, owner)
+            and any(_inherits(body, path, each.owner, heir) for heir in _heirs(body, owner))
             and not _defers(each.body, name)
         ):
             return found.spot
@@ -85,10 +93,35 @@ def _replacement(body: Body, path: str, name: str, owner: str, is_shared: bool) 
 
 
 def _inherits(body: Body, path: str, child: str, parent: str) -> bool:
-    """The child's header names the parent, or its record embeds it."""
+    """The child's header names the parent, its record embeds it, or it is made without a name."""
     data = body.side.files.read(path) or b""
     bases = (_HAS_BASES.match(data, end) for _, end in Sought(child).places(data))
-    return any(match and any(Sought(parent).places(match[0])) for match in bases)
+    return any(
+        any(Sought(parent, *(_EMBEDDED if b"\n" in match[0] else ())).places(match[0]))
+        for match in bases
+        if match
+    ) or any(Sought(parent, *_ANONYMOUS).places(data))
+
+
+def _heirs(body: Body, owner: str) -> list[str]:
+    """A class, and those of its file that derive from it."""
+    classes = [each.name.rpartition(".")[2] for each in body.code.scopes if not each.is_function]
+    heirs = [owner]
+    for name in dict.fromkeys(classes):
+        header = next(iter(body.code.scopes_by_name.get(name, ())), None)
+        head = body.code.text[header.start : header.end] if header else ""
+        words = map(body.code.lexicon.spell, head.partition("{")[0].partition("\n")[0])
+        if name not in heirs and not set(words).isdisjoint(heirs):
+            heirs.append(name)
+    return heirs
+
+
+def _later_import(body: Body, path: str, owner: str) -> Spot | None:
+    if path != body.path or owner or not body.scope:
+        return None
+    last = body.code.line_of(body.scope.end - 1)
+    imports = [each for each in imports_of(body, body.name) if each.definition.words[0] == "from"]
+    return next((each.spot for each in imports if each.definition.lines.start > last), None)
 
 
 def _defers(statements: list[Statement], name: str) -> bool:

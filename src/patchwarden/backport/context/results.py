@@ -38,6 +38,12 @@ def kinds_of(value: Words) -> set[str]:
     return {"true", "false"} if is_test else {UNKNOWN}
 
 
+def given_back(statement: Statement) -> Words:
+    """What follows its `return`, which a shell may put after `||`."""
+    key = statement.key
+    return key[key.index("return") + 1 :] if "return" in key else ()
+
+
 def returns(statements: Iterable[Statement]) -> list[Statement]:
     return [each for each in statements if each.first == "return"]
 

@@ -15,7 +15,8 @@ _NOT_SHIPPED = frozenset(
     """example examples sample samples demo demos contrib attic old unused bench benchmark
     benchmarks doc docs tutorial playground""".split()
 )
-_STAND_FOR_THEIR_FOLDER = ("__init__", "index", "mod", "main", "lib")
+_STAND_FOR_THEIR_FOLDER = ("__init__", "index", "mod")
+_ENTRY_POINTS = ("main", "lib")
 _LOADS = re.compile(
     rb"(?:.*\b(?:import|from|require\w*|use|mod|source|include\w*|\w*load)\b|\s*\. ).*|\s+"
 )
@@ -49,7 +50,7 @@ def _user(side: Side, path: str, idioms: Idioms) -> Spot | None:
     if stem in _STAND_FOR_THEIR_FOLDER or (suffix == ".go" and dirname(path)):
         stem = basename(dirname(path))
     words = tuple(re.findall(r"\w+", stem, re.A))
-    if not words:
+    if not words or (stem in _ENTRY_POINTS and idioms.reach == Reach.IMPORTS):
         return Spot(path, range(1, 2))
     name = spelt(stem)
     searches = [(BUILD_FILES, Sought(name))]

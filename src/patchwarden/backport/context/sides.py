@@ -1,7 +1,9 @@
 """One of the two trees, as code in which a name can be looked up."""
 
+import re
 import threading
 from collections.abc import Iterable
+from itertools import takewhile
 from typing import NamedTuple
 
 from patchwarden.backport.surroundings import Files
@@ -14,6 +16,7 @@ from patchwarden.syntax.reader import Reader
 from patchwarden.syntax.tokens.code import Code
 
 _KEPT_STATEMENTS = 30_000
+_DECORATOR = re.compile(rb"\s*@(?:\w+\.)*(\w+)")
 
 
 class Spot(NamedTuple):
@@ -99,6 +102,12 @@ class Side:
         for start, _ in sought.places(data):
             return line_at(path, data, start)
         return None
+
+    def decorators(self, path: str, line: int) -> list[str]:
+        """The last names of the decorators on the lines just above one."""
+        above = reversed((self.files.read(path) or b"").split(b"\n", line)[: max(line - 1, 0)])
+        matches = takewhile(bool, map(_DECORATOR.match, above))
+        return [match[1].decode() for match in matches if match]
 
     def first_in(self, paths: Iterable[str], sought: Sought) -> Spot | None:
         return next(filter(None, (self.first_line(path, sought) for path in paths)), None)

@@ -3,6 +3,7 @@
 from collections.abc import Iterator
 from dataclasses import dataclass
 from functools import cached_property
+from itertools import pairwise
 from typing import NamedTuple
 
 from patchwarden.backport.compare.aligner import Aligner
@@ -28,6 +29,9 @@ from patchwarden.syntax.tokens.diff import Edit
 from patchwarden.syntax.tokens.scopes import Scope
 
 _CLAMPS = frozenset("min max MIN MAX clamp CLAMP".split())
+_IMPORTS = frozenset("import from use".split())
+_LONG = 40
+"""Words. Of a longer statement, such as a table, only what the fix wrote is relied on."""
 _MANY_CALLS = 5
 """The first argument of so many different functions is what they belong to, and no input."""
 
@@ -168,7 +172,11 @@ class Site:
         self.twins = self.pairing.twins
         self.added = _within(theirs.statements, edits)
         self.new = set(self.added)
-        self.changes = [Change(each, self.twins[each]) for each in self.added if each in self.twins]
+        self.changes = [
+            Change(each, self.twins[each])
+            for each in self.added
+            if each in self.twins and (each.first not in _IMPORTS or len(each.words) <= 2)
+        ]
         self.is_alike = self.pairing.is_same
         self.function = ours.scope.name if ours.scope else None
         self.resolved: dict[object, Meanings] = {}
@@ -212,6 +220,21 @@ class Site:
             [(s.start, s.end) for s in parent.scopes_by_name.get(scope.name, ())] if scope else []
         )
         return {parent.lexicon.spell(t) for a, b in spans for t in set(parent.text[a:b])}
+
+    @cached_property
+    def written_words(self) -> set[str]:
+        """The words of the fix's own lines."""
+        code = self.file.fixed
+        return {code.lexicon.spell(t) for e in self.edits for t in set(code.text[e.b0 : e.b1])}
+
+    def is_table(self, statement: Statement) -> bool:
+        """It lists things, most of which the fix has nothing to do with."""
+        openings = {before for before, word in pairwise(statement.key) if word in ("{", "[")}
+        is_long = len(statement.key) > _LONG and not statement.is_condition
+        return "=" in openings or (is_long and not openings.isdisjoint(("(", ",", "return")))
+
+    def relies_on(self, statement: Statement, name: str) -> bool:
+        return not self.is_table(statement) or name in self.written_words
 
     def _is_handle(self, path: Path) -> bool:
         """A record that is passed around whole, such as a parser's state."""
@@ -270,7 +293,14 @@ class Site:
                 and not (each.is_call and each.is_qualified)
             ):
                 found.append(path)
-        return [path for path in dict.fromkeys(found) if not expressions.is_constant(path[-1])]
+        own = expressions.written(key) if ":=" in key else []
+        return [
+            path
+            for path in dict.fromkeys(found)
+            if not expressions.is_constant(path[-1])
+            and path not in own
+            and self.relies_on(statement, path[-1])
+        ]
 
 
 def sites_of(file: FixedFile) -> Iterator[Site]:
@@ -284,7 +314,7 @@ def sites_of(file: FixedFile) -> Iterator[Site]:
         first = _function_at(fixed, edit.b0, edit.b0 + 1) if edit.b0 < edit.b1 else None
         for scope in [around] if around else dict.fromkeys(filter(None, (first, *reached))):
             by_function.setdefault(scope, []).append(edit)
-        if not around and edit.b0 < edit.b1:
+        if not around:
             loose.append(edit)
     aligner = Aligner(fixed, ours)
     for scope, edits in by_function.items():

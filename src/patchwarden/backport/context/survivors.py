@@ -11,23 +11,64 @@ from patchwarden.backport.context.sites import Mismatch, Site
 from patchwarden.syntax.outline import expressions
 from patchwarden.syntax.outline.expressions import Words, is_text
 from patchwarden.syntax.outline.shapes import VARIABLE
+from patchwarden.syntax.structure import live_occurrences
+from patchwarden.syntax.tokens.code import Code
+
+_FILLERS = frozenset("return self new const".split())
 
 
 def removed_code_is_gone(site: Site) -> Iterator[Mismatch]:
     """A statement that upstream removes survives neither in our function nor in a helper of it."""
     parent = site.file.parent
-    for edit in site.edits if not site.is_alike else ():
+    for edit in site.edits:
         for old in parent.language.idioms.outline(parent, edit.a0, edit.a1):
-            if old.opens or only_reports(old.key) or not _is_telling(old.key):
+            if (
+                old.opens
+                or only_reports(old.key)
+                or not (_is_telling(old.key) or _sets_a_field(old.key))
+            ):
                 continue
             is_kept = any(each.key == old.key for each in site.theirs.statements)
-            if not is_kept and (spot := _survivor(site, old.key)):
+            is_deleted = edit.b0 == edit.b1
+            spot = None if is_kept or site.is_alike else _survivor(site, old.key)
+            if spot := spot or (_elsewhere_in_the_file(site, old.key) if is_deleted else None):
                 why = "a statement that upstream removes is still run here, from another place"
                 yield copy_found(site, edit, why, spot)
 
 
 def _is_telling(words: Words) -> bool:
     return len(words) > 3 and (bool(expressions.callees(words)) or any(map(is_text, words)))
+
+
+def _sets_a_field(words: Words) -> bool:
+    """To a plain value: `session.verify = False`."""
+    return words[-2:-1] == ("=",) and any(len(path) > 1 for path in expressions.written(words))
+
+
+def _elsewhere_in_the_file(site: Site, key: Words) -> Spot | None:
+    """A line with all that a deleted statement calls, sets and spells out, where upstream's fixed
+    file has no such line."""
+    kept = [word for word in _unnamed(key) if word != VARIABLE]
+    telling = {word for word in kept if word[0].isalnum() or word[0] == "_"} - _FILLERS
+    upstream = site.theirs.code
+    if not any(map(expressions.is_name, telling)) or _line_with(upstream, telling):
+        return None
+    is_gone = len(telling) > 1 or upstream.lexicon[min(telling)] not in upstream.text
+    line = _line_with(site.ours.code, telling) if is_gone else None
+    return Spot(site.ours.path, range(line, line + 1)) if line else None
+
+
+def _line_with(code: Code, words: set[str]) -> int | None:
+    """Of a statement that can run."""
+    lines = (
+        {
+            code.line_of(at)
+            for at in live_occurrences(code, code.lexicon[word])
+            if code.scope_at(at, at + 1) or not code.language.idioms.types.is_checked
+        }
+        for word in words
+    )
+    return min(set.intersection(*lines), default=None)
 
 
 def _survivor(site: Site, key: Words) -> Spot | None:

@@ -1,14 +1,18 @@
 """Whether two definitions give a name the same value."""
 
 import re
+from math import prod
 
 from patchwarden.backport.context.sides import Found
+from patchwarden.backport.context.sites import Body, Site
 from patchwarden.backport.context.variables import (
     types_differ,
 )
 from patchwarden.syntax.outline.definitions import Kind
 from patchwarden.syntax.outline.expressions import Words, is_constant, is_name, plain
 
+_SHIFTS = frozenset(map(str, range(64)))
+_SET_LITERAL = re.compile(r'\{ "[^"]*"(?: , "[^"]*")* \}')
 _NUMBER = re.compile(r"(?i)(0x[\da-f_']+|\d[\d_']*)(?:[ul]*|[iu](?:\d+|size))")
 
 
@@ -26,6 +30,8 @@ def how_it_differs(theirs: Found, ours: Found) -> str | None:
     if one.kind == other.kind and types_differ(one.type, other.type):
         return "type or size"
     values = _value(one.value), _value(other.value)
+    if one.words[1:2] == ("=",) and _SET_LITERAL.fullmatch(" ".join(values[0])):
+        return "value" if set(values[0]) != set(values[1]) else None
     is_first_value = bool(one.owner) and not is_constant(one.name)
     names = [
         [word for word in value if is_name(word) and not is_constant(word)] for value in values
@@ -36,9 +42,13 @@ def how_it_differs(theirs: Found, ours: Found) -> str | None:
 
 
 def _value(words: Words) -> Words:
-    """With numbers in one spelling, and no outer brackets."""
-    value = plain(("return", *words))[1:]
-    return tuple(_number(word) for word in value)
+    """With numbers in one spelling, their product or shift worked out, and no outer brackets."""
+    value = tuple(_number(word) for word in plain(("return", *words))[1:])
+    if all(map(str.isdecimal, value[::2])) and set(value[1::2]) == {"*"}:
+        return (str(prod(map(int, value[::2]))),)
+    if value[:2] == ("1", "<<") and len(value) == 3 and value[2] in _SHIFTS:
+        return (str(1 << int(value[2])),)
+    return value
 
 
 def _number(word: str) -> str:
@@ -46,3 +56,30 @@ def _number(word: str) -> str:
     digits = re.sub("[_']", "", match[1]) if match else "00"
     is_octal = digits[0] == "0" and digits[1:].isdigit()
     return word if is_octal or len(digits) > 100 else str(int(digits, 0))
+
+
+def is_reordered(site: Site, theirs: Found, ours: Found) -> bool:
+    """Whether a member of a list that numbers itself has changed sides with another."""
+    if any(each.definition.value not in ((), ("iota",)) for each in (theirs, ours)):
+        return False
+    (before, after), (our_before, our_after) = (
+        _listed(site.theirs, theirs),
+        _listed(site.ours, ours),
+    )
+    return bool(before & our_after or after & our_before)
+
+
+def _listed(body: Body, found: Found) -> tuple[set[str], set[str]]:
+    """The names before and after one, within its brackets."""
+    code = body.side.code(found.path, body.code)
+    places = code.occurrences(code.lexicon[found.definition.name]) if code else ()
+    at = next((at for at in places if code and code.line_of(at) in found.definition.lines), None)
+    if code is None or at is None:
+        return set(), set()
+    start = max(code.text.rfind(mark, 0, at) for mark in "{(;")
+    end = min((n for mark in "});" if (n := code.text.find(mark, at)) >= 0), default=at)
+    before, after = (
+        {word for word in map(code.lexicon.spell, text) if is_name(word) and word != "iota"}
+        for text in (code.text[start + 1 : at], code.text[at + 1 : end])
+    )
+    return before, after

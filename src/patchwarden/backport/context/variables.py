@@ -10,7 +10,7 @@ from patchwarden.syntax.outline import expressions
 from patchwarden.syntax.outline.expressions import Path, Words, is_name
 from patchwarden.syntax.outline.statements import JUMPS, LOOPS, Statement, dominates, flows_to
 
-_ALLOCATES = re.compile(r"(?i)alloc|^new|^make$|bytearray|with_capacity|^vec$|array$")
+ALLOCATES = re.compile(r"(?i)alloc|^new|^make$|bytearray|with_capacity|^vec$|array$")
 _RECKONS = frozenset("< > <= >= + - * / [ << >> += -= *=".split())
 _INDEX = attrgetter("index")
 _SIZED = re.compile(
@@ -54,8 +54,12 @@ def buffers_are_alike(site: Site) -> Iterator[Mismatch]:
         for use, path in protected_objects(site, change):
             yield from same_type(site, change, use, path, only_sizes=True)
             made = reaching(site.theirs, use.theirs, path)
-            if any(
-                _ALLOCATES.search(word) for each in made for word in each.key if word != path[0]
+            is_offset = any(
+                _value(each, path)[-2:-1] == ("+",) and _value(each, path)[-1].isdigit()
+                for each in reaching(site.ours, use.ours, path)
+            )
+            if is_offset or any(
+                ALLOCATES.search(word) for each in made for word in each.key if word != path[0]
             ):
                 yield from same_value(site, change, use, path)
 
@@ -109,7 +113,10 @@ def same_type(
         site.pairing.renames.get(w, w) if not _SIZED.search(w) else w for w in ours[1].type.split()
     ]
     types = theirs[1].type, " ".join(words)
-    if types_differ(*types) and not (only_sizes and "[" not in "".join(types)):
+    if {"sizeof", path[0]} <= {*change.theirs.key} and all("[" in each for each in types):
+        types = types[0].partition("[")[0], types[1].partition("[")[0]  # it fits any size
+    is_narrowed = types == ("auto", "int") and not all(map(_is_opaque, theirs[1].value))
+    if (types_differ(*types) or is_narrowed) and not (only_sizes and "[" not in "".join(types)):
         why = f"{path[0]} has another type or size here"
         yield site.mismatch("context_type_differs", why, change, theirs[0], ours[0])
     elif theirs[0] is site.theirs.header and ours[0] is site.ours.header:
@@ -195,7 +202,7 @@ def _is_reckoned(statement: Statement, path: Path) -> bool:
     is_fetched = bool(expressions.callees(value)) or all(
         is_name(w) or w in ".->()*" for w in value[1:]
     )
-    return path[-1] in value or not is_fetched or any(_ALLOCATES.search(word) for word in value)
+    return path[-1] in value or not is_fetched or any(ALLOCATES.search(word) for word in value)
 
 
 def _is_alias(statement: Statement, path: Path) -> bool:

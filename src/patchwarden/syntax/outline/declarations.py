@@ -2,7 +2,7 @@
 
 from typing import Final, NamedTuple
 
-from patchwarden.syntax.outline.expressions import Words, closing, is_name, split
+from patchwarden.syntax.outline.expressions import Words, closing, is_name, is_text, split
 from patchwarden.syntax.outline.idioms import Types
 from patchwarden.syntax.outline.statements import CASES, JUMPS
 
@@ -73,8 +73,17 @@ def signature(header: Words, name: str, types: Types) -> Signature | None:
             start -= 2
         result = _type(_without_attributes(header[: max(start, 0)]))
     else:
-        result = _type(header[end + 1 :]) if types == Types.AFTER else ""
+        result = _result(header[end + 1 :]) if types == Types.AFTER else ""
     return Signature(tuple(parameters), result, "async" in header[:opening])
+
+
+def _result(words: Words) -> str:
+    """Without the names that Go may give its results."""
+    if words[:1] != ("(",) or words[-1] != ")":
+        return _type(words)
+    parts = split(words[1:-1], angles=True)
+    is_named = all(len(part) > 1 and is_name(part[0]) and part[1] != "." for part in parts)
+    return ", ".join([_type(part[1:] if is_named else part) for part in parts])
 
 
 def receiver(header: Words) -> list[Declared]:
@@ -108,8 +117,8 @@ def _without_attributes(words: Words) -> Words:
 
 
 def _type(words: Words) -> str:
-    kept = [word for word in words if word not in _QUALIFIERS and word not in (":", "->")]
-    text = " ".join(kept).replace("std :: ", "")
+    kept = [w for w in words if w not in _QUALIFIERS and w not in (":", "->") and not is_text(w)]
+    text = " ".join(kept).replace("std :: ", "").replace("interface { }", "any")
     base = text.rstrip("*& ")
     return _ONE_NAME.get(base, base) + text[len(base) :]
 
@@ -173,5 +182,7 @@ def _typed_after(words: Words, types: Types) -> list[Declared]:
         at += 1
     if left[at : at + 1] in ((".",), ("(",)) or (not types.is_checked and left[at:][:1] == ("[",)):
         return []
+    if left[at : at + 1] == ("=>",):  # a row of a macro's table
+        return [Declared(name, "", split(left[at + 1 :])[0]) for name in names if left[at + 1 :]]
     written = _type(left[at:]) if types != Types.UNCHECKED else ""
     return [Declared(name, written, words[stop + 1 :]) for name in names]

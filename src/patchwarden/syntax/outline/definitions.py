@@ -6,7 +6,7 @@ from typing import Final
 
 from patchwarden.syntax.names import last_name
 from patchwarden.syntax.outline.declarations import Declared, Signature, declared, signature
-from patchwarden.syntax.outline.expressions import SELF, Words, split, written
+from patchwarden.syntax.outline.expressions import SELF, Words, is_name, split, written
 from patchwarden.syntax.outline.idioms import Types
 from patchwarden.syntax.outline.statements import DIRECTIVE, Statement
 from patchwarden.syntax.structure import live_occurrences
@@ -46,6 +46,8 @@ class Definition:
         self.body_lines: list[int] = []
         """The line on which each of a function's statements starts."""
         self.types = Types.UNCHECKED
+        self.is_member = False
+        """It is a key of an object that is written out."""
         self.is_stand_in = False
         """It replaces a name of the system's, on some platforms."""
 
@@ -71,12 +73,30 @@ def definitions_in(code: Code, name: str) -> list[Definition]:
             words = tuple([code.lexicon.spell(each) for each in _head(code, scope)])
             lines = _lines(code, scope.start, scope.start + len(words))
             found[scope.start] = Definition(Kind.TYPE, name, "", words, lines)
+        elif not scope and (member := _member(code, at, name)):
+            found[at] = member
         else:
             start, end = _statement_span(code, at)
             if start not in found:
                 is_own = scope is not None and last_name(code, scope) == token
                 found[start] = _simple(code, start, end, name, None if is_own else scope)
     return [each for each in found.values() if each] or _script_variable(code, name)
+
+
+def _member(code: Code, at: int, name: str) -> Definition | None:
+    """The `size: 64` of an object that is written out, if its value is one literal."""
+    text = code.text
+    is_key = at > 0 and text[at - 1] in "{," and text[at + 1 : at + 2] == ":"
+    if (
+        not is_key
+        or code.language.idioms.types.is_checked
+        or text[at + 3 : at + 4] not in (",", "}")
+    ):
+        return None
+    value = (code.lexicon.spell(text[at + 2]),)
+    found = Definition(Kind.VALUE, name, "", (name, ":", *value), _lines(code, at, at + 3))
+    found.is_member, found.value = True, value
+    return None if is_name(value[0]) else found
 
 
 def _script_variable(code: Code, name: str) -> list[Definition]:
@@ -121,6 +141,9 @@ def _function(code: Code, scope: Scope, name: str) -> Definition | None:
     found = Definition(Kind.FUNCTION, name, owner_of(scope), header.words, lines)
     found.signature = signature(header.words, name, idioms.types)
     found.body = [each for each in statements if each is not header or not each.opens]
+    if not header.opens and "=>" in header.words:  # its body is an expression
+        value = header.words[header.words.index("=>") + 1 :]
+        found.body = [Statement(("return", *value), header.start, header.end, None)]
     found.body_lines, found.types = [code.line_of(each.start) for each in found.body], idioms.types
     return found
 

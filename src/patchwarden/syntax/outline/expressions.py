@@ -21,6 +21,7 @@ RESERVED: Final = frozenset(
 ASSIGNMENTS: Final = frozenset(
     "= := += -= *= /= %= &= |= ^= <<= >>= //= **= ||= &&= ??= .=".split()
 )
+ORDERINGS: Final = frozenset("< > <= >=".split())
 OPENING: Final = frozenset("([{")
 CLOSING: Final = frozenset(")]}")
 _DOTS: Final = frozenset((".", "->", "?.", "::"))

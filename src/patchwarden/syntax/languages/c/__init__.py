@@ -102,7 +102,12 @@ _IDIOMS = Idioms(
     has_bare_calls=False,
     handler="try",
     name_forms=(),
-    modes={},
+    modes={
+        "assert": (
+            re.compile(rb"(?m)^[ \t]*#[ \t]*(?:undef|(?P<off>define))[ \t]+NDEBUG\b|\A"),
+            re.compile(r"^assert \("),
+        )
+    },
     build_condition=None,
 )
 

@@ -78,6 +78,7 @@ _IDIOMS = Idioms(
     modes={
         "set -e": (_option("e", "errexit"), _CAN_FAIL),
         "set -u": (_option("u", "nounset"), re.compile(r"^(rm|:) \(.* \+ ")),
+        "bash": (re.compile(rb"\A#!.*\b(?:ba|k|z)sh\b"), re.compile(r'"(\[\[|<<<|source)"')),
         "pipefail": (_option("", "pipefail"), re.compile(r" \| ")),
     },
     build_condition=None,
