@@ -8,7 +8,7 @@ which trees have it:
     -       before the fix      T its twin, on which the fix is right
     K       upstream and the twin
 
-A file with no line in a tree is absent from it.
+A file with no line in a tree is absent from it. The code `none` marks a story with no wrong branch.
 """
 
 from pathlib import Path

@@ -41,6 +41,7 @@ def _is_another_type(theirs: str, ours: str) -> bool:
     def is_pointer(name: str) -> bool:
         return "*" in name or name.endswith("Ptr")
 
+    theirs, ours = (each.partition(" where ")[0] for each in (theirs, ours))
     return theirs != ours and not (is_pointer(theirs) and is_pointer(ours))
 
 
@@ -132,6 +133,7 @@ def what_is_set_is_read(site: Site) -> Iterator[Mismatch]:
     """A variable that the fix sets, and that upstream then reads, reaches a reader here too."""
     for change in site.changes if not site.is_alike else ():
         is_assignment = "=" in change.theirs.key and not change.theirs.opens
+        is_assignment = is_assignment and not site.is_table(change.theirs)
         for path in expressions.written(change.theirs.key) if is_assignment else ():
             theirs = _reader(site.theirs, change.theirs, path) if len(path) == 1 else None
             if theirs and theirs not in site.new and not _reader(site.ours, change.ours, path):

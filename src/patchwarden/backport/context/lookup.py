@@ -1,7 +1,7 @@
 """Resolves a name that a function uses, in each of the two trees."""
 
 import re
-from collections.abc import Iterable, Iterator
+from collections.abc import Callable, Iterable, Iterator
 from itertools import islice
 from posixpath import basename, dirname, splitext
 from typing import NamedTuple
@@ -29,6 +29,9 @@ _MAY_DEFINE = re.compile(rb"""(?m)[ \t]*(?:[;,=\[:({<]|['"],|\r?$|/[*/])""")
 _DEFINES = re.compile(rb"\s*(?:#\s*define|(?:pub |export )?(?:type|var|const))?\s+")
 _OPENS_A_PATH, _ENDS_A_PATH = re.compile(rb'(?:import)?\s+"[\w./-]*'), re.compile(rb'"\s*\n')
 _NO_USE = re.compile(rb"(?!.*(?:[(=!&|?]|->|\.|return )\s*\Z).*")
+_DECLARES_A_TYPE = re.compile(
+    rb".*\b(?:class|interface|enum|record|struct|type|trait|module|impl\b.*)\s+|func \(\w* ?\*?|\t"
+)
 _AT_THE_MARGIN = re.compile(rb"(?:[A-Za-z_][^;(]*)?")
 """C defines a function or a variable on a line that is not indented."""
 
@@ -283,13 +286,30 @@ def _is_module(path: str, module: list[str]) -> bool:
     )
 
 
+def _owner_test(body: Body, use: Use) -> Callable[[str], bool]:
+    """Whether a file declares the class that a member is of, or is the module, by its text alone."""
+    idioms, owners, modules = body.code.language.idioms, set(), set()
+    is_own = use.owner is None and idioms.has_implicit_receiver and idioms.types.is_checked
+    if use.owner == SELF or (is_own and not is_constant(use.name)):
+        owners, modules = _bases(body), _import_words(body, use.name)
+    elif use.owner and idioms.types.is_checked:
+        owners, modules = {use.owner}, {use.owner, *_import_words(body, use.owner)}
+    if not owners or idioms.reach == Reach.HEADERS:
+        return lambda _: True
+    declarations = [Sought(owner, _DECLARES_A_TYPE) for owner in sorted(owners)]
+    return lambda path: (
+        bool(_parts(path) & modules) or any(body.side.has(path, each) for each in declarations)
+    )
+
+
 def _first(body: Body, use: Use, paths: Iterable[str], most: int = _MOST_FILES) -> list[Found]:
     is_typed = body.code.language.idioms.types.is_checked
     forms = Sought(use.name, _NO_USE if is_typed else None, _MAY_DEFINE), Sought(use.name, _DEFINES)
+    may_own = _owner_test(body, use)
     likely = (
         path
         for path in paths
-        if path != body.path and any(body.side.has(path, each) for each in forms)
+        if path != body.path and may_own(path) and any(body.side.has(path, each) for each in forms)
     )
     most = most if body.code.language.idioms.reach == Reach.HEADERS and is_constant(use.name) else 1
     per_file = filter(None, (_among(body, use, [path]) for path in likely))

@@ -175,7 +175,7 @@ class Site:
         self.changes = [
             Change(each, self.twins[each])
             for each in self.added
-            if each in self.twins and (each.first not in _IMPORTS or len(each.words) <= 2)
+            if each in self.twins and (each.first not in _IMPORTS or _is_for_effect(each))
         ]
         self.is_alike = self.pairing.is_same
         self.function = ours.scope.name if ours.scope else None
@@ -301,6 +301,11 @@ class Site:
             and path not in own
             and self.relies_on(statement, path[-1])
         ]
+
+
+def _is_for_effect(statement: Statement) -> bool:
+    """An import that binds no name, as `import "polyfill"`."""
+    return len(statement.words) == 2 and expressions.is_text(statement.words[1])
 
 
 def sites_of(file: FixedFile) -> Iterator[Site]:
