@@ -287,7 +287,7 @@ def _is_module(path: str, module: list[str]) -> bool:
 
 
 def _owner_test(body: Body, use: Use) -> Callable[[str], bool]:
-    """Whether a file declares the class that a member is of, or is the module, by its text alone."""
+    """Whether a file declares a member's class, or is its module, by its text alone."""
     idioms, owners, modules = body.code.language.idioms, set(), set()
     is_own = use.owner is None and idioms.has_implicit_receiver and idioms.types.is_checked
     if use.owner == SELF or (is_own and not is_constant(use.name)):

@@ -1,12 +1,10 @@
-"""Each function that the fix changes, in both trees, with the statements that the fix gives it."""
+"""A function that the fix changes, in both trees, with the statements that the fix gives it."""
 
-from collections.abc import Iterator
 from dataclasses import dataclass
 from functools import cached_property
 from itertools import pairwise
 from typing import NamedTuple
 
-from patchwarden.backport.compare.aligner import Aligner
 from patchwarden.backport.compare.hunks import hunks_between
 from patchwarden.backport.context.likeness import Pairing, only_reports
 from patchwarden.backport.context.sides import Meanings, Side, Spot, spot_of
@@ -23,7 +21,6 @@ from patchwarden.syntax.outline.definitions import header_of
 from patchwarden.syntax.outline.expressions import SELF, Path
 from patchwarden.syntax.outline.idioms import Reach
 from patchwarden.syntax.outline.statements import JUMPS, Statement
-from patchwarden.syntax.structure import live_occurrences
 from patchwarden.syntax.tokens.code import Code
 from patchwarden.syntax.tokens.diff import Edit
 from patchwarden.syntax.tokens.scopes import Scope
@@ -308,71 +305,8 @@ def _is_for_effect(statement: Statement) -> bool:
     return len(statement.words) == 2 and expressions.is_text(statement.words[1])
 
 
-def sites_of(file: FixedFile) -> Iterator[Site]:
-    """A function that the candidate lacks has no site; the comparison of hunks reports that."""
-    fixed, ours = file.fixed, file.ours
-    by_function: dict[Scope, list[Edit]] = {}
-    loose: list[Edit] = []
-    for edit in file.edits:
-        around = _function_at(fixed, edit.b0, edit.b1)
-        reached = [s for s in fixed.scopes_starting(edit.b0, edit.b1) if s.is_function]
-        first = _function_at(fixed, edit.b0, edit.b0 + 1) if edit.b0 < edit.b1 else None
-        for scope in [around] if around else dict.fromkeys(filter(None, (first, *reached))):
-            by_function.setdefault(scope, []).append(edit)
-        if not around:
-            loose.append(edit)
-    aligner = Aligner(fixed, ours)
-    for scope, edits in by_function.items():
-        if twin := aligner.twin(scope) or _host(file, edits):
-            theirs = Body(file.upstream, file.upstream_path, fixed, scope, range(0))
-            yield Site(file, theirs, Body(file.candidate, file.path, ours, twin, range(0)), edits)
-    yield from _outside_functions(file, loose)
-
-
-def _outside_functions(file: FixedFile, edits: list[Edit]) -> Iterator[Site]:
-    fixed, ours = file.fixed, file.ours
-    if fixed.language.idioms.reach != Reach.HEADERS:
-        if edits:
-            theirs = Body(file.upstream, file.upstream_path, fixed, None, range(0))
-            yield Site(file, theirs, Body(file.candidate, file.path, ours, None, range(0)), edits)
-        return
-    for edit in edits:
-        for start, end in _between_functions(fixed, edit.b0, edit.b1):
-            if (at := next(live_occurrences(ours, fixed.text[start:end]), None)) is not None:
-                theirs = Body(file.upstream, file.upstream_path, fixed, None, range(start, end))
-                body = Body(file.candidate, file.path, ours, None, range(at, at + end - start))
-                yield Site(file, theirs, body, [edit])
-
-
-def _between_functions(code: Code, start: int, end: int) -> Iterator[tuple[int, int]]:
-    if first := _function_at(code, start, start + 1):
-        start = first.end
-    for scope in code.scopes_starting(start, end):
-        if scope.is_function and scope.start >= start:
-            if start < scope.start:
-                yield start, scope.start
-            start = scope.end
-    if start < end:
-        yield start, end
-
-
-def _function_at(code: Code, start: int, end: int) -> Scope | None:
-    return next((scope for scope in code.scopes_around(start, end) if scope.is_function), None)
-
-
 def _outermost(code: Code, start: int, end: int) -> Scope | None:
     return next((s for s in reversed(code.scopes_around(start, end)) if s.is_function), None)
-
-
-def _host(file: FixedFile, edits: list[Edit]) -> Scope | None:
-    """The function of ours that holds the hunk, where none has upstream's name."""
-    texts = sorted((file.fixed.text[edit.b0 : edit.b1] for edit in edits), key=len)
-    units = sorted(file.fixed.split(texts[-1]), key=len, reverse=True)
-    for text in (texts[-1], *units[:3]):
-        for at in live_occurrences(file.ours, text):
-            if scope := _function_at(file.ours, at + len(text) - 1, at + len(text)):
-                return scope
-    return None
 
 
 def _within(statements: list[Statement], edits: list[Edit]) -> list[Statement]:

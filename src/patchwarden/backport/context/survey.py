@@ -21,8 +21,9 @@ from patchwarden.backport.context import (
     survivors,
     variables,
 )
+from patchwarden.backport.context.changed_functions import sites_of
 from patchwarden.backport.context.shipped_file import the_file_is_used
-from patchwarden.backport.context.sites import FixedFile, Mismatch, Site, sites_of
+from patchwarden.backport.context.sites import FixedFile, Mismatch, Site
 
 _MOST_OF_A_KIND = 3
 """Of one code in one function. More would tell a reader nothing new."""
@@ -33,10 +34,10 @@ RULES: tuple[Callable[[Site], Iterator[Mismatch]], ...] = (
     neighbours.merged_statements_are_alike,
     neighbours.guarded_uses_are_alike,
     neighbours.guarded_values_are_the_ones_used,
-    neighbours.bounds_fit_our_indexes,
     bypasses.nothing_gets_past_the_guard,
     bypasses.new_values_are_checked_too,
     bypasses.no_way_leads_round_the_guard,
+    neighbours.bounds_fit_our_indexes,
     exits.results_mean_the_same,
     exits.results_start_alike,
     exits.codes_fail_alike,
