@@ -332,6 +332,18 @@ _SERIES = {
     "clone_unreadable": note("a clone could not be read, and was left out"),
 }
 
+_BRANCHES = {
+    "no_upstream_commit": review("no upstream commit was found, and it is more than housekeeping"),
+    "upstream_ambiguous": review("several upstream commits fit the commit equally well"),
+    "merge_has_changes": review(
+        "a merge resolves a conflict in code, or differs from a plain merge of its parents"
+    ),
+    "housekeeping": equivalent(
+        "the commit changes only documents, CI or the project's version. Also given as a note"
+    ),
+    "citation_not_upstream": note("the message cites a commit that is not on the upstream branch"),
+}
+
 _WAIVERS = {
     "waiver_lapsed": note("a waiver names the patch, and no longer holds"),
     "waiver_not_applied": note("a waiver names the patch, and cannot cover what was found"),
@@ -352,6 +364,12 @@ _INPUT = {
     "duplicate_key": unjudged("a JSON object has one key twice"),
     "newer_format": unjudged("a file was written by a newer release"),
     "nothing_to_audit": unjudged("the folder is of no known kind"),
+    "bad_range": unjudged("`--range` is not of the form `BASE..TIP`"),
+    "empty_range": unjudged("the range has no commit, or none that the upstream branch lacks"),
+    "shallow_clone": unjudged("a branch cannot be audited in a shallow clone"),
+    "unrelated_histories": unjudged(
+        "the range's ends, or the branch and upstream, share no commit"
+    ),
     "no_jobs": unjudged("the jobs file is empty"),
     "duplicate_id": unjudged("two jobs have one `id`"),
     "duplicate_out": unjudged("two jobs have one `out` folder"),
@@ -390,6 +408,7 @@ STAGES: dict[str, dict[str, Reason]] = {
     "Builds and proofs": _PROOFS,
     "Patch files": _PATCH_FILES,
     "A series in an audit": _SERIES,
+    "A branch in an audit": _BRANCHES,
     "Waivers": _WAIVERS,
     "Input": _INPUT,
     "Machinery": _MACHINERY,

@@ -1,4 +1,4 @@
-"""Audits of layers, Debian packages and quilt series, from their patch files."""
+"""Audits of layers, Debian packages and quilt series, from their patch files; and of branches."""
 
 from typing import TYPE_CHECKING
 

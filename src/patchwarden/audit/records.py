@@ -1,5 +1,7 @@
 """What an audit found. Every record here converts to and from plain JSON."""
 
+from typing import Literal
+
 from msgspec import Struct
 
 from patchwarden.backport.records import Excerpt, TestPolicy, Validation
@@ -9,13 +11,25 @@ from patchwarden.waivers import Waiver, exit_code_for
 
 SCHEMA_VERSION = 1
 
+FoundBy = Literal[
+    "same_commit",
+    "cherry_pick_line",
+    "upstream_line",
+    "pull_request",
+    "author_and_subject",
+    "same_change",
+    "subject",
+]
+"""How a commit's upstream was found."""
+
 
 class Row(Struct, frozen=True, kw_only=True):
-    """One CVE patch, or one recipe that could not be read.
+    """One CVE patch, one commit of a branch, or one recipe that could not be read.
 
     `findings` is worst first and the first decides. It holds the audit's own findings beside
     those of `validation`, which is None for a patch that was never compared with upstream.
     A waiver leaves the status as it is and takes the row out of the exit code.
+    Only a commit has `commit`, `subject`, `found_by` and `file`; its `path` is its short id.
     """
 
     path: str
@@ -35,6 +49,11 @@ class Row(Struct, frozen=True, kw_only=True):
     notes: tuple[Note, ...] = ()
     validation: Validation | None = None
     excerpts: tuple[Excerpt, ...] = ()
+    commit: str | None = None
+    subject: str | None = None
+    found_by: FoundBy | None = None
+    file: str | None = None
+    """The file to read first."""
 
     @property
     def exit_code(self) -> Exit:
@@ -60,6 +79,7 @@ class Audit(Struct, frozen=True, kw_only=True):
     kind: str
     tests: TestPolicy = "required"
     since: str | None = None
+    range: str | None = None
     summary: dict[str, int] = {}
     waived: int = 0
     patches: tuple[Row, ...] = ()

@@ -9,6 +9,7 @@ from msgspec.structs import replace
 
 from patchwarden import reasons
 from patchwarden.audit import since as changes
+from patchwarden.audit.branch import run as branch
 from patchwarden.audit.formats.audited_folder import AuditedFolder
 from patchwarden.audit.formats.interface import FormatOptions, PackageFormat
 from patchwarden.audit.formats.registry import format_of
@@ -36,7 +37,9 @@ _LIMITATIONS = (
 def run_audit(
     path: Path | str,
     *,
-    upstreams: Path | str,
+    upstreams: Path | str | None = None,
+    commit_range: str | None = None,
+    upstream_branch: str | Sequence[str] = (),
     cve_info: Path | None = None,
     since: str | None = None,
     waivers: Path | None = None,
@@ -51,8 +54,35 @@ def run_audit(
 
     `upstreams` is a folder of clones. `release` is the tag or commit that a single series applies
     to, where its version does not lead there. `cache` is a private folder for earlier results.
+    With `commit_range`, as `BASE..TIP`, judge each commit of that range of the repository `path`
+    against `upstream_branch`, in this process; `upstreams` is needed if that is in another clone.
     Raises InputError for bad arguments; whatever is wrong with one patch is in its row.
     """
+    branches = [upstream_branch] if isinstance(upstream_branch, str) else list(upstream_branch)
+    if commit_range is not None:
+        if since is not None or release is not None or bitbake_env:
+            raise InputError(
+                "--since, --release and --bitbake-env are for patch files, not --range"
+            )
+        waived, kept = load_waivers(waivers) if waivers else Waivers(), Cache(cache)
+        rows = branch.judge_range(
+            path,
+            commit_range,
+            upstream_branches=branches,
+            upstreams=None if upstreams is None else Path(upstreams),
+            cve_info=cve_info,
+            tests=tests,
+            cache=kept,
+            progress=progress,
+        )
+        kept.prune()
+        audit = Audit(path=str(path), kind="branch", tests=tests, range=commit_range)
+        rows = [_waived(row, row.path, waived) for row in rows]
+        return _with_rows(replace(audit, limitations=branch.LIMITATIONS), rows)
+    if branches:
+        raise InputError("--upstream-branch is for a branch's commits; give --range BASE..TIP too")
+    if upstreams is None:
+        raise InputError("give --upstreams DIR, a folder of clones; or for a branch, --range")
     if not os.path.isdir(path):
         raise InputError(f"{path} is not a folder; name a layer, a package or a series' folder")
     folder = AuditedFolder(os.path.realpath(path))
@@ -83,20 +113,29 @@ def run_audit(
         rows = _what_changed(plan, earlier, scheduler) + lost
     scheduler.claims.save()
     kept.prune()
-    rows = [_waived(row, folder, waived) for row in _one_a_patch(rows)]
-    rows.sort(key=lambda row: (bool(row.waiver), row.status.rank, row.recipe, row.path))
-    counts = Counter(row.status for row in rows)
-    return Audit(
+    rows = [
+        _waived(row, os.path.normpath(os.path.join(folder.root, row.path)), waived)
+        for row in sorted(_one_a_patch(rows), key=lambda row: (row.recipe, row.path))
+    ]
+    audit = Audit(
         path=str(path),
         kind=reader.name,
         tests=tests,
         since=since,
-        summary={status.value: counts[status] for status in Status},
-        waived=sum(bool(row.waiver) for row in rows),
-        patches=tuple(rows),
         clones_to_get=_clones_to_get(plan, rows, scheduler.claims),
         notes=tuple(dict.fromkeys([*scheduler.notes, *notes])),
         limitations=(*_LIMITATIONS, *reader.limitations),
+    )
+    return _with_rows(audit, rows)
+
+
+def _with_rows(audit: Audit, rows: Sequence[Row]) -> Audit:
+    counts = Counter(row.status for row in rows)
+    return replace(
+        audit,
+        summary={status.value: counts[status] for status in Status},
+        waived=sum(bool(row.waiver) for row in rows),
+        patches=tuple(sorted(rows, key=lambda row: (bool(row.waiver), row.status.rank))),
     )
 
 
@@ -190,10 +229,9 @@ def _one_a_patch(rows: Iterable[Row]) -> list[Row]:
     return merged
 
 
-def _waived(row: Row, folder: AuditedFolder, waivers: Waivers) -> Row:
+def _waived(row: Row, path: str, waivers: Waivers) -> Row:
     if row.status.accepted:
         return row
-    path = os.path.normpath(os.path.join(folder.root, row.path))
     waiver, notes = waivers.lookup(path, row.sha256, row.findings)
     return replace(row, waiver=waiver, notes=(*notes, *row.notes))
 

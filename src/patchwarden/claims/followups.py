@@ -89,10 +89,21 @@ class Carried:
 
 
 class FollowUps:
-    """`expected` are the fixes that will be asked about, so that one search serves them all."""
+    """`expected` are the fixes that will be asked about, so that one search serves them all.
 
-    def __init__(self, upstream: Upstream, release: str | None, expected: Sequence[Commit]) -> None:
-        self._upstream, self._expected = upstream, expected
+    Commits that only rewrite a fix's lines are many, and are noted only `with_rewrites`.
+    """
+
+    def __init__(
+        self,
+        upstream: Upstream,
+        release: str | None,
+        expected: Sequence[Commit],
+        *,
+        with_rewrites: bool = True,
+    ) -> None:
+        self._upstream, self._expected = upstream, set(expected)
+        self._with_rewrites = with_rewrites
         self._release = release if release and upstream.find(release) else None
         self._history: LaterHistory | None = None
 
@@ -110,7 +121,7 @@ class FollowUps:
         self, fixes: Sequence[Commit], cves: Sequence[str], carried: Carried
     ) -> tuple[list[Finding], list[Note]]:
         related = self._upstream.remembered(
-            ("related", self._release, [fix.id for fix in fixes], cves),
+            ("related", self._upstream.tips, self._release, [fix.id for fix in fixes], cves),
             list[Related],
             lambda: list(self._history_for(fixes).related(fixes, cves)),
         )
@@ -146,13 +157,17 @@ class FollowUps:
         )
 
     def _history_for(self, fixes: Sequence[Commit]) -> LaterHistory:
+        if self._history and self._expected.issuperset(fixes):
+            return self._history
         repository, wanted = self._upstream.repository, {*fixes, *self._expected}
         originals = (each for fix in wanted for each in originals_of(repository, fix))
-        if not self._history or not set(fixes) <= set(self._expected):
-            oldest = min(commit.time for commit in (*wanted, *originals))
-            if not self._history or oldest < self._history.oldest:
-                self._history = LaterHistory(repository, oldest, self._release)
-        self._history.expect(wanted)
+        oldest = min(commit.time for commit in (*wanted, *originals))
+        history = self._history
+        if not history or oldest < history.oldest:
+            history = LaterHistory(self._upstream, oldest, self._release)
+        if self._with_rewrites:
+            history.expect(wanted)
+        self._history = history
         return self._history
 
 

@@ -37,7 +37,7 @@ def telling(lines: Iterable[bytes]) -> Iterator[bytes]:
 
 
 def line_change(before: bytes | None, after: bytes | None) -> LineChange:
-    old, new = map(Counter, _differing_part(before or b"", after or b""))
+    old, new = map(Counter, differing_part(before or b"", after or b""))
     net = Counter(telling((new - old).elements()))
     net.subtract(telling((old - new).elements()))
     return LineChange(frozenset(+net), frozenset(-net))
@@ -45,7 +45,7 @@ def line_change(before: bytes | None, after: bytes | None) -> LineChange:
 
 def reach_of(before: bytes | None, after: bytes | None) -> frozenset[bytes] | None:
     """The lines in and around a change. None if it may act on lines at any distance."""
-    old, new = _differing_part(before or b"", after or b"")
+    old, new = differing_part(before or b"", after or b"")
     near: list[bytes] = []
     for edit in Indel.opcodes(old, new):
         if edit.tag != "equal":
@@ -70,7 +70,7 @@ def _acts_afar(lines: list[bytes]) -> bool:
     return bool(depth) or unpaired or text.count(b"/*") != text.count(b"*/")
 
 
-def _differing_part(before: bytes, after: bytes) -> tuple[list[bytes], list[bytes]]:
+def differing_part(before: bytes, after: bytes) -> tuple[list[bytes], list[bytes]]:
     """Both files' lines, without the bulk of what they begin and end with alike."""
     start = Prefix.similarity(before, after)
     end = Postfix.similarity(before[start:], after[start:])

@@ -22,6 +22,7 @@ from patchwarden.source.tree import Tree
 T = TypeVar("T")
 
 NO_REFERENCE = "no_reference"
+NO_UPSTREAM = "no_upstream_commit"
 NOT_FOUND = "reference_not_found"
 
 _REQUEST_REFS = [f"--exclude=refs/remotes/*/{name}/*" for name in ("pr", "pull", "merge-requests")]
@@ -35,12 +36,20 @@ PUBLISHED = ("--branches", "--tags", *_FETCHED)
 
 
 class Upstream:
-    """A clone. `is_own` says that the patch's author works in it, so its branches are theirs."""
+    """A clone. `is_own` says that the patch's author works in it, so its branches are theirs.
+
+    `tips` select what counts as published, as arguments to `git rev-list`.
+    """
 
     def __init__(
-        self, repository: Repository, *, is_own: bool = False, memo: Memo | None = None
+        self,
+        repository: Repository,
+        *,
+        is_own: bool = False,
+        memo: Memo | None = None,
+        tips: tuple[str, ...] = PUBLISHED,
     ) -> None:
-        self.repository, self.is_own = repository, is_own
+        self.repository, self.is_own, self.tips = repository, is_own, tips
         self._memo = memo or Memo()
         self._found: dict[str, Commit | None] = {}
         self._published: dict[str, bool] = {}
@@ -63,7 +72,7 @@ class Upstream:
         ids = [commit.id for commit in commits]
         if new := [each for each in ids if each not in self._published]:
             has_remote = self.is_own and self.repository.git("rev-list", "-n1", *_FETCHED)
-            outside = self._outside(new, ("--tags", *_FETCHED) if has_remote else PUBLISHED)
+            outside = self._outside(new, ("--tags", *_FETCHED) if has_remote else self.tips)
             self._published.update({each: each not in outside for each in new})
         return all(self._published[each] for each in ids)
 
@@ -81,7 +90,7 @@ class Upstream:
         merge = rf"^(Merge pull request #{request} |See merge request [^ ]*!{request}$)"
         part = rf"^Part-of: <?[^ ]*/merge_requests/{request}>?$"
         patterns = (f"--grep={each}" for each in (merge, part, rf"\(#{request}\)$"))
-        found = self._ids("-E", "--topo-order", *patterns, *PUBLISHED)[: CITED_COMMITS + 1]
+        found = self._ids("-E", "--topo-order", *patterns, *self.tips)[: CITED_COMMITS + 1]
         named = [self.repository.commit(each) for each in found]
         if parts := [c for c in named if len(c.parents) == 1 and re.search(part, c.message, re.M)]:
             return parts[::-1]

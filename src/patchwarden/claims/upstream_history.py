@@ -4,12 +4,13 @@ import re
 from collections import defaultdict
 from collections.abc import Iterable, Iterator, Sequence
 from enum import StrEnum
+from functools import cache, partial
 from typing import NamedTuple
 
 from patchwarden.claims.headers import cve_ids, read_claims
 from patchwarden.claims.lines import LineChange, commit_change, line_change
 from patchwarden.claims.pull_requests import PullRequests
-from patchwarden.claims.references import PUBLISHED, subject_of
+from patchwarden.claims.references import Upstream, subject_of
 from patchwarden.limits.audit import FOLLOW_UP_DAYS
 from patchwarden.source.objects import Commit
 from patchwarden.source.repository import Repository
@@ -42,12 +43,13 @@ class Related(NamedTuple):
 class LaterHistory:
     """What upstream published from the time `oldest` on, read once."""
 
-    def __init__(self, repository: Repository, oldest: int, release: str | None) -> None:
-        self._repository, self.oldest = repository, oldest
+    def __init__(self, upstream: Upstream, oldest: int, release: str | None) -> None:
+        self._repository, self.oldest = upstream.repository, oldest
         self._children: dict[str, list[Commit]] = defaultdict(list)
         self._naming: dict[str, list[Commit]] = defaultdict(list)
-        commits = _log(repository, oldest, *PUBLISHED, *([f"^{release}"] if release else []))
-        self._requests = PullRequests(repository, commits)
+        selection = [*upstream.tips, *([f"^{release}"] if release else [])]
+        commits = _log(self._repository, oldest, *selection)
+        self._requests = PullRequests(self._repository, commits)
         for commit in commits:
             for parent in commit.parents:
                 self._children[parent].append(commit)
@@ -57,11 +59,14 @@ class LaterHistory:
                     self._naming[name].append(commit)
         self._edits: dict[str, list[tuple[str, str, str]]] = {}
         self._searched: set[Commit] = set()
-        self._changes: dict[Commit, dict[str, LineChange]] = {}
+        self._change_of = cache(partial(commit_change, self._repository))
         self._line_changes: dict[tuple[str, str], LineChange] = {}
 
     def related(self, fixes: Sequence[Commit], cves: Sequence[str]) -> Iterator[Related]:
-        """The later commits that bear on the fixes, the most telling relation first."""
+        """The later commits that bear on the fixes, the most telling relation first.
+
+        Those that only rewrite a fix's lines are found if it was given to `expect`.
+        """
         copies = {copy.id: copy for fix in fixes for copy in self._copies(fix)}
         after = self._descendants(copies.values())
 
@@ -82,11 +87,11 @@ class LaterHistory:
             for commit in self._naming.get(cve, ()):
                 if commit.id not in skipped and (commit.time >= first or commit.id in after):
                     yield Related(weight(commit), commit, f"names {cve} too")
-        files = {path for fix in fixes for path in self._changes[fix]}
+        files = {path for fix in fixes for path in self._change_of(fix)}
         for commit, how in self._requests.amending(list(copies.values()), cves, after):
-            if commit.id not in skipped and files & commit_change(self._repository, commit).keys():
+            if commit.id not in skipped and files & self._change_of(commit).keys():
                 yield Related(Relation.AMENDS, commit, how)
-        for fix in fixes:
+        for fix in filter(self._searched.__contains__, fixes):
             for commit in self._soon_after(fix):
                 if commit.id in skipped:
                     continue
@@ -103,8 +108,7 @@ class LaterHistory:
         if not (new := set(fixes) - self._searched):
             return
         self._searched |= new
-        self._changes |= {fix: commit_change(self._repository, fix) for fix in new}
-        paths = {path for fix in new for path in self._changes[fix]}
+        paths = {path for fix in new for path in self._change_of(fix)}
         commits = {commit.id for fix in new for commit in self._soon_after(fix)}
         if not paths or not commits:
             return
@@ -139,7 +143,7 @@ class LaterHistory:
         """A subject such as "Fix a leak" comes again and again, so the lines must agree too."""
         ours, theirs = (
             {line for change in changes.values() for line in change.added | change.removed}
-            for changes in (self._changes[fix], commit_change(self._repository, commit))
+            for changes in (self._change_of(fix), self._change_of(commit))
         )
         return 2 * len(ours & theirs) >= max(len(ours), len(theirs), 1)
 
@@ -154,7 +158,7 @@ class LaterHistory:
             return True
         later = self._descendants([revert])
         same = (each for each in copies if each.id in later)
-        return any(commit_change(self._repository, c) == self._changes.get(fix) for c in same)
+        return any(self._change_of(c) == self._change_of(fix) for c in same)
 
     def _descendants(self, commits: Iterable[Commit], until: float = 1e18) -> dict[str, Commit]:
         found: dict[str, Commit] = {}
@@ -181,7 +185,7 @@ class LaterHistory:
 
     def _rewrites(self, commit: Commit, fix: Commit) -> bool:
         """Whether it removes a line that the fix brought."""
-        brought = self._changes[fix]
+        brought = self._change_of(fix)
         for path, old, new in self._edits.get(commit.id, ()):
             if path in brought and brought[path].added:
                 if (old, new) not in self._line_changes:

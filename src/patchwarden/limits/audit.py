@@ -9,7 +9,7 @@ PATCH_BYTES = 32 * MIB
 """One patch file, after decompression."""
 
 SERIES_PATCHES = 10_000
-"""Patches of one recipe or series."""
+"""Patches of one recipe or series, or commits of one range."""
 
 RECIPE_BYTES = 4 * MIB
 """One recipe, include, class or series file."""
@@ -37,6 +37,12 @@ WAIVERS_BYTES = 16 * MIB
 
 CITED_COMMITS = 200
 """Commits that one patch may cite."""
+
+SPLIT_PARTS = 4
+"""Neighbouring commits that cite nothing, and are tried as the parts of one upstream commit."""
+
+SQUASH_DAYS = 14
+"""How far from a commit's date its author's upstream commits are tried as its squashed parts."""
 
 KNOWN_FIXES_TRIED = 16
 """Fixes of one CVE, of those that the clones have, that a candidate is compared with."""

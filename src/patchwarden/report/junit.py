@@ -28,11 +28,11 @@ def write_junit(audit: Audit, path: Path) -> None:
 
 def _case(row: Row) -> Element:
     # printable() also spells out every character that XML 1.0 cannot hold.
-    name = f"{row.path} ({', '.join(row.cves)})" if row.cves else row.path
-    case = Element(
-        "testcase", classname=printable(row.recipe), name=printable(name), file=printable(row.path)
-    )
+    name = wording.title(row) + (f" ({', '.join(row.cves)})" if row.cves else "")
+    file = printable(row.file or row.path)
+    case = Element("testcase", classname=printable(row.recipe), name=printable(name), file=file)
     details = [f"{row.status} ({row.reason_code}): {row.reason}"]
+    details += [f"upstream: {wording.origin(row)}"] if row.found_by else []
     details += map(str, wording.other_findings(row.findings, (), row.reason))
     details += [f"note: {note.message}" for note in row.notes]
     if row.exit_code:

@@ -33,6 +33,7 @@ def write_html(audit: Audit, path: Path) -> None:
     rows = wording.worst_first(audit.patches)
     scope = [audit.path, audit.kind, f"tests {audit.tests}"]
     scope += [f"changed since {audit.since}"] if audit.since else []
+    scope += [audit.range] if audit.range else []
     clones = list(map(wording.clone_line, audit.clones_to_get))
     panels = [
         _panel(f"Clones to get ({len(clones):,})", clones),
@@ -149,7 +150,7 @@ def _recipes(rows: Sequence[Row]) -> Markup:
                 data_recipe=name,
             )
         )
-    heading = tag("h2", "Recipes", tag("small", "need a person"))
+    heading = tag("h2", "Branch" if rows[0].commit else "Recipes", tag("small", "need a person"))
     return tag("nav.recipes", heading, tag("div", buttons), aria_label="Filter by recipe")
 
 

@@ -33,7 +33,7 @@ def entry(row: Row, *, number: int, is_open: bool, in_audit: bool) -> Markup:
             "span.what",
             tag("strong", ", ".join(row.cves)) if row.cves else None,
             " ",
-            tag("span.path", row.path),
+            tag("span.path", wording.title(row)),
             " ",
             tag("span.flag", "waived") if row.waiver else None,
             tag("span.flag", wording.count(len(row.notes), "note")) if row.notes else None,
@@ -73,7 +73,8 @@ def _findings(findings: Sequence[Finding]) -> Content:
 
 def _facts(row: Row, in_audit: bool) -> Iterator[tuple[str, str | None]]:
     yield "Verdict", f"{row.status} ({row.reason_code})"
-    yield "Reference", wording.references(row.reference_commits, row.reference_claimed, digits=64)
+    yield "Commit", row.commit
+    yield "Reference", wording.origin(row, digits=64)
     yield "Upstream", row.upstream
     yield "Release", row.release
     yield "Judged with", ", ".join(row.judged_with)

@@ -69,13 +69,15 @@ def _results(audit: Audit, row: Row) -> Iterator[_Object]:
 
 def _result(audit: Audit, row: Row, code: str, level: str, lines: list[str], key: str) -> _Object:
     cves = f"{', '.join(row.cves)}: " if row.cves else ""
+    commit = f"{wording.title(row)}: " if row.commit else ""
     facts = strict_json.dumps([row.recipe, row.path, code, key], indent=None).rstrip()
     identity = hashlib.sha256(facts.encode()).hexdigest()
-    place = {"artifactLocation": _artifact(audit.path, row.path), "region": {"startLine": 1}}
+    artifact = _artifact(audit.path, row.file or row.path)
+    place = {"artifactLocation": artifact, "region": {"startLine": 1}}
     return {
         "ruleId": code,
         "level": level,
-        "message": _message(cves + lines[0], *lines[1:]),
+        "message": _message(commit + cves + lines[0], *lines[1:]),
         "locations": [{"physicalLocation": place}],
         "partialFingerprints": {
             "primaryLocationLineHash": f"{identity[:16]}:1",  # the only one that GitHub reads
@@ -86,6 +88,7 @@ def _result(audit: Audit, row: Row, code: str, level: str, lines: list[str], key
             "cves": list(map(printable, row.cves)),
             "recipe": printable(row.recipe),
             "sha256": row.sha256,
+            **({"commit": row.commit} if row.commit else {}),
         },
     }
 

@@ -69,7 +69,8 @@ def audit_lines(audit: Audit, screen: Screen) -> Iterator[str]:
         if crowd and size > TERMINAL_LIST:
             yield from screen.prose(f"{size:,} {crowd}; --html and --json list them.")
             yield ""
-    yield from screen.prose(f"Audit of {audit.path}: {wording.audit_headline(audit)}", style="bold")
+    audited = f"{audit.range} in {audit.path}" if audit.range else audit.path
+    yield from screen.prose(f"Audit of {audited}: {wording.audit_headline(audit)}", style="bold")
     counts = Counter(row.status for row in audit.patches)
     waived = Counter(row.status for row in audit.patches if row.waiver)
     digits = len(f"{len(audit.patches):,}")
@@ -91,12 +92,15 @@ def _crowd(row: Row) -> str:
     """Rows like this come in hundreds, and would push the faults off the screen."""
     if row.reason_code == "clone_missing":
         return "patches wait for a clone"
-    return "accepted patches have notes" if row.status.accepted else ""
+    noun = "commits" if row.commit else "patches"
+    return f"accepted {noun} have notes" if row.status.accepted else ""
 
 
 def _row_lines(row: Row, screen: Screen) -> Iterator[str]:
     yield from _status_line(row.status, row.reason_code, row.cves, screen)
-    yield from screen.prose(row.path, lead="  ", style="bold")
+    yield from screen.prose(wording.title(row), lead="  ", style="bold")
+    if row.found_by:
+        yield from screen.prose(wording.origin(row), lead="  upstream: ", lead_style="dim")
     if row.waiver:
         yield from screen.prose(wording.waiver_line(row.waiver), lead="  ", style="dim")
     elif row.exit_code:

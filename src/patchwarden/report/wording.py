@@ -3,7 +3,7 @@
 from collections import Counter
 from collections.abc import Iterable, Sequence
 
-from patchwarden.audit.records import Audit, MissingClone, Row
+from patchwarden.audit.records import Audit, FoundBy, MissingClone, Row
 from patchwarden.backport.records import Excerpt, Hunk, HunkKind, Validation
 from patchwarden.findings import Finding
 from patchwarden.verdict import Exit, Status
@@ -26,6 +26,29 @@ MEANINGS = {
     Status.EQUIVALENT: "Upstream's change, in the same places",
     Status.VERIFIED: "Upstream's fix, built and tested",
 }
+
+
+_FOUND_BY: dict[FoundBy, str] = {
+    "same_commit": "it is upstream's own commit",
+    "cherry_pick_line": "found by its cherry-pick line",
+    "upstream_line": "found by its 'commit upstream' line",
+    "pull_request": "found by its pull request's number",
+    "author_and_subject": "found by its author and subject",
+    "same_change": "found by its change",
+    "subject": "found by its subject",
+}
+
+
+def title(row: Row) -> str:
+    """A patch's path, or a commit's short id and subject."""
+    return f"{row.path} {row.subject}" if row.subject else row.path
+
+
+def origin(row: Row, *, digits: int = 12) -> str:
+    """A row's upstream commits, and how they were come by."""
+    if not row.found_by:
+        return references(row.reference_commits, row.reference_claimed, digits=digits)
+    return f"{references(row.reference_commits, False, digits=digits)} ({_FOUND_BY[row.found_by]})"
 
 
 def count(number: int, noun: str) -> str:
@@ -80,6 +103,9 @@ def headline(unmet: int, total: int, noun: str) -> str:
 
 
 def audit_headline(audit: Audit) -> str:
+    noun = "commit" if audit.range else "patch"
+    if audit.range and not audit.patches:
+        return "Only merges, which change no code of their own"
     if not audit.patches:
         return (
             f"No CVE patch changed since {audit.since}" if audit.since else "No CVE patches found"
@@ -88,10 +114,10 @@ def audit_headline(audit: Audit) -> str:
     unjudged = codes[Exit.NOT_EVALUATED]
     to_read = total - codes[Exit.MET] - unjudged
     if not unjudged:
-        return headline(to_read, total, "patch")
+        return headline(to_read, total, noun)
     if not to_read:
-        return f"{unjudged:,} of {count(total, 'patch')} could not be judged"
-    return f"{headline(to_read, total, 'patch')}; {unjudged:,} could not be judged"
+        return f"{unjudged:,} of {count(total, noun)} could not be judged"
+    return f"{headline(to_read, total, noun)}; {unjudged:,} could not be judged"
 
 
 def worst_first(rows: Iterable[Row]) -> list[Row]:
@@ -103,7 +129,7 @@ def worst_first(rows: Iterable[Row]) -> list[Row]:
             bool(row.waiver),
             row.status.rank,
             row.recipe,
-            row.path,
+            "" if row.commit else row.path,  # commits stay in the branch's order
         ),
     )
 

@@ -4,6 +4,7 @@ from collections.abc import Callable
 from dataclasses import dataclass
 
 from patchwarden.claims.headers import Header
+from patchwarden.claims.references import Citation
 from patchwarden.findings import Finding, Note
 from patchwarden.source.tree import Tree
 
@@ -33,3 +34,14 @@ class SeriesChange:
     """The build applies it, and its text is not at hand."""
     made_on: Callable[[Tree], Tree | None] = lambda _: None
     """The same change made on another tree; None if that cannot be done."""
+    citation: Citation | Finding | None = None
+    """For a commit, the origin that was found for it. A patch's is read from its header."""
+
+    @property
+    def is_commit(self) -> bool:
+        return self.citation is not None
+
+    @property
+    def has_row(self) -> bool:
+        """Whether it is judged in its own right, so that a person sees what is amiss in it."""
+        return self.claims_a_fix or self.is_commit

@@ -6,7 +6,7 @@ from functools import cache
 
 from patchwarden.audit.judge.changes import SeriesChange
 from patchwarden.audit.judge.comparison import Comparer, Comparison
-from patchwarden.audit.judge.grouped import compare_together, joint_citation
+from patchwarden.audit.judge.grouped import compare_together, joint_citation, with_their_repairs
 from patchwarden.backport import CveInfo, Metadata
 from patchwarden.claims.followups import Carried
 from patchwarden.claims.known_fixes import KnownFixes, for_a_part
@@ -16,7 +16,7 @@ from patchwarden.source.objects import Commit
 
 
 class Choices:
-    """`fixes` are the changes of a series that claim to fix a CVE."""
+    """`fixes` are the changes of a series that have rows: CVE patches, or commits."""
 
     def __init__(
         self,
@@ -26,12 +26,17 @@ class Choices:
         carried: Carried,
         release_commit: str | None,
     ) -> None:
-        self._fixes, self._comparer, self._info = fixes, comparer, info
+        self._comparer, self._info = comparer, info
         self._carried, self._release_commit = carried, release_commit
         self.by_cve: dict[str, list[SeriesChange]] = defaultdict(list)
+        self._citing: dict[Commit, list[SeriesChange]] = defaultdict(list)
+        self._position = {change: at for at, change in enumerate(fixes)}
         for change in fixes:
+            for commit in comparer.cited(change):
+                self._citing[commit].append(change)
             for cve in change.cves:
                 self.by_cve[cve].append(change)
+        self._repairs = with_their_repairs(fixes)
         self.best = cache(self._best)
         self.known = cache(self._known)
         self._groups: dict[object, Comparison | None] = {}
@@ -74,19 +79,23 @@ class Choices:
         return self._against(change, cve, fix) if fix else claimed
 
     def _as_claimed(self, change: SeriesChange) -> Comparison | Finding:
-        """Alone if that is enough; else with the patches that cite the same, or share its CVE."""
+        """Alone if that is enough; else with those that cite the same, mend it or share its CVE."""
         alone = self._comparer.alone(change, self.metadata_alone(change))
         if isinstance(alone, Comparison) and alone.is_accepted:
             return alone
         split = self._jointly(self._citing_the_same(change), None)
         if split and split.is_accepted:
             return split
+        mended = self._jointly(self._repairs.get(change, []), None)
+        if mended and mended.is_accepted:
+            return mended
         for cve in change.cves:
             whole = self._jointly(self.by_cve[cve], self._metadata(cve))
             if whole and whole.is_accepted:
                 return whole
-        if split and isinstance(alone, Comparison):
-            return max(alone, split, key=lambda each: each.validation.status.rank)
+        if isinstance(alone, Comparison):
+            tried = filter(None, (alone, split, mended))
+            return max(tried, key=lambda each: each.validation.status.rank)
         return alone
 
     def _against(self, change: SeriesChange, cve: str, fix: Citation) -> Comparison | Finding:
@@ -106,8 +115,8 @@ class Choices:
         return self.together(changes, self.joint_citation(changes), metadata)
 
     def _citing_the_same(self, change: SeriesChange) -> list[SeriesChange]:
-        own: set[Commit] = set(self._comparer.cited(change))
-        return [each for each in self._fixes if own.intersection(self._comparer.cited(each))]
+        same = {each for commit in self._comparer.cited(change) for each in self._citing[commit]}
+        return sorted(same, key=self._position.__getitem__)
 
     def _known(self, cve: str) -> KnownFixes | None:
         metadata = self._metadata(cve)

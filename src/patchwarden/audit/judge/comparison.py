@@ -24,7 +24,8 @@ from patchwarden.source.tree import Tree
 class Comparison:
     """`changes` are the patches that are compared, as one change, with the cited commits.
 
-    Nothing is pinned or captured while the answers can be had from an earlier audit.
+    Nothing is pinned or captured while the answers can be had from an earlier audit. Once it
+    holds source, it adds itself to `holding`.
     """
 
     def __init__(
@@ -34,7 +35,9 @@ class Comparison:
         citation: Citation,
         metadata: Metadata | None,
         tests: TestPolicy,
+        holding: set["Comparison"],
     ) -> None:
+        self._holding = holding
         self.changes, self.citation = tuple(changes), citation
         self._baseline, self._candidate = changes[0].before, candidate
         self._metadata, self._tests = metadata, tests
@@ -104,8 +107,15 @@ class Comparison:
             return False
         return not _lacks_prerequisite(whole) and len(whole.findings) < REPORTED_ITEMS
 
+    def forget_sources(self) -> None:
+        """Free the files' text. It is read again if it is needed again."""
+        for name in ("_reference", "_capture"):
+            vars(self).pop(name, None)
+        self._contexts.clear()
+
     @cached_property
     def _reference(self) -> Reference:
+        self._holding.add(self)
         return pin_citation(self._baseline, self.citation, self._metadata, self._tests)
 
     @cached_property
@@ -150,6 +160,12 @@ class Comparer:
     tests: TestPolicy
     _citations: dict[SeriesChange, Citation | Finding] = field(default_factory=dict)
     _alone: dict[object, Comparison | Finding] = field(default_factory=dict)
+    _holding: set[Comparison] = field(default_factory=set)
+
+    def forget_sources(self) -> None:
+        """Keep the verdicts and free the files' text, which a long series has no room for."""
+        while self._holding:
+            self._holding.pop().forget_sources()
 
     def citation(self, change: SeriesChange) -> Citation | Finding:
         if change not in self._citations:
@@ -182,11 +198,13 @@ class Comparer:
         metadata: Metadata | None,
     ) -> Comparison | Finding:
         try:
-            return Comparison(changes, candidate, citation, metadata, self.tests)
+            return Comparison(changes, candidate, citation, metadata, self.tests, self._holding)
         except PatchwardenError as error:
             return Finding.unjudged(error.code, str(error))
 
     def _cite(self, change: SeriesChange) -> Citation | Finding:
+        if change.citation:
+            return change.citation
         if not change.header:
             assert change.problem
             return change.problem

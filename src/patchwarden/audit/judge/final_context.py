@@ -1,45 +1,52 @@
 """What differs around a fix when the whole series has been applied, which is what ships."""
 
-from collections.abc import Sequence
+import bisect
 
 from patchwarden.audit.judge.changes import SeriesChange
 from patchwarden.audit.judge.comparison import Comparer, Comparison
+from patchwarden.audit.judge.order import SeriesOrder
 from patchwarden.backport.records import ContextDifference
 from patchwarden.source.tree import Tree
 
 
-def final_context(
-    comparison: Comparison, series: Sequence[SeriesChange], comparer: Comparer
-) -> tuple[ContextDifference, ...] | None:
-    """A later patch may mend a difference or make one. One that upstream made too costs nothing.
+class FinalContext:
+    def __init__(self, order: SeriesOrder, comparer: Comparer) -> None:
+        self._order, self._comparer = order, comparer
 
-    None if the later patches make no difference.
-    """
-    later = [each for each in series[series.index(comparison.changes[-1]) + 1 :] if each.paths]
-    if not later or comparison.has_the_same_context_in(later[-1].after):
-        return None
+    def of(self, comparison: Comparison) -> tuple[ContextDifference, ...] | None:
+        """A later patch may mend a difference or make one. One that upstream made costs nothing.
 
-    def kinds_in(tree: Tree) -> set[object]:
-        return set(map(_kind, comparison.context_in(tree)))
-
-    def is_excused(difference: ContextDifference) -> bool:
-        return _kind(difference) not in at_first and any(
-            _kind(difference) in kinds_in(each.after) - kinds_in(each.before)
-            for each in later
-            if not each.paths.isdisjoint((difference.path, difference.backport.path))
-            and _is_upstreams(each, comparer)
+        None if the later patches make no difference.
+        """
+        final = self._order.final
+        if comparison.changes[-1].after.id == final.id or comparison.has_the_same_context_in(final):
+            return None
+        at_first = set(map(_kind, comparison.context))
+        return tuple(
+            each
+            for each in comparison.context_in(final)
+            if _kind(each) in at_first or not self._is_excused(each, comparison)
         )
 
-    at_first = set(map(_kind, comparison.context))
-    return tuple(each for each in comparison.context_in(later[-1].after) if not is_excused(each))
+    def _is_excused(self, difference: ContextDifference, comparison: Comparison) -> bool:
+        def is_in(tree: Tree) -> bool:
+            return _kind(difference) in map(_kind, comparison.context_in(tree))
+
+        paths = {difference.path, difference.backport.path}
+        later = self._order.after(comparison.changes[-1], paths)
+        if not any(map(self._is_upstreams, later)):
+            return False
+        if all(each.is_commit and self._is_upstreams(each) for each in later):
+            return True  # were it the work of a commit elsewhere, that has a row too
+        at = bisect.bisect_left(later, True, key=lambda each: is_in(each.after))
+        return at < len(later) and self._is_upstreams(later[at]) and not is_in(later[at].before)
+
+    def _is_upstreams(self, change: SeriesChange) -> bool:
+        """An adapted fix counts too, since its own row sends it to a person."""
+        compared = self._comparer.alone(change)
+        return isinstance(compared, Comparison) and (compared.is_the_same_code or change.has_row)
 
 
 def _kind(difference: ContextDifference) -> object:
     """What stays the same when lines move."""
     return difference.code, difference.why, difference.path, difference.function
-
-
-def _is_upstreams(change: SeriesChange, comparer: Comparer) -> bool:
-    """An adapted fix counts too, since its own row sends it to a person."""
-    compared = comparer.alone(change)
-    return isinstance(compared, Comparison) and (compared.is_the_same_code or change.claims_a_fix)

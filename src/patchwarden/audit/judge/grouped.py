@@ -8,8 +8,11 @@ from collections.abc import Sequence
 from patchwarden.audit.judge.changes import SeriesChange
 from patchwarden.audit.judge.comparison import Comparer, Comparison
 from patchwarden.backport import Metadata
-from patchwarden.claims.references import NO_REFERENCE, Citation, in_order
+from patchwarden.claims.references import NO_REFERENCE, NO_UPSTREAM, Citation, in_order
 from patchwarden.findings import Finding
+from patchwarden.limits.audit import SPLIT_PARTS
+
+_UNCITED = (NO_REFERENCE, NO_UPSTREAM)
 
 
 def compare_together(
@@ -37,10 +40,27 @@ def compare_together(
     return None if moved and result.gaps_in(built) else result
 
 
+def with_their_repairs(changes: Sequence[SeriesChange]) -> dict[SeriesChange, list[SeriesChange]]:
+    """Each backport that commits with no upstream soon follow in its files, with those commits.
+
+    They may be its "fix the backport", and every member of a group leads to the group.
+    """
+    groups: dict[SeriesChange, list[SeriesChange]] = {}
+    for at, change in enumerate(changes):
+        if not (isinstance(change.citation, Finding) and change.citation.code == NO_UPSTREAM):
+            continue
+        for earlier in reversed(changes[max(at - SPLIT_PARTS, 0) : at]):
+            if isinstance(earlier.citation, Citation) and earlier.paths & change.paths:
+                groups[change] = groups.setdefault(earlier, [earlier])
+                groups[change].append(change)
+                break
+    return groups
+
+
 def joint_citation(cited: Sequence[Citation | Finding]) -> Citation | None:
     """All that several patches cite. One that cites nothing may be a part of what the others do."""
     citations = [each for each in cited if isinstance(each, Citation)]
-    if not citations or any(isinstance(c, Finding) and c.code != NO_REFERENCE for c in cited):
+    if not citations or any(isinstance(c, Finding) and c.code not in _UNCITED for c in cited):
         return None
     upstream = citations[0].upstream
     if any(each.upstream is not upstream for each in citations):

@@ -4,11 +4,11 @@ Upstream often rewrites a fix in its next one. A later patch may therefore chang
 as far as a later upstream commit does, and no further; taking the fix out always needs a person.
 """
 
-from collections.abc import Sequence
 from functools import cache
 
 from patchwarden.audit.judge.changes import SeriesChange
 from patchwarden.audit.judge.comparison import Comparer, Comparison
+from patchwarden.audit.judge.order import SeriesOrder
 from patchwarden.backport.records import HunkKind
 from patchwarden.claims.lines import (
     LineChange,
@@ -57,11 +57,10 @@ class _Fix:
 
 
 class LaterPatches:
-    def __init__(self, series: Sequence[SeriesChange], comparer: Comparer) -> None:
-        self._series, self._comparer = series, comparer
-        self._position = {patch: at for at, patch in enumerate(series)}
-        remote = (each for each in series if each.is_unread)
-        self._last_remote = max(map(self._position.__getitem__, remote), default=-1)
+    def __init__(self, order: SeriesOrder, comparer: Comparer) -> None:
+        self._order, self._comparer = order, comparer
+        remote = (each for each in order.changes if each.is_unread)
+        self._last_remote = max(map(order.position.__getitem__, remote), default=-1)
         self._change_of = cache(lambda patch: code_change(patch.before, patch.after))
         self._reach_of = cache(_reach)
 
@@ -69,21 +68,25 @@ class LaterPatches:
         changes = (each for patch in comparison.changes for each in self._change_of(patch).values())
         fix, last = _Fix(comparison, total(changes)), comparison.changes[-1]
         findings, notes = [], []
-        for patch in self._series[self._position[last] + 1 :]:
+        stays_harmed = cache(lambda: fix.is_harmed(last.after, self._order.final))
+        for patch in self._order.after(last, fix.paths):
             if not any(self._comes_near(fix, patch, path) for path in patch.paths & fix.paths):
                 continue
             change = total(
                 each for path, each in self._change_of(patch).items() if path in fix.paths
             )
+            is_rewritten = bool(fix.lines.added & change.removed)
+            if not (is_rewritten or stays_harmed()):
+                continue
             if finding := self._judge(fix, patch, change):
                 findings.append(finding)
-            elif fix.lines.added & change.removed:
+            elif is_rewritten:
                 message = f"{patch.name} changes lines of this fix again"
                 notes.append(Note("fix_superseded", message))
-        if findings and not fix.is_harmed(last.after, self._series[-1].after):
+        if findings and not stays_harmed():
             findings = []  # a still later patch put it back
-        if self._last_remote > self._position[last]:
-            name = self._series[self._last_remote].name[:200]
+        if self._last_remote > self._order.position[last]:
+            name = self._order.changes[self._last_remote].name[:200]
             message = f"{name} is downloaded and applied later; check that it leaves the fix alone"
             findings.append(Finding.of("later_patch_unread", message))
         return findings, notes
@@ -100,7 +103,10 @@ class LaterPatches:
         only_undoes = fix.is_taken_out_by(whole) and whole.added <= fix.lines.removed
         theirs = self._comparer.alone(patch)
         lost = fix.lines.added & change.removed
-        if isinstance(theirs, Comparison) and _follows_upstream(theirs, shared, lost):
+        if isinstance(theirs, Comparison) and (
+            _follows_upstream(theirs, shared, lost)
+            or (patch.is_commit and not fix.is_taken_out_by(change) and _rewrites(theirs, fix))
+        ):
             ours, commits = fix.comparison.citation.commits, theirs.citation.commits
             is_older = commits[-1].time < ours[0].time and fix.is_taken_out_by(change)
             if not (only_undoes or is_older or any(reverts(c, o) for c in commits for o in ours)):
@@ -120,6 +126,18 @@ def _reach(patch: SeriesChange, path: str) -> frozenset[bytes] | None:
     return reach_of(patch.before.read(path), patch.after.read(path))
 
 
+def _rewrites(theirs: Comparison, fix: _Fix) -> bool:
+    """Whether upstream's later commit rewrites upstream's fix. A branch then does so in its own
+    words, and the later commit's own row sends that to a person."""
+    ours, later = (
+        total(
+            each for commit in cited.commits for each in cited.upstream.change_of(commit).values()
+        )
+        for cited in (fix.comparison.citation, theirs.citation)
+    )
+    return bool(ours.added & later.removed)
+
+
 def _follows_upstream(theirs: Comparison, paths: frozenset[str], lost: frozenset[bytes]) -> bool:
     """Whether a later patch does to these files what its own reference does.
 
@@ -129,9 +147,7 @@ def _follows_upstream(theirs: Comparison, paths: frozenset[str], lost: frozenset
     hunks = [hunk for hunk in theirs.validation.hunks if hunk.path in paths]
     if theirs.validation.status.accepted or (hunks and all(h.kind == HunkKind.SAME for h in hunks)):
         return True
-    is_reviewed = theirs.changes[0].claims_a_fix and (
-        theirs.validation.status == Status.NEEDS_REVIEW
-    )
+    is_reviewed = theirs.changes[0].has_row and theirs.validation.status == Status.NEEDS_REVIEW
     if not (lost and is_reviewed):
         return False
     changes = map(theirs.citation.upstream.change_of, theirs.citation.commits)

@@ -9,8 +9,9 @@ from msgspec.structs import replace
 from patchwarden.audit.judge.changes import SeriesChange
 from patchwarden.audit.judge.choice import Choices
 from patchwarden.audit.judge.comparison import Comparer, Comparison
-from patchwarden.audit.judge.final_context import final_context
+from patchwarden.audit.judge.final_context import FinalContext
 from patchwarden.audit.judge.later_patches import LaterPatches
+from patchwarden.audit.judge.order import SeriesOrder
 from patchwarden.audit.records import Row
 from patchwarden.backport import Circumstances, CveInfo
 from patchwarden.claims.followups import Carried, FollowUps
@@ -37,12 +38,14 @@ class SeriesJudge:
     ) -> None:
         self._changes, self._comparer = changes, comparer
         self._recipe, self._release, self._release_commit = recipe, release, release_commit
-        self._fixes = [change for change in changes if change.claims_a_fix]
-        self._later = LaterPatches(changes, comparer)
+        self._fixes = [change for change in changes if change.has_row]
+        order = SeriesOrder(changes)
+        self._later = LaterPatches(order, comparer)
+        self._final_context = FinalContext(order, comparer)
         applied = [change for change in changes if change.paths]
         self._carried = Carried.by(
             [change.header for change in applied if change.header],
-            [c for change in applied if change.claims_a_fix for c in comparer.cited(change)],
+            [c for change in applied if change.has_row for c in comparer.cited(change)],
             changes[-1].after,
         )
         self._choices = Choices(self._fixes, comparer, info, self._carried, release_commit)
@@ -85,7 +88,7 @@ class SeriesJudge:
             skipped_hunks=change.skipped_hunks,
             needs_no_code=lacks_code(comparison.validation) and self._needs_no_code(change),
             prerequisites_come_later=comparison.is_supplied_by(self._changes[-1].after),
-            context=final_context(comparison, self._changes, self._comparer),
+            context=self._final_context.of(comparison),
         )
         validation = comparison.verdict(circumstances)
         return replace(
@@ -158,4 +161,9 @@ class SeriesJudge:
     def _follow_ups_in(self, upstream: Upstream) -> FollowUps:
         citations = map(self._comparer.citation, self._fixes)
         ours = (c for c in citations if isinstance(c, Citation) and c.upstream is upstream)
-        return FollowUps(upstream, self._release_commit, [c for each in ours for c in each.commits])
+        return FollowUps(
+            upstream,
+            self._release_commit,
+            [commit for each in ours for commit in each.commits],
+            with_rewrites=not self._changes[-1].is_commit,
+        )

@@ -183,7 +183,7 @@ def _undoes(site: Site, statement: Statement, way_out: Statement) -> str | None:
             return "the state that was set"
         for path in paths[-1:]:
             is_written = path in expressions.written(earlier.key)
-            is_raised = earlier.key[-1] in ("++", "1", "true", "True")
+            is_raised = bool(earlier.key) and earlier.key[-1] in ("++", "1", "true", "True")
             if is_written and (is_raised if is_reset else bool(calls)):
                 return path[-1]
             if takes and not is_reset and path in expressions.operands(earlier.key):

@@ -13,6 +13,9 @@ from patchwarden.backport.records import TestPolicy
 from patchwarden.batch import Workers, map_jobs
 from patchwarden.cli.output import PATH, json_option
 from patchwarden.cli.worker_options import worker_options
+from patchwarden.errors import InputError
+
+_BAR_WIDTH = 24
 
 
 @click.command()
@@ -20,9 +23,18 @@ from patchwarden.cli.worker_options import worker_options
 @click.option(
     "--upstreams",
     type=PATH,
-    required=True,
     metavar="DIR",
-    help="A folder of upstream clones at any depth, such as BitBake's downloads/git2.",
+    help="A folder of upstream clones at any depth, such as BitBake's downloads/git2. "
+    "With --range, needed only if upstream is another clone.",
+)
+@click.option(
+    "--range", "commit_range", metavar="BASE..TIP", help="Audit these commits of the clone PATH."
+)
+@click.option(
+    "--upstream-branch",
+    multiple=True,
+    metavar="BRANCH",
+    help="With --range, where the commits come from. Repeatable.  [default: main, else master]",
 )
 @click.option(
     "--cve-info", type=PATH, metavar="FILE", help="cve-metadata.json, with each CVE's known fixes."
@@ -56,7 +68,9 @@ from patchwarden.cli.worker_options import worker_options
 @json_option
 def command(
     path: Path,
-    upstreams: Path,
+    upstreams: Path | None,
+    commit_range: str | None,
+    upstream_branch: tuple[str, ...],
     cve_info: Path | None,
     since: str | None,
     waivers: Path | None,
@@ -70,19 +84,28 @@ def command(
     workers: Workers,
     as_json: bool,
 ) -> int:
-    """Judge every CVE patch of a layer, a package or a series.
+    """Judge every CVE patch of a layer, a package or a series, or a branch's commits.
 
     PATH is a Yocto layer or one recipe's folder, an unpacked Debian source package, or a folder
     with a quilt series. Each patch is applied as the build would apply it and compared with the
     upstream commit that its header cites. Nothing is built, so the best status is equivalent.
 
+    With --range, PATH is a git clone, and each commit is compared with the upstream commit that
+    it comes from.
+
     \b
-    Example:
+    Examples:
       patchwarden audit meta --upstreams downloads/git2 --html review.html
+      patchwarden audit . --range v1.7.0..release/1.7 --upstream-branch main
     """
+    if commit_range is not None and workers.broker:
+        raise InputError("a range is judged in one process; leave out --broker")
+    show_progress = _show_series if commit_range is None else _show_bar
     result = run_audit(
         path,
         upstreams=upstreams,
+        commit_range=commit_range,
+        upstream_branch=upstream_branch,
         cve_info=cve_info,
         since=since,
         waivers=waivers,
@@ -91,7 +114,7 @@ def command(
         release=release,
         cache=None if no_cache or workers.broker else default_cache(),
         map_jobs=partial(map_jobs, "audit", workers=workers),
-        progress=_show_progress if sys.stderr.isatty() else None,
+        progress=show_progress if sys.stderr.isatty() else None,
     )
     if as_json:
         click.echo(strict_json.dumps(result), nl=False)
@@ -106,6 +129,12 @@ def command(
     return result.exit_code
 
 
-def _show_progress(done: int, total: int) -> None:
+def _show_bar(done: int, total: int) -> None:
+    bar = "#" * (_BAR_WIDTH * done // total)
+    text = f"commits  [{bar:-<{_BAR_WIDTH}}] {done / total:4.0%}" if done < total else ""
+    click.echo(f"\r\x1b[K{text}", err=True, nl=False)
+
+
+def _show_series(done: int, total: int) -> None:
     text = f"judged {done} of {total} series" if done < total else ""
     click.echo(f"\r\x1b[K{text}", err=True, nl=False)

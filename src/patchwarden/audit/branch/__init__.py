@@ -1,0 +1,1 @@
+"""The audit of a range of commits on a stable branch."""
