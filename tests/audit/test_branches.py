@@ -139,6 +139,16 @@ def test_a_fix_that_the_tip_lacks_is_refused(project):
     assert (row.status, row.reason_code) == ("rejected", "fix_undone")
 
 
+def test_a_local_commit_that_goes_round_a_fix_is_told_from_later_backports(project):
+    later = project.on("main", BOTH, "Guard the index of an item")
+    commit = project.on("stable", FIXED, picked(project.fix))
+    project.on("stable", BOTH, picked(later))
+    log = '    log_call("copy_name");'
+    early = "    if (!size) {\n        strncpy(out, name, length);\n        return 0;\n    }\n"
+    project.on("stable", {"src/copy.c": BOTH["src/copy.c"].replace(log, early + log)}, "Early")
+    assert project.rows()[commit].reason_code == "context_unguarded_use"
+
+
 def test_a_missing_follow_up_is_named_until_the_branch_has_it(project):
     later = project.on("main", BOTH, f'Guard too\n\nFixes: {project.fix[:12]} ("{SUBJECT}")')
     commit = project.on("stable", FIXED, picked(project.fix))

@@ -32,14 +32,19 @@ class FinalContext:
         def is_in(tree: Tree) -> bool:
             return _kind(difference) in map(_kind, comparison.context_in(tree))
 
+        def maker_among(changes: list[SeriesChange]) -> SeriesChange | None:
+            at = bisect.bisect_left(changes, True, key=lambda each: is_in(each.after))
+            return changes[at] if at < len(changes) and not is_in(changes[at].before) else None
+
         paths = {difference.path, difference.backport.path}
         later = self._order.after(comparison.changes[-1], paths)
-        if not any(map(self._is_upstreams, later)):
+        local = [each for each in later if not self._is_upstreams(each)]
+        if len(local) == len(later):
             return False
-        if all(each.is_commit and self._is_upstreams(each) for each in later):
-            return True  # were it the work of a commit elsewhere, that has a row too
-        at = bisect.bisect_left(later, True, key=lambda each: is_in(each.after))
-        return at < len(later) and self._is_upstreams(later[at]) and not is_in(later[at].before)
+        if later[0].is_commit:  # upstream's are most, and a commit elsewhere has a row of its own
+            return not maker_among(local)
+        maker = maker_among(later)
+        return bool(maker) and maker not in local
 
     def _is_upstreams(self, change: SeriesChange) -> bool:
         """An adapted fix counts too, since its own row sends it to a person."""

@@ -10,7 +10,7 @@ from patchwarden.audit.judge.changes import SeriesChange
 from patchwarden.audit.judge.choice import Choices
 from patchwarden.audit.judge.comparison import Comparer, Comparison
 from patchwarden.audit.judge.final_context import FinalContext
-from patchwarden.audit.judge.later_patches import LaterPatches
+from patchwarden.audit.judge.later_patches import UNDONE, LaterPatches
 from patchwarden.audit.judge.order import SeriesOrder
 from patchwarden.audit.records import Row
 from patchwarden.backport import Circumstances, CveInfo
@@ -83,12 +83,14 @@ class SeriesJudge:
             self._carried,
         )
         demands = [found for each, cve in known.items() for found in self._demands(cve, each)]
+        is_undone = any(each.code == UNDONE for each in undone)
         circumstances = Circumstances(
             findings=(*change.doubts, *undone, *claims, *demands),
             skipped_hunks=change.skipped_hunks,
             needs_no_code=lacks_code(comparison.validation) and self._needs_no_code(change),
             prerequisites_come_later=comparison.is_supplied_by(self._changes[-1].after),
-            context=self._final_context.of(comparison),
+            # what differs around an undone fix is the undoing, which is named already
+            context=None if is_undone else self._final_context.of(comparison),
         )
         validation = comparison.verdict(circumstances)
         return replace(
