@@ -149,6 +149,20 @@ def test_a_local_commit_that_goes_round_a_fix_is_told_from_later_backports(proje
     assert project.rows()[commit].reason_code == "context_unguarded_use"
 
 
+def test_upstreams_later_rewrites_of_a_fix_make_one_note(project):
+    commit = project.on("stable", FIXED, picked(project.fix))
+    steps = (
+        CHECK.replace("-1", "-E2BIG"),
+        "    if (!fits(length, size))\n        return -E2BIG;\n",
+    )
+    for check in steps:
+        files = {"src/copy.c": with_check(check=check)}
+        project.on("stable", files, picked(project.on("main", files, "Rework the check")))
+    row = project.rows()[commit]
+    assert (row.status, [note.code for note in row.notes]) == ("equivalent", ["fix_superseded"])
+    assert row.notes[0].message.endswith("later commits do too (1)")
+
+
 def test_a_missing_follow_up_is_named_until_the_branch_has_it(project):
     later = project.on("main", BOTH, f'Guard too\n\nFixes: {project.fix[:12]} ("{SUBJECT}")')
     commit = project.on("stable", FIXED, picked(project.fix))

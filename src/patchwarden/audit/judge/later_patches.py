@@ -83,6 +83,9 @@ class LaterPatches:
             elif is_rewritten:
                 message = f"{patch.name} changes lines of this fix again"
                 notes.append(Note("fix_superseded", message))
+        if last.is_commit and len(notes) > 1:  # over years, a branch rewrites most of its lines
+            message = f"{notes[0].message}, and later commits do too ({len(notes) - 1:,})"
+            notes = [Note("fix_superseded", message)]
         if findings and not stays_harmed():
             findings = []  # a still later patch put it back
         if self._last_remote > self._order.position[last]:
