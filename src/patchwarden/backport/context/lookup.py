@@ -27,6 +27,7 @@ _MOST_FILES = 3
 _COMPOUND = re.compile(r"[a-z0-9]_[a-z]|[a-z][A-Z]|^_")
 _MAY_DEFINE = re.compile(rb"""(?m)[ \t]*(?:[;,=\[:({<]|['"],|\r?$|/[*/])""")
 _DEFINES = re.compile(rb"\s*(?:#\s*define|(?:pub |export )?(?:type|var|const))?\s+")
+_DEFINES_A_METHOD = re.compile(rb".*\b(?:def\s+(?:\w+\.)?|function[\s&]+|attr\w*\b.*)")
 _OPENS_A_PATH, _ENDS_A_PATH = re.compile(rb'(?:import)?\s+"[\w./-]*'), re.compile(rb'"\s*\n')
 _NO_USE = re.compile(rb"(?!.*(?:[(=!&|?]|->|\.|return )\s*\Z).*")
 _DECLARES_A_TYPE = re.compile(
@@ -304,8 +305,14 @@ def _owner_test(body: Body, use: Use) -> Callable[[str], bool]:
 
 def _first(body: Body, use: Use, paths: Iterable[str], most: int = _MOST_FILES) -> list[Found]:
     is_typed = body.code.language.idioms.types.is_checked
-    forms = Sought(use.name, _NO_USE if is_typed else None, _MAY_DEFINE), Sought(use.name, _DEFINES)
     may_own = _owner_test(body, use)
+    forms = [
+        Sought(use.name, _NO_USE if is_typed else None, _MAY_DEFINE),
+        Sought(use.name, _DEFINES),
+    ]
+    language = body.code.language
+    if use.is_call and language.idioms.reach == Reach.ANYWHERE and not language.has_commands:
+        forms = [Sought(use.name, _DEFINES_A_METHOD)]  # or every caller of a built-in is read
     likely = (
         path
         for path in paths
