@@ -5,15 +5,9 @@ import re
 from collections.abc import Iterator
 from posixpath import basename
 
-from patchwarden.backport.context.lookup import (
-    Use,
-    imports_of,
-    included_by,
-    includes_in,
-    meanings,
-    resolve_anywhere,
-    use_of,
-)
+from patchwarden.backport.context.includes import included_by, includes_in
+from patchwarden.backport.context.lookup import meanings, resolve_anywhere, use_of
+from patchwarden.backport.context.owners import Use, imports_of
 from patchwarden.backport.context.sides import Found, line_at
 from patchwarden.backport.context.sites import Body, Change, Mismatch, Site
 from patchwarden.syntax.outline import expressions

@@ -8,7 +8,8 @@ from typing import NamedTuple
 from patchwarden.backport.context import results
 from patchwarden.backport.context.handlers import swallowed
 from patchwarden.backport.context.likeness import only_reports
-from patchwarden.backport.context.lookup import Use, meanings, use_of
+from patchwarden.backport.context.lookup import meanings, use_of
+from patchwarden.backport.context.owners import Use
 from patchwarden.backport.context.sides import Spot, spot_of
 from patchwarden.backport.context.sites import Body, Change, Mismatch, Site
 from patchwarden.backport.context.variables import touches, uses_after

@@ -4,7 +4,8 @@ import re
 from collections.abc import Iterator
 
 from patchwarden.backport.context.likeness import only_reports
-from patchwarden.backport.context.lookup import Use, meanings, use_of
+from patchwarden.backport.context.lookup import meanings, use_of
+from patchwarden.backport.context.owners import Use
 from patchwarden.backport.context.sides import Found, Meanings, Spot
 from patchwarden.backport.context.sites import Change, Mismatch, Site
 from patchwarden.backport.context.values import how_it_differs, is_reordered, values_among

@@ -24,6 +24,8 @@ _LEAST_TELLING = 6
 """Less will do if the fix rewrites it, or in a script, whose tokens are whole arguments."""
 _ALIKE = 88
 _NAMES = 4
+_MANY_FILES = 8
+"""If more files have the longest names of a pattern, a copy must have twice as many."""
 _NEAR_BYTES = 750
 
 
@@ -33,6 +35,7 @@ class _Flaw(NamedTuple):
     before: str
     after: str
     names: tuple[str, ...]
+    more_names: tuple[str, ...]
 
 
 def no_second_copy(site: Site) -> Iterator[Mismatch]:
@@ -43,9 +46,12 @@ def no_second_copy(site: Site) -> Iterator[Mismatch]:
         flaw = _flaw(site, edit)
         if flaw is None:
             continue
+        others = list(ours.side.files.naming(flaw.names, family, ours.path, upstream))
+        if len(others) > _MANY_FILES:
+            others = list(ours.side.files.naming(flaw.more_names, family, ours.path, upstream))
         suspects = (
             path
-            for path in ours.side.files.naming(flaw.names, family, ours.path, upstream)
+            for path in others
             if path != ours.path and _has_own_passage(ours.side, theirs.side, path, flaw)
         )
         for path in (ours.path, *suspects):
@@ -79,7 +85,7 @@ def _flaw(site: Site, edit: Edit) -> _Flaw | None:
     names = sorted(words - parent.scopes_by_name.keys(), key=lambda word: (-len(word), word))
     is_telling = (old and words) or parent.language.has_commands
     return (
-        _Flaw(before, after, tuple(names[:_NAMES]))
+        _Flaw(before, after, tuple(names[:_NAMES]), tuple(names[: 2 * _NAMES]))
         if len(before) >= (_LEAST_TELLING if is_telling else _LEAST) and before != after
         else None
     )

@@ -4,7 +4,8 @@ from collections.abc import Iterator
 from itertools import pairwise
 
 from patchwarden.backport.context import results
-from patchwarden.backport.context.lookup import Use, meanings
+from patchwarden.backport.context.lookup import meanings
+from patchwarden.backport.context.owners import Use
 from patchwarden.backport.context.sites import Body, Mismatch, Site
 from patchwarden.backport.context.values import values_among
 from patchwarden.backport.context.variables import reaching, same_value

@@ -4,7 +4,8 @@ import re
 from collections.abc import Iterator
 from itertools import chain
 
-from patchwarden.backport.context.lookup import Use, meanings, use_of
+from patchwarden.backport.context.lookup import meanings, use_of
+from patchwarden.backport.context.owners import Use
 from patchwarden.backport.context.sides import Found, Spot, line_at
 from patchwarden.backport.context.sites import Body, Mismatch, Site
 from patchwarden.backport.context.variables import protected_objects

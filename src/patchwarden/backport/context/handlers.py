@@ -6,7 +6,8 @@ from itertools import pairwise
 
 from patchwarden.backport.context import results
 from patchwarden.backport.context.likeness import only_reports
-from patchwarden.backport.context.lookup import Use, meanings, resolve_anywhere
+from patchwarden.backport.context.lookup import meanings, resolve_anywhere
+from patchwarden.backport.context.owners import Use
 from patchwarden.backport.context.sides import Spot
 from patchwarden.backport.context.sites import Body, Mismatch, Site
 from patchwarden.syntax.outline import expressions

@@ -3,9 +3,7 @@
 import re
 from collections.abc import Iterator
 
-from patchwarden.backport.context.lookup import (
-    included_by,
-)
+from patchwarden.backport.context.includes import included_by
 from patchwarden.backport.context.sides import Spot
 from patchwarden.backport.context.sites import Body, Mismatch, Site
 from patchwarden.syntax.outline import expressions

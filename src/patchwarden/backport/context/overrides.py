@@ -4,7 +4,7 @@ import re
 from collections.abc import Iterator
 
 from patchwarden.backport.context.callers import files_to_ask, is_private
-from patchwarden.backport.context.lookup import imports_of
+from patchwarden.backport.context.owners import imports_of
 from patchwarden.backport.context.sides import Spot, line_at
 from patchwarden.backport.context.sites import Body, Change, Mismatch, Site
 from patchwarden.syntax.names import last_name

@@ -5,7 +5,8 @@ from itertools import pairwise
 
 from patchwarden.backport.context.copies import copy_found
 from patchwarden.backport.context.likeness import only_reports
-from patchwarden.backport.context.lookup import Use, resolve_anywhere
+from patchwarden.backport.context.lookup import resolve_anywhere
+from patchwarden.backport.context.owners import Use
 from patchwarden.backport.context.sides import Spot
 from patchwarden.backport.context.sites import Mismatch, Site
 from patchwarden.syntax.outline import expressions

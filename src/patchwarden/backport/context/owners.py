@@ -1,0 +1,135 @@
+"""Whether a definition can be the one that a use means, by its class, module and imports."""
+
+import re
+from collections.abc import Iterable
+from posixpath import basename, dirname, splitext
+from typing import NamedTuple
+
+from patchwarden.backport.context.sides import Found, line_at
+from patchwarden.backport.context.sites import Body
+from patchwarden.syntax.outline.definitions import Definition, Kind, owner_of
+from patchwarden.syntax.outline.expressions import SELF, is_constant
+from patchwarden.syntax.outline.idioms import Reach
+from patchwarden.syntax.outline.source_lines import Sought
+from patchwarden.syntax.tokens.code import Code
+from patchwarden.syntax.tokens.scopes import Scope
+
+COMPOUND = re.compile(r"[a-z0-9]_[a-z]|[a-z][A-Z]|^_")
+_OPENS_A_PATH, _ENDS_A_PATH = re.compile(rb'(?:import)?\s+"[\w./-]*'), re.compile(rb'"\s*\n')
+
+
+class Use(NamedTuple):
+    """A name, and what a statement tells of its owner: `self`, a type, a module or nothing."""
+
+    name: str
+    owner: str | None = None
+    is_call: bool = False
+
+
+def imports_of(body: Body, name: str) -> list[Found]:
+    """The imports that bind a name. Go's bind the last part of a quoted path."""
+    found = body.side.defined_in(body.path, name, body.code)
+    if not found and body.code.language.idioms.reach == Reach.FOLDER:
+        data = body.side.files.read(body.path) or b""
+        for start, end in Sought(name, _OPENS_A_PATH, _ENDS_A_PATH).places(data):
+            words = "import", data[start : end + 1].split()[-1].decode("latin-1")
+            lines = line_at(body.path, data, start).lines
+            return [Found(body.path, Definition(Kind.IMPORT, name, "", words, lines))]
+    return [each for each in found if each.definition.kind == Kind.IMPORT]
+
+
+def is_complete(found: list[Found]) -> bool:
+    """A prototype or an `extern` only promises a definition."""
+    return any(
+        each.definition.kind != Kind.PROTOTYPE and "extern" not in each.definition.words
+        for each in found
+    )
+
+
+def among(body: Body, use: Use, paths: Iterable[str]) -> list[Found]:
+    found = body.side.defined_among(paths, use.name, body.code)
+    fitting = [each for each in found if _fits(body, use, each)]
+    wanted = _owner_wanted(body, use)
+    return [each for each in fitting if _stem(each.definition.owner) == wanted] or fitting
+
+
+def _owner_wanted(body: Body, use: Use) -> str:
+    is_own = use.owner == SELF or (
+        use.owner is None and body.code.language.idioms.has_implicit_receiver
+    )
+    return _stem(owner_of(body.scope) if is_own and body.scope else use.owner or "")
+
+
+def _stem(type_name: str) -> str:
+    """`struct _node`, `node_t` and `nodePtr` name one record."""
+    return re.sub(r"(ptr|_t|_s|_st)$", "", type_name.lower()).strip("_")
+
+
+def _fits(body: Body, use: Use, found: Found) -> bool:
+    definition, idioms = found.definition, body.code.language.idioms
+    is_here = found.path == body.path
+    if definition.kind == Kind.IMPORT or (use.is_call and definition.kind == Kind.TYPE):
+        return False
+    if idioms.reach == Reach.HEADERS and not is_here and not found.path.endswith(idioms.interfaces):
+        if definition.kind != Kind.FUNCTION and not definition.value:
+            return False
+        if definition.kind == Kind.MACRO or "static" in definition.words:
+            return False
+    if definition.is_stand_in and not is_here:
+        return False
+    owner = _stem(definition.owner.removeprefix("exports"))
+    if use.owner is None:
+        is_member = idioms.has_implicit_receiver and (
+            owner == _owner_wanted(body, use) or definition.owner in bases_of(body)
+        )
+        return (not owner and not definition.is_member) or is_member or is_constant(use.name)
+    if use.owner == SELF:
+        bases = bases_of(body)
+        return definition.owner in bases if bases else is_here and bool(owner)
+    if not owner:
+        return (is_here and definition.is_member) or bool(
+            module_names(found.path) & {use.owner, *import_words(body, use.owner)}
+        )
+    is_telling = not use.owner or use.owner[0].islower()
+    is_telling = is_telling and not idioms.types.is_checked and bool(COMPOUND.search(use.name))
+    return owner in (_stem(use.owner), "struct") or is_telling
+
+
+def bases_of(body: Body) -> set[str]:
+    """A method's class, and the names in the headers of that and of its bases in the file."""
+    code, scope = body.code, body.scope
+    around = code.scopes_around(scope.start, scope.end) if scope else code.scopes
+    pending = [each.name for each in around if not each.is_function]
+    pending = [name.rpartition(".")[2] for name in pending] or [
+        owner_of(body.scope) if body.scope else ""
+    ]
+    found: set[str] = set()
+    while pending:
+        name = pending.pop()
+        named = (each for each in code.scopes if each.name.rpartition(".")[2] == name)
+        for scope in named if name not in found else ():
+            head = code.text[scope.start : scope.start + 40].partition("{")[0].partition("\n")[0]
+            pending += map(code.lexicon.spell, head + _mixed_in(code, scope))
+        found.add(name)
+    return found - {""}
+
+
+def _mixed_in(code: Code, scope: Scope) -> str:
+    """The tokens of the statements with which a class takes in a module or a trait."""
+    return "".join(
+        code.units[code.units.at(at)][1:]
+        for token in code.lexicon.tokens("include extend use")
+        for at in code.occurrences(token, scope.start, scope.end)
+        if code.text[at - 1] in "{};\n" and code.scope_at(at, at + 1) == scope
+    )
+
+
+def module_names(path: str) -> set[str]:
+    """The names by which a module is imported: its file's, and its folder's."""
+    return {splitext(basename(path))[0], basename(dirname(path))}
+
+
+def import_words(body: Body, name: str) -> set[str]:
+    """The words of the imports that bind a name, paths taken apart."""
+    words = (word for each in imports_of(body, name) for word in each.definition.words)
+    return {part for word in words for part in re.findall(r"[\w-]+", word)}
