@@ -93,7 +93,8 @@ def _does_the_guarded_thing(use: Statement, protected: list[Statement], paths: l
         return True  # it keeps the value as it came
     block = use.parent
     leaves = use.first in JUMPS or bool(block and block.parent and block.body[-1].first in JUMPS)
-    return leaves and len(use.key) > 2 and not releases(use.key)
+    calls = [(name, "(") for name in expressions.callees(use.key)]
+    return leaves and len(use.key) > 2 and not (calls and all(map(releases, calls)))
 
 
 def _names(statement: Statement) -> set[str]:

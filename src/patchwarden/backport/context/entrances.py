@@ -18,6 +18,7 @@ from patchwarden.syntax.outline.statements import (
     CONDITIONS,
     DIRECTIVE,
     JUMPS,
+    LEAVES,
     LOOPS,
     Statement,
     dominates,
@@ -98,11 +99,14 @@ def _bounds_differ(theirs: Words, ours: Words, subjects: set[str]) -> bool:
 
 def _leaves_out(site: Site, change: Change, head: Statement, paths: list[Path]) -> bool:
     """Something that upstream runs only after the change can run without our block."""
+    stops_all = any(each.first in LEAVES for each in change.theirs.body[-1:])
     for each in site.theirs.statements:
         twin = site.twins.get(each)
         if twin and dominates(change.theirs, each) and head not in (twin, *twin.heads()):
             is_work = each.first not in JUMPS and not each.opens and not only_reports(each.key)
-            if touches(each, paths) and not releases(each.key) if paths else is_work:
+            is_stopped = is_work and stops_all and bool(expressions.callees(each.key))
+            is_protected = (is_stopped or touches(each, paths)) and not releases(each.key)
+            if is_protected if paths else is_work:
                 return twin.index > head.index and each not in site.new
     return False
 

@@ -14,6 +14,8 @@ from patchwarden.syntax.outline.statements import DIRECTIVE, Statement
 from patchwarden.syntax.structure import is_import
 
 _UNDEFINES = re.compile(rb"\s*#\s*undef\s+")
+_ALWAYS_LOADED = [("import", name) for name in "sys os io time builtins".split()]
+"""Python has run these before any script."""
 _LOADERS = " source . include include_once require_once require_relative"
 _READ_BY_THE_SYSTEM = re.compile(r"_[A-Z_]+(SOURCE|BITS)\w*|NDEBUG|__STDC_\w+|PY_SSIZE_T_CLEAN")
 
@@ -34,7 +36,9 @@ def switches_come_first(site: Site) -> Iterator[Mismatch]:
             yield site.mismatch("context_order_differs", why, change, statement, undone)
         theirs = _imports(site.theirs, 0, statement.start)
         ours = _imports(site.ours, 0, change.ours.start)
-        for words in [each for each in ours if each not in theirs]:
+        for words in [
+            each for each in ours if each not in theirs and each[-2:] not in _ALWAYS_LOADED
+        ]:
             if is_macro:
                 is_missed = _reads(site.ours, words, statement.words[2])
             else:

@@ -28,7 +28,7 @@ _MAY_DEFINE = re.compile(rb"""(?m)[ \t]*(?:[;,=\[:({<]|['"],|\r?$|/[*/])""")
 _DEFINES = re.compile(rb"\s*(?:#\s*define|(?:pub |export )?(?:type|var|const))?\s+")
 _NO_USE = re.compile(rb"(?!.*(?:[(=!&|?]|->|\.|return )\s*\Z).*")
 _FUNCTION_FORMS = (
-    (re.compile(rb".*\b(?:function|def|func|fn|macro_rules!)\b[^(]*(?:\(.*\) )?"), None),
+    (re.compile(rb".*\b(?:function|def|func|fn|macro_rules|attr\w*)\b[^(]*(?:\(.*\) )?"), None),
     (None, re.compile(rb"\s*(?::?=(?!=)|:(?!:))")),
     (
         re.compile(rb"(?!.*\b(?:return|new|await)\b)[\s\w<>\[\],*?@]*"),
@@ -111,7 +111,7 @@ def _is_module(path: str, module: list[str]) -> bool:
 
 
 def _owner_test(body: Body, use: Use) -> Callable[[str], bool]:
-    """Whether a file declares a member's class, or is its module, by its text alone."""
+    """Whether a file's text declares a member's class, or it is its module."""
     idioms, owners, modules = body.code.language.idioms, set(), set()
     is_own = use.owner is None and idioms.has_implicit_receiver and idioms.types.is_checked
     if use.owner == SELF or (is_own and not is_constant(use.name)):
@@ -134,6 +134,9 @@ def _first(body: Body, use: Use, paths: Iterable[str], most: int = _MOST_FILES) 
     forms: tuple[Sought, ...] = declared, Sought(use.name, _DEFINES)
     if use.is_call and body.code.language.idioms.reach != Reach.HEADERS:
         forms = tuple(Sought(use.name, *each) for each in _FUNCTION_FORMS)
+        language = body.code.language
+        if language.idioms.reach == Reach.ANYWHERE and not language.has_commands:
+            forms = forms[:1]  # each definition has its keyword
     may_own = _owner_test(body, use)
     likely = (
         path

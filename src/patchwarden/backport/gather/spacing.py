@@ -22,7 +22,6 @@ _TOKEN = re.compile(
     re.S,
 )
 _CONSTANT = re.compile(r"(?m)^[ \t]*#[ \t]*define[ \t]+(\w+)[ \t]+((?:\\\r?\n|.)*)")
-_END_OF_A_FUNCTION = b"\n}\n\n"
 _LONGEST = 400
 """Tokens of one call that are read."""
 _BODY = -1
@@ -53,9 +52,7 @@ def _respaced(case: FileCase, sources: Sources) -> list[Respaced]:
         return []
     if not _has_other_gaps(texts):
         return []
-    parent, fixed, baseline, candidate = map(
-        _all_arguments, (*_unlike(*texts[:2]), *_unlike(*texts[2:]))
-    )
+    parent, fixed, baseline, candidate = (_all_arguments(text) for text in texts)
     expected = baseline + (fixed - parent) - (parent - fixed)
     forms: dict[tuple[str, int, str], list[Argument]] = defaultdict(list)
     for each in expected - candidate:
@@ -65,13 +62,6 @@ def _respaced(case: FileCase, sources: Sources) -> list[Respaced]:
         for each in candidate - expected
         for other in forms[_glued(each)][:1]
     ]
-
-
-def _unlike(old: bytes, new: bytes) -> tuple[bytes, bytes]:
-    """Two versions without the functions that both have, since no call goes on past one."""
-    before, after = (Counter(text.split(_END_OF_A_FUNCTION)) for text in (old, new))
-    join = _END_OF_A_FUNCTION.join
-    return join((before - after).elements()), join((after - before).elements())
 
 
 def quoted_respacing(tree: Tree, case: FileCase, sources: Sources) -> str | None:
