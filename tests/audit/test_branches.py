@@ -233,7 +233,7 @@ def test_every_report_names_the_commit_and_keeps_its_subject_as_text(project, tm
     files = {name: tmp_path / name for name in ("html", "sarif", "junit")}
     done = project.run(*RANGE, *(f"--{name}={path}" for name, path in files.items()))
     assert done.returncode == 1
-    assert "1 of 1 commit needs a person" in done.stdout
+    assert "1 of 1 commit needs a person" in " ".join(done.stdout.split())
     for text in (done.stdout, *(path.read_text() for path in files.values())):
         assert commit[:12] in text
         assert "\x1b" not in text
