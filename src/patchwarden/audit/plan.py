@@ -64,6 +64,9 @@ class Series(Struct, frozen=True, kw_only=True):
     revision: str | None = None
     source: SourceOnDisk | None = None
     url: str | None = None
+    """Where the package gets its source, as written: a repository or an archive."""
+    other_urls: tuple[str, ...] = ()
+    """Its other addresses for the project, as written and best first, such as a home page."""
     rules: PatchRules = PatchRules()
     removed: tuple[ListedPatch, ...] = ()
     """Under `--since`, CVE patches that it had before. Its job says which are not needed."""

@@ -19,8 +19,12 @@ FoundBy = Literal[
     "author_and_subject",
     "same_change",
     "subject",
+    "names_cve",
 ]
-"""How a commit's upstream was found."""
+"""How the upstream of a commit, or of a patch that cites none, was found."""
+
+CveTie = Literal["advisory", "upstream_message", "patch"]
+"""Who says that the reference fixes a CVE: `--osv` or `--cve-info`, upstream, or only the patch."""
 
 
 class Row(Struct, frozen=True, kw_only=True):
@@ -29,7 +33,7 @@ class Row(Struct, frozen=True, kw_only=True):
     `findings` is worst first and the first decides. It holds the audit's own findings beside
     those of `validation`, which is None for a patch that was never compared with upstream.
     A waiver leaves the status as it is and takes the row out of the exit code.
-    Only a commit has `commit`, `subject`, `found_by` and `file`; its `path` is its short id.
+    Only a commit has `commit`, `subject` and `file`; its `path` is its short id.
     """
 
     path: str
@@ -54,6 +58,12 @@ class Row(Struct, frozen=True, kw_only=True):
     found_by: FoundBy | None = None
     file: str | None = None
     """The file to read first."""
+    header: str | None = None
+    """The patch's prose, cut at a limit. It is the author's word."""
+    reference_urls: tuple[str, ...] = ()
+    """A web page for each of `reference_commits`; empty if the clone has no known web address."""
+    cve_ties: dict[str, CveTie] = {}
+    """For each of `cves`, what ties the reference to it; empty if there is no reference."""
 
     @property
     def exit_code(self) -> Exit:

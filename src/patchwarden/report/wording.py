@@ -36,6 +36,7 @@ _FOUND_BY: dict[FoundBy, str] = {
     "author_and_subject": "found by its author and subject",
     "same_change": "found by its change",
     "subject": "found by its subject",
+    "names_cve": "found by the CVE that its message names",
 }
 
 
