@@ -11,7 +11,7 @@ from patchwarden.cli.output import PATH
 from patchwarden.errors import InputError
 
 if TYPE_CHECKING:
-    from patchwarden.hidden import HiddenOptions
+    from patchwarden.hidden import HiddenOptions, OperatorOptions
 
 _Command = Callable[..., Any]
 
@@ -42,6 +42,10 @@ def pinned_options(*, unused: tuple[str, ...] = ()) -> Callable[[_Command], _Com
         @functools.wraps(command)
         def with_pinned(*args: Any, **kwargs: Any) -> Any:
             pinned = {name: kwargs.pop(name.replace("-", "_")) for name in _SIX}
+            if kwargs["hidden_config"]:
+                from patchwarden.hidden.options import config_file
+
+                kwargs["hidden_config"] = config_file(kwargs["hidden_config"])
             return command(*args, pinned=pinned, **kwargs)
 
         options = [
@@ -53,7 +57,7 @@ def pinned_options(*, unused: tuple[str, ...] = ()) -> Callable[[_Command], _Com
                 "--hidden-config",
                 type=PATH,
                 metavar="FILE",
-                help="A JSON file that supplies the --hidden-* options.",
+                help="A JSON file that supplies the --hidden-* options, or `hidden init`'s folder.",
             ),
             click.option(
                 "--hidden-eval",
@@ -92,6 +96,15 @@ def provider_options(command: _Command) -> _Command:
 
 def hidden_options(command: _Command) -> _Command:
     """Adds all of the above, passed on as `hidden`: HiddenOptions, or None if none was given."""
+    return _as_hidden(command, complete)
+
+
+def operator_options(command: _Command) -> _Command:
+    """As `hidden_options`, but with no approved suite `hidden` is OperatorOptions."""
+    return _as_hidden(command, _with_any_suite)
+
+
+def _as_hidden(command: _Command, make: Callable[..., "OperatorOptions"]) -> _Command:
 
     @functools.wraps(command)
     def with_hidden(
@@ -104,7 +117,7 @@ def hidden_options(command: _Command) -> _Command:
     ) -> Any:
         hidden = None
         if hidden_config or any(value is not None for value in pinned.values()):
-            hidden = complete(pinned, hidden_config, provider, unsafe_rlimits_only)
+            hidden = make(pinned, hidden_config, provider, unsafe_rlimits_only)
         return command(*args, hidden=hidden, **kwargs)
 
     return pinned_options()(provider_options(with_hidden))
@@ -113,12 +126,32 @@ def hidden_options(command: _Command) -> _Command:
 def complete(
     pinned: Mapping[str, str | None], config: Path | None, provider: str, unsafe: bool
 ) -> "HiddenOptions":
-    from patchwarden.hidden.options import HiddenOptions, gather
+    from patchwarden.hidden.options import gather
 
     given = gather(pinned, config)
-    return HiddenOptions(
-        suite=Path(given["hidden-suite"]),
-        suite_sha256=given["hidden-suite-sha256"],
+    shared = _shared(given, config, provider, unsafe)
+    return shared.with_suite(Path(given["hidden-suite"]), given["hidden-suite-sha256"])
+
+
+def _with_any_suite(
+    pinned: Mapping[str, str | None], config: Path | None, provider: str, unsafe: bool
+) -> "OperatorOptions":
+    """A suite that only the configuration names, with no digest, is not approved yet."""
+    from patchwarden.hidden.options import SUITE_OPTIONS, gather
+
+    given = gather(pinned, config, required=())
+    if pinned["hidden-suite"] is not None or "hidden-suite-sha256" in given:
+        return complete(pinned, config, provider, unsafe)
+    rest = [name for name in _SIX if name not in SUITE_OPTIONS]
+    return _shared(gather(pinned, config, required=rest), config, provider, unsafe)
+
+
+def _shared(
+    given: Mapping[str, str], config: Path | None, provider: str, unsafe: bool
+) -> "OperatorOptions":
+    from patchwarden.hidden.options import OperatorOptions
+
+    return OperatorOptions(
         public_key=Path(given["hidden-public-key"]),
         private_key=Path(given["hidden-private-key"]),
         nonce_store=Path(given["hidden-nonce-store"]),

@@ -4,12 +4,32 @@ import contextlib
 import threading
 from collections.abc import Callable, Iterator
 from pathlib import Path
+from typing import NamedTuple
 
 from patchwarden import sandbox
 from patchwarden.errors import CannotEvaluate
 from patchwarden.source.repository import Repository
 from patchwarden.source.snapshot import write_snapshot
 from patchwarden.source.tree import Tree
+
+
+class Candidate(NamedTuple):
+    """A tree to judge, the commit that a report calls it, and the folders that it came from."""
+
+    commit: str
+    tree: Tree
+    folders: tuple[Path, ...] = ()
+
+
+@contextlib.contextmanager
+def resolved(source: Path | Repository | Candidate, revision: str) -> Iterator[Candidate]:
+    """A revision of a repository as a candidate. One that is a candidate already stays as it is."""
+    if isinstance(source, Candidate):
+        yield source
+        return
+    with opened(source) as repository:
+        commit, folders = repository.resolve(revision), repository_folders(repository)
+        yield Candidate(commit.id, Tree(repository, commit.tree), tuple(folders))
 
 
 def opened(repo: Path | str | Repository) -> contextlib.AbstractContextManager[Repository]:

@@ -3,7 +3,7 @@
 import os
 import re
 from collections.abc import Iterable, Mapping
-from dataclasses import dataclass
+from dataclasses import dataclass, fields
 from pathlib import Path
 
 from patchwarden import strict_json
@@ -16,6 +16,9 @@ SIX_OPTIONS = (*FILE_OPTIONS, "hidden-suite-sha256", "hidden-image-digest")
 RECEIVER_OPTIONS = tuple(
     name for name in SIX_OPTIONS if name not in ("hidden-suite", "hidden-private-key")
 )
+SUITE_OPTIONS = ("hidden-suite", "hidden-suite-sha256")
+
+CONFIG_NAME = "hidden-config.json"
 
 NO_HIDDEN_EVAL = (
     "--hidden-eval is refused: hidden shell commands are never run, since a command's exit code "
@@ -24,11 +27,9 @@ NO_HIDDEN_EVAL = (
 
 
 @dataclass(frozen=True, kw_only=True)
-class HiddenOptions:
-    """What an operator pins to run a suite."""
+class OperatorOptions:
+    """All that an operator pins but the suite, of which a batch may have many."""
 
-    suite: Path
-    suite_sha256: str
     public_key: Path
     private_key: Path
     nonce_store: Path
@@ -40,12 +41,27 @@ class HiddenOptions:
 
     def private_files(self) -> dict[str, Path]:
         files = {
-            "--hidden-suite": self.suite,
             "--hidden-public-key": self.public_key,
             "--hidden-private-key": self.private_key,
             "--hidden-nonce-store": self.nonce_store,
         }
         return files | ({"--hidden-config": self.config} if self.config else {})
+
+    def with_suite(self, suite: Path, suite_sha256: str) -> "HiddenOptions":
+        """These options for one suite and its approved digest."""
+        shared = {each.name: getattr(self, each.name) for each in fields(OperatorOptions)}
+        return HiddenOptions(**shared, suite=suite, suite_sha256=suite_sha256)
+
+
+@dataclass(frozen=True, kw_only=True)
+class HiddenOptions(OperatorOptions):
+    """What an operator pins to run a suite."""
+
+    suite: Path
+    suite_sha256: str
+
+    def private_files(self) -> dict[str, Path]:
+        return {"--hidden-suite": self.suite} | super().private_files()
 
 
 def gather(
@@ -57,7 +73,7 @@ def gather(
     if missing := [f"--{name}" for name in required if not given.get(name)]:
         raise InputError(
             f"the hidden suite's options go together; missing: {', '.join(missing)} "
-            "(give each, or put them in one configuration file)",
+            "(give each, or put them in one configuration file with `patchwarden hidden pin`)",
             code="partial_options",
         )
     return given
@@ -66,8 +82,20 @@ def gather(
 def read_config(path: Path) -> dict[str, str]:
     """A JSON object of the options without their dashes. Paths start from the file's folder."""
     real = require_private(path, what="--hidden-config")
+    return {
+        name: str(real.parent / os.path.expanduser(value)) if name in FILE_OPTIONS else value
+        for name, value in config_as_written(real).items()
+    }
+
+
+def config_file(path: Path) -> Path:
+    """The folder that `hidden init` made stands for the configuration file in it."""
+    return path / CONFIG_NAME if os.path.isdir(path) else path
+
+
+def config_as_written(path: Path) -> dict[str, str]:
     what = f"the configuration file {path}"
-    parsed = strict_json.load(real, limit=CONFIG_BYTES, what="the configuration file")
+    parsed = strict_json.load(path, limit=CONFIG_BYTES, what="the configuration file")
     if isinstance(parsed, dict) and "schema_version" in parsed:
         strict_json.require_version(parsed, 1, what=what)
         del parsed["schema_version"]
@@ -80,10 +108,7 @@ def read_config(path: Path) -> dict[str, str]:
             raise InputError(f"{what} has {name[:40]!r}; its keys are {', '.join(SIX_OPTIONS)}")
         if not isinstance(value, str) or not value or not value.isprintable():
             raise InputError(f'{what}: "{name}" must be a string of printable characters')
-    return {
-        name: str(real.parent / os.path.expanduser(value)) if name in FILE_OPTIONS else value
-        for name, value in parsed.items()
-    }
+    return parsed
 
 
 def require_private_files(files: Mapping[str, Path], outside: Iterable[Path]) -> dict[str, Path]:

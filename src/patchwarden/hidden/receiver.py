@@ -16,13 +16,12 @@ from patchwarden.attest import (
 )
 from patchwarden.errors import InputError
 from patchwarden.hidden import options as rules
-from patchwarden.hidden.candidate_files import opened, repository_folders
+from patchwarden.hidden.candidate_files import Candidate, resolved
 from patchwarden.hidden.report import PREDICATE_TYPE, SCHEMA_VERSION, Predicate, subject_of
 from patchwarden.hidden.suite import RANGES
 from patchwarden.limits.hidden import CLOCK_SKEW_SECONDS
 from patchwarden.source.repository import Repository
 from patchwarden.source.snapshot import source_digest
-from patchwarden.source.tree import Tree
 
 
 class Expectation(msgspec.Struct, frozen=True, kw_only=True):
@@ -42,7 +41,7 @@ class Expectation(msgspec.Struct, frozen=True, kw_only=True):
 def verify_report(
     report: Path | bytes,
     *,
-    repo: Path | Repository,
+    repo: Path | Repository | Candidate,
     session_id: str,
     job_id: str,
     suite_sha256: str,
@@ -61,20 +60,19 @@ def verify_report(
     suite_sha256, image_digest = rules.suite_sha256(suite_sha256), rules.image_digest(image_digest)
     if max_age is not None and not max_age >= 0:
         raise InputError("--max-age must be a number of seconds, 0 or more")
-    with opened(repo) as repository:
+    with resolved(repo, commit) as candidate:
         files = {"--hidden-public-key": public_key, "--hidden-nonce-store": nonce_store}
-        files = rules.require_private_files(files, repository_folders(repository))
+        files = rules.require_private_files(files, candidate.folders)
         key = load_public_key(files["--hidden-public-key"])
         nonces = NonceStore(files["--hidden-nonce-store"])
         nonces.check()
-        candidate = repository.resolve(commit)
         data = report if isinstance(report, bytes) else read_envelope(report)
         statement = open_envelope(data, key, predicate_type=PREDICATE_TYPE)
         expectation = Expectation(
             suite_sha256=suite_sha256,
             image_digest=image_digest,
-            commit=candidate.id,
-            source_digest=source_digest(Tree(repository, candidate.tree)),
+            commit=candidate.commit,
+            source_digest=source_digest(candidate.tree),
             session_id=session_id,
             job_id=job_id,
             nonce=nonce,

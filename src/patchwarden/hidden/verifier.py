@@ -12,7 +12,7 @@ from patchwarden.attest import NonceStore, load_public_key, load_signing_key, ne
 from patchwarden.errors import InputError
 from patchwarden.hidden import options as rules
 from patchwarden.hidden import orders
-from patchwarden.hidden.candidate_files import opened, repository_folders, snapshot
+from patchwarden.hidden.candidate_files import Candidate, resolved, snapshot
 from patchwarden.hidden.comparison import Evaluation, compare
 from patchwarden.hidden.execution import SuiteRunner
 from patchwarden.hidden.options import HiddenOptions
@@ -89,7 +89,7 @@ class Verifier:
 
     def run(
         self,
-        repo: Path | Repository,
+        repo: Path | Repository | Candidate,
         commit: str = "HEAD",
         *,
         session_id: str = DEFAULT_ID,
@@ -117,7 +117,7 @@ class Verifier:
 
     def prepare(
         self,
-        repo: Path | Repository,
+        repo: Path | Repository | Candidate,
         commit: str = "HEAD",
         *,
         session_id: str = DEFAULT_ID,
@@ -151,11 +151,12 @@ class Verifier:
         return runner
 
     @contextlib.contextmanager
-    def _open(self, repo: Path | Repository, revision: str) -> Iterator[tuple[str, Tree]]:
-        with opened(repo) as repository:
-            self.require_outside(repository_folders(repository))
-            commit = repository.resolve(revision)
-            yield commit.id, Tree(repository, commit.tree)
+    def _open(
+        self, repo: Path | Repository | Candidate, revision: str
+    ) -> Iterator[tuple[str, Tree]]:
+        with resolved(repo, revision) as candidate:
+            self.require_outside(candidate.folders)
+            yield candidate.commit, candidate.tree
 
     def _issue(self, commit: str, session_id: str, job_id: str, nonce: str | None) -> Identity:
         identity = Identity(

@@ -7,3 +7,6 @@ SNAPSHOT_ENTRIES = 200_000
 
 SNAPSHOT_BYTES = 2048 * MIB
 """All files together."""
+
+FOLDER_BYTES = 256 * MIB
+"""All files of a plain folder that is read as a tree, which is held in memory."""

@@ -1,6 +1,8 @@
-"""`patchwarden hidden`: init, digest, schema, record, run and verify."""
+"""`patchwarden hidden`: init, pin, digest, schema, record, run and verify."""
 
+import functools
 import os
+import shlex
 from collections.abc import Iterable, Mapping
 from pathlib import Path
 
@@ -9,22 +11,17 @@ import msgspec
 
 from patchwarden import hidden as library
 from patchwarden.attest import VerificationError, require_private
+from patchwarden.cli.candidate_options import NamedCandidate, candidate_options
 from patchwarden.cli.hidden_options import complete, pinned_options, provider_options
 from patchwarden.cli.output import PATH, json_option, print_json, say
 from patchwarden.errors import CannotEvaluate, InputError
 from patchwarden.files import write_atomic
-from patchwarden.hidden.candidate_files import if_uncommitted, repository_folders
 from patchwarden.hidden.options import RECEIVER_OPTIONS, gather
 from patchwarden.hidden.verifier import DEFAULT_ID
-from patchwarden.source.repository import Repository
-from patchwarden.source.tree import Tree
 
 _SHOWN_FAILURES = 20
 
 _repo = click.option("--repo", type=PATH, metavar="DIR", required=True, help="The repository.")
-_commit = click.option(
-    "--commit", metavar="REV", default="HEAD", show_default=True, help="The candidate."
-)
 
 
 @click.group("hidden")
@@ -34,7 +31,8 @@ def command() -> None:
     \b
     Example:
       patchwarden hidden init ~/operator
-      patchwarden hidden digest ~/operator/hidden-suite.json
+      patchwarden hidden pin ~/operator
+      patchwarden hidden run --repo ip --hidden-config ~/operator
     """
 
 
@@ -42,7 +40,7 @@ def command() -> None:
 @click.argument("folder", metavar="DIR", type=PATH)
 @json_option
 def init(folder: Path, as_json: bool) -> None:
-    """Make a key pair, a nonce store and an example suite.
+    """Make a key pair, a nonce store, an example suite and the configuration.
 
     Keep DIR outside every repository that it will judge.
 
@@ -55,7 +53,44 @@ def init(folder: Path, as_json: bool) -> None:
         print_json(files)
         return
     say("\n".join(f"wrote {path}" for path in vars(files).values()))
-    say("Next: write your cases into the suite, then pin what `hidden digest` prints for it.")
+    say("Next: write your cases into the suite, and run")
+    say(f"  patchwarden hidden pin {shlex.quote(str(folder))}")
+
+
+@command.command()
+@click.argument("config", metavar="DIR|CONFIG", type=PATH)
+@click.option(
+    "--hidden-suite",
+    "suite",
+    type=PATH,
+    metavar="FILE",
+    help="The suite to approve.  [default: the configuration's]",
+)
+@click.option(
+    "--hidden-image-digest",
+    "image_digest",
+    metavar="sha256:HEX",
+    help="The evaluator image.  [default: the configuration's, else what `image build` makes]",
+)
+@json_option
+def pin(config: Path, suite: Path | None, image_digest: str | None, as_json: bool) -> None:
+    """Approve a suite and an image: write their digests into the configuration.
+
+    Name the folder that `hidden init` made, or a configuration file. Run it again after each
+    change of the suite that you have reviewed.
+
+    \b
+    Example:
+      patchwarden hidden pin ~/operator
+    """
+    progress = functools.partial(say, err=True)
+    pinned = library.pin_suite(config, suite=suite, image_digest=image_digest, progress=progress)
+    if as_json:
+        print_json(pinned)
+        return
+    say(f"suite {pinned.suite_sha256}: {pinned.cases} case(s) in {pinned.suite}")
+    say(f"image {pinned.image_digest}")
+    say(f"Next: patchwarden hidden run --repo DIR --hidden-config {shlex.quote(str(config))}")
 
 
 @command.command()
@@ -138,8 +173,7 @@ def record(
 
 
 @command.command()
-@_repo
-@_commit
+@candidate_options
 @click.option("--session-id", default=DEFAULT_ID, show_default=True, help="Bound by the report.")
 @click.option("--job-id", default=DEFAULT_ID, show_default=True, help="Bound by the report.")
 @click.option("--nonce", help="A nonce that the receiver chose.  [default: a random one]")
@@ -149,8 +183,7 @@ def record(
 @provider_options
 @json_option
 def run(
-    repo: Path,
-    commit: str,
+    named: NamedCandidate,
     session_id: str,
     job_id: str,
     nonce: str | None,
@@ -162,29 +195,24 @@ def run(
     unsafe_rlimits_only: bool,
     as_json: bool,
 ) -> int:
-    """Run a hidden suite on a commit, and sign the result.
+    """Run a hidden suite on a commit, a folder or a patch, and sign the result.
 
     Exits 0 if the suite passed, 1 if the candidate failed it, and 4 if the machinery failed.
 
     \b
     Example:
-      patchwarden hidden run --repo ip --hidden-config ~/operator/config.json \\
+      patchwarden hidden run --repo ip --hidden-config ~/operator \\
           --session-id s1 --job-id j1 --out report.json
     """
     options = complete(pinned, hidden_config, provider, unsafe_rlimits_only)
-    uncommitted = f"warning: {repo} has uncommitted changes; only {commit} is judged"
     try:
-        with Repository(repo) as repository:
-            verifier = library.Verifier(options, outside=repository_folders(repository))
+        with named.open(warn=True) as candidate:
+            verifier = library.Verifier(options, outside=candidate.folders)
             if out:
                 _require_replaceable(out, verifier.private_paths)
-            candidate = repository.resolve(commit)
-            with if_uncommitted(repository, lambda: say(uncommitted, err=True)):
-                result = verifier.run(
-                    repository, candidate.id, session_id=session_id, job_id=job_id, nonce=nonce
-                )
+            result = verifier.run(candidate, session_id=session_id, job_id=job_id, nonce=nonce)
             if explain and not result.evaluation.imported:
-                say(verifier.explain_imports(Tree(repository, candidate.tree)), err=True)
+                say(verifier.explain_imports(candidate.tree), err=True)
     except CannotEvaluate as error:
         if as_json:
             print_json(library.error_json(error))
@@ -200,8 +228,7 @@ def run(
 
 @command.command()
 @click.argument("report", type=PATH)
-@_repo
-@_commit
+@candidate_options
 @click.option("--session-id", required=True, help="The session that the report must be for.")
 @click.option("--job-id", required=True, help="The job that the report must be for.")
 @click.option("--nonce", help="The nonce that you chose for the run.")
@@ -211,8 +238,7 @@ def run(
 @json_option
 def verify(
     report: Path,
-    repo: Path,
-    commit: str,
+    named: NamedCandidate,
     session_id: str,
     job_id: str,
     nonce: str | None,
@@ -233,14 +259,12 @@ def verify(
     """
     given = gather(pinned, hidden_config, required=RECEIVER_OPTIONS)
     try:
-        with Repository(repo) as repository:
+        with named.open() as candidate:
             if hidden_config:
-                folders = repository_folders(repository)
-                require_private(hidden_config, what="--hidden-config", outside=folders)
+                require_private(hidden_config, what="--hidden-config", outside=candidate.folders)
             predicate = library.verify_report(
                 report,
-                repo=repository,
-                commit=commit,
+                repo=candidate,
                 session_id=session_id,
                 job_id=job_id,
                 nonce=nonce,
