@@ -194,9 +194,10 @@ def test_awkward_values_make_the_round_trip(operator, files):
     for _ in range(180):
         deep = [deep]
     awkward = [
-        *(1e20, 2**64, 1e21, 1e300, 5e-324, 1e-7, -0.0, 0.1, deep, "😀" * 3000, ""),
+        *(10**20, 2**64, 1e21, 1e300, 5e-324, 1e-7, 0.1, deep, "😀" * 3000, ""),
         *("\ud800", '\u2028\n\r\0\x7f\x85"\\', {"__proto__": {"a": 1}, "10": 1, "9": 2, "": []}),
     ]
+    awkward += [1e20, -0.0] if "m.js" in files else []  # Python would get these as ints
     cases = [case(*files, id=str(n), input=each, expected=each) for n, each in enumerate(awkward)]
     assert [each.id for each in operator.evaluate(files, cases).cases if not each.passed] == []
 

@@ -10,7 +10,7 @@ from pathlib import Path
 import jsonschema
 import pytest
 import rfc8785
-from support.operator import HEADLESSCODE, PATCHWARDEN, case, suite
+from support.operator import HEADLESSCODE, PATCHWARDEN, V2, adapted, case, suite
 
 from patchwarden.errors import InputError
 from patchwarden.hidden import load_suite, suite_digest, suite_schema
@@ -19,6 +19,28 @@ from patchwarden.hidden.values import canonical, equal
 
 ROOT = Path(__file__).parents[2]
 SECRET = "s3cret"
+
+MALFORMED = [
+    *({"$bytes": text} for text in (SECRET, f"{SECRET}!!", "QQ", "QQ==\n", "QUJD=", "é", 7)),
+    *({"$int": text} for text in (SECRET, "", "-", "1.0", "1_0", " 1", "+1", "\u0661", "1\n", 7)),
+    *({"$float": text} for text in (SECRET, "", "1e999", "1_0.0", " 1", "0x1p3", 3.5)),
+    *({"$map": pairs} for pairs in ({SECRET: 1}, [[SECRET]], ["ab"], [[SECRET, 1], [SECRET, 2]])),
+    *({"$set": members} for members in (SECRET, [SECRET, SECRET], [1, {"$float": "1.0"}])),
+    {"$set": [{"$int": SECRET}]},
+    {"$object": [SECRET]},
+    {"$object": {"$a": {"$int": SECRET}}},
+    {"$undefined": SECRET},
+    {f"${SECRET}": 1},
+    {"$int": "1", SECRET: 1},
+]
+NOT_FOR_PYTHON = [
+    {"$undefined": True},
+    {"$set": [{SECRET: 1}]},
+    {"$set": [1, True]},
+    {"$map": [[[{"$map": [[1, 2]]}], SECRET]]},
+    {"$set": [3.0]},
+    2**70,
+]
 
 NODE_DIGEST = """
 const text = v => Array.isArray(v) ? `[${v.map(text)}]` : v && typeof v === 'object'
@@ -65,7 +87,7 @@ def test_the_canonical_form_equals_the_rfc8785_packages():
 def test_however_a_suite_is_saved_it_freezes_the_same(tmp_path):
     document = suite([case("m.py", input={"b": 2, "a": "é"}, expected=1)])
     respelt = suite(
-        [case("m.py", input={"a": "é", "b": 2.0}, expected=1e0)], limits={"maxCases": 256.0}
+        [case("m.py", input={"a": "é", "b": 2}, expected=1e0)], limits={"maxCases": 256.0}
     )
     pretty = json.dumps(respelt, indent="\t", sort_keys=True, ensure_ascii=False)
     for data in (pretty.replace("\n", "\r\n").encode("utf-8-sig"), pretty.encode("utf-16")):
@@ -102,6 +124,15 @@ def test_however_a_suite_is_saved_it_freezes_the_same(tmp_path):
         (PATCHWARDEN, {"isolation": ["case"]}, "isolation"),
         (PATCHWARDEN, {"modulePath": "m.py", "expected": 2**53 + 1}, "expected"),
         (PATCHWARDEN, {"modulePath": "m.py", "input": 2**70}, "input"),
+        (PATCHWARDEN, {"exportName": "a.b"}, "exportName"),
+        (PATCHWARDEN, {"modulePath": ..., "adapter": "a.py"}, "adapter"),
+        *((V2, {"exportName": name}, "exportName") for name in ("a.", ".a", "a..b", "a.b()")),
+        (V2, {"modulePath": ..., "adapter": "absent.py"}, "adapter"),
+        (V2, {"modulePath": ..., "adapter": [SECRET]}, "adapter"),
+        (V2, {"adapter": "a.py"}, "adapter"),
+        (V2, {"modulePath": ...}, "modulePath"),
+        *((V2, {name: [value]}, name) for value in MALFORMED for name in ("input", "expected")),
+        *((V2, {"modulePath": "m.py", "input": value}, "input") for value in NOT_FOR_PYTHON),
     ],
     ids=lambda value: str(value)[:30],
 )
@@ -114,6 +145,16 @@ def test_a_faulty_case_is_named_with_its_field_and_no_value(tmp_path, protocol, 
         load_suite(path)
     assert f'case 2 ("{faulty["id"]}"): "{named}"' in str(caught.value)
     assert SECRET not in str(caught.value)
+
+
+@pytest.mark.parametrize("protocol", [HEADLESSCODE, PATCHWARDEN, V2])
+def test_a_float_that_would_reach_python_as_an_int_is_refused_with_the_cure(protocol):
+    for number in (3.0, -0.0, 1e20):
+        with pytest.raises(InputError, match=r'"one".*"input".*\$float') as caught:
+            freeze(suite([case("m.py", input={"a": [number]})], protocol=protocol))
+        assert (V2 in str(caught.value)) == (protocol != V2)
+    cases = [case("m.py", input=[3, 3.5, 1e21], expected=3.0), case("m.js", id="js", input=3.0)]
+    assert freeze(suite(cases, protocol=protocol))
 
 
 def test_a_duplicate_key_inside_a_value_is_not_quoted(tmp_path):
@@ -135,7 +176,7 @@ def test_a_duplicate_key_inside_a_value_is_not_quoted(tmp_path):
         (suite([case("m.js")], limits={"timeoutMs": 49}), "timeoutMs"),
         (suite([case("m.js")], limits={"maxCases": True}), "maxCases"),
         (suite([case("m.js")], protocol=HEADLESSCODE, isolation="case"), "needs"),
-        (suite([case("m.js")], protocol=PATCHWARDEN[:-1] + "2"), "upgrade patchwarden"),
+        (suite([case("m.js")], protocol=PATCHWARDEN[:-1] + "3"), "upgrade patchwarden"),
     ],
 )
 def test_a_faulty_suite_is_refused(document, message):
@@ -156,10 +197,15 @@ def test_the_schema_and_the_validator_agree_on_mutated_suites():
     schema.check_schema(suite_schema())
     names = ["input", "args", "kwargs", "expected", "expectedError", "tolerance", "timeoutMs"]
     names += ["isolation", "id", "modulePath", "exportName", "caseTimeoutMs", "$schema", "x"]
+    names += ["adapter"]
     choices = [None, True, -1, 0.5, 60, 10**7, "case", "a.py", "../a.js", "a b", [], {}, {"k": 1}]
+    choices += ["a.b", {"$int": "1"}, [{"$bytes": "QQ"}], {"$set": [{"$float": "NaN"}]}, {"$k": 1}]
     rng, verdicts = random.Random(3), set()
     for _ in range(600):
-        document = suite([case("m.js")], protocol=rng.choice([HEADLESSCODE, PATCHWARDEN]))
+        document = suite([case("m.js")], protocol=rng.choice([HEADLESSCODE, PATCHWARDEN, V2]))
+        if document["protocol"] == V2:
+            document["adapters"] = {"a.py": ""}
+            document["cases"] = [rng.choice([case("m.js"), adapted("a.py")])]
         for _ in range(rng.randrange(1, 3)):
             part = rng.choice([document, document["limits"], *document["cases"] * 3])
             name = rng.choice(names)

@@ -64,12 +64,12 @@ def test_the_result_travels_apart_from_what_is_printed(name, tmp_path):
     code = """
         print("out"); print("err", file=sys.stderr)
         with open(3, "wb") as result:
-            result.write(open("é.txt", "rb").read() + open("/driver/d.txt", "rb").read())
+            result.write(open("é.txt", "rb").read() + open("/driver/b/c/link", "rb").read())
             result.write(sys.stdin.buffer.read())
         sys.exit(7)
     """
-    files = {"d.txt": b"driver"}
-    outcome = run(name, code, source=tmp_path / "source", files=files, stdin=payload)
+    files = {"files": {"a/d.txt": b"driver"}, "links": {"b/c/link": "/driver/a/d.txt"}}
+    outcome = run(name, code, source=tmp_path / "source", stdin=payload, **files)
     assert (outcome.exit_code, outcome.limit) == (7, None)
     assert outcome.result == b"snapshotdriver" + payload
     assert sorted(outcome.printed.split()) == ([] if name == "openshell" else [b"err", b"out"])

@@ -11,6 +11,7 @@ from support.images import shared_image
 
 HEADLESSCODE = "headlesscode.hidden-functions.v1"
 PATCHWARDEN = "patchwarden.hidden-functions.v1"
+V2 = "patchwarden.hidden-functions.v2"
 LIMITS = {
     "timeoutMs": 30_000,
     "maxMemoryMb": 256,
@@ -27,6 +28,12 @@ def case(path, name="f", id="one", **fields):
     if "expectedError" not in fields:
         fields.setdefault("expected", None)
     return {"id": id, "modulePath": path, "exportName": name, **fields}
+
+
+def adapted(adapter, name="f", id="one", **fields):
+    """A case that calls an adapter."""
+    made = case(adapter, name, id, **fields)
+    return {"adapter": made.pop("modulePath"), **made}
 
 
 def suite(cases, *, protocol=PATCHWARDEN, limits=None, **fields):

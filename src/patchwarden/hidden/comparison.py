@@ -11,10 +11,10 @@ import msgspec
 
 from patchwarden import strict_json
 from patchwarden.errors import InputError
-from patchwarden.hidden import values
+from patchwarden.hidden import typed_values, values
 from patchwarden.hidden.driver_protocol import NOT_IMPORTED, Answer, Reason
 from patchwarden.hidden.execution import Answers
-from patchwarden.hidden.suite import Case, Suite, language_of
+from patchwarden.hidden.suite import Call, Case, Suite
 from patchwarden.sandbox import Enforcement
 
 _LONGEST_NUMBER = 32
@@ -65,14 +65,17 @@ def compare(suite: Suite, answers: Answers, source_digest: str) -> Evaluation:
     return Evaluation(reason, tuple(results), source_digest, answers.enforcement)
 
 
-def parse_output(case: Case, text: str) -> object:
-    """An output as the case's language meant it: only Python has whole numbers past a double's."""
+def parse_output(call: Call, text: str) -> object:
+    """An output as the call's language meant it: only Python has whole numbers past a double's."""
     try:
         parsed = strict_json.loads(text, what="an output")
     except InputError:
         raise values.NotJSON("is not JSON") from None
     as_doubles = values.normalised(parsed)
-    return parsed if language_of(case.call.module_path) == "python" else as_doubles
+    output = parsed if call.is_python else as_doubles
+    if call.typed:
+        return typed_values.normalised(output, python=call.is_python, output=True)
+    return output
 
 
 def _judge(case: Case, answer: Answer) -> tuple[Reason, int]:
@@ -83,15 +86,19 @@ def _judge(case: Case, answer: Answer) -> tuple[Reason, int]:
         met = case.expected_error is not None and answer.raised == f'"{case.expected_error}"'
         return Reason.PASSED if met else Reason.THREW, 0
     text = answer.value.encode(errors="surrogatepass")
-    if text == case.expected and language_of(case.call.module_path) != "python":
+    if text == case.expected and not case.call.is_python:
         return Reason.PASSED, len(text)
     if case.expected is None or len(text) > _LONGEST_NUMBER * len(case.expected):
         return Reason.MISMATCH, len(text)  # unparsed, so that its size costs the host nothing
     try:
-        output = parse_output(case, answer.value)
+        output = parse_output(case.call, answer.value)
     except values.NotJSON:
         return Reason.NOT_JSON, len(text)
-    met = values.equal(output, values.normalised(json.loads(case.expected)), case.tolerance)
+    expected = values.normalised(json.loads(case.expected))
+    if case.call.typed:
+        met = typed_values.equal(output, expected, case.tolerance, python=case.call.is_python)
+        return (Reason.PASSED, len(case.expected)) if met else (Reason.MISMATCH, len(text))
+    met = values.equal(output, expected, case.tolerance)
     return Reason.PASSED if met else Reason.MISMATCH, len(values.canonical(output))
 
 

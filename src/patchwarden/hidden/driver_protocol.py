@@ -8,6 +8,8 @@ after the request's random token and a space:
     N value JSON          or `N raised "ClassName"`, or `N FAULT`; once for each call, in order
     end
 
+For trusted code, a request can ask for each error's message too: `N raised "ClassName" "message"`.
+
 Anything else fails the run. The token stops blind forgery. A candidate that digs it out of the
 driver's memory can send only what it could have returned or raised: no expected value is there.
 """
@@ -18,6 +20,7 @@ from enum import StrEnum
 import msgspec
 
 from patchwarden import strict_json
+from patchwarden.hidden.driver_job import ADAPTERS
 from patchwarden.hidden.suite import Call
 from patchwarden.limits.hidden import DRIVER_START_SECONDS, DRIVER_STOP_SECONDS
 
@@ -62,11 +65,16 @@ class Answer(msgspec.Struct, frozen=True, forbid_unknown_fields=True, omit_defau
 
 def encode_request(calls: Sequence[Call], settings: Mapping[str, object]) -> bytes:
     rows = [
-        f'{{"path":{strict_json.compact(call.module_path)},"name":{strict_json.compact(call.export_name)},'
+        f'{{"path":{strict_json.compact(_path(call))},"name":{strict_json.compact(call.export_name)},'
         + call.arguments[1:]
         for call in calls
     ]
     return f'{{"calls":[{",".join(rows)}],{strict_json.compact(settings)[1:]}'.encode()
+
+
+def _path(call: Call) -> str:
+    """A driver knows an adapter by its absolute path, which no `modulePath` can be."""
+    return f"{ADAPTERS}/{call.module_path}" if call.adapter else call.module_path
 
 
 class DriverTranscript:

@@ -3,18 +3,24 @@
 import secrets
 import time
 from collections import deque
-from collections.abc import Sequence
-from functools import cache
+from collections.abc import Mapping, Sequence
+from dataclasses import replace
 from pathlib import Path
 
 import msgspec
 
 from patchwarden.errors import CannotEvaluate
+from patchwarden.hidden.driver_job import ADAPTERS, driver_job
 from patchwarden.hidden.driver_protocol import Answer, DriverTranscript, Reason, encode_request
 from patchwarden.hidden.suite import Call, SuiteLimits, language_of
-from patchwarden.limits.hidden import DRIVER_START_SECONDS, DRIVER_STOP_SECONDS, VALUE_DEPTH
-from patchwarden.sandbox import Enforcement, Image, Job, Limit, Limits, Outcome, Provider
-from patchwarden.sandbox.interface import DRIVER, PYTHON_PACKAGES
+from patchwarden.limits.hidden import (
+    DRIVER_START_SECONDS,
+    DRIVER_STOP_SECONDS,
+    MESSAGE_CHARACTERS,
+    VALUE_DEPTH,
+)
+from patchwarden.sandbox import Enforcement, Image, Limit, Limits, Outcome, Provider
+from patchwarden.sandbox.interface import PYTHON_PACKAGES
 
 _LIMIT_REASONS = {
     Limit.MEMORY: Reason.MEMORY_LIMIT,
@@ -39,6 +45,9 @@ class SuiteRunner(msgspec.Struct, frozen=True):
     provider: Provider
     image: Image
     limits: SuiteLimits
+    adapters: Mapping[str, str] = {}
+    messages: bool = False
+    """Whether an error's message follows its class. It may quote an input: for trusted code."""
 
     def require_languages(self, calls: Sequence[Call]) -> None:
         needed = {language_of(path) for path in {call.module_path for call in calls}}
@@ -77,8 +86,8 @@ class SuiteRunner(msgspec.Struct, frozen=True):
 
     def explain_imports(self, source: Path, calls: Sequence[Call]) -> str:
         """What the modules print when loaded in a sandbox that holds no input to give away."""
-        targets = dict.fromkeys((call.module_path, call.export_name) for call in calls)
-        bare = [Call(path, name, '{"args":[],"kwargs":{}}') for path, name in targets]
+        nothing = {"arguments": '{"args":[],"kwargs":{}}', "timeout_ms": None, "isolated": False}
+        bare = list(dict.fromkeys(msgspec.structs.replace(call, **nothing) for call in calls))
         seconds = self.limits.timeout_ms / 1000
         outcomes = (
             self._start(source, [bare[index] for index in group], seconds, explain=True)[1]
@@ -99,41 +108,37 @@ class SuiteRunner(msgspec.Struct, frozen=True):
         settings = {
             "token": token,
             "explain": explain,
+            "typed": calls[0].typed,
+            "messageCharacters": MESSAGE_CHARACTERS if self.messages else 0,
+            "adapters": ADAPTERS,
             "maxBytes": self._channel_bytes,
             "maxDepth": VALUE_DEPTH,
             "esbuild": self.image.programs.get("esbuild"),
             "packages": PYTHON_PACKAGES,
         }
-        is_python = language_of(calls[0].module_path) == "python"
-        job = Job(
-            image=self.image,
-            argv=self._python() if is_python else self._node(),
+        job = driver_job(
+            self.image,
+            source,
+            calls[0].is_python,
+            self.adapters,
             limits=self._sandbox_limits(len(calls), seconds),
-            source=source,
-            files=_driver_files("py" if is_python else "cjs"),
             stdin=encode_request(calls, settings),
-            pace=lambda data: transcript.feed(data, time.monotonic()),
         )
+        job = replace(job, pace=lambda data: transcript.feed(data, time.monotonic()))
         outcome = self.provider.run(job)
         transcript.finish(outcome.result, time.monotonic())
         if not transcript.ready:
             raise self._did_not_start(outcome)
         return transcript, outcome
 
-    def _python(self) -> tuple[str, ...]:
-        return (self.image.programs["python"], "-I", "-S", "-B", "-Xutf8", f"{DRIVER}/driver.py")
-
-    def _node(self) -> tuple[str, ...]:
-        old_space = f"--max-old-space-size={self.limits.max_memory_mb * 3 // 4}"
-        return (self.image.programs["node"], old_space, f"{DRIVER}/driver.cjs")
-
     def _sandbox_limits(self, calls: int, seconds: float) -> Limits:
         """The transcript keeps the suite's clock; the wall time here is only a backstop."""
+        line_bytes = _LINE_BYTES + (6 * MESSAGE_CHARACTERS if self.messages else 0)
         return Limits(
             wall_ms=int((DRIVER_START_SECONDS + seconds + DRIVER_STOP_SECONDS) * 1000),
             memory_mb=self.limits.max_memory_mb,
             cpu_seconds=int(seconds) + 2,
-            result_bytes=self._channel_bytes + _LINE_BYTES * (calls + 1),
+            result_bytes=self._channel_bytes + line_bytes * (calls + 1),
         )
 
     def _did_not_start(self, outcome: Outcome) -> CannotEvaluate:
@@ -150,7 +155,7 @@ def _groups(calls: Sequence[Call]) -> list[list[int]]:
     """The calls that share a process: those of one interpreter, but for the isolated ones."""
     groups: dict[object, list[int]] = {}
     for index, call in enumerate(calls):
-        interpreter = "python" if language_of(call.module_path) == "python" else "node"
+        interpreter = "python" if call.is_python else "node"
         groups.setdefault(index if call.isolated else interpreter, []).append(index)
     return list(groups.values())
 
@@ -176,10 +181,3 @@ def _settle(transcript: DriverTranscript, fault: Reason | None, count: int) -> l
         return [Answer(fault=fault)] * count
     cut_short = fault if transcript.in_call else Reason.IMPORT_FAILED
     return [*transcript.answers, Answer(fault=cut_short)]
-
-
-@cache
-def _driver_files(suffix: str) -> dict[str, bytes]:
-    folder = Path(__file__).with_name("drivers")
-    names = (f"driver.{suffix}", f"modules.{suffix}")
-    return {name: (folder / name).read_bytes() for name in names}

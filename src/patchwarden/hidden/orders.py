@@ -12,6 +12,7 @@ import msgspec
 
 from patchwarden import sandbox, strict_json
 from patchwarden.errors import CannotEvaluate, InputError, LimitExceeded
+from patchwarden.hidden.adapters import checked_adapters
 from patchwarden.hidden.execution import Answers, SuiteRunner
 from patchwarden.hidden.options import HiddenOptions
 from patchwarden.hidden.suite import PATCHWARDEN, RANGES, Call, Suite, SuiteLimits
@@ -23,7 +24,9 @@ _VERSION = 1
 _MECHANISMS = ("cgroup-v1", "cgroup-v2", "rlimits")
 
 
-class _Order(msgspec.Struct, frozen=True, kw_only=True, forbid_unknown_fields=True):
+class _Order(
+    msgspec.Struct, frozen=True, kw_only=True, forbid_unknown_fields=True, omit_defaults=True
+):
     schema_version: int
     order_id: str
     image_digest: str
@@ -33,6 +36,7 @@ class _Order(msgspec.Struct, frozen=True, kw_only=True, forbid_unknown_fields=Tr
     calls: tuple[Call, ...]
     files: list[tuple[bytes, str, bytes]]
     """Path, mode and content; a path need not be UTF-8."""
+    adapters: dict[str, str] = {}
 
 
 class _Outputs(msgspec.Struct, frozen=True, kw_only=True, forbid_unknown_fields=True):
@@ -65,6 +69,7 @@ def make_order(suite: Suite, options: HiddenOptions, files: list[SourceFile]) ->
             limits=suite.limits,
             calls=suite.calls,
             files=[(encode_name(file.path), file.mode, file.data) for file in files],
+            adapters=suite.adapters,
         )
     )
 
@@ -76,7 +81,9 @@ def execute_order(order: dict[str, Any]) -> dict[str, Any]:
     _require_bounded(parsed)
     provider = sandbox.get_provider(parsed.provider, unsafe_rlimits_only=parsed.unsafe_rlimits_only)
     image = sandbox.open_image(parsed.image_digest, check=False)  # every run checks it
-    runner = SuiteRunner(provider, image, parsed.limits)
+    runner = SuiteRunner(
+        provider, image, parsed.limits, checked_adapters(parsed.adapters, "the order")
+    )
     files = (
         SourceFile(path.decode(errors="surrogateescape"), mode, data)
         for path, mode, data in parsed.files

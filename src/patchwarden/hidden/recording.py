@@ -1,5 +1,6 @@
 """`hidden record`: fills in a suite's expected values from code that the operator trusts."""
 
+import json
 import re
 from pathlib import Path
 from typing import Any
@@ -12,11 +13,19 @@ from patchwarden.errors import PatchwardenError
 from patchwarden.files import write_atomic
 from patchwarden.hidden import options as rules
 from patchwarden.hidden import values
+from patchwarden.hidden.adapters import require_apart, with_files_read
 from patchwarden.hidden.candidate_files import opened, repository_folders, snapshot
 from patchwarden.hidden.comparison import compare, parse_output
 from patchwarden.hidden.driver_protocol import NOT_IMPORTED, Answer, Reason
 from patchwarden.hidden.execution import Answers, SuiteRunner
-from patchwarden.hidden.suite import NAME_PATTERN, PATCHWARDEN, Case, Suite
+from patchwarden.hidden.suite import (
+    HEADLESSCODE,
+    NAME_PATTERN,
+    PATCHWARDEN,
+    PATCHWARDEN_V2,
+    Case,
+    Suite,
+)
 from patchwarden.hidden.suite_file import read_document
 from patchwarden.hidden.validation import freeze
 from patchwarden.source.repository import Repository
@@ -40,6 +49,8 @@ class Recording(msgspec.Struct, frozen=True):
     """They expected something else before."""
     raising: tuple[str, ...]
     """They now expect an error."""
+    errors: dict[str, str]
+    """For each of those, the error's class and the start of its message."""
 
 
 def record_suite(
@@ -57,17 +68,20 @@ def record_suite(
     """
     what = f"the suite {path}"
     with opened(repo) as repository:
-        real = require_private(path, what="the suite", outside=repository_folders(repository))
+        folders = repository_folders(repository)
+        real = require_private(path, what="the suite", outside=folders)
         document = read_document(real)
-        draft = freeze(document, what=what, draft=True)
+        whole, adapter_files = with_files_read(document, real, what)  # the two share their cases
+        require_apart(adapter_files, folders)
+        draft = freeze(whole, what=what, draft=True)
         trusted = repository.resolve(commit)
         chosen = sandbox.get_provider(provider, unsafe_rlimits_only=unsafe_rlimits_only)
-        runner = SuiteRunner(chosen, _image(image_digest), draft.limits)
+        runner = SuiteRunner(chosen, _image(image_digest), draft.limits, draft.adapters)
         with snapshot(Tree(repository, trusted.tree)) as (source, digest):
-            answers = runner.run(source, draft.calls)
+            answers = msgspec.structs.replace(runner, messages=True).run(source, draft.calls)
             _require_loaded(draft, answers, runner, source)
             _fill(document, draft, answers)
-            suite = freeze(document, what=what)
+            suite = freeze(whole, what=what)
             again = compare(suite, runner.run(source, suite.calls), digest)
     for result in again.cases:
         if not result.passed:
@@ -75,8 +89,14 @@ def record_suite(
     text = strict_json.dumps(document, ascii_only=False)
     write_atomic(real, text.encode(errors="backslashreplace"), mode=0o600)
     changed = [new.id for old, new in zip(draft.cases, suite.cases, strict=True) if _lost(old, new)]
-    raising = [case.id for case in suite.cases if case.expected_error]
-    return Recording(suite.digest, trusted.id, len(suite.cases), tuple(changed), tuple(raising))
+    errors = {
+        case.id: _described(answer.raised)
+        for case, answer in zip(suite.cases, answers.each, strict=True)
+        if answer.raised
+    }
+    return Recording(
+        suite.digest, trusted.id, len(suite.cases), tuple(changed), tuple(errors), errors
+    )
 
 
 def _image(digest: str | None) -> sandbox.Image:
@@ -101,16 +121,32 @@ def _fill(document: dict[str, Any], draft: Suite, answers: Answers) -> None:
 def _expectation(case: Case, answer: Answer, protocol: str) -> dict[str, Any]:
     if answer.value is not None:
         try:
-            return {"expected": parse_output(case, answer.value)}
+            return {"expected": parse_output(case.call, answer.value)}
         except values.NotJSON:
             raise _failed(case.id, f"no result ({Reason.NOT_JSON})") from None
+    if answer.fault == Reason.NOT_JSON:
+        cure = "an adapter can return its parts" if case.call.typed else f'try "{PATCHWARDEN_V2}"'
+        raise _failed(case.id, f"no result ({answer.fault}: {cure})")
     if answer.raised is None:
         raise _failed(case.id, f"no result ({answer.fault})")
-    if protocol != PATCHWARDEN:
-        raise _failed(case.id, f'an error, which only "protocol": "{PATCHWARDEN}" can expect')
-    if not (name := re.fullmatch(f'"({NAME_PATTERN})"', answer.raised)):
-        raise _failed(case.id, "an error whose class has no name")
+    shown = f"\n{_described(answer.raised)}"
+    if protocol == HEADLESSCODE:
+        raise _failed(
+            case.id, f'an error, which only "protocol": "{PATCHWARDEN}" can expect', shown
+        )
+    if not (name := re.match(f'"({NAME_PATTERN})" ', answer.raised)):
+        raise _failed(case.id, "an error whose class has no name", shown)
     return {"expectedError": name[1]}
+
+
+def _described(raised: str) -> str:
+    """`Class: message`, on one line, from the two JSON strings of a driver's answer."""
+    try:
+        name, end = json.JSONDecoder().raw_decode(raised)
+        parts = [name, json.loads(raised[end:])]
+    except (ValueError, RecursionError):
+        parts = [raised]
+    return " ".join(": ".join(str(part) for part in parts if part).split())
 
 
 def _lost(old: Case, new: Case) -> bool:

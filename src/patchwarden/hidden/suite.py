@@ -1,5 +1,6 @@
 """A frozen suite. It holds only what its digest covers, so one digest always means one run."""
 
+from pathlib import Path
 from typing import Literal
 
 import msgspec
@@ -8,10 +9,18 @@ from patchwarden.limits.hidden import HEADLESSCODE_RANGES, PATCHWARDEN_RANGES
 
 HEADLESSCODE = "headlesscode.hidden-functions.v1"
 PATCHWARDEN = "patchwarden.hidden-functions.v1"
-RANGES = {HEADLESSCODE: HEADLESSCODE_RANGES, PATCHWARDEN: PATCHWARDEN_RANGES}
+PATCHWARDEN_V2 = "patchwarden.hidden-functions.v2"
+RANGES = {
+    HEADLESSCODE: HEADLESSCODE_RANGES,
+    PATCHWARDEN: PATCHWARDEN_RANGES,
+    PATCHWARDEN_V2: PATCHWARDEN_RANGES,
+}
+"""Each protocol has all that those before it have."""
 
 ID_PATTERN = "[A-Za-z0-9._:-]{1,128}"
 NAME_PATTERN = "[A-Za-z_$][A-Za-z0-9_$]{0,127}"
+DOTTED_PATTERN = rf"{NAME_PATTERN}(\.{NAME_PATTERN}){{0,15}}"
+ADAPTER_PATTERN = "[A-Za-z0-9_][A-Za-z0-9_.-]{0,127}"
 
 Language = Literal["javascript", "typescript", "python"]
 
@@ -35,7 +44,7 @@ class SuiteLimits(msgspec.Struct, frozen=True, rename="camel", omit_defaults=Tru
     case_timeout_ms: int | None = None
 
 
-class Call(msgspec.Struct, frozen=True, forbid_unknown_fields=True):
+class Call(msgspec.Struct, frozen=True, forbid_unknown_fields=True, omit_defaults=True):
     """All that a sandbox or a worker learns of a case."""
 
     module_path: str
@@ -44,6 +53,14 @@ class Call(msgspec.Struct, frozen=True, forbid_unknown_fields=True):
     """`{"args": [...], "kwargs": {...}}`, as ASCII JSON."""
     timeout_ms: int | None = None
     isolated: bool = False
+    adapter: bool = False
+    """Whether `module_path` is the name of one of the suite's adapters."""
+    typed: bool = False
+    """Whether the arguments and the result are version 2's values."""
+
+    @property
+    def is_python(self) -> bool:
+        return language_of(self.module_path) == "python"
 
     def __repr__(self) -> str:
         return f"Call({self.module_path!r}, {self.export_name!r})"
@@ -67,6 +84,10 @@ class Suite(msgspec.Struct, frozen=True):
     """SHA-256 of the RFC 8785 form, in hex."""
     limits: SuiteLimits
     cases: tuple[Case, ...]
+    adapters: dict[str, str] = {}
+    """Each one's source, by its name."""
+    adapter_files: tuple[Path, ...] = ()
+    """The files that some of them were read from."""
 
     @property
     def calls(self) -> tuple[Call, ...]:

@@ -6,19 +6,22 @@ An error names the case and the field, and never quotes an input or an expected 
 import hashlib
 import json
 import re
-from collections.abc import Collection
+from collections.abc import Collection, Mapping
 from typing import Any
 
 import msgspec
 
 from patchwarden.errors import InputError
-from patchwarden.hidden import values
+from patchwarden.hidden import typed_values, values
+from patchwarden.hidden.adapters import checked_adapters
 from patchwarden.hidden.suite import (
+    DOTTED_PATTERN,
     HEADLESSCODE,
     ID_PATTERN,
     LANGUAGES,
     NAME_PATTERN,
     PATCHWARDEN,
+    PATCHWARDEN_V2,
     RANGES,
     Call,
     Case,
@@ -29,11 +32,21 @@ from patchwarden.hidden.suite import (
 from patchwarden.limits.hidden import CASE_TIMEOUT_MS, MODULE_PATH_CHARACTERS
 from patchwarden.source.objects import is_safe_path
 
-_SUITE_FIELDS = ("protocol", "limits", "cases")
-_SUITE_EXTRAS = ("$schema", "isolation", "tolerance")
-_CASE_FIELDS = ("id", "modulePath", "exportName", "input", "expected")
-_CASE_EXTRAS = ("args", "kwargs", "expectedError", "tolerance", "timeoutMs", "isolation")
-_ID, _NAME = re.compile(ID_PATTERN), re.compile(NAME_PATTERN)
+# Each field, and the first protocol that has it.
+_SUITE_FIELDS = {
+    **dict.fromkeys(("protocol", "limits", "cases"), HEADLESSCODE),
+    **dict.fromkeys(("$schema", "isolation", "tolerance"), PATCHWARDEN),
+    "adapters": PATCHWARDEN_V2,
+}
+_LIMIT_FIELDS = {**dict.fromkeys(RANGES[HEADLESSCODE], HEADLESSCODE), "caseTimeoutMs": PATCHWARDEN}
+_CASE_FIELDS = {
+    **dict.fromkeys(("id", "modulePath", "exportName", "input", "expected"), HEADLESSCODE),
+    **dict.fromkeys(("args", "kwargs", "expectedError", "tolerance"), PATCHWARDEN),
+    **dict.fromkeys(("timeoutMs", "isolation"), PATCHWARDEN),
+    "adapter": PATCHWARDEN_V2,
+}
+_RANK = {protocol: rank for rank, protocol in enumerate(RANGES)}
+_ID, _NAME, _DOTTED = map(re.compile, (ID_PATTERN, NAME_PATTERN, DOTTED_PATTERN))
 _ascii_json = json.JSONEncoder(separators=(",", ":")).encode
 
 
@@ -52,13 +65,13 @@ class _Fields:
     def fault(self, name: str, problem: str) -> InputError:
         return InputError(f'{self.where}: "{name}" {problem}', code="bad_suite")
 
-    def allow(self, fields: Collection[str], extras: Collection[str], protocol: str) -> None:
+    def allow(self, fields: Mapping[str, str], protocol: str) -> None:
         for name, value in self.raw.items():
-            if name in extras and protocol == HEADLESSCODE:
-                raise self.fault(name, f'needs "protocol": "{PATCHWARDEN}"')
-            if name not in fields and name not in extras:
-                known = ", ".join([*fields, *(extras if protocol == PATCHWARDEN else ())])
+            if name not in fields:
+                known = ", ".join(each for each in fields if _RANK[fields[each]] <= _RANK[protocol])
                 raise self.fault(str(name)[:40], f"is not a field here; the fields are {known}")
+            if _RANK[fields[name]] > _RANK[protocol]:
+                raise self.fault(name, f'needs "protocol": "{fields[name]}"')
             if isinstance(value, values.NotJSON):
                 raise self.fault(name, f"{value}; correct it")
 
@@ -105,13 +118,18 @@ class _Defaults(msgspec.Struct, frozen=True):
     isolated: bool
     timeout_ms: int | None
     draft: bool
+    adapters: Collection[str]
+
+    @property
+    def typed(self) -> bool:
+        return self.protocol == PATCHWARDEN_V2
 
 
 def freeze(document: Any, *, what: str = "the suite", draft: bool = False) -> Suite:
     """Validate a parsed suite. In a `draft`, a case need not say what it expects."""
     suite = _Fields(document, what)
     protocol = _protocol(suite)
-    suite.allow(_SUITE_FIELDS, _SUITE_EXTRAS, protocol)
+    suite.allow(_SUITE_FIELDS, protocol)
     if not isinstance(document.get("$schema", ""), str):
         raise suite.fault("$schema", "must be a string")
     limits = _limits(_Fields(suite.get("limits"), f'{what}, "limits"'), protocol)
@@ -122,25 +140,27 @@ def freeze(document: Any, *, what: str = "the suite", draft: bool = False) -> Su
         raise suite.fault(
             "cases", f'has {len(listed):,} cases, more than "maxCases" ({limits.max_cases:,})'
         )
+    adapters = checked_adapters(document.get("adapters", {}), what)
     defaults = _Defaults(
-        protocol, suite.tolerance(0), suite.isolated(False), limits.case_timeout_ms, draft
+        protocol, suite.tolerance(0), suite.isolated(False), limits.case_timeout_ms, draft, adapters
     )
     cases = _cases(listed, what, limits, defaults)
-    return Suite(protocol, hashlib.sha256(values.canonical(document)).hexdigest(), limits, cases)
+    digest = hashlib.sha256(values.canonical(document)).hexdigest()
+    return Suite(protocol, digest, limits, cases, adapters)
 
 
 def _protocol(suite: _Fields) -> str:
     protocol = suite.value("protocol")
     if isinstance(protocol, str) and protocol in RANGES:
         return protocol
-    rule = f'must be "{HEADLESSCODE}" or "{PATCHWARDEN}"'
+    rule = f'must be "{PATCHWARDEN_V2}", "{PATCHWARDEN}" or "{HEADLESSCODE}"'
     if isinstance(protocol, str) and re.fullmatch(r"\w+\.hidden-functions\.v[2-9]\d*", protocol):
         rule += "; for a newer version, upgrade patchwarden"
     raise suite.fault("protocol", rule)
 
 
 def _limits(limits: _Fields, protocol: str) -> SuiteLimits:
-    limits.allow(RANGES[protocol], ("caseTimeoutMs",), protocol)
+    limits.allow(_LIMIT_FIELDS, protocol)
     numbers = {name: limits.whole(name, *bounds) for name, bounds in RANGES[protocol].items()}
     if "caseTimeoutMs" in limits:
         numbers["caseTimeoutMs"] = limits.whole("caseTimeoutMs", *CASE_TIMEOUT_MS)
@@ -158,9 +178,9 @@ def _cases(
         fields.where += f' ("{case_id}")'
         if case_id in cases:
             raise fields.fault("id", "is a duplicate; give each case its own")
-        fields.allow(_CASE_FIELDS, _CASE_EXTRAS, defaults.protocol)
+        fields.allow(_CASE_FIELDS, defaults.protocol)
         call, size = _call(fields, defaults)
-        expected, error = _expectation(fields, defaults.draft)
+        expected, error = _expectation(fields, call, defaults.draft)
         input_bytes += size
         output_bytes += len(expected or b"")
         if input_bytes > limits.max_input_bytes:
@@ -175,9 +195,13 @@ def _cases(
 
 def _call(case: _Fields, defaults: _Defaults) -> tuple[Call, int]:
     """The call, and the bytes that its inputs count for."""
-    path = _module_path(case)
-    export = case.text("exportName", _NAME, "the name of a function, such as isPublic")
-    given = {name: _data(case, name) for name in ("input", "args", "kwargs") if name in case}
+    path = _adapter(case, defaults.adapters) if "adapter" in case else _module_path(case)
+    export, python = _export_name(case, defaults.typed), language_of(path) == "python"
+    given = {
+        name: _data(case, name, python=python, typed=defaults.typed)
+        for name in ("input", "args", "kwargs")
+        if name in case
+    }
     if not given:
         raise case.fault("input", "is missing; add it (null will do)")
     if "input" in given and len(given) > 1:
@@ -188,14 +212,32 @@ def _call(case: _Fields, defaults: _Defaults) -> tuple[Call, int]:
         raise case.fault("args", "must be an array")
     if not isinstance(kwargs, dict):
         raise case.fault("kwargs", "must be an object")
-    if kwargs and language_of(path) != "python":
+    if kwargs and not python:
         raise case.fault("kwargs", 'is for Python only; put an options object in "args"')
     timeout = defaults.timeout_ms
     if "timeoutMs" in case:
         timeout = case.whole("timeoutMs", *CASE_TIMEOUT_MS)
     isolated = case.isolated(defaults.isolated)
-    call = Call(path, export, _ascii_json({"args": args, "kwargs": kwargs}), timeout, isolated)
+    arguments = _ascii_json({"args": args, "kwargs": kwargs})
+    call = Call(path, export, arguments, timeout, isolated, "adapter" in case, defaults.typed)
     return call, sum(len(values.canonical(value)) for value in given.values())
+
+
+def _export_name(case: _Fields, typed: bool) -> str:
+    if typed:
+        return case.text("exportName", _DOTTED, "a name such as isPublic or Retry.from_int")
+    rule = f'the name of a function, such as isPublic; a dotted one needs "{PATCHWARDEN_V2}"'
+    return case.text("exportName", _NAME, rule)
+
+
+def _adapter(case: _Fields, adapters: Collection[str]) -> str:
+    if "modulePath" in case:
+        raise case.fault("adapter", 'cannot go with "modulePath"; keep one')
+    name = case.get("adapter")
+    if not isinstance(name, str) or name not in adapters:
+        known = ", ".join(adapters) or "none"
+        raise case.fault("adapter", f'is not among the suite\'s "adapters" ({known}); add it there')
+    return name
 
 
 def _module_path(case: _Fields) -> str:
@@ -217,25 +259,42 @@ def _module_path(case: _Fields) -> str:
     return path
 
 
-def _expectation(case: _Fields, draft: bool) -> tuple[bytes | None, str | None]:
+def _expectation(case: _Fields, call: Call, draft: bool) -> tuple[bytes | None, str | None]:
     if "expectedError" in case:
         if "expected" in case:
             raise case.fault("expectedError", 'cannot go with "expected"; keep one')
         return None, case.text("expectedError", _NAME, "the name of an error's class")
     if "expected" in case:
-        return values.canonical(_data(case, "expected")), None
+        expected = _data(case, "expected", python=call.is_python, typed=call.typed)
+        return values.canonical(expected), None
     if draft:
         return None, None
     raise case.fault("expected", "is missing; add it, or fill it with `patchwarden hidden record`")
 
 
-def _data(case: _Fields, name: str) -> Any:
-    """An input or expected value. Python would tell apart whole numbers that the digest cannot."""
+def _data(case: _Fields, name: str, *, python: bool, typed: bool) -> Any:
+    """An input or expected value."""
     value = case.value(name)
-    if language_of(case.raw["modulePath"]) == "python" and values.loses_integer(
-        case.raw[name], keep_type=name != "expected"
-    ):
-        raise case.fault(
-            name, "has a whole number past 2^53 that the digest cannot hold exactly; use a string"
-        )
+    if typed:
+        try:
+            if name == "kwargs" and isinstance(value, dict):  # its keys are names, never forms
+                value = {key: typed_values.normalised(value[key], python=python) for key in value}
+            else:
+                value = typed_values.normalised(value, python=python)
+        except values.NotJSON as error:
+            raise case.fault(name, f"{error}; correct it") from None
+    if python:
+        _require_exact(case, name, typed)
     return value
+
+
+def _require_exact(case: _Fields, name: str, typed: bool) -> None:
+    """Python tells apart numbers that the digest cannot."""
+    cure = "write it as" if typed else f'use "protocol": "{PATCHWARDEN_V2}" and write it as'
+    is_input = name != "expected"
+    if values.loses_integer(case.raw[name], keep_type=is_input):
+        problem = "has a whole number past 2^53 that the digest cannot hold exactly"
+        raise case.fault(name, f'{problem}; {cure} {{"$int": "DIGITS"}}')
+    if is_input and values.loses_float(case.raw[name]):
+        problem = "has a float with no fraction, which would reach Python as an int"
+        raise case.fault(name, f'{problem}; {cure} {{"$float": "DIGITS"}}, or write an int')

@@ -71,6 +71,13 @@ def loses_integer(value: Any, *, keep_type: bool) -> bool:
     return _double(value) != value or (keep_type and abs(value) >= EXPONENT_FORM)
 
 
+def loses_float(value: Any) -> bool:
+    """Whether normalising would make a float, such as 3.0, a whole number."""
+    if isinstance(value, list | dict):
+        return any(map(loses_float, value.values() if isinstance(value, dict) else value))
+    return isinstance(value, float) and value.is_integer() and abs(value) < EXPONENT_FORM
+
+
 def equal(output: Any, expected: Any, tolerance: float = 0) -> bool:
     """1 equals 1.0 and not true. Numbers may differ by `tolerance`, at any depth."""
     if isinstance(expected, dict):
@@ -86,11 +93,12 @@ def equal(output: Any, expected: Any, tolerance: float = 0) -> bool:
             and all(equal(a, b, tolerance) for a, b in zip(output, expected, strict=True))
         )
     if type(expected) in (int, float) and type(output) in (int, float):
-        return bool(output == expected or (tolerance and _within(output, expected, tolerance)))
+        return bool(output == expected or (tolerance and within(output, expected, tolerance)))
     return type(output) is type(expected) and bool(output == expected)
 
 
-def _within(output: float, expected: float, tolerance: float) -> bool:
+def within(output: float, expected: float, tolerance: float) -> bool:
+    """Whether two finite numbers differ by no more than `tolerance`."""
     from fractions import Fraction  # exact, also for whole numbers that are no double
 
     return abs(Fraction(output) - Fraction(expected)) <= tolerance

@@ -12,6 +12,7 @@ from patchwarden.attest import NonceStore, load_public_key, load_signing_key, ne
 from patchwarden.errors import InputError
 from patchwarden.hidden import options as rules
 from patchwarden.hidden import orders
+from patchwarden.hidden.adapters import require_apart
 from patchwarden.hidden.candidate_files import Candidate, resolved, snapshot
 from patchwarden.hidden.comparison import Evaluation, compare
 from patchwarden.hidden.execution import SuiteRunner
@@ -47,9 +48,11 @@ class Verifier:
             suite_sha256=rules.suite_sha256(options.suite_sha256),
             image_digest=rules.image_digest(options.image_digest),
         )
-        files = rules.require_private_files(options.private_files(), outside)
-        self.private_paths = tuple(files.values())
+        folders = list(outside)
+        files = rules.require_private_files(options.private_files(), folders)
         self.suite = load_suite(files["--hidden-suite"])
+        require_apart(self.suite.adapter_files, folders)
+        self.private_paths = (*files.values(), *self.suite.adapter_files)
         if self.suite.digest != self.options.suite_sha256:
             raise InputError(
                 f"the suite {options.suite} does not have the approved digest "
@@ -70,7 +73,9 @@ class Verifier:
 
     def require_outside(self, folders: Iterable[Path]) -> None:
         """Refuse if one of the operator's files lies in one of these folders."""
+        folders = list(folders)
         rules.require_private_files(self.options.private_files(), folders)
+        require_apart(self.suite.adapter_files, folders)
 
     def check(self) -> sandbox.Enforcement:
         """How this machine would enforce the limits; CannotEvaluate if it cannot run the suite."""
@@ -146,7 +151,7 @@ class Verifier:
             options.provider, unsafe_rlimits_only=options.unsafe_rlimits_only
         )
         image = sandbox.open_image(options.image_digest, check=False)  # every run checks it
-        runner = SuiteRunner(provider, image, self.suite.limits)
+        runner = SuiteRunner(provider, image, self.suite.limits, self.suite.adapters)
         runner.require_languages(self.suite.calls)
         return runner
 

@@ -18,7 +18,7 @@ PATCHWARDEN_RANGES = {
     "maxOutputBytes": (1, 100_000_000),
     "maxCases": (1, 100_000),
 }
-"""The same for `patchwarden.hidden-functions.v1`."""
+"""The same for `patchwarden.hidden-functions.v1` and `v2`."""
 
 CASE_TIMEOUT_MS = (1, 3_600_000)
 """The time limit of one case."""
@@ -31,6 +31,18 @@ CONFIG_BYTES = 64 * KIB
 
 MODULE_PATH_CHARACTERS = 1024
 """A case's `modulePath`."""
+
+ADAPTERS = 64
+"""The adapters of one suite."""
+
+ADAPTER_BYTES = 1 * MIB
+"""One adapter's source."""
+
+PACKAGE_JSON_BYTES = 1 * MIB
+"""The candidate's package.json, which is read for the name that adapters import it by."""
+
+MESSAGE_CHARACTERS = 500
+"""The start of an error's message that `hidden record` shows."""
 
 VALUE_DEPTH = 190
 """Arrays and objects within each other in an input, an expected value or an output."""

@@ -97,7 +97,9 @@ class Job:
     """A host folder, shown at SOURCE. It and all in it must be readable by everyone; the folders
     above it need not be, so put it inside a `private_folder()`."""
     files: Mapping[str, bytes] = field(default_factory=dict)
-    """Files by plain name, shown under DRIVER."""
+    """Files by a relative path of plain names, shown under DRIVER."""
+    links: Mapping[str, str] = field(default_factory=dict)
+    """Symbolic links under DRIVER, by such a path, and their targets in the sandbox."""
     stdin: bytes = b""
     environment: Mapping[str, str] = field(default_factory=dict)
     """The program's whole environment."""

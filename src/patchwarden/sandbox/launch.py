@@ -42,8 +42,11 @@ def validate(job: Job) -> None:
         raise InputError("a sandbox's limits must be positive")  # to the kernel, 0 can mean none
     if not job.argv or not job.argv[0].startswith("/") or "=" in job.argv[0]:
         raise InputError("a job's program must be an absolute path inside the image")
-    if not all(re.fullmatch(r"\w[\w.-]*", name, re.A) for name in job.files):
-        raise InputError("a job's files must have plain names, with no folder")
+    paths = [*job.files, *job.links]
+    if not all(re.fullmatch(r"(@?\w[\w.-]*/)*\w[\w.-]*", path, re.A) for path in paths):
+        raise InputError("a job's files and links must have relative paths of plain names")
+    if len(set(paths)) < len(paths) or any(b.startswith(f"{a}/") for a in paths for b in paths):
+        raise InputError("none of a job's files and links may lie at or inside another")
     if not all(name.isidentifier() for name in job.environment):
         raise InputError("a job's environment variables must have plain names")
     if job.source is not None and not job.source.is_dir():

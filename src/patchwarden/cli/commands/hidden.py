@@ -163,9 +163,12 @@ def record(
         unsafe_rlimits_only=unsafe_rlimits_only,
     )
     say(f"recorded {recording.cases} case(s) from commit {recording.commit[:12]}", err=True)
-    for label, ids in (("changed", recording.changed), ("expecting an error", recording.raising)):
-        if ids:
-            say(f"{label}: {', '.join(ids)}", err=True)
+    if recording.changed:
+        say(f"changed: {', '.join(recording.changed)}", err=True)
+    if recording.raising:
+        say(f"expecting an error: {', '.join(recording.raising)}", err=True)
+    for case_id, error in recording.errors.items():
+        say(f"  {case_id}: {error}", err=True)
     if as_json:
         print_json(recording)
     else:

@@ -1,4 +1,4 @@
-"""The fixed driver for Python; ../channel.py describes what it reads and writes.
+"""The fixed driver for Python; ../driver_protocol.py describes what it reads and writes.
 
 It runs inside the sandbox, on the image's Python. The candidate shares this process and may patch
 any module, so the driver has its own copy of the builtins, binds what it needs before the first
@@ -9,7 +9,6 @@ import builtins
 import os
 import site
 import sys
-from collections import Counter, OrderedDict, defaultdict
 from json import loads
 from json.encoder import encode_basestring
 from os import _exit, write
@@ -21,67 +20,21 @@ if TYPE_CHECKING:
 __builtins__ = dict(vars(builtins))  # type: ignore[assignment]
 
 RESULT_FD = 3
-INFINITY = float("inf")
 class_name = vars(type)["__name__"].__get__
 
 
-class Refused(Exception):
-    """Its argument is the answer to send in place of a value."""
+def beside(name: str) -> "Any":
+    """A file beside this one, run under no name that a candidate's module might have."""
+    file = os.path.join(os.path.dirname(__file__), f"{name}.py")
+    module = type(sys)(name)
+    vars(module)["__builtins__"] = __builtins__
+    with open(file, "rb") as source:
+        exec(compile(source.read(), file, "exec"), vars(module))
+    return module
 
 
-class Encoder:
-    """JSON text of plain data. It runs no method of the candidate's.
-
-    A cycle ends at the depth limit.
-    """
-
-    def __init__(self, max_bytes: int, max_depth: int) -> None:
-        self.pieces: list[str] = []
-        self.room, self.max_depth = max_bytes, max_depth
-
-    def put(self, piece: str) -> None:
-        self.room -= len(piece)
-        if self.room < 0:
-            raise Refused("output_limit")
-        self.pieces.append(piece)
-
-    def visit(self, value: "Any", depth: int = 0) -> None:
-        kind = type(value)  # compared with `is`: a metaclass can answer `==`
-        if value is None or kind is bool:
-            self.put("null" if value is None else "true" if value else "false")
-        elif kind is str:
-            self.put(encode_basestring(value))
-        elif kind is int and value.bit_length() <= 1024:
-            self.put(repr(value))
-        elif kind is float and -INFINITY < value < INFINITY:
-            self.put(repr(value).removesuffix(".0"))
-        elif depth >= self.max_depth:
-            raise Refused("not_json")
-        elif kind is list or kind is tuple:
-            self.array(value, depth)
-        elif kind is dict or kind is OrderedDict or kind is defaultdict or kind is Counter:
-            self.members(value, depth)
-        elif type(kind) is type and kind.__base__ is tuple and "_fields" in vars(kind):
-            self.array(tuple.__iter__(value), depth)  # a named tuple
-        else:
-            raise Refused("not_json")
-
-    def array(self, items: "Any", depth: int) -> None:
-        self.put("[")
-        for index, item in enumerate(items):
-            if index:
-                self.put(",")
-            self.visit(item, depth + 1)
-        self.put("]")
-
-    def members(self, mapping: "Any", depth: int) -> None:
-        self.put("{")
-        for index, (key, item) in enumerate(dict.items(mapping)):
-            if type(key) is not str:
-                raise Refused("not_json")
-            self.put(("," if index else "") + encode_basestring(key) + ":")
-            self.visit(item, depth + 1)
-        self.put("}")
+values = beside("values")
+Refused = values.Refused
 
 
 class Driver:
@@ -113,22 +66,27 @@ class Driver:
         function = self.export(call["path"], call["name"])
         if self.request["explain"]:
             return "missing_export"  # nothing is called, and the answers are not read
+        typed = self.request["typed"]
         self.send(f"{index} start")
         try:
             value = function(*call["args"], **call["kwargs"])
-            if hasattr(type(value), "__await__"):
+            if not (typed and values.plain_base(value)) and hasattr(type(value), "__await__"):
                 value = self.wait_for(value)
         except SystemExit:
             raise
         except BaseException as error:
             name = class_name(type(error))
-            return "raised " + encode_basestring(name if len(name) <= 128 else "")
-        encoder = Encoder(self.request["maxBytes"], self.request["maxDepth"])
+            return f"raised {encode_basestring(name if len(name) <= 128 else '')}{self.said(error)}"
+        encoder = values.Encoder(self.request["maxBytes"], self.request["maxDepth"], typed)
+        return f"value {encoder.text(value)}"
+
+    def said(self, error: BaseException) -> str:
+        if not self.request["messageCharacters"]:
+            return ""
         try:
-            encoder.visit(value)
-        except RuntimeError:  # a thread changed the value, or the recursion limit was lowered
-            return "not_json"
-        return "value " + "".join(encoder.pieces)
+            return " " + encode_basestring(str(error)[: self.request["messageCharacters"]])
+        except Exception:
+            return ' ""'
 
     def export(self, path: str, name: str) -> "Any":
         if path not in self.modules:
@@ -142,7 +100,9 @@ class Driver:
         if module is None:
             raise Refused("missing_module" if failure is None else "import_failed") from failure
         try:
-            function = getattr(module, name)
+            function = module
+            for part in name.split("."):
+                function = getattr(function, part)
         except Exception as error:
             raise Refused("missing_export") from error
         if not callable(function):
@@ -160,15 +120,6 @@ class Driver:
         return self.loop.run_until_complete(awaitable)
 
 
-def make_loader(paths: "list[str]") -> "Any":
-    """modules.py is run beside this file, under no name that a candidate's module might have."""
-    file = os.path.join(os.path.dirname(__file__), "modules.py")
-    scope: dict[str, Any] = {"__name__": "modules", "__builtins__": __builtins__}
-    with open(file, "rb") as source:
-        exec(compile(source.read(), file, "exec"), scope)
-    return scope["Loader"](os.getcwd(), paths)
-
-
 def main() -> None:
     request = loads(sys.stdin.buffer.read())
     nowhere = os.open(os.devnull, os.O_RDWR)
@@ -177,7 +128,11 @@ def main() -> None:
     os.set_inheritable(RESULT_FD, False)
     os.environ.pop("LC_CTYPE", None)  # Python sets it when it leaves the C locale
     sys.stdout.reconfigure(errors="backslashreplace")  # type: ignore[union-attr]
-    loader = make_loader([call["path"] for call in request["calls"]])
+    for call in request["calls"] if request["typed"] else ():
+        call["args"] = values.decode(call["args"])
+        call["kwargs"] = {name: values.decode(value) for name, value in call["kwargs"].items()}
+    paths = [call["path"] for call in request["calls"]]
+    loader = beside("modules").Loader(os.getcwd(), paths, request["adapters"])
     site.setquit()
     site.addsitedir(request["packages"])
     sys.modules["__main__"] = type(sys)("__main__")

@@ -1,9 +1,13 @@
-// Loads a candidate's module: JavaScript as Node does, TypeScript through esbuild.
+// Loads a candidate's module or an adapter: JavaScript as Node does, TypeScript through esbuild.
 'use strict';
 
 const fs = require('node:fs');
-const { dirname, join, relative } = require('node:path');
+const { dirname, join } = require('node:path');
 const { pathToFileURL } = require('node:url');
+
+const { getOwnPropertyDescriptor } = Reflect;
+const { hasOwn, prototype: objectPrototype } = Object;
+const functionPrototype = Function.prototype;
 
 const ROOT = process.cwd();
 const TYPESCRIPT = /\.([cm]?ts|tsx)$/;
@@ -19,17 +23,12 @@ const NEEDS_BUNDLER = [
 ];
 const MODULE_SYNTAX = /^(Cannot use import statement outside|Unexpected token 'export')/;
 
-// What a file knows of its own place. In a bundle, each is first a placeholder.
-const PLACES = {
-  'import.meta.url': '__patchwarden_url__',
-  'import.meta.dirname': '__patchwarden_folder__',
-  'import.meta.filename': '__patchwarden_file__',
-  __dirname: '__patchwarden_folder__',
-  __filename: '__patchwarden_file__',
-};
+const bundler = () => require('./bundler.cjs'); // plain JavaScript starts sooner without it
+const isAdapter = (path) => path[0] === '/';
 
 // The real path of a regular file in the snapshot. A link may not lead out of it.
 function locate(path) {
+  if (isAdapter(path)) return path;
   try {
     const real = fs.realpathSync.native(join(ROOT, path));
     return real.startsWith(`${ROOT}/`) && fs.statSync(real).isFile() ? real : null;
@@ -38,56 +37,10 @@ function locate(path) {
   }
 }
 
-// esbuild puts a comment with a file's path before its code, which says whose placeholder it is.
-function fillPlaces(code) {
-  if (!code.includes('__patchwarden_')) return code;
-  let file = ROOT;
-  return code.replace(/^ *\/\/ (.+)$|__patchwarden_(url|folder|file)__/gm, (found, path, place) => {
-    if (place) {
-      return JSON.stringify({ url: pathToFileURL(file).href, folder: dirname(file), file }[place]);
-    }
-    if (fs.existsSync(join(ROOT, path))) file = join(ROOT, path);
-    return found;
-  });
-}
-
-// One bundle for all the files, so that they share state. It gives a function to import each.
-function bundle(esbuild, files) {
-  const imports = files.map((file) => `() => import(${JSON.stringify(`./${relative(ROOT, file)}`)})`);
-  const banner =
-    `const require = (await import('node:module')).createRequire(${JSON.stringify(files[0])}),` +
-    ' __patchwardenModule = { exports: {} };';
-  const built = require('node:child_process').spawnSync(
-    esbuild,
-    [
-      ...['--bundle', '--format=esm', '--platform=node', `--target=node${process.versions.node}`],
-      ...['--keep-names', '--ignore-annotations', '--legal-comments=none', '--log-level=error'],
-      ...['--external:*.node', `--banner:js=${banner}`, '--define:module=__patchwardenModule'],
-      ...Object.entries(PLACES).map(([name, placeholder]) => `--define:${name}=${placeholder}`),
-    ],
-    {
-      input: `export default [${imports.join(', ')}];`,
-      cwd: ROOT,
-      env: { GOMAXPROCS: '1' },
-      encoding: 'utf8',
-      maxBuffer: Infinity,
-    },
-  );
-  if (built.status !== 0) throw built.error ?? new Error(built.stderr);
-  return fillPlaces(built.stdout);
-}
-
-let bundles = 0;
-
-// The file is gone again before any of its modules runs.
-async function importBundle(code) {
-  const file = `/tmp/.patchwarden-${bundles++}.mjs`;
-  fs.writeFileSync(file, code);
-  try {
-    return (await import(file)).default;
-  } finally {
-    fs.unlinkSync(file);
-  }
+// Whether an adapter names a TypeScript file. The hooks for one take a thread and its start-up.
+function namesTypeScript(folder) {
+  const sources = fs.readdirSync(folder, { withFileTypes: true }).filter((each) => each.isFile());
+  return sources.some(({ name }) => /\.([cm]?ts|tsx)\b/.test(fs.readFileSync(join(folder, name))));
 }
 
 // The loader resolves to { exports } or { fault, error }, and never rejects.
@@ -96,18 +49,23 @@ function createLoader({ calls, esbuild }) {
   for (const { path } of calls) if (!(path in files)) files[path] = locate(path);
   const typed = Object.keys(files).filter((path) => files[path] && TYPESCRIPT.test(path));
   const loaded = (exports) => ({ __proto__: null, exports });
-  let together;
+  const bundled = { __proto__: null };
+  const adapter = Object.keys(files).find(isAdapter);
+  if (esbuild && adapter && namesTypeScript(dirname(adapter))) bundler().hookTypeScript(esbuild);
 
+  // The adapters share one bundle, and the candidate's files another.
   async function viaBundle(path) {
-    if (typed.length > 1 && typed.includes(path)) {
+    const kind = isAdapter(path);
+    const group = typed.filter((each) => isAdapter(each) === kind);
+    if (group.length > 1 && group.includes(path)) {
       try {
-        together ??= await importBundle(bundle(esbuild, typed.map((each) => files[each])));
+        bundled[kind] ??= await bundler().importBundle(esbuild, group.map((each) => files[each]));
       } catch {
-        together = false; // one of them does not compile, which must not fail the others
+        bundled[kind] = false; // one of them does not compile, which must not fail the others
       }
-      if (together) return loaded(await together[typed.indexOf(path)]());
+      if (bundled[kind]) return loaded(await bundled[kind][group.indexOf(path)]());
     }
-    return loaded(await (await importBundle(bundle(esbuild, [files[path]])))[0]());
+    return loaded(await (await bundler().importBundle(esbuild, [files[path]]))[0]());
   }
 
   async function viaNode(file) {
@@ -140,4 +98,34 @@ function createLoader({ calls, esbuild }) {
   };
 }
 
-module.exports = { createLoader };
+// A member of `owner`, unless it is what every object or function inherits.
+function memberOf(owner, name) {
+  const found = owner[name];
+  const isOn = (prototype) => found === getOwnPropertyDescriptor(prototype, name)?.value;
+  return hasOwn(owner, name) || !(isOn(objectPrototype) || isOn(functionPrototype)) ? found : null;
+}
+
+// The function that a dotted name leads to, and its `this`; or null.
+function exported(exports, dotted) {
+  try {
+    let owner;
+    let target = exports;
+    for (let index = 0, name = '', first = true; index <= dotted.length; index++) {
+      const last = index === dotted.length;
+      if (!last && dotted[index] !== '.') {
+        name += dotted[index];
+        continue;
+      }
+      owner = target;
+      target = memberOf(owner, name);
+      const lacking = last ? typeof target !== 'function' : !target;
+      if (first && name === 'default' && lacking) target = exports; // CommonJS
+      name = '';
+      first = false;
+    }
+    if (typeof target === 'function') return { __proto__: null, target, owner };
+  } catch {}
+  return null;
+}
+
+module.exports = { createLoader, exported };

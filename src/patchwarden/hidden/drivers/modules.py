@@ -1,7 +1,8 @@
 """Loads a candidate's Python module from exactly the declared file, inside the sandbox.
 
-Imports look in the standard library, then in the candidate, then in the image's packages. The
-candidate's code is always compiled from source: committed bytecode could differ from it.
+Imports look in the standard library, then among the adapters, then in the candidate, then in the
+image's packages. The candidate's code is always compiled from source: committed bytecode could
+differ from it.
 """
 
 import os
@@ -18,12 +19,54 @@ class SourceOnly(machinery.SourceFileLoader):
         return compile(self.get_data(self.path), self.path, "exec", dont_inherit=True)
 
 
+class Adapters:
+    """Finds the operator's files before any folder is searched, however `sys.path` is changed."""
+
+    def __init__(self, folder: str) -> None:
+        self.files: dict[str, str] = {}
+        for file in sorted(os.listdir(folder)) if os.path.isdir(folder) else ():
+            if file.endswith(".py"):
+                name = file.removesuffix(".py").replace(".", "_")
+                while name in sys.stdlib_module_names or name in sys.modules or name in self.files:
+                    name += "_"
+                self.files[name] = os.path.join(folder, file)
+        self.names = {file: name for name, file in self.files.items()}
+        self.loaded: dict[str, Any] = {}
+
+    def find_spec(self, name: str, *_: object) -> "machinery.ModuleSpec | None":
+        if name not in self.files:
+            return None
+        loader: Any = self
+        spec = machinery.ModuleSpec(name, loader, origin=self.files[name])
+        spec.has_location = True
+        return spec
+
+    def create_module(self, _: object) -> None:
+        return None
+
+    def exec_module(self, module: "Any") -> None:
+        name = module.__name__
+        SourceOnly(name, self.files[name]).exec_module(module)
+        self.loaded.setdefault(name, module)
+
+    def load(self, file: str) -> "Any":
+        """What was run from that file, whatever `sys.modules` holds by now."""
+        name = self.names[file]
+        if name not in self.loaded:
+            sys.modules.pop(name, None)
+            __import__(name)
+        return self.loaded[name]
+
+
 class Loader:
-    def __init__(self, root: str, paths: "list[str]") -> None:
+    def __init__(self, root: str, paths: "list[str]", adapters_folder: str) -> None:
         self.root = root
         self.files = {path: self.locate(path) for path in dict.fromkeys(paths)}
+        self.adapters = Adapters(adapters_folder)
         self.first_own_entry = len(sys.path)
         sys.path_hooks.insert(0, self.finder)
+        if self.adapters.files:
+            sys.meta_path.insert(0, self.adapters)
 
     def locate(self, path: str) -> "str | None":
         """A regular file in the snapshot. A link may not lead out of it."""
@@ -42,12 +85,14 @@ class Loader:
 
     def load(self, path: str) -> "Any":
         """The module, after its packages; None if there is no such file."""
+        if path in self.adapters.names:
+            self.search([os.path.join(self.root, "src"), self.root])
+            return self.adapters.load(path)
         file = self.files[path]
         if file is None:
             return None
         base, search = self.layout(path.split("/")[:-1])
-        fresh = [folder for folder in dict.fromkeys(search) if folder not in sys.path]
-        sys.path[self.first_own_entry : self.first_own_entry] = fresh
+        self.search(search)
         steps = os.path.relpath(file, base).split("/")
         if len(steps) > 1 and steps[-1] == "__init__.py":
             steps.pop()
@@ -55,12 +100,26 @@ class Loader:
         for step in steps:
             place = os.path.join(place, step)
             child = (step.removesuffix(".py") if place == file else step).replace(".", "_")
-            name = free_name(f"{name}.{child}" if name else child, place)
+            name = self.free_name(f"{name}.{child}" if name else child, place)
             parent, known = module, name in sys.modules
             module = sys.modules[name] if known else execute(name, place)
             if parent is not None and not known:
                 setattr(parent, name.rpartition(".")[2], module)
         return module
+
+    def search(self, folders: "list[str]") -> None:
+        fresh = [folder for folder in dict.fromkeys(folders) if folder not in sys.path]
+        sys.path[self.first_own_entry : self.first_own_entry] = fresh
+
+    def free_name(self, name: str, place: str) -> str:
+        """The name for the module at `place`: its own, unless that means some other module."""
+        if name in sys.stdlib_module_names and not is_package(place):
+            name += "_"
+        while name in self.adapters.files or (
+            name in sys.modules and not comes_from(sys.modules[name], place)
+        ):
+            name += "_"
+        return name
 
     def layout(self, folders: "list[str]") -> "tuple[str, list[str]]":
         """The folder that the module's dotted name starts from, and those to import from."""
@@ -75,15 +134,6 @@ class Loader:
 
 def is_package(folder: str) -> bool:
     return os.path.isfile(os.path.join(folder, "__init__.py"))
-
-
-def free_name(name: str, place: str) -> str:
-    """The name for the module at `place`: its own, unless that means some other module."""
-    if name in sys.stdlib_module_names and not is_package(place):
-        name += "_"
-    while name in sys.modules and not comes_from(sys.modules[name], place):
-        name += "_"
-    return name
 
 
 def comes_from(module: "Any", place: str) -> bool:

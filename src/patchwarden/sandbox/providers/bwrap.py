@@ -178,6 +178,8 @@ class Bubblewrap:
         argv += ["--size", str(job.limits.scratch_mb * MIB), "--tmpfs", SCRATCH, "--tmpfs", DRIVER]
         for name, content in job.files.items():
             argv += ["--perms", "0444", "--file", passed(content), f"{DRIVER}/{name}"]
+        for name, target in job.links.items():
+            argv += ["--symlink", target, f"{DRIVER}/{name}"]
         argv += ["--remount-ro", DRIVER]
         if calls := seccomp_filter(rlimits_only=self._rlimits_only):
             argv += ["--seccomp", passed(calls)]

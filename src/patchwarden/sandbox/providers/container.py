@@ -41,6 +41,8 @@ from patchwarden.sandbox.kernel import cgroup_files
 from patchwarden.sandbox.kernel.cgroup import Cgroup
 from patchwarden.sandbox.kernel.cgroup_files import PERIOD_US, UNIFIED, V1, V2, Quota
 from patchwarden.sandbox.process import RunningProcess, ToolFailed, find_tool, run_tool, supervised
+from patchwarden.source.objects import FILE, LINK
+from patchwarden.source.snapshot import SourceFile, write_files
 
 _LABEL = "org.patchwarden.run"
 _RLIMIT = 16384
@@ -254,11 +256,10 @@ def _quota(job: Job) -> Quota:
 
 
 def _mounts(job: Job, folder: Path) -> list[str]:
-    (driver := folder / "driver").mkdir()
-    driver.chmod(0o755)
-    for name, content in job.files.items():
-        (driver / name).write_bytes(content)
-        (driver / name).chmod(0o444)
+    driver = folder / "driver"
+    files = [SourceFile(name, FILE, content) for name, content in job.files.items()]
+    files += [SourceFile(name, LINK, target.encode()) for name, target in job.links.items()]
+    write_files(files, driver)
     mounts = {DRIVER: driver, **({SOURCE: job.source.resolve()} if job.source else {})}
     if any(":" in str(path) for path in mounts.values()):
         raise CannotEvaluate("an engine cannot mount a path with a colon; set TMPDIR to another")

@@ -16,7 +16,7 @@ from patchwarden.limits.source import MIB
 from patchwarden.sandbox import launch
 from patchwarden.sandbox.image.runtimes import walk
 from patchwarden.sandbox.image.store import require_intact
-from patchwarden.sandbox.image.tarstream import Item, write_tar
+from patchwarden.sandbox.image.tarstream import Item, TarLink, write_tar
 from patchwarden.sandbox.interface import DRIVER, SOURCE, Enforcement, Job, Limit, Outcome
 from patchwarden.sandbox.kernel import cgroup_files
 from patchwarden.sandbox.kernel.cgroup_files import CEILINGS, COUNTERS, V1, V2, Quota
@@ -94,6 +94,7 @@ def _guest(job: Job, *arguments: str) -> list[str]:
 def _upload(remote: "gateway.Remote", job: Job) -> None:
     items: dict[str, Item] = {INPUT[1:]: launch.GO + job.stdin}
     items |= {f"{DRIVER[1:]}/{name}": content for name, content in job.files.items()}
+    items |= {f"{DRIVER[1:]}/{name}": TarLink(target) for name, target in job.links.items()}
     if job.source is not None:
         items |= dict(walk(job.source.resolve(), SOURCE[1:], keep_links=True, keep_caches=True))
     digest = hashlib.sha256()
