@@ -12,6 +12,8 @@ from patchwarden.limits.source import BUILD_EVIDENCE_BYTES
 
 SCHEMA_VERSION = 1
 
+LOG_FORMATS = ("auto", "junit", "tap", "ptest", "testresults")
+
 _TIME = r"\d{1,9}(?:[.,]\d{1,9})? ?(?:[nuµμm]?s|m?secs?|(?:milli)?seconds?)"
 _DURATION = re.compile(
     rf" (?:[(\[<](?:in |took |time[=:] ?)?{_TIME}[)\]>]"

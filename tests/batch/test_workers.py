@@ -8,7 +8,7 @@ import re
 import signal
 
 import pytest
-from support.batches import CASES, EXPECTED, RunningBatch, Stall, batch, by_id
+from support.batches import CASES, EXPECTED, Graded, RunningBatch, Stall, batch, by_id
 from support.broker import PASSWORD, SECRET, Redis, Worker, free_port, wait_for, write_certificate
 from support.cli import patchwarden
 from support.images import store_environment
@@ -124,6 +124,18 @@ def test_hidden_jobs_outlive_a_worker_and_send_it_no_secret(candidates, operator
     private = operator.files.private_key.read_text().splitlines()[1]
     for secret in (EXPECTED, CASES[0]["id"], private, str(operator.folder), rows["slow"]["nonce"]):
         assert secret not in sent
+
+
+def test_own_suites_folders_and_patches_go_through_the_broker(
+    candidates, operator, redis, workers, tmp_path
+):
+    graded = Graded(tmp_path, operator, candidates)
+    rows = by_id(batch(graded.jobs, "--broker", redis.url(), *graded.flags, cwd=tmp_path).stdout)
+    assert {id: row["status"] for id, row in rows.items()} == graded.STATUSES
+    assert all(row["enforcement"]["worker"] for row in rows.values())
+    bodies = re.findall(rb'"body": "([^"]*)"', redis.everything_written())
+    sent = b"".join(map(base64.b64decode, bodies)).decode(errors="replace")
+    assert EXPECTED not in sent and "reverse.json" not in sent
 
 
 def test_a_worker_runs_nothing_unsafely_on_a_coordinators_word(

@@ -7,7 +7,7 @@ import random
 import pytest
 from support.cli import patchwarden
 
-from patchwarden.evidence import check_commands
+from patchwarden.evidence import check_commands, command_identity
 from patchwarden.evidence.commands import POLICY_VARIABLES
 
 TEST, LINT = (hashlib.sha256(text).hexdigest() for text in (b"npm test", "lint é".encode()))
@@ -134,3 +134,15 @@ def test_a_malformed_policy_is_not_taken_for_none(tmp_path, value):
 def test_identity_is_of_the_exact_bytes():
     assert patchwarden("commands", "identity", "lint é").stdout == LINT + "\n"
     assert patchwarden("commands", "identity", "npm test ").stdout != TEST + "\n"
+
+
+def test_a_missing_command_is_named_in_words(tmp_path):
+    (tmp_path / "log").write_text("")
+    listed = command_identity("make lint")
+    arguments = ("commands", "check", tmp_path / "log", "--require", "npm test\x1b[2J")
+    policy = {"PATCHWARDEN_REQUIRED_VERIFICATION_COMMANDS_SHA256": listed}
+    said = patchwarden(*arguments, env=policy).stdout
+    assert "missing: npm test\\x1b[2J\n" in said and f"policy variable lists as {listed}" in said
+    report = json.loads(patchwarden(*arguments, "--json").stdout)
+    assert report["missing_commands"] == ["npm test\x1b[2J"]
+    assert report["missing"] == [command_identity("npm test\x1b[2J")]

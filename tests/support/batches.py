@@ -4,10 +4,12 @@ import contextlib
 import json
 import os
 import subprocess
+from types import MappingProxyType
 
+from patchwarden.hidden import suite_digest
 from support.broker import wait_for
 from support.cli import COMMAND, patchwarden
-from support.operator import case
+from support.operator import as_flags, case, suite
 from support.repos import Repo
 
 CVE = "CVE-2024-0001"
@@ -65,6 +67,34 @@ class Candidates:
     def job(self, id, commit=None, **fields):
         commit = self.commits.get(commit or id, commit)
         return {"id": id, "repo": str(self.repo.path), "commit": commit, **fields}
+
+
+class Graded:
+    """Two suites, a folder and a patch in `root`; `flags` have the keys and no suite."""
+
+    STATUSES = MappingProxyType(
+        {"folder": "passed", "other-suite": "failed", "patch": "passed", "unpatched": "failed"}
+    )
+
+    def __init__(self, root, operator, candidates):
+        def own(name, cases):
+            (root / name).touch(0o600)
+            (root / name).write_text(json.dumps(suite(cases)))
+            return {"hidden_suite": name, "hidden_suite_sha256": suite_digest(root / name)}
+
+        reverse = own("reverse.json", CASES)
+        other = own("other.json", [case("f.js", input="ab", expected="ab")])
+        (root / "answer").mkdir()
+        (root / "answer/f.js").write_text(REVERSES % "/* in a folder */")
+        bad, good = candidates.commits["bad"], candidates.commits["good"]
+        (root / "fix.patch").write_text(candidates.repo.git("diff", bad, good) + "\n")
+        self.flags = as_flags({k: v for k, v in operator.pinned(CASES).items() if "suite" not in k})
+        self.jobs = [
+            {"id": "folder", "folder": "answer", **reverse},
+            {"id": "other-suite", "folder": "answer", **other},
+            candidates.job("patch", "bad", patch="fix.patch", **reverse),
+            candidates.job("unpatched", "bad", **reverse),
+        ]
 
 
 class Stall:

@@ -11,7 +11,8 @@ import sys
 import tempfile
 from pathlib import Path
 
-from patchwarden.batch.tasks import Operator, Tasks
+from patchwarden.batch.operator import Operator
+from patchwarden.batch.tasks import Tasks
 from patchwarden.gc_settings import collect_seldom
 
 # The child imports from this process's path alone; -P keeps the working folder out of it.

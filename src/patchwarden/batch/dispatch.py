@@ -5,7 +5,8 @@ from collections.abc import Callable, Generator, Hashable, Iterable, Sized
 from dataclasses import replace
 from typing import Literal
 
-from patchwarden.batch.tasks import Operator, Tasks
+from patchwarden.batch.operator import Operator
+from patchwarden.batch.tasks import Tasks
 from patchwarden.batch.work import Answer, Json, Supply, T, Work, read_reply
 from patchwarden.batch.workers import Workers
 from patchwarden.errors import PatchwardenError

@@ -8,7 +8,7 @@ from dataclasses import dataclass, field
 from typing import Generic
 
 from patchwarden.batch.child import PoolProcess
-from patchwarden.batch.tasks import Operator
+from patchwarden.batch.operator import Operator
 from patchwarden.batch.work import Answer, Supply, T, Work, past_deadline, read_reply, worker_lost
 from patchwarden.batch.workers import Workers
 from patchwarden.limits.batch import ATTEMPTS, NEIGHBOURS

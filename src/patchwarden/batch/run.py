@@ -11,18 +11,24 @@ from urllib.parse import quote
 from patchwarden.batch import check_jobs
 from patchwarden.batch.dispatch import dispatch
 from patchwarden.batch.jobs_file import JobLine, read_jobs
+from patchwarden.batch.operator import Operator, OwnPins
 from patchwarden.batch.rows import Row, error_row
-from patchwarden.batch.tasks import Operator, Tasks
+from patchwarden.batch.tasks import Tasks
 from patchwarden.batch.work import Answer, Json, Work
 from patchwarden.batch.workers import Workers
 from patchwarden.errors import InputError
 from patchwarden.verdict import Gate
 
 if TYPE_CHECKING:
-    from patchwarden.hidden import HiddenOptions
+    from patchwarden.evidence import BuildPlan
+    from patchwarden.hidden import OperatorOptions
 
-_PATH_FIELDS = ("repo", "upstream", "cve_info", "build_evidence", "waivers", "patches", "out")
-_BACKPORT_FIELDS = {"baseline", "reference_commits", "upstream", "cve_info", "cve_id", "patches"}
+_PATH_FIELDS = (
+    *("repo", "upstream", "cve_info", "build_evidence", "waivers", "patches", "out"),
+    *("folder", "patch", "hidden_suite"),
+)
+_BACKPORT_FIELDS = {"baseline", "reference_commits", "upstream", "cve_info", "cve_id"}
+_HIDDEN_FIELDS = {"commit", "folder"}
 
 
 def run_batch(
@@ -31,7 +37,8 @@ def run_batch(
     no_build: bool = False,
     tests: Literal["required", "optional"] | None = None,
     security_gate: Gate = Gate.EQUIVALENT,
-    hidden: "HiddenOptions | None" = None,
+    hidden: "OperatorOptions | None" = None,
+    build_plan: "BuildPlan | None" = None,
     session_id: str = "default",
     out: Path | None = None,
     workers: Workers | None = None,
@@ -39,11 +46,10 @@ def run_batch(
     """One row for each job of a JSON Lines file, as they finish. `-` is standard input.
 
     A bad job gets an error row. InputError is raised only for what would spoil every job.
-    Closing the generator ends the work.
+    Closing the generator ends the work. `hidden` is HiddenOptions, unless each job names its suite.
     """
-    workers, operator = workers or Workers(), Operator(hidden)
-    if hidden:
-        _ = operator.verifier  # a breach of the operator's rules stops the batch, not each job
+    workers, operator = workers or Workers(), Operator(hidden=hidden, build_plan=build_plan)
+    operator.check()
     with Tasks(operator) as here:
         remote = workers.broker is not None
         plan = _Plan(no_build, tests, security_gate, session_id, out, remote, operator, here)
@@ -71,26 +77,41 @@ class _Plan:
             if isinstance(job.fields, InputError):
                 raise job.fields
             fields = dict(job.fields)
-            if self._is_hidden(job, fields):
+            if self._is_hidden(job, fields, OwnPins.split(fields, _where(job))[0]):
                 return self._hidden(job, self._with_paths(job, fields, ".json"))
             return self._backport(job, self._with_paths(job, fields, ""))
         except InputError as error:
             row = error_row(job, error)
             return Work("", lambda: Answer({}), lambda _: row)
 
-    def _is_hidden(self, job: JobLine, fields: Json) -> bool:
-        """Unless it says, a job is hidden if there is a suite and it names no baseline or fix."""
-        implied = self.operator.hidden and not _BACKPORT_FIELDS & fields.keys()
-        kind = fields.pop("kind", "hidden" if implied or "commit" in fields else "backport")
-        if kind not in ("hidden", "backport"):
-            raise InputError(f'the job on line {job.line}: "kind" must be "backport" or "hidden"')
-        if kind == "hidden" and not self.operator.hidden:
+    def _is_hidden(self, job: JobLine, fields: Json, own: OwnPins) -> bool:
+        """Unless it says, a job is hidden if it has a suite and names no baseline or fix."""
+        has_suite, is_own = self.operator.options(own) is not None, own != OwnPins()
+        of_backports = _BACKPORT_FIELDS if is_own else {*_BACKPORT_FIELDS, "patches"}
+        implied = (self.operator.hidden or is_own) and not of_backports & fields.keys()
+        said = fields.pop(
+            "kind", "hidden" if implied or _HIDDEN_FIELDS & fields.keys() else "backport"
+        )
+        if said not in ("hidden", "backport"):
+            raise InputError(f'{_where(job)}: "kind" must be "backport" or "hidden"')
+        if is_own and not self.operator.hidden:
             raise InputError(
-                f"the job on line {job.line} is a hidden job, and there is no suite; give the "
-                'six --hidden-* options, or for a backport write "candidate", not "commit"',
+                f"{_where(job)} pins its own suite or image, and there are no keys; give "
+                "--hidden-config, or the --hidden-* options for the keys, nonce store and image",
+                code="partial_options",
+            )
+        if said == "hidden" and not has_suite:
+            raise InputError(
+                f"{_where(job)} is a hidden job, and there is no suite; give the six --hidden-* "
+                'options or a "hidden_suite", or for a backport write "candidate", not "commit"',
                 code="no_hidden_suite",
             )
-        return bool(kind == "hidden")
+        if said == "backport" and is_own and not fields.get("cve_info"):
+            raise InputError(
+                f"{_where(job)} is a backport job, whose suite runs only as the reproducer that "
+                'its "cve_info" names; add that, or for a hidden job write "commit", not "baseline"'
+            )
+        return bool(said == "hidden")
 
     def _with_paths(self, job: JobLine, fields: Json, suffix: str) -> Json:
         """Paths start from the working folder, as they do on the command line."""
@@ -103,7 +124,7 @@ class _Plan:
             first = self.outs.setdefault(os.path.normpath(out), job.line)
             if first != job.line:
                 raise InputError(
-                    f'the job on line {job.line} has the "out" of line {first}; give each its own',
+                    f'{_where(job)} has the "out" of line {first}; give each its own',
                     code="duplicate_out",
                 )
         return fields
@@ -111,12 +132,13 @@ class _Plan:
     def _hidden(self, job: JobLine, fields: Json) -> Work[Row]:
         from patchwarden.batch import hidden_jobs
 
+        own, fields = OwnPins.split(fields)
         hidden = hidden_jobs.parse(job, fields, self.session_id)
         if hidden.out:
-            hidden_jobs.require_no_private_file(hidden.out, self.operator.verifier)
+            hidden_jobs.require_no_private_file(hidden.out, self.operator, own)
         if self.remote:
-            return hidden_jobs.remote_work(job, hidden, self.operator.verifier)
-        return hidden_jobs.local_work(job, hidden)
+            return hidden_jobs.remote_work(job, hidden, own, self.operator)
+        return hidden_jobs.local_work(job, hidden, own)
 
     def _backport(self, job: JobLine, fields: Json) -> Work[Row]:
         request = check_jobs.with_defaults(
@@ -124,13 +146,16 @@ class _Plan:
         )
 
         def prepare() -> Json | Answer:
-            # Metadata may name the hidden suite as its reproducer, and the suite stays here.
-            if self.remote and self.operator.hidden and request.get("cve_info"):
+            if self.remote and self.operator.runs_code_for(request):
                 return Answer(self.here.check(request))
             return request
 
         repo = str(request.get("repo"))
         return Work("check", prepare, lambda answer: check_jobs.row(job, request, answer), repo)
+
+
+def _where(job: JobLine) -> str:
+    return f"the job on line {job.line}"
 
 
 def _absolute(value: object) -> object:

@@ -9,29 +9,12 @@ import json
 from collections.abc import Callable
 from typing import TYPE_CHECKING, Self
 
+from patchwarden.batch.operator import Operator
 from patchwarden.batch.work import Json, as_error, encode, error_reply
 from patchwarden.errors import CannotEvaluate
 
 if TYPE_CHECKING:
     from patchwarden.gate import Repositories
-    from patchwarden.hidden import HiddenOptions, Verifier
-
-
-class Operator:
-    """The operator's suite and keys, which only processes on this machine are told of."""
-
-    def __init__(self, hidden: "HiddenOptions | None" = None) -> None:
-        self.hidden = hidden
-
-    def __reduce__(self) -> tuple[type[Self], tuple["HiddenOptions | None"]]:
-        return type(self), (self.hidden,)
-
-    @functools.cached_property
-    def verifier(self) -> "Verifier":
-        from patchwarden.hidden import Verifier
-
-        assert self.hidden
-        return Verifier(self.hidden)
 
 
 class Tasks:
@@ -77,7 +60,7 @@ class Tasks:
         from patchwarden.batch import check_task
 
         if self._operator:
-            return check_task.judge_locally(job, self._repositories, self._operator.hidden)
+            return check_task.judge_locally(job, self._repositories, self._operator)
         return check_task.judge_remotely(job, self._repositories)
 
     def _audit(self, job: Json) -> Json:
@@ -89,7 +72,7 @@ class Tasks:
         from patchwarden.batch.hidden_jobs import run_whole
 
         assert self._operator
-        return run_whole(job, self._operator.verifier)
+        return run_whole(job, self._operator)
 
     def _hidden_order(self, job: Json) -> Json:
         from patchwarden.hidden import execute_order

@@ -1,19 +1,24 @@
-"""Options that several commands share. Each group reaches the callback as one argument."""
+"""Options that several commands share. Each group reaches the callback as one argument.
+
+The sandbox is imported only when a command is to run: it takes longer than most checks do.
+"""
 
 import functools
 import math
 import os
 from collections.abc import Callable, Sequence
 from pathlib import Path
-from typing import Any
+from typing import TYPE_CHECKING, Any
 
 import click
 
+from patchwarden.build_evidence import LOG_FORMATS
 from patchwarden.errors import InputError
-from patchwarden.evidence import BuildPlan, required_identities
-from patchwarden.evidence.logs import FORMATS
 from patchwarden.limits.evidence import COMMAND_SECONDS
-from patchwarden.sandbox.workspace.run import Confinement, Mount
+
+if TYPE_CHECKING:
+    from patchwarden.evidence import BuildPlan
+    from patchwarden.sandbox.workspace.layout import Confinement, Mount
 
 Callback = Callable[..., Any]
 Decorator = Callable[[Callback], Callback]
@@ -67,7 +72,7 @@ _BUILD: list[Decorator] = [
     ),
     click.option(
         "--test-format",
-        type=click.Choice(FORMATS),
+        type=click.Choice(LOG_FORMATS),
         default="auto",
         help="Format of the results; by default it is recognised.",
     ),
@@ -92,14 +97,12 @@ _AGENT: list[Decorator] = [
     ),
 ]
 
-_REQUIRE: list[Decorator] = [
-    click.option(
-        "--require",
-        multiple=True,
-        metavar="COMMAND",
-        help="A command, exactly as typed, that the event log must show succeeding. Repeatable.",
-    )
-]
+require_option = click.option(
+    "--require",
+    multiple=True,
+    metavar="COMMAND",
+    help="A command, exactly as typed, that the event log must show succeeding. Repeatable.",
+)
 
 
 def build_options(callback: Callback) -> Callback:
@@ -110,13 +113,6 @@ def build_options(callback: Callback) -> Callback:
 def agent_options(callback: Callback) -> Callback:
     """Passes `agent_confinement: Confinement`."""
     return _group(callback, "agent_confinement", _AGENT, _agent_confinement)
-
-
-def require_option(callback: Callback) -> Callback:
-    """Passes `required_commands: tuple[str, ...]`, with the identities in the environment."""
-    return _group(
-        callback, "required_commands", _REQUIRE, lambda take: required_identities(take("require"))
-    )
 
 
 def _group(
@@ -133,27 +129,36 @@ def _group(
     return decorated
 
 
-def _build_plan(take: Callback) -> BuildPlan | None:
+def _build_plan(take: Callback) -> "BuildPlan | None":
     build, test, reports = take("build_cmd"), take("test_cmd"), take("test_report")
     log_format, allow_missing = take("test_format"), take("allow_missing_tests")
-    confinement = _confinement("build", take)
+    granted = _granted("build", take)
     if build is None and test is None and not reports:
         return None
+    from patchwarden.evidence import BuildPlan
+
     return BuildPlan(
         build_command=build,
         test_command=test,
         reports=reports,
         log_format=log_format,
         allow_missing_tests=allow_missing,
-        confinement=confinement,
+        confinement=_confinement("build", granted.pop),
     )
 
 
-def _agent_confinement(take: Callback) -> Confinement:
+def _agent_confinement(take: Callback) -> "Confinement":
     return _confinement("agent", take, ports=take("agent_port"))
 
 
-def _confinement(prefix: str, take: Callback, ports: Sequence[int] = ()) -> Confinement:
+def _granted(prefix: str, take: Callback) -> dict[str, Any]:
+    names = (f"{prefix}_{each}" for each in ("timeout", "memory", "mount", "env", "network"))
+    return {name: take(name) for name in names}
+
+
+def _confinement(prefix: str, take: Callback, ports: Sequence[int] = ()) -> "Confinement":
+    from patchwarden.sandbox.workspace.layout import Confinement
+
     seconds = take(f"{prefix}_timeout")
     if not math.isfinite(seconds):
         raise InputError(f"--{prefix}-timeout must be a number of seconds")
@@ -167,7 +172,9 @@ def _confinement(prefix: str, take: Callback, ports: Sequence[int] = ()) -> Conf
     )
 
 
-def _mount(prefix: str, text: str) -> Mount:
+def _mount(prefix: str, text: str) -> "Mount":
+    from patchwarden.sandbox.workspace.layout import Mount
+
     parts = text.split(":")
     mode = parts.pop() if len(parts) > 1 and parts[-1] in ("ro", "rw") else "ro"
     if len(parts) > 2 or not all(parts):

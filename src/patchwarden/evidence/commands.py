@@ -98,6 +98,15 @@ def check_commands(log: bytes, required: Sequence[str]) -> CommandsReport:
     return report("required-commands-passed", "every required command was called and succeeded")
 
 
+def missing_in_words(report: CommandsReport, commands: Sequence[str]) -> list[str]:
+    """Each missing command as it was typed in `commands`. A variable gives only an identity."""
+    typed = {command_identity(command): command for command in commands}
+    return [
+        typed.get(identity, f"the command that the policy variable lists as {identity}")
+        for identity in report.missing
+    ]
+
+
 @dataclass
 class _Activity:
     calls: dict[str | int, str | None] = field(default_factory=dict)

@@ -13,8 +13,6 @@ from patchwarden.evidence.results import Recorder, Selection, TestLog
 from patchwarden.files import read_bytes
 from patchwarden.limits.evidence import TEST_LOG_BYTES, TEST_LOG_FILES
 
-FORMATS = ("auto", "junit", "tap", "ptest", "testresults")
-
 SUPPORTED = (
     "JUnit XML, TAP, ptest (PASS: and FAIL: lines), testresults.json, or the output of prove, "
     "cargo test, go test -json, ctest, meson test or pytest -v"

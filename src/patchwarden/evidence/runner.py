@@ -6,7 +6,7 @@ from pathlib import Path
 
 from msgspec import Struct, structs
 
-from patchwarden.build_evidence import BuildEvidence
+from patchwarden.build_evidence import LOG_FORMATS, BuildEvidence
 from patchwarden.errors import InputError
 from patchwarden.evidence import logs
 from patchwarden.evidence.compare import evidence_from_logs
@@ -54,8 +54,8 @@ class BuildPlan:
             raise InputError("give --build-cmd, --test-cmd or both, and neither may be empty")
         if self.reports and not self.test_command:
             raise InputError("--test-report needs the --test-cmd that writes it")
-        if self.log_format not in logs.FORMATS:
-            raise InputError(f"the format of test logs must be one of {', '.join(logs.FORMATS)}")
+        if self.log_format not in LOG_FORMATS:
+            raise InputError(f"the format of test logs must be one of {', '.join(LOG_FORMATS)}")
         for pattern in self.reports:
             if not is_safe_path(pattern.removeprefix("./")):
                 raise InputError(

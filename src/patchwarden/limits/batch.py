@@ -46,3 +46,6 @@ QUEUED_JOBS = 32
 
 DISPATCHED_BYTES = 256 * MIB
 """No job is dispatched while those without a result hold this much."""
+
+KEPT_SUITES = 8
+"""Suites that a process keeps in memory from one job to the next."""

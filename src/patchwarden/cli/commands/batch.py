@@ -11,13 +11,15 @@ import click
 from patchwarden import strict_json
 from patchwarden.batch import Row, Workers, run_batch
 from patchwarden.batch.jobs_file import count_jobs
-from patchwarden.cli.hidden_options import hidden_options
+from patchwarden.cli.build_options import build_options
+from patchwarden.cli.hidden_options import operator_options
 from patchwarden.cli.output import PATH, say
 from patchwarden.cli.worker_options import worker_options
 from patchwarden.verdict import Gate, combined_exit
 
 if TYPE_CHECKING:
-    from patchwarden.hidden import HiddenOptions
+    from patchwarden.evidence import BuildPlan
+    from patchwarden.hidden import OperatorOptions
 
 _ERRORS_SHOWN = 10
 
@@ -44,7 +46,8 @@ _ERRORS_SHOWN = 10
     help="Write a backport's files to DIR/ID/, and a signed report to DIR/ID.json.",
 )
 @worker_options
-@hidden_options
+@build_options
+@operator_options
 @click.option("--session-id", default="default", metavar="ID", help="For the signed reports.")
 @click.option("--json", "_json", is_flag=True, help="Accepted; the rows are always JSON.")
 def command(
@@ -54,7 +57,8 @@ def command(
     security_gate: str,
     out: Path | None,
     workers: Workers,
-    hidden: "HiddenOptions | None",
+    build_plan: "BuildPlan | None",
+    hidden: "OperatorOptions | None",
     session_id: str,
     _json: bool,
 ) -> int:
@@ -68,8 +72,12 @@ def command(
     A backport job, which may carry check's other inputs:
       {"id": "a", "repo": "curl", "baseline": "curl-8_7_1",
        "candidate": "backport", "reference_commits": ["600a8cde"]}
-    A hidden job, which needs the --hidden-* options:
+    Hidden jobs, which need the --hidden-* options: a commit, a patch, and a
+    plain folder with a suite of its own:
       {"id": "b", "repo": "app", "commit": "attempt-1"}
+      {"id": "c", "repo": "app", "commit": "main", "patch": "fix.patch"}
+      {"id": "d", "folder": "answers/7", "hidden_suite": "suites/7.json",
+       "hidden_suite_sha256": "HEX"}
 
     \b
     Example:
@@ -81,6 +89,7 @@ def command(
         tests=tests,
         security_gate=Gate(security_gate),
         hidden=hidden,
+        build_plan=build_plan,
         session_id=session_id,
         out=out,
         workers=workers,

@@ -3,10 +3,12 @@
 from pathlib import Path
 
 import click
+import msgspec
 
 from patchwarden.cli.build_options import require_option
 from patchwarden.cli.output import PATH, json_option, print_json, say
-from patchwarden.evidence import check_event_log, command_identity
+from patchwarden.evidence import check_event_log, command_identity, required_identities
+from patchwarden.evidence.commands import missing_in_words
 
 
 @click.group("commands")
@@ -23,7 +25,7 @@ def command() -> None:
 @click.argument("log", type=PATH)
 @require_option
 @json_option
-def check(log: Path, required_commands: tuple[str, ...], as_json: bool) -> int:
+def check(log: Path, require: tuple[str, ...], as_json: bool) -> int:
     """Judge the event log LOG (JSON Lines).
 
     Each required command needs a call and, after it, one successful result. The agent can write
@@ -44,11 +46,12 @@ def check(log: Path, required_commands: tuple[str, ...], as_json: bool) -> int:
     Example:
       patchwarden commands check events.jsonl --require 'npm test'
     """
-    report = check_event_log(log, required=required_commands)
+    report = check_event_log(log, required=required_identities(require))
+    words = missing_in_words(report, require)
     if as_json:
-        print_json(report)
+        print_json(msgspec.structs.asdict(report) | {"missing_commands": words})
     else:
-        missing = [f"  missing: {identity}" for identity in report.missing]
+        missing = [f"  missing: {each}" for each in words]
         say("\n".join([f"{report.status}: {report.reason}", *missing, report.limitation]))
     return report.exit_code
 

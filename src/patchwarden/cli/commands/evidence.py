@@ -5,7 +5,7 @@ from typing import Any
 
 import click
 
-from patchwarden.build_evidence import BuildEvidence
+from patchwarden.build_evidence import LOG_FORMATS, BuildEvidence
 from patchwarden.cli.build_options import allow_missing_option, build_options
 from patchwarden.cli.output import PATH, json_option, print_json, say
 from patchwarden.errors import InputError
@@ -17,7 +17,6 @@ from patchwarden.evidence import (
     run_evidence,
     save_evidence,
 )
-from patchwarden.evidence.logs import FORMATS
 from patchwarden.printable import printable
 from patchwarden.source.devtool import find_workspace, other_checkout
 from patchwarden.source.repository import Repository
@@ -120,7 +119,7 @@ def run(
 @click.option(
     "--format",
     "log_format",
-    type=click.Choice(FORMATS),
+    type=click.Choice(LOG_FORMATS),
     default="auto",
     help="Format of the logs; by default it is recognised.",
 )

@@ -11,6 +11,7 @@ from patchwarden.cli.build_options import agent_options, build_options, require_
 from patchwarden.cli.hidden_options import hidden_options
 from patchwarden.cli.output import PATH, json_option, print_json, say
 from patchwarden.errors import CannotEvaluate
+from patchwarden.evidence import required_identities
 from patchwarden.limits.supervise import DEFAULT_ATTEMPTS, FEEDBACK_ITEMS
 from patchwarden.supervise import RunRequest, RunResult, improve, verify_statement
 from patchwarden.supervise.scoring import final_attempt
@@ -92,7 +93,7 @@ class _Improve(click.Command):
 @click.option("--event-log", metavar="PATH", help="Where the agent logs its commands.")
 @require_option
 @json_option
-def command(security_gate: str, as_json: bool, **options: Any) -> int:
+def command(security_gate: str, require: tuple[str, ...], as_json: bool, **options: Any) -> int:
     """Run an agent, in a sandbox, until its work meets every gate.
 
     The gates are a hidden suite, a reference fix, or both, and any build and tests. The winner
@@ -110,7 +111,9 @@ def command(security_gate: str, as_json: bool, **options: Any) -> int:
           --agent 'git cherry-pick $PATCHWARDEN_REFERENCE' \\
           --build-cmd './configure && make' --test-cmd 'make test'
     """
-    request = RunRequest(security_gate=Gate(security_gate), **options)
+    request = RunRequest(
+        security_gate=Gate(security_gate), required_commands=required_identities(require), **options
+    )
     try:
         result = improve(request, progress=functools.partial(say, err=True))
     except CannotEvaluate as error:
