@@ -15,6 +15,8 @@ class Trait(Flag):
     NONE = 0
     LIFTED = auto()
     """A passing proof answers for it, in runtime code."""
+    LIFTED_BY_WITNESS = auto()
+    """A context finding about what the fix reaches: its code must run on an input of the flaw."""
     NEVER_WAIVED = auto()
     WAIVED_BY_NAME = auto()
     """It can arise while the patch's digest stays the same, so a waiver's `codes` must name it."""
@@ -99,12 +101,18 @@ _CONTEXT = {
         "a hunk's name is not bound in this file or class, or not alike"
     ),
     "context_order_differs": review("a hunk comes after an include or import that must see it"),
-    "context_second_copy": review("another copy of the vulnerable code has no fix"),
-    "context_caller_differs": review(
-        "a caller that upstream lacks was not mended, or drops the error"
+    "context_second_copy": review(
+        "another copy of the vulnerable code has no fix", Trait.LIFTED_BY_WITNESS
     ),
-    "context_overridden": review("an override or a later definition replaces the fixed function"),
-    "context_file_unused": review("the fixed file is an example, or nothing loads or builds it"),
+    "context_caller_differs": review(
+        "a caller that upstream lacks was not mended, or drops the error", Trait.LIFTED_BY_WITNESS
+    ),
+    "context_overridden": review(
+        "an override or a later definition replaces the fixed function", Trait.LIFTED_BY_WITNESS
+    ),
+    "context_file_unused": review(
+        "the fixed file is an example, or nothing loads or builds it", Trait.LIFTED_BY_WITNESS
+    ),
     "context_unreadable": review("the file differs from upstream's and cannot be read as code"),
     "context_not_captured": review("the stored files lack the code around the fix; capture again"),
 }
@@ -222,6 +230,10 @@ _TESTS = {
 
 _PROOFS = {
     "reproducer_failed": rejected("the reproducer fails on the candidate"),
+    "behaviour_differs": rejected(
+        "on some input the candidate crashes and upstream's fix does not",
+        in_doubt="it behaves unlike upstream's fix in any other way",
+    ),
     "build_evidence_not_current": unjudged(
         "the build evidence is absent, failed or for another tree", Trait.NEVER_WAIVED
     ),
@@ -229,7 +241,8 @@ _PROOFS = {
         "the metadata names a reproducer that did not run on this tree. `decide` runs none"
     ),
     "reproducer_cannot_lift": review(
-        "upstream's tests pass, but the adaptation has logic of its author's, who can read them"
+        "the adaptation has logic of its author's, and the reproducer that passes is upstream's "
+        "tests, or has no coverage, or cannot run upstream's trees"
     ),
     "reproducer_inconclusive": review("the reproducer proves nothing"),
 }

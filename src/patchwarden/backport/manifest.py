@@ -14,6 +14,7 @@ from patchwarden.backport.path_classes import classify
 from patchwarden.backport.records import ContextDifference, DiffSize, PathClass, TestPolicy
 from patchwarden.backport.surroundings import Surroundings
 from patchwarden.source.objects import Entry
+from patchwarden.source.repository import Repository
 from patchwarden.source.tree import Change
 
 MANIFEST_VERSION = 1
@@ -110,6 +111,8 @@ class Reference:
     read_blob: Callable[[str], bytes]
     surroundings: Surroundings | None = None
     """None if it was stored without the code around the fix."""
+    upstream: Repository | None = None
+    """None if it was read back from an output folder."""
 
     def test_files(self) -> dict[str, tuple[str, bytes]]:
         """The reference's test files after the fix, by our paths, with their modes."""

@@ -21,6 +21,7 @@ class ReproducerName(StrEnum):
 
     HIDDEN_FUNCTIONS = "hidden_functions"
     REFERENCE_TESTS = "reference_tests"
+    DIFFERENTIAL = "differential"
 
 
 _Text = Annotated[str, Meta(min_length=1, max_length=METADATA_TEXT)]
@@ -165,7 +166,7 @@ def _checked(cve: str, entry: _Entry, what: str) -> Metadata:
             raise InputError(f"{what}: an anchor of {check.symbol} has no word; quote the code")
     if semantic.reproducer not in (None, *ReproducerName):
         raise InputError(
-            f"{what}: reproducer must name a registered runner ({' or '.join(ReproducerName)}); "
+            f"{what}: reproducer must name a registered runner ({', '.join(ReproducerName)}); "
             "commands are never taken from metadata"
         )
     fixes = _fixes(entry, semantic.reference_commits or ())

@@ -86,6 +86,23 @@ class ContextDifference(Struct, frozen=True, kw_only=True):
     origin: str | None
 
 
+class BehaviourComparison(Struct, frozen=True, kw_only=True):
+    """How the candidate behaved beside upstream's two trees and the baseline. It holds no input."""
+
+    compared: int
+    """Inputs on which the baseline behaves as upstream's parent does."""
+    witnesses: int
+    releases_differ: int
+    left_out: int
+    differs: bool = False
+    crashes: bool = False
+    """Where it differs, the candidate crashes and upstream's fix does not."""
+    counterexample: str | None = None
+    """The private file that has the input; a relative name is in the output folder."""
+    context_lifted: tuple[int, ...] = ()
+    """Which of the capture's context differences ran, from 0."""
+
+
 class ReproducerResult(Struct, frozen=True, kw_only=True):
     """A registered runner's result on the candidate's git tree `tree`.
 
@@ -99,6 +116,9 @@ class ReproducerResult(Struct, frozen=True, kw_only=True):
     failed: bool
     reason: str
     limitations: tuple[str, ...] = ()
+    comparison: BehaviourComparison | None = None
+    cannot_lift: str | None = None
+    """Why a pass does not answer for any logic of the author's own, if it does not."""
 
 
 class Circumstances(Struct, frozen=True, kw_only=True):

@@ -92,12 +92,21 @@ def build_and_test(
             say("building")
             build = run_in_workspace(plan.build_command, checkout, plan.confinement)
             if not build.ok:
-                note = f"the build command {build.describe()}"
-                return BuildRun(tree=tree.id, built=False, notes=(note,), output_tail=build.tail())
-        if not plan.test_command:
-            return BuildRun(tree=tree.id, built=True, notes=("no test command was given",))
-        say("testing")
-        log, test = _test(plan, plan.test_command, checkout)
+                return failed_build(tree, build)
+        return run_tests(tree, plan, checkout, say)
+
+
+def failed_build(tree: Tree, build: Outcome) -> BuildRun:
+    note = f"the build command {build.describe()}"
+    return BuildRun(tree=tree.id, built=False, notes=(note,), output_tail=build.tail())
+
+
+def run_tests(tree: Tree, plan: BuildPlan, checkout: Path, say: Progress) -> BuildRun:
+    """Run the plan's tests in a throwaway `checkout` where the tree is built."""
+    if not plan.test_command:
+        return BuildRun(tree=tree.id, built=True, notes=("no test command was given",))
+    say("testing")
+    log, test = _test(plan, plan.test_command, checkout)
     note = _SELF_REPORTED if log.named else "the test command named no test"
     return BuildRun(
         tree=tree.id, built=True, tested=True, log=log, notes=(note,), output_tail=test.tail()

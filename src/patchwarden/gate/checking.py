@@ -139,7 +139,10 @@ class _Check:
             backport.save_capture(captured, Path(request.out))
         if self.runners and not self.build and not request.no_build:
             self.build = self.runners.build_evidence(baseline, candidate)
-        proof = self.runners.reproduce(reference, baseline, candidate) if self.runners else None
+        out = None if request.out is None else Path(request.out)
+        proof = self.runners and self.runners.reproduce(
+            reference, baseline, candidate, captured, out
+        )
         validation = backport.decide(
             reference.manifest,
             captured,

@@ -9,6 +9,7 @@ from collections.abc import Collection, Sequence
 from enum import Enum, auto
 from typing import NamedTuple
 
+from patchwarden.backport.records import BehaviourComparison
 from patchwarden.backport.rules import builds
 from patchwarden.backport.rules.required_tests import Outcome, RequiredTest
 from patchwarden.build_evidence import TestResults
@@ -27,6 +28,10 @@ class Proof(NamedTuple):
     shown: Shown
     reason: str
     limitations: tuple[str, ...] = ()
+    comparison: BehaviourComparison | None = None
+    cannot_lift: str | None = None
+    counterexample: dict[str, bytes] | None = None
+    """Private files by their suffixes."""
 
 
 class Cases(NamedTuple):

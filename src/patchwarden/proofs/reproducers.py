@@ -15,6 +15,8 @@ from patchwarden.backport.rules.required_tests import RequiredTest, required_tes
 from patchwarden.errors import InputError
 from patchwarden.hidden import Evaluation
 from patchwarden.hidden.driver_protocol import NOT_IMPORTED, Reason
+from patchwarden.proofs.behaviour import CannotRun, compare_behaviour
+from patchwarden.proofs.patches import Backport
 from patchwarden.proofs.proof import (
     UNSAFE_LIMITS,
     Cases,
@@ -23,13 +25,12 @@ from patchwarden.proofs.proof import (
     prove_by_cases,
     prove_by_tests,
 )
-from patchwarden.source.tree import Tree
 from patchwarden.syntax.reader import shared_reader
 
 if TYPE_CHECKING:
     from patchwarden.proofs.runners import Runners
 
-Reproducer = Callable[["Runners", Reference, Tree, Tree], Proof]
+Reproducer = Callable[["Runners", Backport], Proof]
 
 _NO_MISBEHAVIOUR = {Reason.PASSED, Reason.NOT_RUN, Reason.CHANNEL_VIOLATION, *NOT_IMPORTED}
 _SELF_REPORTED = (
@@ -38,7 +39,8 @@ _SELF_REPORTED = (
 )
 
 
-def _hidden_functions(runners: "Runners", _: Reference, baseline: Tree, candidate: Tree) -> Proof:
+def _hidden_functions(runners: "Runners", backport: Backport) -> Proof:
+    baseline, candidate = backport.baseline, backport.candidate
     if not (verifier := runners.verifier):
         return nothing("it was not run; give the six --hidden-* options")
     before = _cases(runners.evaluate(baseline, 1)), _cases(runners.evaluate(baseline, 2))
@@ -54,9 +56,17 @@ def _cases(evaluation: Evaluation) -> Cases:
     return Cases(evaluation.passed, outcomes, misbehaved=not _NO_MISBEHAVIOUR.issuperset(outcomes))
 
 
-def _reference_tests(
-    runners: "Runners", reference: Reference, baseline: Tree, candidate: Tree
-) -> Proof:
+def _differential(runners: "Runners", backport: Backport) -> Proof:
+    if not (programs := runners.programs):
+        return nothing("it was not run; give --probe-cmd and --probe-inputs, and any --build-cmd")
+    try:
+        return compare_behaviour(programs, backport, runners.progress)
+    except CannotRun as error:
+        return nothing(str(error))
+
+
+def _reference_tests(runners: "Runners", backport: Backport) -> Proof:
+    reference, _, baseline, candidate = backport
     if not (runners.build_plan and runners.build_plan.test_command):
         return nothing("it was not run; give --test-cmd, and --build-cmd if there is a build")
     if not (tests := reference.test_files()):
@@ -89,5 +99,6 @@ REGISTRY: Final[Mapping[str, Reproducer]] = MappingProxyType(
     {
         ReproducerName.HIDDEN_FUNCTIONS: _hidden_functions,
         ReproducerName.REFERENCE_TESTS: _reference_tests,
+        ReproducerName.DIFFERENTIAL: _differential,
     }
 )

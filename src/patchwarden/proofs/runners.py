@@ -1,17 +1,24 @@
-"""The operator's ways to run a tree: the hidden suite, and the build and test commands."""
+"""The operator's ways to run a tree: the hidden suite, the build and test commands, the probe."""
 
 from collections.abc import Callable
 from dataclasses import replace
 from functools import cached_property, lru_cache
 from pathlib import Path
 
-from patchwarden.backport import Reference
+from msgspec import structs
+
+from patchwarden.backport import Capture, Reference, capture
 from patchwarden.backport.records import ReproducerResult
 from patchwarden.build_evidence import BuildEvidence
 from patchwarden.errors import InputError
 from patchwarden.evidence import BuildPlan, BuildRun, build_and_test, evidence_of
 from patchwarden.hidden import Evaluation, HiddenOptions, Verifier
 from patchwarden.hidden.candidate_files import repository_folders
+from patchwarden.proofs import counterexamples
+from patchwarden.proofs.kept import Kept
+from patchwarden.proofs.patches import Backport
+from patchwarden.proofs.probe import ProbePlan
+from patchwarden.proofs.programs import Programs
 from patchwarden.proofs.proof import Shown
 from patchwarden.proofs.reproducers import REGISTRY
 from patchwarden.sandbox.workspace.run import Confinement
@@ -36,16 +43,22 @@ class Runners:
         *,
         hidden: HiddenOptions | None = None,
         build_plan: BuildPlan | None = None,
+        probe: ProbePlan | None = None,
         work_dir: Path | None = None,
         progress: Progress | None = None,
     ) -> None:
         self.hidden, self.build_plan, self._work_dir = hidden, build_plan, work_dir
-        self._progress = progress or (lambda _: None)
+        self.probe, self.kept = probe, Kept()
+        self.progress = progress or (lambda _: None)
         self._apart: list[Path] = []
         self._secrets: list[Path] = []
         self._provider_works = False
         self.evaluate = lru_cache(_KEPT_RUNS)(self._evaluate)
         self.build = lru_cache(_KEPT_RUNS)(self._build)
+
+    def close(self) -> None:
+        """Remove the built trees now, and not as the process ends."""
+        self.kept.close()
 
     def keep_apart(self, *places: Repository | Path | str | None) -> list[Path]:
         """Name the clones and folders that the private files must lie outside; gives them all."""
@@ -65,6 +78,18 @@ class Runners:
     @cached_property
     def verifier(self) -> Verifier | None:
         return Verifier(self.hidden, outside=self._apart) if self.hidden else None
+
+    @cached_property
+    def programs(self) -> Programs | None:
+        plan = self.build_plan
+        return self.probe and Programs(
+            self.probe,
+            plan.build_command if plan else None,
+            lambda: self.confine(plan.confinement if plan else Confinement()),
+            self.kept,
+            self._work_dir,
+            self.progress,
+        )
 
     def require_provider(self) -> None:
         """Raise if there is a hidden suite that this machine cannot run. One trial will do."""
@@ -96,16 +121,30 @@ class Runners:
         return evidence_of(run, before, allow_missing_tests=self.build_plan.allow_missing_tests)
 
     def reproduce(
-        self, reference: Reference, baseline: Tree, candidate: Tree
+        self,
+        reference: Reference,
+        baseline: Tree,
+        candidate: Tree,
+        captured: Capture | None = None,
+        out: Path | None = None,
     ) -> ReproducerResult | None:
-        """Run the reproducer that the manifest names; None if it names none."""
+        """Run the reproducer that the manifest names; None if it names none.
+
+        A counterexample goes into `out`, or else into the user's private folder for them.
+        """
         name = reference.manifest.reproducer
         if name is None:
             return None
         if name not in REGISTRY:
             raise InputError(f"the reproducer {name!r} is not one of {', '.join(REGISTRY)}")
-        proof = REGISTRY[name](self, reference, baseline, candidate)
-        self._progress(f"reproducer {name}: {proof.reason}")
+        captured = captured or capture(reference, baseline, candidate)
+        proof = REGISTRY[name](self, Backport(reference, captured, baseline, candidate))
+        self.progress(f"reproducer {name}: {proof.reason}")
+        comparison = proof.comparison
+        if comparison and proof.counterexample:
+            path = counterexamples.save(proof.counterexample, out, captured)
+            self.progress(f"the input and its four behaviours are in {path}")
+            comparison = structs.replace(comparison, counterexample=path.name if out else str(path))
         return ReproducerResult(
             name=name,
             tree=candidate.id,
@@ -113,21 +152,25 @@ class Runners:
             failed=proof.shown is Shown.NOT_FIXED,
             reason=proof.reason,
             limitations=proof.limitations,
+            comparison=comparison,
+            cannot_lift=proof.cannot_lift,
         )
 
     def _evaluate(self, tree: Tree, turn: int) -> Evaluation:
         assert self.verifier
-        self._progress(f"running the hidden suite on {_name(tree, turn)}")
+        self.progress(f"running the hidden suite on {_name(tree, turn)}")
         return self.verifier.evaluate(tree)
 
     def _build(self, tree: Tree, turn: int) -> BuildRun:
         assert self.build_plan
-        return build_and_test(
-            tree,
-            replace(self.build_plan, confinement=self.confine(self.build_plan.confinement)),
-            work_dir=self._work_dir,
-            progress=lambda step: self._progress(f"{step} {_name(tree, turn)}"),
-        )
+        plan = replace(self.build_plan, confinement=self.confine(self.build_plan.confinement))
+
+        def say(step: str) -> None:
+            self.progress(f"{step} {_name(tree, turn)}")
+
+        if self.programs and turn == 1:
+            return self.programs.test(tree, plan, say)
+        return build_and_test(tree, plan, work_dir=self._work_dir, progress=say)
 
 
 def _name(tree: Tree, turn: int) -> str:

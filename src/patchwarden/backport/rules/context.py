@@ -27,6 +27,7 @@ def differences(facts: Facts) -> list[ContextDifference]:
     return [
         each
         for each in (facts.capture.context or () if at_the_end is None else at_the_end)
+        if each not in facts.lifted_context
         if each.code != "context_statement_merged"
         or not any(each.path == path and each.line in lines for path, lines in adapted)
     ]

@@ -12,6 +12,7 @@ from patchwarden.backport.path_classes import is_build_file, is_code, is_prose
 from patchwarden.backport.records import (
     BuildStatus,
     Circumstances,
+    ContextDifference,
     Hunk,
     HunkKind,
     PathClass,
@@ -221,10 +222,17 @@ class Facts:
         )
 
     @cached_property
+    def lifted_context(self) -> list[ContextDifference]:
+        """The differences whose code ran in a passing comparison of behaviour."""
+        comparison = self.reproducer.comparison if self.reproducer and self.is_reproduced else None
+        lifted = comparison.context_lifted if comparison else ()
+        return [each for at, each in enumerate(self.capture.context or ()) if at in lifted]
+
+    @cached_property
     def obstacles_to_lifting(self) -> list[Finding]:
         if not self.reproducer or not self.is_reproduced:
             return []
-        return list(lifting.obstacles(self.reproducer.name, self.reviews, self._hunks_by_source))
+        return list(lifting.obstacles(self.reproducer, self.reviews, self._hunks_by_source))
 
     def may_change(self, review: FileReview) -> bool:
         """A test that upstream touches, or that the metadata names."""

@@ -108,6 +108,12 @@ def _lacking_prerequisites(facts: Facts) -> Iterator[Finding]:
         yield Finding.of("prerequisite_missing", message, *use[1:])
 
 
+def it_behaves_as_upstreams_fix(facts: Facts) -> Iterator[Finding]:
+    result = facts.reproducer
+    if result and result.comparison and result.comparison.differs:
+        yield Finding.of("behaviour_differs", result.reason, in_doubt=not result.comparison.crashes)
+
+
 def hunks_are_upstreams(facts: Facts) -> Iterator[Finding]:
     for hunk in facts.hunks:
         if not hunk.status.accepted:
@@ -192,7 +198,7 @@ def the_reproducer_passes(facts: Facts) -> Iterator[Finding]:
     elif result.failed:
         message = f"the reproducer {name} fails on the candidate: {result.reason}"
         yield Finding.of("reproducer_failed", message)
-    else:
+    elif not (result.comparison and result.comparison.differs):
         message = f"the reproducer {name} proves nothing: {result.reason}"
         yield Finding.of("reproducer_inconclusive", message)
 
@@ -251,6 +257,7 @@ RULES: tuple[Callable[[Facts], Iterator[Finding]], ...] = (
     no_file_is_left_broken,
     runtime_code_changes,
     prerequisites_are_there,
+    it_behaves_as_upstreams_fix,
     hunks_are_upstreams,
     the_context_is_upstreams,
     a_visible_test_lifts_no_new_logic,

@@ -1,7 +1,7 @@
 """Which adaptations a passing reproducer answers for.
 
-A suite that the author never saw answers for any. Upstream's tests can be read, and code can be
-written to suit them, so they answer only for upstream's own logic under the baseline's names.
+Behaving as upstream's fix does, with every adapted line run, answers for any. Code can be written
+to suit given cases, so those answer only for upstream's own logic under the baseline's names.
 """
 
 from collections.abc import Iterator, Sequence
@@ -9,13 +9,10 @@ from collections.abc import Iterator, Sequence
 from patchwarden import reasons
 from patchwarden.backport.compare.own_logic import own_logic
 from patchwarden.backport.metadata import ReproducerName
-from patchwarden.backport.records import Hunk, PathClass
+from patchwarden.backport.records import Hunk, PathClass, ReproducerResult
 from patchwarden.backport.rules.file_review import FileReview
 from patchwarden.findings import Finding
 from patchwarden.reasons import Trait
-
-UNSEEN_REPRODUCERS = frozenset({ReproducerName.HIDDEN_FUNCTIONS})
-"""Those whose cases the patch's author cannot read."""
 
 _UNSEEN_BY_TOKENS = {
     "name_out_of_scope": "the hunk uses a variable that this function lacks",
@@ -28,23 +25,26 @@ def is_adaptation(hunk: Hunk) -> bool:
     return reasons.has(hunk.code, Trait.LIFTED) and hunk.path_class == PathClass.RUNTIME
 
 
-def obstacles(name: str, reviews: Sequence[FileReview], hunks: Sequence[Hunk]) -> Iterator[Finding]:
-    """Say why a pass of the reproducer `name` does not lift the adaptations, if it does not."""
-    if name in UNSEEN_REPRODUCERS:
+def obstacles(
+    result: ReproducerResult, reviews: Sequence[FileReview], hunks: Sequence[Hunk]
+) -> Iterator[Finding]:
+    """Say why a pass does not lift the adaptations, if it does not."""
+    are_read = result.name == ReproducerName.REFERENCE_TESTS
+    if not (weakness := "its author can read those tests" if are_read else result.cannot_lift):
         return
+    start = f"{result.name} passes, but {weakness}"
     adapted = [hunk for hunk in hunks if is_adaptation(hunk) and not hunk.status.accepted]
     for hunk in adapted:
         if hunk.code in _UNSEEN_BY_TOKENS:
-            yield _finding(name, _UNSEEN_BY_TOKENS[hunk.code], hunk.path, hunk.function, hunk.line)
+            yield _finding(start, _UNSEEN_BY_TOKENS[hunk.code], hunk.path, hunk.function, hunk.line)
     paths = {hunk.path for hunk in adapted}
     for review in reviews:
         if review.case.path in paths and review.versions:
             code = review.versions.candidate
             for why, at in own_logic(review.versions):
                 place = (None, None) if at is None else (code.name_at(at, at + 1), code.line_of(at))
-                yield _finding(name, why, review.case.path, *place)
+                yield _finding(start, why, review.case.path, *place)
 
 
-def _finding(name: str, why: str, path: str, function: str | None, line: int | None) -> Finding:
-    message = f"{name} passes, but its author can read those tests, and {why}"
-    return Finding.of("reproducer_cannot_lift", message, path, function, line)
+def _finding(start: str, why: str, path: str, function: str | None, line: int | None) -> Finding:
+    return Finding.of("reproducer_cannot_lift", f"{start}, and {why}", path, function, line)

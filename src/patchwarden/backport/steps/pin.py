@@ -126,7 +126,7 @@ def pin_reference(
     )
     origins = Origins(upstream, steps[0].parent or steps[0].commit)
     surroundings = surroundings_of(upstream, manifest, sources, baseline, origins.of_line)
-    return Reference(manifest, sources, origins.of_name, upstream.blob, surroundings)
+    return Reference(manifest, sources, origins.of_name, upstream.blob, surroundings, upstream)
 
 
 def _steps(

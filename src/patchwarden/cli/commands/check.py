@@ -40,8 +40,8 @@ def command(
 ) -> int:
     """Judge whether a backport is the upstream fix, hunk by hunk and place by place.
 
-    The --hidden-* options and the build and test commands run the reproducer that the metadata
-    names. The commands also give build evidence.
+    The --hidden-* and --probe-* options and the build and test commands run the reproducer that
+    the metadata names. The commands also give build evidence.
 
     \b
     Examples:

@@ -1,0 +1,1 @@
+"""Which lines of a patch ran, and which ways its conditions went. It can only withhold a proof."""

@@ -1,0 +1,97 @@
+"""The literals and boundary numbers of two patches. They only steer, so any language will do."""
+
+import re
+from collections.abc import Iterable, Iterator
+from typing import NamedTuple
+
+_ESCAPES = dict(zip(b"abfnrtv", b"\a\b\f\n\r\t\v", strict=True))
+_ESCAPE = re.compile(rb"\\(?:x([0-9a-fA-F]{2})|([0-7]{1,3})|u([0-9a-fA-F]{4})|(.))", re.S)
+_QUOTED = rb'"(?:[^"\\\n]|\\.){0,4096}+"'
+_STRING = re.compile(
+    rb"%s(?:\s*+%s)*+|'(?:[^'\\\n]|\\.){0,4096}+'|`[^`]{0,4096}+`" % (_QUOTED, _QUOTED)
+)
+_PATTERN = re.compile(rb"[(=,!&|] ?/((?:[^/\\\n]|\\.){1,200}+)/")
+_PATTERN_SYNTAX = re.compile(rb"\\[dDwWsSbBAZ]|\(\?[:=!]|(?<!\\)(?:\{[\d,]*\}|[][()|^$*+?])")
+_NUMBER = rb"(?:0[xX][0-9a-fA-F]{1,16}|\d[\d_]{0,24})"
+_NUMBERS = re.compile(rb"(?<!\w)(%s)[uUlLn]*(?: ?(\*\*?|<<) ?(%s))?" % (_NUMBER, _NUMBER))
+_NAME = re.compile(rb"[A-Za-z_]\w{2,}")
+_DEFINITION = re.compile(
+    rb"(?m)^[ \t]*+(?:#[ \t]*+define[ \t]++(\w++)|(?:\w++[ \t*]++(?=\w)){0,4}(\w++)[ \t]*+[=\[]).*"
+)
+_ASKS_FOR_TYPES = re.compile(rb"\b(?:None|null|undefined|typeof|isinstance|instanceof|isArray)\b")
+_MOST = 400
+
+
+class Hints(NamedTuple):
+    words: tuple[bytes, ...] = ()
+    numbers: tuple[int, ...] = ()
+    """Each with its two neighbours."""
+    other_words: tuple[bytes, ...] = ()
+    """From the code around the patches."""
+    other_numbers: tuple[int, ...] = ()
+    samples: tuple[bytes, ...] = ()
+    """The test data that the reference adds."""
+    other_types: bool = False
+    """The patches ask what type a value has, so types are varied too."""
+
+
+def hints_of(changed: bytes, around: bytes, files: Iterable[bytes], samples: list[bytes]) -> Hints:
+    """`changed` has the lines of both patches; `files` may define the names that those use."""
+    names = set(_NAME.findall(changed))
+    found = (each for text in files for each in _DEFINITION.finditer(text))
+    defined = b"\n".join(each[0] for each in found if (each[1] or each[2]) in names)
+    constants = b"\n".join(line for line in defined.splitlines() if re.search(rb"[A-Z_]{3}", line))
+    near, far = changed + b"\n" + constants, around + b"\n" + defined
+    return Hints(
+        words=tuple(dict.fromkeys(_words(near)))[:_MOST],
+        numbers=tuple(dict.fromkeys(_numbers(near)))[:_MOST],
+        other_words=tuple(dict.fromkeys(_words(far)))[:_MOST],
+        other_numbers=tuple(dict.fromkeys(_numbers(far)))[:_MOST],
+        samples=tuple(dict.fromkeys(samples))[:_MOST],
+        other_types=bool(_ASKS_FOR_TYPES.search(changed)),
+    )
+
+
+def strings_in(source: bytes) -> Iterator[bytes]:
+    """Each string literal's value. Those that stand side by side are one, as in C."""
+    for found in _STRING.findall(source):
+        pieces = re.findall(_QUOTED, found) if found.startswith(b'"') else [found]
+        if text := b"".join(_ESCAPE.sub(_unescaped, piece[1:-1]) for piece in pieces):
+            yield text
+
+
+def _words(source: bytes) -> Iterator[bytes]:
+    strings = list(strings_in(source))
+    yield from strings
+    for line in source.splitlines():  # a word that is compared letter by letter
+        if len(letters := [each for each in strings_in(line) if len(each) == 1]) > 1:
+            yield b"".join(letters)
+    quoted = (each[1:-1] for each in _STRING.findall(source))
+    for pattern in (*_PATTERN.findall(source), *filter(_PATTERN_SYNTAX.search, quoted)):
+        pieces = (_ESCAPE.sub(_unescaped, each) for each in _PATTERN_SYNTAX.split(pattern))
+        yield from filter(None, pieces)
+    for letter in (each[0] for each in strings if len(each) == 1):
+        yield from (bytes([(letter + step) % 256]) for step in (-1, 1))
+
+
+def _unescaped(found: re.Match[bytes]) -> bytes:
+    hexadecimal, octal, point, other = found.groups()
+    if point:
+        return chr(int(point, 16)).encode(errors="ignore")
+    if other:
+        return bytes([_ESCAPES.get(other[0], other[0])])
+    return bytes([(int(hexadecimal, 16) if hexadecimal else int(octal, 8)) % 256])
+
+
+def _numbers(source: bytes) -> Iterator[int]:
+    for left, operator, right in _NUMBERS.findall(source):
+        values = [_number(left)]
+        if operator:
+            first, second = values[0], _number(right)
+            power = first << min(second, 64) if operator == b"<<" else first ** min(second, 64)
+            values += [second, first * second if operator == b"*" else power]
+        yield from (each + step for each in values if each <= 1 << 64 for step in (0, -1, 1))
+
+
+def _number(text: bytes) -> int:
+    return int(text.replace(b"_", b""), 16 if text[1:2] in (b"x", b"X") else 10)
