@@ -140,9 +140,9 @@ class _Check:
         if self.runners and not self.build and not request.no_build:
             self.build = self.runners.build_evidence(baseline, candidate)
         out = None if request.out is None else Path(request.out)
-        proof = self.runners and self.runners.reproduce(
-            reference, baseline, candidate, captured, out
-        )
+        proof = None
+        if self.runners:
+            proof = self.runners.reproduce(reference, baseline, candidate, captured, out)
         validation = backport.decide(
             reference.manifest,
             captured,

@@ -154,7 +154,7 @@ class Programs:
         self.budget = Budget(probe.runs, max(least, min(most, probe.runs // _ROUNDS)))
 
     def test(self, tree: Tree, plan: BuildPlan, say: Callable[[str], None]) -> BuildRun:
-        """Build evidence from the probe's own build. The tests get a copy, which they may change."""
+        """Build evidence from the probe's own build. The tests may change their copy."""
         built = self._plain(tree, f"tree {tree.id[:12]}")
         if built.failure:
             return failed_build(tree, built.failure)

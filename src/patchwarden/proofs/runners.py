@@ -82,7 +82,9 @@ class Runners:
     @cached_property
     def programs(self) -> Programs | None:
         plan = self.build_plan
-        return self.probe and Programs(
+        if not self.probe:
+            return None
+        return Programs(
             self.probe,
             plan.build_command if plan else None,
             lambda: self.confine(plan.confinement if plan else Confinement()),
