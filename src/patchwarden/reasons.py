@@ -322,7 +322,7 @@ _SERIES = {
         Trait.WAIVED_BY_NAME,
     ),
     "cve_status_without_patch": review(
-        "`CVE_STATUS` says that a patch fixes a CVE, and no applied patch is for it"
+        "the package reports a CVE as fixed by a patch, and no applied patch is for it"
     ),
     "fix_removed": review(
         "`--since` found that a CVE patch was taken out, and the source may lack the fix",
@@ -339,6 +339,7 @@ _SERIES = {
     "also_applied": note("another recipe applies the same file, with a better status"),
     "baseline_incomplete": note("a patch for no CVE is not wholly in the baseline"),
     "recipe_incomplete": note("a recipe with no CVE patch could not be read whole"),
+    "cve_set_aside": note("a package says why a CVE needs no patch, which was not checked"),
     "patch_removed": note(
         "`--since` found that a CVE patch was taken out, and is no longer needed"
     ),

@@ -33,7 +33,26 @@ def debian(patches, listed):
     return {f"debian/{name}": text for name, text in files.items()}
 
 
-PACKAGES = {"yocto": yocto, "quilt": quilt, "debian": debian}
+def rpm(patches, listed):
+    tags = "".join(f"Patch: {name}\n" for name in listed)
+    return {"demo.spec": f"Name: demo\nVersion: 1.0\n{tags}%prep\n%autosetup -p1\n", **patches}
+
+
+def alpine(patches, listed):
+    return {"APKBUILD": f'pkgname=demo\npkgver=1.0\nsource="{" ".join(listed)}"\n', **patches}
+
+
+def buildroot(patches, listed):
+    makefile = "DEMO_VERSION = 1.0\n$(eval $(generic-package))\n"
+    return {"demo.mk": makefile, **patches, "series": "\n".join([*listed, ""])}
+
+
+def openwrt(patches, listed):
+    makefile = "PKG_NAME:=demo\nPKG_VERSION:=1.0\n$(eval $(call BuildPackage,demo))\n"
+    return {"Makefile": makefile, **quilt(patches, listed or ["# none"])}
+
+
+PACKAGES = {each.__name__: each for each in (yocto, quilt, debian, rpm, alpine, buildroot, openwrt)}
 
 
 @pytest.fixture(params=FORMATS)

@@ -10,6 +10,15 @@ from patchwarden.audit.records import Row
 from patchwarden.findings import Finding, Note, worst_first
 
 
+class PatchRules(Struct, frozen=True, kw_only=True):
+    """How strictly a build applies its patches. The defaults are GNU patch's."""
+
+    max_fuzz: int = 2
+    removes_empty_files: bool = False
+    decodes_mail: bool = False
+    """Whether a mail's transfer encoding is undone first, as by `git am`."""
+
+
 class ListedPatch(Struct, frozen=True, kw_only=True, dict=True):
     """One patch of a series, and how the build applies it.
 
@@ -25,6 +34,8 @@ class ListedPatch(Struct, frozen=True, kw_only=True, dict=True):
     strip: int = 1
     directory: str = ""
     reverse: bool = False
+    rules: PatchRules | None = None
+    """Its own, where they are not those of its series."""
     problem: Finding | None = None
     doubt: Finding | None = None
     notes: tuple[Note, ...] = ()
@@ -42,15 +53,6 @@ class SourceOnDisk(Struct, frozen=True, kw_only=True):
     earlier: dict[str, bytes | None] = {}
 
 
-class PatchRules(Struct, frozen=True, kw_only=True):
-    """How strictly a build applies its patches. The defaults are GNU patch's."""
-
-    max_fuzz: int = 2
-    removes_empty_files: bool = False
-    decodes_mail: bool = False
-    """Whether a mail's transfer encoding is undone first, as by `git am`."""
-
-
 class Series(Struct, frozen=True, kw_only=True):
     """A release and its patches, in order. The release is `source`, `revision` or `version`."""
 
@@ -61,6 +63,8 @@ class Series(Struct, frozen=True, kw_only=True):
     """The recipe or list that defines it."""
     steps: tuple[ListedPatch, ...]
     version: str | None = None
+    tag: str | None = None
+    """The tag or version that the address of its source spells, which is tried first."""
     revision: str | None = None
     source: SourceOnDisk | None = None
     url: str | None = None
@@ -70,6 +74,10 @@ class Series(Struct, frozen=True, kw_only=True):
     rules: PatchRules = PatchRules()
     removed: tuple[ListedPatch, ...] = ()
     """Under `--since`, CVE patches that it had before. Its job says which are not needed."""
+
+    @property
+    def release(self) -> tuple[str | None, ...]:
+        return self.version, self.tag, self.revision
 
 
 @dataclass

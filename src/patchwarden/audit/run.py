@@ -45,12 +45,13 @@ def run_audit(
     waivers: Path | None = None,
     tests: TestPolicy = "required",
     bitbake_env: Sequence[Path] = (),
+    rpmspec: Sequence[Path] = (),
     release: str | None = None,
     cache: Path | None = None,
     map_jobs: Mapper = in_this_process,
     progress: Progress | None = None,
 ) -> Audit:
-    """Judge every CVE patch of a Yocto layer or recipe, a Debian source package or a quilt series.
+    """Judge every CVE patch of a layer, a package, a folder of packages or a quilt series.
 
     `upstreams` is a folder of clones. `release` is the tag or commit that a single series applies
     to, where its version does not lead there. `cache` is a private folder for earlier results.
@@ -60,9 +61,9 @@ def run_audit(
     """
     branches = [upstream_branch] if isinstance(upstream_branch, str) else list(upstream_branch)
     if commit_range is not None:
-        if since is not None or release is not None or bitbake_env:
+        if since is not None or release is not None or bitbake_env or rpmspec:
             raise InputError(
-                "--since, --release and --bitbake-env are for patch files, not --range"
+                "--since, --release, --bitbake-env and --rpmspec are for patch files, not --range"
             )
         waived, kept = load_waivers(waivers) if waivers else Waivers(), Cache(cache)
         rows = branch.judge_range(
@@ -89,7 +90,7 @@ def run_audit(
     waived = load_waivers(waivers) if waivers else Waivers()
     clones = find_clones(Path(upstreams))
     kept = Cache(cache)
-    reader = format_of(folder, FormatOptions(tool_output=bitbake_env, store=kept))
+    reader = format_of(folder, FormatOptions.of(kept, bitbake_env=bitbake_env, rpmspec=rpmspec))
     plan = _pinned(reader.plan(folder), release)
     if cve_info:
         _check_entries(load_cve_info(cve_info), plan)

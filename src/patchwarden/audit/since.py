@@ -94,7 +94,7 @@ def concerned(now: Series, then: Series | None) -> tuple[set[str], set[str]]:
     Those are the patches after a change, whose baseline is new, the earlier ones that share a
     file with any of these, and the other patches of their CVEs.
     """
-    if then is None or (now.version, now.revision) != (then.version, then.revision):
+    if then is None or now.release != then.release:
         return {step.path for step in now.steps}, set()
     before = set(then.steps)
     changed = {step.path for step in now.steps if step not in before}

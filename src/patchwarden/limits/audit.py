@@ -70,3 +70,9 @@ SCRIPT_STEPS = 100_000
 
 SCRIPT_VALUES = 4096
 """The paths that one word or command of a script may stand for."""
+
+PATTERN_CHARACTERS = 1024
+"""A value and the pattern that a script cuts from it; with more, the result is not known."""
+
+MACRO_CALLS = 200_000
+"""Macros or make variables that are expanded for one package."""

@@ -48,7 +48,7 @@ def find_base_tree(
     for upstream in upstreams:
         try:
             found = find_release(
-                upstream.repository, series.project, series.version, series.revision
+                upstream.repository, series.project, series.version, series.revision, series.tag
             )
         except CannotEvaluate as error:
             errors.append(error)

@@ -27,9 +27,16 @@ class Release(NamedTuple):
 
 
 def find_release(
-    repository: Repository, project: str, version: str | None, revision: str | None
+    repository: Repository,
+    project: str,
+    version: str | None,
+    revision: str | None,
+    spelt: str | None = None,
 ) -> Release:
-    """A pinned revision is never replaced by a tag, which may be another commit."""
+    """A pinned revision is never replaced by a tag, which may be another commit.
+
+    `spelt` is the tag or version in the address of the source, which is what gets built.
+    """
     if revision:
         commit = repository.find(revision, ids_only=True) or repository.find(
             f"refs/tags/{revision}"
@@ -42,7 +49,9 @@ def find_release(
             )
         return Release(revision, Tree(repository, commit.tree), commit.id)
     listing = repository.git("for-each-ref", "--format=%(refname:strip=2)", "refs/tags")
-    tags = tags_for(version or "", project, listing.decode(errors="replace").split())
+    names = listing.decode(errors="replace").split()
+    tags = [spelt] if spelt and spelt in names else tags_for(spelt or "", project, names)
+    tags = tags or tags_for(version or "", project, names)
     found = {tag: commit for tag in tags if (commit := repository.find(f"refs/tags/{tag}"))}
     if len({commit.tree for commit in found.values()}) == 1:
         tag, commit = next(iter(found.items()))

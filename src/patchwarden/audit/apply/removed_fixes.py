@@ -36,7 +36,7 @@ def still_fixed(
         code = _only_code(parsed)
         if earlier := _without(code, tree, base.applier):
             tree = earlier  # the patch before it may have written the lines that it rewrote
-        elif _fits(code, tree, _exact(base.applier)):
+        elif _fits(code, tree, base.applier.exact()):
             continue
         else:
             cited = _citation(parsed.patch, upstreams)
@@ -67,16 +67,12 @@ def _without(parsed: Parsed, tree: Tree, applier: Applier) -> Tree | None:
     backward = dataclasses.replace(
         parsed, step=replace(parsed.step, reverse=not parsed.step.reverse)
     )
-    for each in (_exact(applier), applier):
+    for each in (applier.exact(), applier):
         if _fits(parsed, tree, each):
             return None
         if _fits(backward, tree, each):
             return each.link(tree, backward).after
     return None
-
-
-def _exact(applier: Applier) -> Applier:
-    return Applier(applier.folder, replace(applier.rules, max_fuzz=0))
 
 
 def _fits(parsed: Parsed, tree: Tree, applier: Applier) -> bool:

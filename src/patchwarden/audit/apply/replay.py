@@ -46,6 +46,14 @@ class Applier:
 
     folder: str
     rules: PatchRules
+    is_exact: bool = False
+
+    def exact(self) -> "Applier":
+        """The same, with no fuzz for any patch."""
+        return Applier(self.folder, self.rules, is_exact=True)
+
+    def _fuzz(self, step: ListedPatch) -> int:
+        return 0 if self.is_exact else (step.rules or self.rules).max_fuzz
 
     def replay(self, tree: Tree, series: Sequence[Parsed]) -> list[AppliedPatch]:
         links = []
@@ -76,7 +84,7 @@ class Applier:
                     tree,
                     message,
                     strip=parsed.step.strip,
-                    max_fuzz=self.rules.max_fuzz,
+                    max_fuzz=self._fuzz(parsed.step),
                     reverse=not parsed.step.reverse,
                     remove_empty=True,
                 ).tree
@@ -91,9 +99,9 @@ class Applier:
                 patch,
                 strip=step.strip,
                 directory=os.path.join(self.folder, step.directory).rstrip("/"),
-                max_fuzz=self.rules.max_fuzz,
+                max_fuzz=self._fuzz(step),
                 reverse=step.reverse,
-                remove_empty=self.rules.removes_empty_files,
+                remove_empty=(step.rules or self.rules).removes_empty_files,
             )
 
         try:
@@ -110,7 +118,7 @@ def parse_step(step: ListedPatch, rules: PatchRules) -> Parsed:
         return Parsed(step, None, step.problem)
     try:
         name = os.path.basename(step.path)
-        patch = parse_patch(step.data, name=name, decodes_mail=rules.decodes_mail)
+        patch = parse_patch(step.data, name=name, decodes_mail=(step.rules or rules).decodes_mail)
         return Parsed(step, patch, None)
     except PatchwardenError as error:
         return Parsed(step, None, unjudged(error.code, str(error)))

@@ -6,8 +6,6 @@ from collections.abc import Sequence
 from pathlib import Path
 from typing import NamedTuple
 
-from msgspec.structs import replace
-
 from patchwarden.audit.apply.replay import Applier, Parsed
 from patchwarden.audit.formats.audited_folder import walk
 from patchwarden.audit.plan import SourceOnDisk
@@ -82,7 +80,7 @@ def unapply(
             )
             return Unpacked(release, tree if whole and not source.earlier else None)
     # With fuzz, a patch can fit again where it is applied already, so exact fits are asked first.
-    for each in (Applier(applier.folder, replace(applier.rules, max_fuzz=0)), applier):
+    for each in (applier.exact(), applier):
         forward = sum(not (link.problem or link.failures) for link in each.replay(tree, series))
         if forward == len(series):
             break

@@ -5,13 +5,14 @@ from collections.abc import Sequence
 from dataclasses import dataclass
 from enum import IntEnum
 from pathlib import Path
-from typing import ClassVar, Protocol, TypeVar
+from typing import ClassVar, Protocol, Self, TypeVar
 
 from patchwarden.audit.apply.base_tree import BaseTree, find_base_tree
 from patchwarden.audit.apply.replay import AppliedPatch, Parsed
 from patchwarden.audit.formats.audited_folder import AuditedFolder
 from patchwarden.audit.plan import Plan, Series
 from patchwarden.claims.references import Upstream
+from patchwarden.errors import InputError
 
 T = TypeVar("T")
 
@@ -41,7 +42,18 @@ class FormatOptions:
     """`tool_output` are files that the format's own tool wrote, to be believed over its text."""
 
     tool_output: Sequence[Path] = ()
+    tool_option: str | None = None
+    """The option that gave them."""
     store: Store | None = None
+
+    @classmethod
+    def of(cls, store: Store | None, **outputs: Sequence[Path]) -> Self:
+        """`outputs` are by their option's name, of which one may be given."""
+        given = {f"--{name.replace('_', '-')}": files for name, files in outputs.items() if files}
+        if len(given) > 1:
+            raise InputError(f"{' and '.join(given)} are for different formats; give one")
+        option = next(iter(given), None)
+        return cls(tool_output=given.get(option or "", ()), tool_option=option, store=store)
 
 
 class PackageFormat(ABC):
@@ -51,7 +63,8 @@ class PackageFormat(ABC):
     """The audit's `kind`."""
     description: ClassVar[str]
     """What to name as PATH, for a message: "a Yocto layer"."""
-    reads_tool_output: ClassVar[bool] = False
+    tool_option: ClassVar[str | None] = None
+    """The option that gives it `tool_output`, if it reads any."""
     limitations: ClassVar[tuple[str, ...]] = ()
     """What reading this format cannot show. Every report says so."""
 

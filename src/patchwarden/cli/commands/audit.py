@@ -56,6 +56,13 @@ _BAR_WIDTH = 24
     help="The output of `bitbake -e RECIPE`, used in place of that recipe's text. Repeatable.",
 )
 @click.option(
+    "--rpmspec",
+    type=PATH,
+    multiple=True,
+    metavar="FILE",
+    help="The output of `rpmspec -P SPEC`, used in place of that spec's text. Repeatable.",
+)
+@click.option(
     "--release",
     metavar="TAG",
     help="The upstream tag or commit of a single recipe or series, if its version names none.",
@@ -76,6 +83,7 @@ def command(
     waivers: Path | None,
     tests: TestPolicy,
     bitbake_env: tuple[Path, ...],
+    rpmspec: tuple[Path, ...],
     release: str | None,
     html: Path | None,
     sarif: Path | None,
@@ -111,6 +119,7 @@ def command(
         waivers=waivers,
         tests=tests,
         bitbake_env=bitbake_env,
+        rpmspec=rpmspec,
         release=release,
         cache=None if no_cache or workers.broker else default_cache(),
         map_jobs=partial(map_jobs, "audit", workers=workers),

@@ -7,6 +7,7 @@ from patchwarden.errors import InputError, LimitExceeded, PatchwardenError
 from patchwarden.limits.patch import BYTES_A_STEP
 from patchwarden.source.objects import EXECUTABLE, FILE, LINK
 from patchwarden.source.patch.binary import apply_binary
+from patchwarden.source.patch.file_names import ALL_FOLDERS
 from patchwarden.source.patch.memory_tree import File, PatchedFolder
 from patchwarden.source.patch.place import Budget, Editor
 from patchwarden.source.patch.records import (
@@ -73,7 +74,7 @@ class _Run:
     def __init__(
         self, folder: PatchedFolder, strip: int, max_fuzz: int, reverse: bool, remove_empty: bool
     ) -> None:
-        if strip < 0 or max_fuzz < 0:
+        if strip < ALL_FOLDERS or max_fuzz < 0:
             raise InputError("the strip level and the fuzz must be 0 or more")
         self._folder = folder
         self._strip, self._max_fuzz = strip, max_fuzz

@@ -9,6 +9,9 @@ _QUOTED = rb'"((?:[^"\\]|\\[abfnrtv\\"]|\\[0-3][0-7]{2})*+)"'
 _QUOTED_NAME = re.compile(_QUOTED)
 _GIT_NAMES = re.compile(rb'\s*(?:%s|([^"\s]\S*+))\s+(?:%s|([^"\s]\S*+))\s*' % (_QUOTED, _QUOTED))
 _EPOCH = re.compile(rb"1970-01-01|1969-12-31|(?:Jan +0?1 .{0,24}1970|Dec 31 .{0,24}1969)\b")
+ALL_FOLDERS = -1
+"""The strip level of a `patch` that is given no `-p`."""
+
 _SLASHES = re.compile("/+")
 
 
@@ -58,6 +61,8 @@ def read_git_names(text: bytes) -> tuple[str, str] | None:
 
 def strip_name(name: str, strip: int) -> str | None:
     """`name` less its first `strip` parts, if it has more."""
+    if strip == ALL_FOLDERS:
+        return name.rpartition("/")[2] or None
     parts = _SLASHES.split(name, maxsplit=min(strip, len(name))) if strip else [name]
     return parts[-1] if len(parts) > strip and parts[-1] else None
 

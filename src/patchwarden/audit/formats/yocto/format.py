@@ -13,7 +13,7 @@ class Yocto(PackageFormat):
 
     name = "yocto"
     description = "a Yocto layer or a folder with a recipe (*.bb)"
-    reads_tool_output = True
+    tool_option = "--bitbake-env"
     limitations = (
         "Recipes were read as text: other layers, local.conf and the distribution can add or "
         "remove patches. Give `bitbake -e` output with --bitbake-env to be sure.",

@@ -9,9 +9,10 @@ from functools import cache, partial
 from msgspec.structs import replace
 
 from patchwarden.audit.formats.audited_folder import AuditedFolder, is_within
+from patchwarden.audit.formats.packages.declared import rows_without_patch
 from patchwarden.audit.formats.patch_file import BACKUP_SUFFIXES, is_diff
 from patchwarden.audit.formats.yocto.bitbake.recipe import Recipe, RecipeReader
-from patchwarden.audit.formats.yocto.cve_status import rows_without_patch
+from patchwarden.audit.formats.yocto.cve_status import CLAIM
 from patchwarden.audit.formats.yocto.patches import (
     SETTLE,
     Environment,
@@ -188,7 +189,7 @@ def _recipe_plan(folder: AuditedFolder, read: Listing) -> RecipePlan:
         planned,
         series=series,
         unpacks=bool(main) and applies_patches(recipe),
-        rows=tuple(rows_without_patch(folder, recipe.name, read.declared, read.steps)),
+        rows=tuple(rows_without_patch(folder, recipe.name, read.declared, read.steps, CLAIM)),
     )
 
 

@@ -7,6 +7,7 @@ from dataclasses import dataclass, field
 from msgspec.structs import replace
 
 from patchwarden.audit.formats.audited_folder import AuditedFolder
+from patchwarden.audit.formats.packages.declared import Declared, with_declared_cves
 from patchwarden.audit.formats.patch_file import content_of, read_step
 from patchwarden.audit.formats.yocto.bitbake.python_code import changes_patch_task
 from patchwarden.audit.formats.yocto.bitbake.recipe import Recipe
@@ -18,11 +19,7 @@ from patchwarden.audit.formats.yocto.bitbake.sources import (
 )
 from patchwarden.audit.formats.yocto.bitbake.statements import NO_PATCHING
 from patchwarden.audit.formats.yocto.bitbake.variables import Bound, View
-from patchwarden.audit.formats.yocto.cve_status import (
-    Declared,
-    declared_patched,
-    with_declared_cves,
-)
+from patchwarden.audit.formats.yocto.cve_status import declared_patched
 from patchwarden.audit.formats.yocto.tasks import with_tasks_doubted
 from patchwarden.audit.plan import ListedPatch, uncertain, unjudged
 from patchwarden.claims.headers import claimed_cves, cve_ids

@@ -1,0 +1,183 @@
+"""An OpenWrt tree, a feed, or one package's folder."""
+
+import os
+import re
+from collections.abc import Iterator
+
+from patchwarden.audit.formats.audited_folder import AuditedFolder
+from patchwarden.audit.formats.interface import Fit
+from patchwarden.audit.formats.packages.addresses import release_in
+from patchwarden.audit.formats.packages.format import (
+    Package,
+    PackageTree,
+    doubted,
+    files_under,
+    read_patch,
+)
+from patchwarden.audit.formats.packages.make_rules import SOURCE, TOOLS, with_rules_doubted
+from patchwarden.audit.formats.patch_file import content_of
+from patchwarden.audit.formats.scripts.makefile import Makefile
+from patchwarden.audit.formats.scripts.words import GUESS, is_known, plain
+from patchwarden.audit.plan import ListedPatch, Series, never_applied
+
+_PATCHING = "apply_the_patches"
+"""Stands for the command that applies the package's folder of patches."""
+
+_VARIABLES = TOOLS | {
+    "CURDIR": ".",
+    "QUILT": "",
+    "PatchDir": "patch -d $(1) $(2)",
+    "HostPatchDir": "patch -d $(1) $(2)",
+    "PKG_UNPACK": f"tar -x -C {SOURCE}",
+    **dict.fromkeys(("INSTALL_BIN", "INSTALL_DATA", "INSTALL_CONF"), "install"),
+    "INSTALL_DIR": "install -d",
+    **{f"{kind}/Patch/Default": _PATCHING for kind in ("Build", "Host")},
+    **{f"{kind}/Patch": f"$({kind}/Patch/Default)" for kind in ("Build", "Host")},
+    **{f"{kind}/Prepare": f"$({kind}/Prepare/Default)" for kind in ("Build", "Host")},
+    **{f"{kind}/Prepare/Default": f"$(PKG_UNPACK)\n$({kind}/Patch)" for kind in ("Build", "Host")},
+}
+_OF_OPENWRT = re.compile(
+    rb"\$\(INCLUDE_DIR\)/(?:package|host-build)\.mk|\$\(call BuildPackage\b|/luci\.mk"
+)
+_RULE = re.compile(r"(?:Build|Host)/(?:Configure|Compile|Install\w*+)|(?:Py3)?Package/.*/install")
+_HOME_PAGE = re.compile(r"^\s*+URL\s*+:?=\s*+(\S++)", re.M)
+
+
+class OpenWrt(PackageTree):
+    """A package is a `Makefile`. It applies every file of `patches/`, sorted by name."""
+
+    name = "openwrt"
+    description = "an OpenWrt feed or package"
+    limitations = (
+        "Makefiles were read as text: OpenWrt's own includes and the build's configuration can "
+        "change what is applied. The kernel's patches under target/ are not judged.",
+    )
+    claim = ""
+    unlisted = (
+        "OpenWrt applies only the files that lie directly in a package's PATCH_DIR, or that a "
+        "`series` there lists; move or list it"
+    )
+
+    @classmethod
+    def fit(cls, folder: AuditedFolder) -> Fit:
+        if _is_package(folder, f"{folder.root}/Makefile"):
+            return Fit.CERTAIN
+        return Fit.POSSIBLE if any(cls.definitions(folder)) else Fit.NONE
+
+    @classmethod
+    def definitions(cls, folder: AuditedFolder) -> Iterator[str]:
+        return (p for p in folder.files if p.endswith("/Makefile") and _is_package(folder, p))
+
+    def read(self, folder: AuditedFolder, path: str) -> Package:
+        home = os.path.dirname(path)
+
+        def included(name: str) -> str | None:
+            is_own = is_known(name) and not os.path.isabs(name)
+            return folder.text(os.path.normpath(f"{home}/{name}")) if is_own else None
+
+        make = Makefile(_VARIABLES, included)
+        make.read(folder.text(path))
+        make.variables |= {name: [SOURCE] for name in ("PKG_BUILD_DIR", "HOST_BUILD_DIR")}
+        name = plain(make.get("PKG_NAME"))
+        package = Package(name if name and is_known(name) else os.path.basename(home))
+        calls = "\n".join(make.statements)
+        kinds = ["Host"] if "HostBuild" in calls else []
+        kinds = ["Build", *kinds] if not kinds or "Package" in calls else kinds
+        for kind in kinds:
+            steps = _steps(folder, home, make, kind, package)
+            if not any(series.steps == tuple(steps) for series in package.series):
+                package.series.append(_series(folder, path, make, package, steps))
+        return package
+
+
+def _is_package(folder: AuditedFolder, path: str) -> bool:
+    return bool(_OF_OPENWRT.search(content_of(folder, path) or b""))
+
+
+def _steps(
+    folder: AuditedFolder, home: str, make: Makefile, kind: str, package: Package
+) -> list[ListedPatch]:
+    """The patches of the build for the target or for the host. The package learns what is left."""
+    place = (kind == "Host" and make.get("HOST_PATCH_DIR")) or make.get("PATCH_DIR") or "patches"
+    paths = _patches_in(folder, os.path.normpath(f"{home}/{plain(place)}"))
+    prepare = "\n".join(make.choices(f"{kind}/Prepare"))
+    before, patches, after = prepare.partition(_PATCHING)
+    doubt = None
+    if GUESS in place or not is_known(place):
+        package.blind = doubt = "PATCH_DIR depends on the build's configuration"
+    if re.search(r"\bpatch\s", prepare) or (not patches and re.search(r"(?m)^\s*+\$\{", prepare)):
+        package.blind = f"its {kind}/Prepare may apply patches in its own way"
+    if not patches:
+        why = never_applied(
+            f"its {kind}/Prepare applies no patch; call {kind}/Prepare/Default there"
+        )
+        package.left_out |= dict.fromkeys(paths, why)
+        return []
+    is_conditional = len(re.findall(r"(?m)^\s*+if", before)) > len(
+        re.findall(r"\b(?:endif|fi)\b", before)
+    )
+    if (
+        is_conditional
+        or GUESS in before + make.get(f"{kind}/Prepare")[-1:]
+        or re.search(r"(?:&&|\|\|)\s*+tar -x", before)
+    ):
+        doubt = f"its {kind}/Prepare applies the patches in some builds only"
+    own = files_under(folder, f"{home}/src")
+    copied = "".join(
+        f"\ncp {each} {SOURCE}/{each[len(home) + 5 :]}" for each in own if " " not in each
+    )
+    rules = {
+        name: "\n".join(make.choices(name))
+        for name in list(make.variables)
+        if _RULE.fullmatch(name)
+    }
+    hooks = (name for name in list(make.variables) if name.startswith("Hooks/"))
+    rules |= {each: make.get(each) for name in hooks for each in plain(make.get(name)).split()}
+    return with_rules_doubted(
+        doubted((read_patch(folder, each) for each in paths), doubt),
+        folder,
+        files_under(folder, home),
+        before={f"{kind}/Prepare": before + copied},
+        after={f"{kind}/Prepare": after, **rules},
+    )
+
+
+def _patches_in(folder: AuditedFolder, place: str) -> list[str]:
+    """As `PatchDir` and `patch-kernel.sh` take them."""
+    if listing := folder.text(f"{place}/series"):
+        return [os.path.normpath(f"{place}/{name}") for name in re.sub("#.*", "", listing).split()]
+    inside = (path for path in files_under(folder, place) if os.path.dirname(path) == place)
+    return [path for path in inside if not os.path.basename(path).startswith((".", "series"))]
+
+
+def _series(
+    folder: AuditedFolder, path: str, make: Makefile, package: Package, steps: list[ListedPatch]
+) -> Series:
+    def get(name: str) -> str:
+        return plain(make.get(name))
+
+    site = next(iter(get("PKG_SOURCE_URL").split()), "")
+    is_git = get("PKG_SOURCE_PROTO") == "git"
+    file = get("PKG_SOURCE_URL_FILE") or get("PKG_SOURCE")
+    url = site if is_git else f"{site.rstrip('/')}/{file}"
+    tag, revision = (None, get("PKG_SOURCE_VERSION") or None) if is_git else release_in(url)
+    suffix = "/host" if package.series else ""
+    return Series(
+        format=OpenWrt.name,
+        recipe=package.name + suffix,
+        project=get("PYPI_NAME") or re.sub(r"^(?:python3?|perl|lua|php\d?)-", "", package.name),
+        file=path + suffix,
+        steps=tuple(steps),
+        version=get("PKG_VERSION") or None,
+        tag=tag,
+        revision=revision,
+        url=url if "://" in site and is_known(url) else None,
+        other_urls=tuple(
+            dict.fromkeys(
+                filter(
+                    is_known,
+                    (plain(make.expand(each)) for each in _HOME_PAGE.findall(folder.text(path))),
+                )
+            )
+        ),
+    )

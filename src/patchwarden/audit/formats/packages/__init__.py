@@ -1,0 +1,1 @@
+"""What the formats share that keep each package in a folder: RPM, Alpine, Buildroot, OpenWrt."""

@@ -1,0 +1,125 @@
+"""The series that a package's shell script applies, and what else the script does to the source."""
+
+import os
+from collections.abc import Callable, Iterable, Sequence
+from dataclasses import dataclass
+
+from msgspec.structs import replace
+
+from patchwarden.audit.formats.audited_folder import is_within
+from patchwarden.audit.formats.scripts.edits import paths_changed_by, with_edits_doubted
+from patchwarden.audit.formats.scripts.patch_commands import Application, application_of
+from patchwarden.audit.formats.scripts.shell import OwnFile, edits_of_shell
+from patchwarden.audit.formats.scripts.trace import Command, Trace
+from patchwarden.audit.plan import ListedPatch, PatchRules, uncertain, unjudged
+
+_UNPACKS = frozenset("tar bsdtar unzip cpio rpmuncompress git".split())
+
+
+@dataclass
+class Prepared:
+    """`source` is the top of the source, as the script calls it.
+
+    `patch_at` gives the package's patch at a path of the script, if there is one.
+    """
+
+    trace: Trace
+    source: str
+    rules: PatchRules
+    patch_at: Callable[[str], ListedPatch | None]
+    rest: str = ""
+    """More of the script, which was not traced."""
+
+    def __post_init__(self) -> None:
+        self.steps: list[ListedPatch] = []
+        self.blind: str | None = None
+        """Why it may apply patches that were not seen."""
+        self._accounted: set[tuple[int, int]] = set()
+        unread = set()
+        for command in self.trace.commands:
+            if self._follow(command):
+                self._accounted.add(command.span)
+            else:
+                unread.add(command.span)
+                if _may_patch(command):
+                    self.blind = f"it runs `{' '.join(command.words)[:80]}`, which was not followed"
+        self._accounted -= unread
+
+    def with_edits_doubted(
+        self, steps: Sequence[ListedPatch], name: str, start: str, own_file: OwnFile
+    ) -> list[ListedPatch]:
+        """Ask for review where the rest of the script may write a fix."""
+        if not any(step.is_cve_patch for step in steps):
+            return list(steps)
+        script = bytearray(self.trace.script)
+        for first, end in self._accounted:
+            script[first:end] = b":".ljust(end - first)
+        text = os.fsdecode(bytes(script)) + self.rest
+        edits = edits_of_shell(text, name, start=start, source=self.source, own_file=own_file)
+        return with_edits_doubted(steps, edits, self.source)
+
+    def _follow(self, command: Command) -> bool:
+        """Whether the series accounts for all that the command does."""
+        if not (how := application_of(command)):
+            return not self.steps and not _may_patch(command) and self._makes_source(command)
+        patches = list(filter(None, map(self.patch_at, how.files)))
+        if len(patches) < len(how.files):
+            return False
+        for patch in patches:
+            self._add(self._step(patch, how, command.doubt))
+        return True
+
+    def _makes_source(self, command: Command) -> bool:
+        paths = (os.path.normpath(os.path.join(command.folder, each)) for each in command.words)
+        return command.name in _UNPACKS or (command.name == "rm" and self.source in paths)
+
+    def _step(self, patch: ListedPatch, how: Application, doubt: str | None) -> ListedPatch:
+        directory, strip = os.path.relpath(how.folder, self.source), how.strip
+        if directory == ".." and strip >= 0:
+            directory, strip = ".", strip + 1
+            is_inside = starts_with_folder(patch, how.strip, [os.path.basename(self.source)])
+        else:
+            is_inside = is_within(how.folder, self.source) and "${" not in directory
+        if not is_inside:
+            message = (
+                "it is applied outside the package's main source; judge it with `check --patch`"
+            )
+            return replace(
+                patch, problem=patch.problem or unjudged("patch_outside_source", message)
+            )
+        if how.by_git and directory != ".":
+            doubt = doubt or "git skips files without a word when it is run below the top"
+        return replace(
+            patch,
+            strip=strip,
+            directory="" if directory == "." else directory,
+            reverse=how.reverse,
+            rules=None if how.rules == self.rules else how.rules,
+            doubt=patch.doubt or (uncertain(f"it may not be applied: {doubt}") if doubt else None),
+        )
+
+    def _add(self, step: ListedPatch) -> None:
+        """Branches that exclude each other may each apply one file, which counts once."""
+        at = next(
+            (at for at in reversed(range(len(self.steps))) if self.steps[at].path == step.path),
+            None,
+        )
+        if at is None:
+            self.steps.append(step)
+        elif self.steps[at].reverse != step.reverse:
+            self.steps.append(replace(step, cves=(), is_cve_patch=False) if step.reverse else step)
+        elif not (step.doubt and self.steps[at].doubt):
+            self.steps.append(step)
+
+
+def starts_with_folder(patch: ListedPatch, strip: int, names: Iterable[str]) -> bool:
+    """Whether all of a patch's files are in a folder with one of these names."""
+    tops = {path.partition("/")[0] for path in paths_changed_by(patch.data or b"", strip)}
+    return bool(tops) and {top.removesuffix(".orig") for top in tops} <= set(names)
+
+
+def _may_patch(command: Command) -> bool:
+    words = {os.path.basename(each) for each in command.words}
+    if command.name in ("xargs", "find", "env", "command", "patch", "quilt"):
+        return bool({"patch", "quilt"} & words) or {"git", "am"} <= words
+    return command.name == "git" and bool({"am", "apply"} & words)

@@ -1,0 +1,1 @@
+"""RPM spec files, read as text."""
