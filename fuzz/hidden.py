@@ -72,7 +72,7 @@ def channel(data):
 
 def outputs(data):
     with contextlib.suppress(InputError, CannotEvaluate):
-        judge(read_outputs(strict_json.loads(data, what="outputs"), ORDER, "d"))
+        judge(read_outputs(strict_json.loads(data, what="outputs"), ORDER, "d")[0])
 
 
 def judge(answers):

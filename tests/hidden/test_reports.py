@@ -85,7 +85,7 @@ def test_every_binding_must_match_and_a_refusal_spends_nothing(signed, present, 
     assert present(max_age=0) == "expired"
     assert present(resigned(signed, source_digest="sha256:0")) == "source_digest_mismatch"
     assert present(resigned(signed, protocol="other")) == "protocol_mismatch"
-    assert present(resigned(signed, schema_version=2)) == "newer_format"
+    assert present(resigned(signed, schema_version=3)) == "newer_format"
     assert present(resigned(signed, cases=[])) == "suite_failed"
     assert present(resigned(signed, signed_at="2999-01-01T00:00:00Z"), max_age=9) == "expired"
     assert present(signed.report[:-9]) == "malformed_report"

@@ -18,6 +18,7 @@ from patchwarden.limits.evidence import COMMAND_SECONDS
 
 if TYPE_CHECKING:
     from patchwarden.evidence import BuildPlan
+    from patchwarden.hidden import BuildStep
     from patchwarden.sandbox.workspace.layout import Confinement, Mount
 
 Callback = Callable[..., Any]
@@ -81,6 +82,16 @@ _BUILD: list[Decorator] = [
     click.option("--build-network", is_flag=True, help="Give the build and tests the network."),
 ]
 
+_BUILD_STEP: list[Decorator] = [
+    click.option(
+        "--build-cmd",
+        metavar="COMMAND",
+        help="Shell command that builds the tree; the hidden cases run on its output.",
+    ),
+    *_sandbox_options("build", "the build"),
+    click.option("--build-network", is_flag=True, help="Give the build the network."),
+]
+
 _AGENT: list[Decorator] = [
     *_sandbox_options("agent", "the agent"),
     click.option(
@@ -108,6 +119,11 @@ require_option = click.option(
 def build_options(callback: Callback) -> Callback:
     """Passes `build_plan: BuildPlan | None`."""
     return _group(callback, "build_plan", _BUILD, _build_plan)
+
+
+def build_step_options(callback: Callback) -> Callback:
+    """Passes `build_step: BuildStep | None`, for a command that runs only hidden cases."""
+    return _group(callback, "build_step", _BUILD_STEP, _build_step)
 
 
 def agent_options(callback: Callback) -> Callback:
@@ -145,6 +161,17 @@ def _build_plan(take: Callback) -> "BuildPlan | None":
         allow_missing_tests=allow_missing,
         confinement=_confinement("build", granted.pop),
     )
+
+
+def _build_step(take: Callback) -> "BuildStep | None":
+    command, granted = take("build_cmd"), _granted("build", take)
+    if command is None:
+        if granted.pop("build_timeout") != COMMAND_SECONDS or any(granted.values()):
+            raise InputError("the other --build-* options need --build-cmd; give it, or drop them")
+        return None
+    from patchwarden.hidden import BuildStep
+
+    return BuildStep(command, _confinement("build", granted.pop))
 
 
 def _agent_confinement(take: Callback) -> "Confinement":

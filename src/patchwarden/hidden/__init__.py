@@ -1,5 +1,6 @@
 """Hidden function verification: private cases, run in a sandbox, with a signed result."""
 
+from patchwarden.hidden.build_step import BuildResult, BuildStep
 from patchwarden.hidden.candidate_files import Candidate
 from patchwarden.hidden.comparison import CaseResult, Evaluation
 from patchwarden.hidden.driver_protocol import Reason
@@ -15,6 +16,8 @@ from patchwarden.hidden.suite_file import load_suite, suite_digest
 from patchwarden.hidden.verifier import Pending, Verifier
 
 __all__ = [
+    "BuildResult",
+    "BuildStep",
     "Candidate",
     "CaseResult",
     "Evaluation",

@@ -1,4 +1,4 @@
-"""The candidate's repository and its snapshot."""
+"""The candidate's repository and its folders."""
 
 import contextlib
 import threading
@@ -6,10 +6,8 @@ from collections.abc import Callable, Iterator
 from pathlib import Path
 from typing import NamedTuple
 
-from patchwarden import sandbox
 from patchwarden.errors import CannotEvaluate
 from patchwarden.source.repository import Repository
-from patchwarden.source.snapshot import write_snapshot
 from patchwarden.source.tree import Tree
 
 
@@ -35,13 +33,6 @@ def resolved(source: Path | Repository | Candidate, revision: str) -> Iterator[C
 def opened(repo: Path | str | Repository) -> contextlib.AbstractContextManager[Repository]:
     """A repository that the caller opened stays open."""
     return contextlib.nullcontext(repo) if isinstance(repo, Repository) else Repository(repo)
-
-
-@contextlib.contextmanager
-def snapshot(tree: Tree) -> Iterator[tuple[Path, str]]:
-    """A folder with the tree's files that a sandbox can mount, and their source digest."""
-    with sandbox.private_folder() as folder:
-        yield folder / "source", write_snapshot(tree, folder / "source")
 
 
 def repository_folders(repository: Repository) -> list[Path]:

@@ -1,7 +1,8 @@
 """Judges a sandbox's answers against a suite, on the host. Pure.
 
 The answers are untrusted text. An evaluation passes only if every case passed and nothing cut a
-sandbox short. It holds no input, no expected value and no text of the candidate's.
+sandbox short. It holds no input, no expected value and no text of the candidate's but a failed
+build's log.
 """
 
 import json
@@ -12,6 +13,7 @@ import msgspec
 from patchwarden import strict_json
 from patchwarden.errors import InputError
 from patchwarden.hidden import typed_values, values
+from patchwarden.hidden.build_step import BuildResult
 from patchwarden.hidden.driver_protocol import NOT_IMPORTED, Answer, Reason
 from patchwarden.hidden.execution import Answers
 from patchwarden.hidden.suite import Call, Case, Suite
@@ -35,6 +37,7 @@ class Evaluation:
     cases: tuple[CaseResult, ...]
     source_digest: str
     enforcement: Enforcement
+    build: BuildResult | None = None
 
     @property
     def passed(self) -> bool:
@@ -50,7 +53,13 @@ class Evaluation:
         return not any(case.outcome in NOT_IMPORTED for case in self.cases)
 
 
-def compare(suite: Suite, answers: Answers, source_digest: str) -> Evaluation:
+def compare(
+    suite: Suite, answers: Answers, source_digest: str, build: BuildResult | None = None
+) -> Evaluation:
+    """The verdict. After a failed build, whatever the answers say, no case has run."""
+    if build and build.digest is None:
+        not_run = tuple(CaseResult(case.id, False, Reason.NOT_RUN) for case in suite.cases)
+        return Evaluation(Reason.BUILD_FAILED, not_run, source_digest, answers.enforcement, build)
     room = suite.limits.max_output_bytes
     results = []
     for case, answer in zip(suite.cases, answers.each, strict=True):
@@ -62,7 +71,7 @@ def compare(suite: Suite, answers: Answers, source_digest: str) -> Evaluation:
         results.append(CaseResult(case.id, outcome == Reason.PASSED, outcome))
     first_failure = next((each.outcome for each in results if not each.passed), Reason.PASSED)
     reason = _failure(answers.stopped_by) if answers.stopped_by else first_failure
-    return Evaluation(reason, tuple(results), source_digest, answers.enforcement)
+    return Evaluation(reason, tuple(results), source_digest, answers.enforcement, build)
 
 
 def parse_output(call: Call, text: str) -> object:

@@ -44,6 +44,7 @@ class Reason(StrEnum):
     PROCESS_LIMIT = "process_limit"
     OUTPUT_LIMIT = "output_limit"
     NOT_RUN = "not_run"
+    BUILD_FAILED = "build_failed"
 
 
 NOT_IMPORTED = (Reason.MISSING_MODULE, Reason.IMPORT_FAILED, Reason.MISSING_EXPORT)

@@ -10,6 +10,7 @@ from pathlib import Path
 import msgspec
 
 from patchwarden.errors import CannotEvaluate
+from patchwarden.hidden.build_step import Runnable
 from patchwarden.hidden.driver_job import ADAPTERS, driver_job
 from patchwarden.hidden.driver_protocol import Answer, DriverTranscript, Reason, encode_request
 from patchwarden.hidden.suite import Call, SuiteLimits, language_of
@@ -57,6 +58,13 @@ class SuiteRunner(msgspec.Struct, frozen=True):
                 "install Node and npm, run `patchwarden image build`, and pin the new digest",
                 code="language_missing",
             )
+
+    def run_built(self, ready: Runnable, calls: Sequence[Call]) -> Answers:
+        """As `run`; if the build failed, nothing is called."""
+        if ready.folder is not None:
+            return self.run(ready.folder, calls)
+        not_run = (Answer(fault=Reason.NOT_RUN),) * len(calls)
+        return Answers(not_run, Reason.BUILD_FAILED, self.provider.check())
 
     def run(self, source: Path, calls: Sequence[Call]) -> Answers:
         """The suite's time and output limits are shared by all the sandboxes that it needs."""

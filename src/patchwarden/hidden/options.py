@@ -9,6 +9,7 @@ from pathlib import Path
 from patchwarden import strict_json
 from patchwarden.attest import require_private
 from patchwarden.errors import InputError
+from patchwarden.hidden.build_step import BuildStep
 from patchwarden.limits.hidden import CONFIG_BYTES
 
 FILE_OPTIONS = ("hidden-suite", "hidden-public-key", "hidden-private-key", "hidden-nonce-store")
@@ -38,6 +39,8 @@ class OperatorOptions:
     """The file that the options came from, which is held to the same rules."""
     provider: str = "bwrap"
     unsafe_rlimits_only: bool = False
+    build: BuildStep | None = None
+    """If given, the cases run on what it makes of each candidate."""
 
     def private_files(self) -> dict[str, Path]:
         files = {

@@ -6,22 +6,34 @@ An order holds no case id, expected value, nonce or key. What comes back is untr
 import json
 import secrets
 from collections.abc import Iterable
-from typing import Any
+from typing import Annotated, Any
 
 import msgspec
 
 from patchwarden import sandbox, strict_json
 from patchwarden.errors import CannotEvaluate, InputError, LimitExceeded
 from patchwarden.hidden.adapters import checked_adapters
+from patchwarden.hidden.build_step import BuildResult, BuildStep, runnable
 from patchwarden.hidden.execution import Answers, SuiteRunner
 from patchwarden.hidden.options import HiddenOptions
 from patchwarden.hidden.suite import PATCHWARDEN, RANGES, Call, Suite, SuiteLimits
-from patchwarden.limits.hidden import ORDER_BYTES
+from patchwarden.limits.hidden import BUILD_LOG_CHARACTERS, ORDER_BYTES
+from patchwarden.sandbox.workspace.layout import Confinement
 from patchwarden.source.objects import encode_name
-from patchwarden.source.snapshot import SourceFile, write_files
+from patchwarden.source.snapshot import SourceFile
 
 _VERSION = 1
 _MECHANISMS = ("cgroup-v1", "cgroup-v2", "rlimits")
+
+
+class _Build(msgspec.Struct, frozen=True, kw_only=True, forbid_unknown_fields=True):
+    """A build step, less its mounts: an order may not choose which files a worker shows."""
+
+    command: str
+    seconds: Annotated[float, msgspec.Meta(gt=0)]
+    memory_mb: Annotated[int, msgspec.Meta(gt=0)] | None
+    environment: dict[str, str]
+    network: bool
 
 
 class _Order(
@@ -37,12 +49,17 @@ class _Order(
     files: list[tuple[bytes, str, bytes]]
     """Path, mode and content; a path need not be UTF-8."""
     adapters: dict[str, str] = {}
+    build: _Build | None = None
 
 
-class _Outputs(msgspec.Struct, frozen=True, kw_only=True, forbid_unknown_fields=True):
+class _Outputs(
+    msgspec.Struct, frozen=True, kw_only=True, forbid_unknown_fields=True, omit_defaults=True
+):
     order_id: str
     source_digest: str
     answers: Answers
+    built_digest: Annotated[str, msgspec.Meta(pattern=r"^sha256:[0-9a-f]{64}\Z")] | None = None
+    build_log: Annotated[str, msgspec.Meta(max_length=BUILD_LOG_CHARACTERS)] = ""
 
 
 def gather_files(files: Iterable[SourceFile]) -> list[SourceFile]:
@@ -70,6 +87,7 @@ def make_order(suite: Suite, options: HiddenOptions, files: list[SourceFile]) ->
             calls=suite.calls,
             files=[(encode_name(file.path), file.mode, file.data) for file in files],
             adapters=suite.adapters,
+            build=_portable(options.build) if options.build else None,
         )
     )
 
@@ -88,14 +106,22 @@ def execute_order(order: dict[str, Any]) -> dict[str, Any]:
         SourceFile(path.decode(errors="surrogateescape"), mode, data)
         for path, mode, data in parsed.files
     )
-    with sandbox.private_folder() as folder:
-        digest = write_files(files, folder / "source")
-        answers = runner.run(folder / "source", parsed.calls)
-    return _plain(_Outputs(order_id=parsed.order_id, source_digest=digest, answers=answers))
+    runner.require_languages(parsed.calls)
+    with runnable(files, _step(parsed.build) if parsed.build else None) as ready:
+        outputs = _Outputs(
+            order_id=parsed.order_id,
+            source_digest=ready.source_digest,
+            answers=runner.run_built(ready, parsed.calls),
+            built_digest=ready.build.digest if ready.build else None,
+            build_log=ready.build.log[:BUILD_LOG_CHARACTERS] if ready.build else "",
+        )
+    return _plain(outputs)
 
 
-def read_outputs(outputs: object, order: dict[str, Any], source_digest: str) -> Answers:
-    """A worker's answers, if they are well formed and for this order. No error quotes them."""
+def read_outputs(
+    outputs: object, order: dict[str, Any], source_digest: str
+) -> tuple[Answers, BuildResult | None]:
+    """A worker's answers and build, if well formed and for this order. No error quotes them."""
     try:
         parsed = msgspec.convert(outputs, _Outputs)
     except (msgspec.ValidationError, UnicodeError):
@@ -104,14 +130,44 @@ def read_outputs(outputs: object, order: dict[str, Any], source_digest: str) -> 
         raise _bad_outputs("are for another order")
     if len(parsed.answers.each) != len(order["calls"]):
         raise _bad_outputs("do not have one answer for each case")
+    build = None
+    if ordered := order.get("build"):
+        build = BuildResult(
+            command=ordered["command"],
+            network=ordered["network"],
+            digest=parsed.built_digest,
+            log=parsed.build_log,
+        )
     enforcement = parsed.answers.enforcement
+    unasked = ("gateway",) if build and not build.digest else ()  # OpenShell then ran nothing
     if (
         enforcement.provider != order["provider"]
-        or enforcement.mechanism not in _MECHANISMS
+        or enforcement.mechanism not in (*_MECHANISMS, *unasked)
         or (enforcement.unsafe and not order["unsafe_rlimits_only"])
     ):
         raise _bad_outputs("were not made under the limits that were ordered")
-    return parsed.answers
+    return parsed.answers, build
+
+
+def _portable(step: BuildStep) -> _Build:
+    granted = step.confinement
+    if granted.mounts or granted.host_ports:
+        raise InputError(
+            "--build-mount cannot go to a worker; install the toolchain under its /usr, "
+            "or run the jobs on this machine"
+        )
+    return _Build(
+        command=step.command,
+        seconds=granted.seconds,
+        memory_mb=granted.memory_mb,
+        environment=dict(granted.environment),
+        network=granted.network,
+    )
+
+
+def _step(build: _Build) -> BuildStep:
+    granted = msgspec.structs.asdict(build)
+    return BuildStep(granted.pop("command"), Confinement(**granted))
 
 
 def _require_bounded(order: _Order) -> None:

@@ -1,5 +1,6 @@
 """Verifying a report that somebody presents. Its nonce is spent last, once all else holds."""
 
+import shlex
 from datetime import UTC, datetime
 from pathlib import Path
 
@@ -36,6 +37,7 @@ class Expectation(msgspec.Struct, frozen=True, kw_only=True):
     nonce: str | None
     max_age: float | None
     unsafe_rlimits_only: bool
+    build_command: str | None = None
 
 
 def verify_report(
@@ -52,10 +54,12 @@ def verify_report(
     nonce: str | None = None,
     max_age: float | None = None,
     unsafe_rlimits_only: bool = False,
+    build_command: str | None = None,
 ) -> Predicate:
     """What a report of a passed suite says, the first time that it is presented.
 
-    Otherwise a VerificationError. `max_age` is in seconds.
+    Otherwise a VerificationError. `max_age` is in seconds. `build_command` must be the run's own,
+    or None if it had no build.
     """
     suite_sha256, image_digest = rules.suite_sha256(suite_sha256), rules.image_digest(image_digest)
     if max_age is not None and not max_age >= 0:
@@ -78,6 +82,7 @@ def verify_report(
             nonce=nonce,
             max_age=max_age,
             unsafe_rlimits_only=unsafe_rlimits_only,
+            build_command=build_command,
         )
     predicate = check_statement(statement, expectation, datetime.now(UTC))
     if not nonces.spend(predicate.nonce):
@@ -92,6 +97,7 @@ def check_statement(statement: Statement, expected: Expectation, now: datetime) 
     """The predicate of a signed statement, if it meets every expectation. Pure."""
     predicate = _predicate(statement)
     _check_bindings(predicate, expected)
+    _check_build(predicate.build_command, expected.build_command)
     if statement.subject != (subject_of(expected.commit, expected.source_digest),):
         raise VerificationError("the report's subject is not this commit", code="subject_mismatch")
     _check_passed(predicate)
@@ -135,6 +141,19 @@ def _check_bindings(predicate: Predicate, expected: Expectation) -> None:
                 f"the report's {name} is {signed}, not {wanted}; it is for another run",
                 code=f"{name}_mismatch",
             )
+
+
+def _check_build(signed: str | None, wanted: str | None) -> None:
+    if signed != wanted:
+        made, asked = (
+            "no --build-cmd" if each is None else f"--build-cmd {shlex.quote(each)}"
+            for each in (signed, wanted)
+        )
+        raise VerificationError(
+            f"the report was made with {made}, and you gave {asked}; ask for a new run, "
+            "or give the same here if you approve of it",
+            code="build_command_mismatch",
+        )
 
 
 def _check_passed(predicate: Predicate) -> None:

@@ -14,7 +14,8 @@ from patchwarden.files import write_atomic
 from patchwarden.hidden import options as rules
 from patchwarden.hidden import values
 from patchwarden.hidden.adapters import require_apart, with_files_read
-from patchwarden.hidden.candidate_files import opened, repository_folders, snapshot
+from patchwarden.hidden.build_step import BuildStep, runnable
+from patchwarden.hidden.candidate_files import opened, repository_folders
 from patchwarden.hidden.comparison import compare, parse_output
 from patchwarden.hidden.driver_protocol import NOT_IMPORTED, Answer, Reason
 from patchwarden.hidden.execution import Answers, SuiteRunner
@@ -29,6 +30,7 @@ from patchwarden.hidden.suite import (
 from patchwarden.hidden.suite_file import read_document
 from patchwarden.hidden.validation import freeze
 from patchwarden.source.repository import Repository
+from patchwarden.source.snapshot import source_files
 from patchwarden.source.tree import Tree
 
 
@@ -61,6 +63,7 @@ def record_suite(
     image_digest: str | None = None,
     provider: str = "bwrap",
     unsafe_rlimits_only: bool = False,
+    build: BuildStep | None = None,
 ) -> Recording:
     """Rewrite the suite with what `commit` answers, if a second run gives the same.
 
@@ -77,7 +80,17 @@ def record_suite(
         trusted = repository.resolve(commit)
         chosen = sandbox.get_provider(provider, unsafe_rlimits_only=unsafe_rlimits_only)
         runner = SuiteRunner(chosen, _image(image_digest), draft.limits, draft.adapters)
-        with snapshot(Tree(repository, trusted.tree)) as (source, digest):
+        step = build and build.concealing((real, *adapter_files), folders)
+        with runnable(source_files(Tree(repository, trusted.tree)), step) as (
+            source,
+            digest,
+            built,
+        ):
+            if source is None:
+                log = built.log if built else ""
+                raise RecordingFailed(
+                    f"the trusted code does not build. The suite is unchanged\n{log}"
+                )
             answers = msgspec.structs.replace(runner, messages=True).run(source, draft.calls)
             _require_loaded(draft, answers, runner, source)
             _fill(document, draft, answers)

@@ -8,13 +8,15 @@ import msgspec
 
 from patchwarden.attest import SigningKey, Subject, sign_statement
 from patchwarden.errors import InputError, PatchwardenError
+from patchwarden.hidden.build_step import BuildResult
 from patchwarden.hidden.comparison import CaseResult, Evaluation
 from patchwarden.hidden.suite import Suite, SuiteLimits
 from patchwarden.limits.hidden import LABEL_CHARACTERS
 from patchwarden.verdict import Exit
 
 PREDICATE_TYPE = "urn:patchwarden:hidden-functions"
-SCHEMA_VERSION = 1
+SCHEMA_VERSION = 2
+"""A report with no build is still written as version 1, which every release can verify."""
 
 
 class Identity(msgspec.Struct, frozen=True, kw_only=True):
@@ -34,7 +36,7 @@ class EnforcedBy(msgspec.Struct, frozen=True, kw_only=True):
     """The machine that ran the candidate, if it was not the signer."""
 
 
-class Predicate(Identity, frozen=True, kw_only=True):
+class Predicate(Identity, frozen=True, kw_only=True, omit_defaults=True):
     schema_version: int
     status: Literal["passed", "failed"]
     reason_code: str
@@ -47,6 +49,9 @@ class Predicate(Identity, frozen=True, kw_only=True):
     enforcement: EnforcedBy
     limitations: tuple[str, ...]
     cases: tuple[CaseResult, ...]
+    build_command: str | None = None
+    built_digest: str | None = None
+    """Of the tree that the cases ran on, if there was a build and it succeeded."""
 
 
 @dataclass(frozen=True)
@@ -102,9 +107,10 @@ def sign_result(
         unsafe_rlimits_only=evaluation.enforcement.unsafe,
         worker=worker,
     )
+    build = evaluation.build
     predicate = Predicate(
         **msgspec.structs.asdict(identity),
-        schema_version=SCHEMA_VERSION,
+        schema_version=SCHEMA_VERSION if build else 1,
         status="passed" if evaluation.passed else "failed",
         reason_code=evaluation.reason_code.value,
         protocol=suite.protocol,
@@ -114,8 +120,10 @@ def sign_result(
         signed_at=datetime.now(UTC),
         limits=suite.limits,
         enforcement=enforcement,
-        limitations=_limitations(enforcement),
+        limitations=_limitations(enforcement, build),
         cases=evaluation.cases,
+        build_command=build.command if build else None,
+        built_digest=build.digest if build else None,
     )
     subjects = [subject_of(identity.commit, evaluation.source_digest)]
     envelope = sign_statement(
@@ -124,8 +132,18 @@ def sign_result(
     return HiddenResult(evaluation, predicate, envelope)
 
 
-def _limitations(enforcement: EnforcedBy) -> tuple[str, ...]:
+def _limitations(enforcement: EnforcedBy, build: BuildResult | None) -> tuple[str, ...]:
     notes = ["A pass shows how the code behaved on these cases, and nothing about other inputs."]
+    if build:
+        reach = (
+            "its machine's toolchain and the network"
+            if build.network
+            else "its machine's toolchain"
+        )
+        notes.append(
+            f"The build had {reach}, which the image's digest does not cover, and may have run "
+            "the candidate's own scripts."
+        )
     if enforcement.unsafe_rlimits_only:
         notes.append("Run under --unsafe-rlimits-only: no cgroup bounded memory, processes or CPU.")
     if enforcement.worker is not None:

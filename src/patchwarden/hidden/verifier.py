@@ -13,7 +13,8 @@ from patchwarden.errors import InputError
 from patchwarden.hidden import options as rules
 from patchwarden.hidden import orders
 from patchwarden.hidden.adapters import require_apart
-from patchwarden.hidden.candidate_files import Candidate, resolved, snapshot
+from patchwarden.hidden.build_step import BuildStep, Runnable, runnable
+from patchwarden.hidden.candidate_files import Candidate, resolved
 from patchwarden.hidden.comparison import Evaluation, compare
 from patchwarden.hidden.execution import SuiteRunner
 from patchwarden.hidden.options import HiddenOptions
@@ -70,6 +71,9 @@ class Verifier:
             )
         self.nonces = NonceStore(files["--hidden-nonce-store"])
         self.nonces.check()
+        self._outside = folders
+        if step := self._concealed(options.build):
+            step.check()
 
     def require_outside(self, folders: Iterable[Path]) -> None:
         """Refuse if one of the operator's files lies in one of these folders."""
@@ -80,17 +84,27 @@ class Verifier:
     def check(self) -> sandbox.Enforcement:
         """How this machine would enforce the limits; CannotEvaluate if it cannot run the suite."""
         sandbox.open_image(self.options.image_digest)
-        return self._runner.provider.check()
+        return self.runner.provider.check()
 
-    def evaluate(self, tree: Tree) -> Evaluation:
+    def runnable(
+        self, tree: Tree, *, build: BuildStep | None = None
+    ) -> contextlib.AbstractContextManager[Runnable]:
+        """The tree as the cases get it: after `build`, or else after the options' own, if any."""
+        return runnable(source_files(tree), self._concealed(build or self.options.build))
+
+    def evaluate(self, tree: Tree, *, build: BuildStep | None = None) -> Evaluation:
         """Judge any tree. Nothing is signed and no nonce is issued."""
-        with snapshot(tree) as (source, digest):
-            return compare(self.suite, self._runner.run(source, self.suite.calls), digest)
+        runner = self.runner  # a missing image is found before a long build
+        with self.runnable(tree, build=build) as ready:
+            answers = runner.run_built(ready, self.suite.calls)
+        return compare(self.suite, answers, ready.source_digest, ready.build)
 
     def explain_imports(self, tree: Tree) -> str:
         """The candidate's own words on why it does not load, from a run with no inputs."""
-        with snapshot(tree) as (source, _):
-            return self._runner.explain_imports(source, self.suite.calls)
+        with self.runnable(tree) as ready:
+            if ready.folder is None:
+                return ready.build.log if ready.build else ""
+            return self.runner.explain_imports(ready.folder, self.suite.calls)
 
     def run(
         self,
@@ -102,10 +116,10 @@ class Verifier:
         nonce: str | None = None,
     ) -> HiddenResult:
         """Issue a nonce, judge a commit, and sign the result."""
-        with self._open(repo, commit) as (commit_id, tree):
-            return self.run_tree(
-                tree, commit=commit_id, session_id=session_id, job_id=job_id, nonce=nonce
-            )
+        with self._open(repo, commit) as candidate:
+            identity = self._issue(candidate.commit, session_id, job_id, nonce)
+            step = self.options.build and self.options.build.concealing((), candidate.folders)
+            return self._sign(self.evaluate(candidate.tree, build=step), identity, None)
 
     def run_tree(
         self,
@@ -117,8 +131,7 @@ class Verifier:
         nonce: str | None = None,
     ) -> HiddenResult:
         """As `run`, for a tree that may be in memory, and the id of its commit."""
-        identity = self._issue(commit, session_id, job_id, nonce)
-        return self._sign(self.evaluate(tree), identity, None)
+        return self.run(Candidate(commit, tree), session_id=session_id, job_id=job_id, nonce=nonce)
 
     def prepare(
         self,
@@ -130,22 +143,23 @@ class Verifier:
         nonce: str | None = None,
     ) -> Pending:
         """Issue a nonce and write the order for `execute_order`. It needs no image here."""
-        with self._open(repo, commit) as (commit_id, tree):
-            files = orders.gather_files(source_files(tree))
-        identity = self._issue(commit_id, session_id, job_id, nonce)
+        with self._open(repo, commit) as candidate:
+            files = orders.gather_files(source_files(candidate.tree))
         order = orders.make_order(self.suite, self.options, files)
+        identity = self._issue(candidate.commit, session_id, job_id, nonce)
         return Pending(order, identity, files_digest(files))
 
     def conclude(self, pending: Pending, outputs: object, *, worker: str | None) -> HiddenResult:
         """Compare what `execute_order` returned, and sign. `worker` is None for this machine."""
         if worker is not None:
             require_label(worker, "a worker's name")
-        answers = orders.read_outputs(outputs, pending.order, pending.source_digest)
-        evaluation = compare(self.suite, answers, pending.source_digest)
+        answers, build = orders.read_outputs(outputs, pending.order, pending.source_digest)
+        evaluation = compare(self.suite, answers, pending.source_digest, build)
         return self._sign(evaluation, pending.identity, worker)
 
     @cached_property
-    def _runner(self) -> SuiteRunner:
+    def runner(self) -> SuiteRunner:
+        """Runs calls in the pinned image, with the suite's limits and adapters."""
         options = self.options
         provider = sandbox.get_provider(
             options.provider, unsafe_rlimits_only=options.unsafe_rlimits_only
@@ -156,12 +170,13 @@ class Verifier:
         return runner
 
     @contextlib.contextmanager
-    def _open(
-        self, repo: Path | Repository | Candidate, revision: str
-    ) -> Iterator[tuple[str, Tree]]:
+    def _open(self, repo: Path | Repository | Candidate, revision: str) -> Iterator[Candidate]:
         with resolved(repo, revision) as candidate:
             self.require_outside(candidate.folders)
-            yield candidate.commit, candidate.tree
+            yield candidate
+
+    def _concealed(self, step: BuildStep | None) -> BuildStep | None:
+        return step and step.concealing(self.private_paths, self._outside)
 
     def _issue(self, commit: str, session_id: str, job_id: str, nonce: str | None) -> Identity:
         identity = Identity(

@@ -41,6 +41,15 @@ ADAPTER_BYTES = 1 * MIB
 PACKAGE_JSON_BYTES = 1 * MIB
 """The candidate's package.json, which is read for the name that adapters import it by."""
 
+BUILD_COMMAND_BYTES = 64 * KIB
+"""The build step's command."""
+
+BUILT_FILE_BYTES = 256 * MIB
+"""One file that a build leaves. The whole tree has a snapshot's limits."""
+
+BUILD_LOG_CHARACTERS = 8 * KIB
+"""What a worker may say of a failed build."""
+
 MESSAGE_CHARACTERS = 500
 """The start of an error's message that `hidden record` shows."""
 

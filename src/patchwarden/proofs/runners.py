@@ -12,7 +12,8 @@ from patchwarden.backport.records import ReproducerResult
 from patchwarden.build_evidence import BuildEvidence
 from patchwarden.errors import InputError
 from patchwarden.evidence import BuildPlan, BuildRun, build_and_test, evidence_of
-from patchwarden.hidden import Evaluation, HiddenOptions, Verifier
+from patchwarden.hidden import BuildStep, Evaluation, HiddenOptions, Verifier
+from patchwarden.hidden.build_step import concealing
 from patchwarden.hidden.candidate_files import repository_folders
 from patchwarden.proofs import counterexamples
 from patchwarden.proofs.kept import Kept
@@ -22,7 +23,6 @@ from patchwarden.proofs.programs import Programs
 from patchwarden.proofs.proof import Shown
 from patchwarden.proofs.reproducers import REGISTRY
 from patchwarden.sandbox.workspace.run import Confinement
-from patchwarden.source.gitdir import git_dir_at
 from patchwarden.source.repository import Repository
 from patchwarden.source.tree import Tree
 
@@ -105,14 +105,15 @@ class Runners:
 
     def confine(self, confinement: Confinement) -> Confinement:
         """Hide the private files and the clones, but for a part that the operator mounts."""
-        mounted = [mount.source.resolve() for mount in confinement.mounts]
-        hidden = self.private_paths
-        for folder in self._apart:
-            if clone := git_dir_at(folder):
-                hidden += [clone.own, clone.common]
-            if not any(source.is_relative_to(folder.resolve()) for source in mounted):
-                hidden.append(folder)
-        return replace(confinement, hidden=(*confinement.hidden, *hidden))
+        return concealing(confinement, self.private_paths, self._apart)
+
+    @property
+    def build_step(self) -> BuildStep | None:
+        """The plan's build command, whose output the hidden suite runs on."""
+        plan = self.build_plan
+        if not plan or not plan.build_command:
+            return None
+        return BuildStep(plan.build_command, self.confine(plan.confinement))
 
     def build_evidence(self, baseline: Tree, candidate: Tree) -> BuildEvidence | None:
         """What the commands give on `candidate`; None if there are none."""
@@ -161,7 +162,7 @@ class Runners:
     def _evaluate(self, tree: Tree, turn: int) -> Evaluation:
         assert self.verifier
         self.progress(f"running the hidden suite on {_name(tree, turn)}")
-        return self.verifier.evaluate(tree)
+        return self.verifier.evaluate(tree, build=self.build_step)
 
     def _build(self, tree: Tree, turn: int) -> BuildRun:
         assert self.build_plan

@@ -4,6 +4,7 @@ import functools
 import os
 import shlex
 from collections.abc import Iterable, Mapping
+from dataclasses import replace
 from pathlib import Path
 
 import click
@@ -11,6 +12,7 @@ import msgspec
 
 from patchwarden import hidden as library
 from patchwarden.attest import VerificationError, require_private
+from patchwarden.cli.build_options import build_step_options
 from patchwarden.cli.candidate_options import NamedCandidate, candidate_options
 from patchwarden.cli.hidden_options import complete, pinned_options, provider_options
 from patchwarden.cli.output import PATH, json_option, print_json, say
@@ -135,6 +137,7 @@ def schema(as_json: bool) -> None:
     help="The evaluator image.  [default: what `image build` makes]",
 )
 @provider_options
+@build_step_options
 @json_option
 def record(
     suite: Path,
@@ -143,6 +146,7 @@ def record(
     image_digest: str | None,
     provider: str,
     unsafe_rlimits_only: bool,
+    build_step: library.BuildStep | None,
     as_json: bool,
 ) -> None:
     """Fill in a suite's expected values from trusted code.
@@ -161,6 +165,7 @@ def record(
         image_digest=image_digest,
         provider=provider,
         unsafe_rlimits_only=unsafe_rlimits_only,
+        build=build_step,
     )
     say(f"recorded {recording.cases} case(s) from commit {recording.commit[:12]}", err=True)
     if recording.changed:
@@ -184,6 +189,7 @@ def record(
 @click.option("--explain", is_flag=True, help="If a module does not load, show its error.")
 @pinned_options()
 @provider_options
+@build_step_options
 @json_option
 def run(
     named: NamedCandidate,
@@ -196,6 +202,7 @@ def run(
     hidden_config: Path | None,
     provider: str,
     unsafe_rlimits_only: bool,
+    build_step: library.BuildStep | None,
     as_json: bool,
 ) -> int:
     """Run a hidden suite on a commit, a folder or a patch, and sign the result.
@@ -208,6 +215,7 @@ def run(
           --session-id s1 --job-id j1 --out report.json
     """
     options = complete(pinned, hidden_config, provider, unsafe_rlimits_only)
+    options = replace(options, build=build_step)
     try:
         with named.open(warn=True) as candidate:
             verifier = library.Verifier(options, outside=candidate.folders)
@@ -222,6 +230,8 @@ def run(
         raise
     if out:
         write_atomic(out, result.envelope)
+    if result.evaluation.build and result.evaluation.build.log:
+        say(result.evaluation.build.log, err=True)
     if as_json:
         print_json(result.as_json())
     else:
@@ -236,6 +246,7 @@ def run(
 @click.option("--job-id", required=True, help="The job that the report must be for.")
 @click.option("--nonce", help="The nonce that you chose for the run.")
 @click.option("--max-age", type=float, metavar="SECONDS", help="Refuse an older report.")
+@click.option("--build-cmd", metavar="COMMAND", help="The build that the run must have had.")
 @pinned_options(unused=("hidden-suite", "hidden-private-key"))
 @click.option("--unsafe-rlimits-only", is_flag=True, help="Accept a report made with no cgroup.")
 @json_option
@@ -246,6 +257,7 @@ def verify(
     job_id: str,
     nonce: str | None,
     max_age: float | None,
+    build_cmd: str | None,
     pinned: Mapping[str, str | None],
     hidden_config: Path | None,
     unsafe_rlimits_only: bool,
@@ -272,6 +284,7 @@ def verify(
                 job_id=job_id,
                 nonce=nonce,
                 max_age=max_age,
+                build_command=build_cmd,
                 suite_sha256=given["hidden-suite-sha256"],
                 image_digest=given["hidden-image-digest"],
                 public_key=Path(given["hidden-public-key"]),
@@ -299,7 +312,8 @@ def _require_replaceable(out: Path, private_paths: Iterable[Path]) -> None:
 
 def _describe(result: library.HiddenResult, *, hint: bool) -> str:
     evaluation, signed = result.evaluation, result.predicate
-    failed = [case for case in evaluation.cases if not case.passed]
+    unbuilt = evaluation.reason_code == library.Reason.BUILD_FAILED
+    failed = [case for case in evaluation.cases if not case.passed and not unbuilt]
     verdict = "passed" if evaluation.passed else f"failed ({evaluation.reason_code})"
     lines = [f"{verdict}: {evaluation.passed_count} of {len(evaluation.cases)} cases passed"]
     lines += [f"  {case.id}: {case.outcome}" for case in failed[:_SHOWN_FAILURES]]
@@ -308,6 +322,8 @@ def _describe(result: library.HiddenResult, *, hint: bool) -> str:
     if hint and not evaluation.imported:
         lines.append("  --explain shows why a module does not load")
     lines.append(f"commit {signed.commit[:12]}, session {signed.session_id}, job {signed.job_id}")
+    if signed.built_digest:
+        lines.append(f"built tree {signed.built_digest}")
     lines.append(
         f"limits enforced by {signed.enforcement.provider}, {signed.enforcement.mechanism}"
     )
