@@ -48,11 +48,21 @@ unjudged, review = _with(Status.NOT_EVALUATED), _with(Status.NEEDS_REVIEW)
 equivalent, verified, note = _with(Status.EQUIVALENT), _with(Status.VERIFIED), _with(None)
 
 _REFERENCE = {
-    "no_reference": unjudged("the header cites no upstream commit"),
+    "no_reference": unjudged("the header cites no upstream commit, and the search found none"),
     "reference_not_found": unjudged("no clone has the cited commit", Trait.WANTS_CLONE),
     "reference_unreachable": unjudged("the cited commit is on no branch or tag of upstream"),
     "reference_is_candidate": unjudged("the cited commit is the author's own"),
-    "merge_needs_mainline_parent": unjudged("the reference is a merge; give `mainline_parent`"),
+    "merge_needs_mainline_parent": unjudged(
+        "the reference is a merge, and its main line is not known; give `mainline_parent`"
+    ),
+    "advisory_unreadable": unjudged(
+        "an OSV record that mentions the CVE cannot be read. As a note: any such record"
+    ),
+    "reference_found": note("the header cites no commit, and `check` found one by searching"),
+    "other_commit_names_cve": review(
+        "the search found the patch's commit, but upstream names the CVE in another that the "
+        "series lacks"
+    ),
     "reference_changes_no_code": review(
         "the reference changes only tests, documents, comments or layout, and no other patch for "
         "the CVE has the code"
@@ -64,7 +74,9 @@ _REFERENCE = {
     "reference_names_other_cve": review(
         "the cited commits claim to fix CVEs, and none is the patch's"
     ),
-    "reference_not_known_fix": review("no patch for the CVE cites a fix that `--cve-info` lists"),
+    "reference_not_known_fix": review(
+        "no patch for the CVE cites a fix that `--cve-info` or `--osv` lists"
+    ),
     "no_known_fix": review("`--cve-info` lists no fix for the CVE"),
     "fix_series_incomplete": review("the known fix is a series, and a commit with code is lacking"),
     "metadata_not_checked": review(
@@ -343,6 +355,8 @@ _SERIES = {
     "patch_removed": note(
         "`--since` found that a CVE patch was taken out, and is no longer needed"
     ),
+    "fetch_failed": note("a URL of `--fetch` could not be cloned or updated"),
+    "upstreams_unreadable": note("the file of `--fetch` cannot be read, so the audit exits 2"),
     "clone_unreadable": note("a clone could not be read, and was left out"),
 }
 

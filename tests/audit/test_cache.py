@@ -55,7 +55,7 @@ def warm(world):
         ("elsewhere/demo_%.bbappend", DROP, "patch_not_applied"),
         (f"{RECIPE_FOLDER}/local.inc", DROP, "patch_not_applied"),
         (f"{RECIPE_FOLDER}/demo-1.0/fix.patch", diff(COPY, with_guard()), "patch_not_applied"),
-        (f"{RECIPE_FOLDER}/files/fix.patch", header() + diff(COPY, FIXED), "no_reference"),
+        (f"{RECIPE_FOLDER}/files/fix.patch", header() + diff(COPY, with_guard()), "no_reference"),
         (f"{RECIPE_FOLDER}/files/own.patch", diff(FIXED, COPY), "fix_undone"),
     ],
     ids="include no-include class settings append new-include shadow patch later-patch".split(),

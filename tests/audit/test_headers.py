@@ -1,5 +1,6 @@
 import pytest
 
+from patchwarden.claims.addresses import repository_of
 from patchwarden.claims.headers import claimed_cves, read_claims
 
 A, B = "a1" * 20, "b2" * 20
@@ -28,10 +29,65 @@ A, B = "a1" * 20, "b2" * 20
         f"origin: upstream, https://github.com/o/r/commit/{A}",
         f"Origin: backport, commit:{A}",
         f"Applied-Upstream: 1.2, https://github.com/o/r/commit/{A}",
+        f"Upstream: https://github.com/o/r/commit/{A}\n[joe: dropped https://g.org/r/commit/{B}]",
+        f"Upstream: {A}\nSigned-off-by: a",
+        f"UPSTREAM: backport of commit {A}, which follows {B}",
+        f"Upstream:\nhttps://g.org/r/commit/{A}\n\nhttps://g.org/r/commit/{B}",
+        f"Upstream-reference: AI Backport of https://github.com/o/r/commit/{A}.patch",
+        f"Upstream Patch Reference : https://github.com/o/r/commit/{A}.",
+        f"Subject: [PATCH] Fix it Upstream Patch\n Reference:\n https://github.com/o/r/commit/{A}",
+        f"# upstream patches:\n#  - <https://github.com/o/r/commit/{A}>",
     ],
 )
 def test_one_cited_commit(header):
     assert read_claims(f"From {B} Mon Sep 17\n{header}\n").cited == (A,)
+
+
+@pytest.mark.parametrize(
+    "header",
+    [
+        f"upstream: undo {A}",
+        f"Upstream: N/A, since https://g.org/r/commit/{A}",
+        "Upstream: https://bugs.example.org/show_bug.cgi?id=2345678",
+        f"Upstream: https://src.fedoraproject.org/rpms/r/c/{A}",
+    ],
+)
+def test_what_cites_nothing(header):
+    assert read_claims(header).ids == ()
+
+
+@pytest.mark.parametrize("label", ["Reference:\n", "Subject: Fix it\n reference:", "Taken from"])
+def test_a_link_is_a_weaker_claim(label):
+    claims = read_claims(f"{label} https://g.org/r/commit/{A}\n")
+    assert (claims.cited, claims.linked, claims.url) == ((), (A,), "https://g.org/r")
+
+
+@pytest.mark.parametrize(
+    ("address", "clone"),
+    [
+        ("https://github.com/o/r/releases/download/v1/r-1.tar.gz", "https://github.com/o/r"),
+        ("https://me:secret@www.github.com/o/patch.git", "https://github.com/o/patch"),
+        ("https://patch-diff.githubusercontent.com/raw/o/r/pull/1.patch", "https://github.com/o/r"),
+        ("https://gitlab.com/a/b/r/-/archive/1/r-1.tar.gz", "https://gitlab.com/a/b/r"),
+        (
+            "https://git.savannah.gnu.org/cgit/r.git/tree/a.c",
+            "https://git.savannah.gnu.org/git/r.git",
+        ),
+        ("https://sourceware.org/git/?a=commit;p=r.git", "https://sourceware.org/git/r.git"),
+        (f"https://sourceforge.net/p/r/code/ci/{A}/", None),
+        (f"git+https://sourceforge.net/p/r/code/ci/{A}/", "https://git.code.sf.net/p/r/code"),
+        ("https://download.gnome.org/sources/r/1/r-1.tar.xz", "https://gitlab.gnome.org/GNOME/r"),
+        ("git@example.org:o/r.git", "ssh://git@example.org/o/r.git"),
+        ("git+file:///srv/patch/tree/r", "file:///srv/patch/tree/r"),
+        ("https://example.org/releases/r-1.tar.gz", None),
+        ("https://sourceware.org/pub/r/r-1.tar.gz", None),
+        ("https://github.com/o", None),
+        ("git://example.org/o/r${SUFFIX}.git", None),
+        ("ext::sh -c x.git", None),
+    ],
+)
+def test_the_repository_behind_an_address(address, clone):
+    assert repository_of(address) == clone
 
 
 def test_several_commits_keep_their_order():

@@ -117,10 +117,8 @@ def test_check_and_audit_agree_on_any_single_patch(history, body, cites, entry, 
     cites = [body if body in history.ids else "fix"] if cites is None else cites
     patch = patch_of(history, cites, body)
     audited, checked = both(history, patch, entry and entry_of(history, **entry), waiver)
-    finds_no_clone = audited[1] == "clone_missing" or (audited[1] == "no_reference" and not cites)
-    if finds_no_clone and audited != checked:  # a check is given its clone, so it can say more
-        assert checked[1] in ("reference_not_found", "patch_does_not_apply", "unknown_revision")
-        assert 0 not in (audited[0], checked[0]) or waiver == {"codes": CODES}
+    if checked[1] == "unknown_revision":  # a check names the known fix that its one clone lacks
+        assert (audited[1], checked[0]) == ("no_reference", 4)
     else:
         assert audited == checked
 
@@ -147,6 +145,9 @@ def test_check_and_audit_agree_on_any_single_patch(history, body, cites, entry, 
         ([], "amended", {"hashes": ["amended"]}, None, (3, "upstream_follow_up")),
         (["reverted"], "reverted", None, None, (3, "upstream_revert")),
         (["reverted"], "reverted", None, {}, (0, "upstream_revert")),
+        ([], "fix", None, None, (0, "not_built")),
+        ([], "reverted", None, None, (3, "upstream_revert")),
+        ([], "idle", None, None, (4, "no_reference")),
         (["tests"], "tests", None, None, (3, "reference_changes_no_code")),
         (["fix"], "altered", None, {}, (1, "hunk_altered")),
         (["fix"], "altered", None, {"codes": CODES}, (0, "hunk_altered")),

@@ -1,5 +1,6 @@
 """Audits of layers, Debian packages and quilt series, from their patch files; and of branches."""
 
+import importlib
 from typing import TYPE_CHECKING
 
 from patchwarden.audit.records import Audit, MissingClone, Row
@@ -8,14 +9,15 @@ from patchwarden.waivers import Waiver
 
 if TYPE_CHECKING:
     from patchwarden.audit.run import run_audit
+    from patchwarden.audit.upstreams.listing import list_upstreams
 
-__all__ = ["Audit", "MissingClone", "Note", "Row", "Waiver", "run_audit"]
+__all__ = ["Audit", "MissingClone", "Note", "Row", "Waiver", "list_upstreams", "run_audit"]
+
+_LATE = {"run_audit": "run", "list_upstreams": "upstreams.listing"}
 
 
 def __getattr__(name: str) -> object:
     """The readers are imported on first use, since every report imports the records."""
-    if name != "run_audit":
+    if name not in _LATE:
         raise AttributeError(f"module {__name__!r} has no attribute {name!r}")
-    from patchwarden.audit.run import run_audit
-
-    return run_audit
+    return getattr(importlib.import_module(f"{__name__}.{_LATE[name]}"), name)

@@ -6,8 +6,9 @@ from functools import cached_property
 
 from msgspec import Struct
 
-from patchwarden.audit.records import Row
+from patchwarden.audit.records import Row, shown_header
 from patchwarden.findings import Finding, Note, worst_first
+from patchwarden.source.patch import header_text
 
 
 class PatchRules(Struct, frozen=True, kw_only=True):
@@ -116,6 +117,7 @@ def row_for(step: ListedPatch, recipe: str, *findings: Finding) -> Row:
         reason=str(ordered[0]),
         recipe=recipe,
         sha256=step.sha256,
+        header=shown_header(header_text(step.data)) if step.data else None,
         findings=ordered,
         notes=step.notes,
     )

@@ -6,6 +6,7 @@ from msgspec import Struct
 
 from patchwarden.backport.records import Excerpt, TestPolicy, Validation
 from patchwarden.findings import Finding, Note
+from patchwarden.limits.audit import HEADER_CHARACTERS
 from patchwarden.verdict import Exit, Status, combined_exit
 from patchwarden.waivers import Waiver, exit_code_for
 
@@ -68,6 +69,12 @@ class Row(Struct, frozen=True, kw_only=True):
     @property
     def exit_code(self) -> Exit:
         return exit_code_for(self.status, self.findings, [self.waiver] if self.waiver else [])
+
+
+def shown_header(text: str) -> str | None:
+    """A patch's prose as a row keeps it. A byte that is not UTF-8 has been replaced already."""
+    text = text.strip()
+    return f"{text[:HEADER_CHARACTERS]}\n[...]" if len(text) > HEADER_CHARACTERS else text or None
 
 
 class MissingClone(Struct, frozen=True):

@@ -7,7 +7,6 @@ from pathlib import Path
 
 from msgspec.structs import replace
 
-from patchwarden import reasons
 from patchwarden.audit import since as changes
 from patchwarden.audit.branch import run as branch
 from patchwarden.audit.formats.audited_folder import AuditedFolder
@@ -18,18 +17,21 @@ from patchwarden.audit.jobs.clones import find_clones
 from patchwarden.audit.jobs.schedule import Mapper, Progress, Scheduler, in_this_process
 from patchwarden.audit.lost_and_added import removed_fixes, with_added_cves
 from patchwarden.audit.plan import Plan, Series
-from patchwarden.audit.records import Audit, MissingClone, Row
+from patchwarden.audit.records import Audit, Row
+from patchwarden.audit.upstreams.fetch import Say, fetch_upstreams
+from patchwarden.audit.upstreams.links import with_links
+from patchwarden.audit.upstreams.listing import clones_to_get
 from patchwarden.backport import CveInfo, load_cve_info
 from patchwarden.backport.records import TestPolicy
+from patchwarden.claims.osv import Advisories
 from patchwarden.errors import InputError
 from patchwarden.findings import Note
-from patchwarden.reasons import Trait
 from patchwarden.verdict import Status
 from patchwarden.waivers import Waivers, load_waivers
 
 _LIMITATIONS = (
     "Nothing was built or run, so equivalent is the best status.",
-    "Each reference is the one that the patch's own header claims.",
+    "Unless an advisory names it, a reference is the commit that the patch cites or is like.",
     "A match with upstream does not show that upstream's fix is complete.",
 )
 
@@ -41,6 +43,8 @@ def run_audit(
     commit_range: str | None = None,
     upstream_branch: str | Sequence[str] = (),
     cve_info: Path | None = None,
+    osv: Path | None = None,
+    fetch: Path | None = None,
     since: str | None = None,
     waivers: Path | None = None,
     tests: TestPolicy = "required",
@@ -50,34 +54,52 @@ def run_audit(
     cache: Path | None = None,
     map_jobs: Mapper = in_this_process,
     progress: Progress | None = None,
+    on_fetch: Say | None = None,
 ) -> Audit:
     """Judge every CVE patch of a layer, a package, a folder of packages or a quilt series.
 
     `upstreams` is a folder of clones. `release` is the tag or commit that a single series applies
     to, where its version does not lead there. `cache` is a private folder for earlier results.
+    `fetch` lists repositories to clone or update there first, and `on_fetch` hears of each.
     With `commit_range`, as `BASE..TIP`, judge each commit of that range of the repository `path`
     against `upstream_branch`, in this process; `upstreams` is needed if that is in another clone.
     Raises InputError for bad arguments; whatever is wrong with one patch is in its row.
     """
     branches = [upstream_branch] if isinstance(upstream_branch, str) else list(upstream_branch)
+    if fetch and upstreams is None:
+        raise InputError("--fetch needs --upstreams DIR, the folder to fetch into")
+    advisories = Advisories(Path(osv)) if osv else None
+
+    def prepared() -> tuple[Note, ...]:
+        """Fetch, once the other arguments are known to be good."""
+        fetched = (
+            fetch_upstreams(Path(fetch), Path(upstreams), on_fetch) if fetch and upstreams else ()
+        )
+        return (*fetched, *(advisories.notes if advisories else ()))
+
     if commit_range is not None:
         if since is not None or release is not None or bitbake_env or rpmspec:
             raise InputError(
                 "--since, --release, --bitbake-env and --rpmspec are for patch files, not --range"
             )
         waived, kept = load_waivers(waivers) if waivers else Waivers(), Cache(cache)
+        first_notes = prepared()
         rows = branch.judge_range(
             path,
             commit_range,
             upstream_branches=branches,
             upstreams=None if upstreams is None else Path(upstreams),
             cve_info=cve_info,
+            osv=advisories,
             tests=tests,
             cache=kept,
             progress=progress,
         )
         kept.prune()
-        audit = Audit(path=str(path), kind="branch", tests=tests, range=commit_range)
+        audit = Audit(
+            path=str(path), kind="branch", tests=tests, range=commit_range, notes=first_notes
+        )
+        rows = with_links(rows)
         rows = [_waived(row, row.path, waived) for row in rows]
         return _with_rows(replace(audit, limitations=branch.LIMITATIONS), rows)
     if branches:
@@ -88,21 +110,22 @@ def run_audit(
         raise InputError(f"{path} is not a folder; name a layer, a package or a series' folder")
     folder = AuditedFolder(os.path.realpath(path))
     waived = load_waivers(waivers) if waivers else Waivers()
-    clones = find_clones(Path(upstreams))
     kept = Cache(cache)
     reader = format_of(folder, FormatOptions.of(kept, bitbake_env=bitbake_env, rpmspec=rpmspec))
     plan = _pinned(reader.plan(folder), release)
     if cve_info:
         _check_entries(load_cve_info(cve_info), plan)
+    first_notes = prepared()
     scheduler = Scheduler(
         folder.root,
-        clones,
+        find_clones(Path(upstreams)),
         tests,
         cve_info,
         map_jobs,
         kept,
         KnownClaims(kept, folder.root),
         progress,
+        advisories,
     )
     if since is None:
         rows, notes = _everything(plan, scheduler)
@@ -112,6 +135,7 @@ def run_audit(
         earlier = _earlier_plan(reader, before, plan, release)
         lost, notes = removed_fixes(plan, earlier, folder, scheduler)
         rows = _what_changed(plan, earlier, scheduler) + lost
+    rows = with_links(rows, plan.series)
     scheduler.claims.save()
     kept.prune()
     rows = [
@@ -123,8 +147,8 @@ def run_audit(
         kind=reader.name,
         tests=tests,
         since=since,
-        clones_to_get=_clones_to_get(plan, rows, scheduler.claims),
-        notes=tuple(dict.fromkeys([*scheduler.notes, *notes])),
+        clones_to_get=clones_to_get(plan, rows, scheduler.claims),
+        notes=tuple(dict.fromkeys([*first_notes, *scheduler.notes, *notes])),
         limitations=(*_LIMITATIONS, *reader.limitations),
     )
     return _with_rows(audit, rows)
@@ -235,25 +259,3 @@ def _waived(row: Row, path: str, waivers: Waivers) -> Row:
         return row
     waiver, notes = waivers.lookup(path, row.sha256, row.findings)
     return replace(row, waiver=waiver, notes=(*notes, *row.notes))
-
-
-def _clones_to_get(
-    plan: Plan, rows: Sequence[Row], claims: KnownClaims
-) -> tuple[MissingClone, ...]:
-    """One entry a repository. A patch that gives no address goes with its recipe's others."""
-    waiting = {
-        (row.recipe, row.path) for row in rows if reasons.has(row.reason_code, Trait.WANTS_CLONE)
-    }
-    recipes: dict[tuple[str | None, str], Counter[str]] = defaultdict(Counter)
-    for series in plan.series:
-        steps = [step for step in series.steps if (series.recipe, step.path) in waiting]
-        urls = [claims.of(step).url for step in steps]
-        usual = Counter(filter(None, urls)).most_common(1)
-        for url in urls:
-            url = url or (usual[0][0] if usual else series.url)
-            recipes[url, "" if url else series.recipe][series.recipe] += 1
-    clones = [
-        MissingClone(url, tuple(sorted(counts)), counts.total())
-        for (url, _), counts in recipes.items()
-    ]
-    return tuple(sorted(clones, key=lambda each: (-each.patches, each.recipes, each.url or "")))

@@ -100,6 +100,8 @@ class Metadata(Struct, frozen=True, kw_only=True):
     prerequisite_symbols: tuple[str, ...] = ()
     initialization_checks: tuple[InitializationCheck, ...] = ()
     reproducer: str | None = None
+    is_from_osv: bool = False
+    """OSV has no word for a merge's main line, so that is read from the history."""
 
     def is_sure(self, commit: str) -> bool:
         """Whether the entry says that this commit fixes the flaw, and does not merely list it."""

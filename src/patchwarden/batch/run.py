@@ -24,7 +24,7 @@ if TYPE_CHECKING:
     from patchwarden.hidden import OperatorOptions
 
 _PATH_FIELDS = (
-    *("repo", "upstream", "cve_info", "build_evidence", "waivers", "patches", "out"),
+    *("repo", "upstream", "cve_info", "osv", "build_evidence", "waivers", "patches", "out"),
     *("folder", "patch", "hidden_suite"),
 )
 _BACKPORT_FIELDS = {"baseline", "reference_commits", "upstream", "cve_info", "cve_id"}

@@ -8,8 +8,11 @@ import re
 from collections.abc import Iterable, Iterator
 from dataclasses import dataclass
 from functools import lru_cache
+from itertools import islice
 from typing import Self
 
+from patchwarden.claims.addresses import repository_of
+from patchwarden.limits.audit import CITED_COMMITS
 from patchwarden.source.patch import Patch
 
 _CVE = re.compile(r"(?<![a-z])CVE[-_](\d{4})[-_](\d{4,19})", re.I)
@@ -18,6 +21,22 @@ _CVE_FIELD = re.compile(
 )
 _FIELD = re.compile(r"[ \t#]*+([A-Za-z][\w-]*+(?: [Cc]ommits?| [Ss]tatus)?)[ \t]*+:(?!//)")
 _CITING = re.compile(r"upstream[-_ ](?:status|commits?)|origin|applied-upstream", re.I)
+_UPSTREAM_LABEL = re.compile(
+    r"(?:^[ \t#*\[]*+upstream|\bupstream(?:[-_\s]{1,3}(?:patch(?:es)?|fix(?:es)?|ref(?:erence)?s?"
+    r"|links?|urls?|source|pr|mr|commits?(?=[-_ ]\w))){1,3}(?:\(s\))?)[ \t]*+:",
+    re.I | re.M,
+)
+_LINK_LABEL = re.compile(
+    r"(?:^[ \t#*]*+(?:links?|patch(?:es)?|source|url|fix|commits?|backport)|\bref(?:erence)?s?)"
+    r"[ \t]*+:|\b(?:backport(?:ed)?|cherry[- ]picked|taken|fetched|downloaded)[- ](?:from|of)\b:?"
+    r"|\b(?:upstream|original) (?:commit|patch|fix)\b:?",
+    re.I | re.M,
+)
+_NOT_A_CITATION = re.compile(r"\s*+(?:n/?a|no|not|none|never|inappropriate)\b", re.I)
+_FILLER = re.compile(
+    r"(?:commits?|from|of|in|as|and|backport(?:ed)?|fixed|applied|merged|\d{1,2}\.?|\W+):?", re.I
+)
+_LIST_CHARACTERS = 4000
 _PICKED = re.compile(
     r"(?:cherry[- ]picked|backported) from(?: commit)?:?\s++([0-9a-f]{7,64})\b", re.I
 )
@@ -34,15 +53,12 @@ _IDS_IN_URL = (
     re.compile(rf"/(?:commits?|commitdiff|ci|rev|changeset|changes|files|patch|\+|c)/{_ID}"),
     re.compile(r"(?:/|;h)([0-9a-f]{40})(?:\.patch|\.diff|/)?$"),
 )
-_REQUEST = re.compile(r"/(?:pull|merge_requests)/(\d{1,9})\b")
+_TRACKER = re.compile(r"(?:show_bug|attachment)\.cgi|/(?:detail|view\.php|bug\.php)\?")
+_REQUEST = re.compile(r"/(?:pulls?|merge_requests)/(\d{1,9})\b")
 _DOWNSTREAM = re.compile(
     r"launchpad\.net/(?:ubuntu|debian)|debian/patches|sources\.debian\.org|fedoraproject\.org/rpms"
     r"|centos[^/]*+/rpms|/centos-stream/rpms|git\.openembedded\.org|alpinelinux\.org/(?:alpine/)?aports"
 )
-_END_OF_REPOSITORY = re.compile(
-    r"/(?:-|commits?|commitdiff|patch|diff|pull|merge_requests|ci|\+)/(?![^?]*\.git\b)|[?#]"
-)
-_GITWEB = re.compile(r"(https?://[^?]*?)/?(?:gitweb(?:\.cgi)?/?)?\?p=([^;&]++)")
 _NO_COMMIT = "0" * 40
 
 
@@ -51,18 +67,35 @@ class Claims:
     """Commit ids by how they are cited, best first, and the pull requests that are named.
 
     `numbers` are the ids among `cited` that could as well be a date or a bug number.
+    `linked` follow a label such as `Link:`, which need not mean the origin.
+    `pages` are the URLs of the commits and requests.
     """
 
     cited: tuple[str, ...] = ()
     picked: tuple[str, ...] = ()
     exported: tuple[str, ...] = ()
+    linked: tuple[str, ...] = ()
     numbers: frozenset[str] = frozenset()
     requests: tuple[str, ...] = ()
-    url: str | None = None
+    pages: tuple[str, ...] = ()
 
     @property
     def ids(self) -> tuple[str, ...]:
-        return (*self.cited, *self.picked, *self.exported)
+        return (*self.cited, *self.picked, *self.exported, *self.linked)
+
+    @property
+    def repositories(self) -> tuple[str, ...]:
+        found = (repository_of(page, is_git=True) for page in self.pages)
+        return tuple(dict.fromkeys(filter(None, found)))
+
+    @property
+    def url(self) -> str | None:
+        return next(iter(self.repositories), None)
+
+    @property
+    def names_a_commit(self) -> bool:
+        """Whether it says outright which commit it is. No search may then replace that."""
+        return bool(set(self.cited) - self.numbers or self.picked)
 
 
 @dataclass(frozen=True)
@@ -109,25 +142,80 @@ def claimed_cves(path: str, header: str, *, anywhere: bool) -> tuple[str, ...] |
 @lru_cache(maxsize=4096)
 def read_claims(header: str) -> Claims:
     words = [word for block in _citing_blocks(header) for word in _WORD.findall(block)]
-    urls = [word for word in words if "/" in word and not _DOWNSTREAM.search(word)]
+    words += _after_labels(header, _UPSTREAM_LABEL)
+    links = _upstream_urls(_after_labels(header, _LINK_LABEL))
+    urls = _upstream_urls(words)
     upstream, cited, numbers = set(urls), [], set()
     for word in words:
         if word in upstream:
-            cited += _id_in(word)
+            cited += ids_in(word)
         elif bare := _BARE_ID.fullmatch(word):
             cited.append(bare[1])
             if len(bare[1]) < 16 and (bare[1].isdigit() or bare[1].isalpha()):
                 numbers.add(bare[1].lower())
     picked = [*_PICKED.findall(header), *map("".join, _STABLE.findall(header))]
-    commit_urls = (url for url in urls if _id_in(url) or _REQUEST.search(url))
+    pages = tuple(dict.fromkeys(url for url in urls if ids_in(url) or request_in(url)))
+    pages = pages or tuple(url for url in links if ids_in(url) or request_in(url))
     return Claims(
         cited=_distinct(cited),
         picked=_distinct(picked),
         exported=_distinct(each for each in _FROM.findall(header) if each != _NO_COMMIT),
+        linked=_distinct(each for url in links for each in ids_in(url)),
         numbers=frozenset(numbers),
-        requests=_distinct(found[1] for url in urls if (found := _REQUEST.search(url))),
-        url=next(map(_repository_of, commit_urls), None),
+        requests=_distinct(filter(None, map(request_in, urls))),
+        pages=pages[: CITED_COMMITS + 1],
     )
+
+
+def ids_in(url: str) -> list[str]:
+    """The commits whose page this is."""
+    url = url.partition("#")[0].rstrip(".").replace("%3B", ";")
+    if _TRACKER.search(url):
+        return []
+    return next((ids for pattern in _IDS_IN_URL if (ids := pattern.findall(url))), [])
+
+
+def request_in(url: str) -> str | None:
+    """The number of the pull or merge request whose page this is."""
+    found = _REQUEST.search(url)
+    return found[1] if found else None
+
+
+def _upstream_urls(words: Iterable[str]) -> list[str]:
+    return [word for word in words if "/" in word and not _DOWNSTREAM.search(word)]
+
+
+def _after_labels(header: str, label: re.Pattern[str]) -> Iterator[str]:
+    """The URLs and ids that follow each label, which people write anywhere in their prose.
+
+    Prose may come before a URL, but not before a bare id: `upstream: undo 1a2b3c4` is a subject.
+    A list goes on as long as each line starts with another of them.
+    """
+    for found in islice(label.finditer(header), CITED_COMMITS + 1):
+        lines = header[found.end() : found.end() + _LIST_CHARACTERS].split("\n")
+        if _NOT_A_CITATION.match(lines[0]):
+            continue
+        has_one, in_prose, is_empty = False, False, True
+        for at, line in enumerate(lines):
+            words = _WORD.findall(line)
+            if at and not _goes_on(line, words, has_one=has_one, is_empty=is_empty, at=at):
+                break
+            is_empty = is_empty and not words
+            for word in words:
+                if "://" in word or (not in_prose and _BARE_ID.fullmatch(word)):
+                    has_one = True
+                    yield word
+                elif not _FILLER.fullmatch(word):
+                    in_prose = True
+
+
+def _goes_on(line: str, words: list[str], *, has_one: bool, is_empty: bool, at: int) -> bool:
+    if not words:
+        return is_empty and at == 1
+    if _FIELD.match(line) or _PICKED.search(line) or _FROM.match(line):
+        return False
+    first = next((word for word in words if not _FILLER.fullmatch(word)), "")
+    return "://" in first or bool(_BARE_ID.fullmatch(first)) or (not has_one and at == 1)
 
 
 def _citing_blocks(header: str) -> Iterator[str]:
@@ -155,18 +243,6 @@ def _continues(field: str, value: str) -> bool:
     return (
         field.lower() in ("upstream", "commit", "patch", "url", "link", "source") and "/" in value
     )
-
-
-def _id_in(url: str) -> list[str]:
-    url = url.partition("#")[0].rstrip(".").replace("%3B", ";")
-    return next((ids for pattern in _IDS_IN_URL if (ids := pattern.findall(url))), [])
-
-
-def _repository_of(url: str) -> str:
-    url = url[:300]
-    if gitweb := _GITWEB.match(url):
-        return f"{gitweb[1]}/{gitweb[2]}"
-    return _END_OF_REPOSITORY.split(url, maxsplit=1)[0]
 
 
 def _distinct(ids: Iterable[str]) -> tuple[str, ...]:

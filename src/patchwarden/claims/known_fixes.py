@@ -38,7 +38,7 @@ class KnownFixes:
         With `has_claim`, only one that it carries. `is_carried` is None before there is a
         candidate. A fix that may be the flaw itself comes last.
         """
-        fixes = self._in_the_clones
+        fixes = self.in_the_clones
         if len(fixes) == 1 and not has_claim:
             return fixes[0]
         carried = next(filter(is_carried, fixes), None) if is_carried else None
@@ -47,14 +47,14 @@ class KnownFixes:
         likely = (fix for fix in fixes if not self._may_be_the_flaw(fix, baseline, baseline_commit))
         return next(likely, fixes[0])
 
-    def findings(self, commits: Iterable[Commit], carried: Carried) -> list[Finding]:
+    def findings(self, commits: Sequence[Commit], carried: Carried) -> list[Finding]:
         """What is amiss if `commits` are all that the CVE's patches are taken for."""
         cve, cited = self.metadata.cve, _names_of(commits)
         if not self.metadata.known_fixes:
             message = f"--cve-info lists no fix for {cve}; add one, or check the reference yourself"
             return [Finding.of("no_known_fix", message)]
         known = self.metadata.known_fixes
-        if not any(is_among(fix, cited) and not self._precedes_the_fix(fix) for fix in known):
+        if not self.lists(commits):
             listed = _some([fix for fix in known if not is_among(fix, cited)])
             message = f"no patch for {cve} cites one of its known fixes ({listed})"
             return [Finding.of("reference_not_known_fix", message)]
@@ -69,8 +69,15 @@ class KnownFixes:
         message = f"the known fix for {cve} is a series, and no patch carries {fewest}"
         return [Finding.of("fix_series_incomplete", message)]
 
+    def lists(self, commits: Iterable[Commit]) -> bool:
+        """Whether one of the commits is a known fix, or upstream's copy of one."""
+        names = _names_of(commits)
+        listed = (fix for fix in self.metadata.known_fixes if is_among(fix, names))
+        return not all(map(self._precedes_the_fix, listed))
+
     @cached_property
-    def _in_the_clones(self) -> list[Citation]:
+    def in_the_clones(self) -> list[Citation]:
+        """The whole fixes that a candidate can be compared with."""
         found = (self._find(ids) for ids in self.metadata.choices or [self.metadata.references])
         usable = [fix for fix in found if fix and not self._precedes_the_fix(fix.ids[0])]
         return usable[:KNOWN_FIXES_TRIED]

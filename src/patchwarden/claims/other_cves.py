@@ -33,17 +33,21 @@ _BLAMED = re.compile(
 )
 
 
+def cves_fixed_by(commits: Sequence[Commit]) -> list[str]:
+    """The CVEs that the commits name, other than as the cause of a regression."""
+    messages = [" ".join(re.sub(r"\n\s*\n", ". ", each.message).split()) for each in commits]
+    blamed = {cve for text in messages for hit in _BLAMED.findall(text) for cve in cve_ids(hit)}
+    return [cve for cve in cve_ids(" ".join(messages)) if cve not in blamed]
+
+
 def other_cves(cves: Collection[str], commits: Sequence[Commit]) -> list[Finding]:
     """A finding if the commits name CVEs and none of `cves`.
 
     A CVE whose fix they blame for a regression is not one that they claim to fix.
     """
-    messages = [" ".join(re.sub(r"\n\s*\n", ". ", each.message).split()) for each in commits]
-    if not cves or set(cves) & set(cve_ids(" ".join(messages))):
+    if not cves or set(cves) & set(cve_ids(" ".join(each.message for each in commits))):
         return []
-    blamed = {cve for text in messages for hit in _BLAMED.findall(text) for cve in cve_ids(hit)}
-    named = [cve for cve in cve_ids(" ".join(messages)) if cve not in blamed]
-    if not named:
+    if not (named := cves_fixed_by(commits)):
         return []
     message = (
         f"the patch is for {', '.join(list(cves)[:5])}, but its reference names only "

@@ -27,6 +27,11 @@ def pin_citation(
     """Pin what a header claims, or the known fix that was chosen for it."""
     if metadata and not citation.is_claimed:
         metadata = replace(metadata, references=citation.ids)
+    merges = [commit for commit in citation.commits if len(commit.parents) > 1]
+    facts = metadata or Metadata()
+    is_unsaid = not facts.mainline_parent and (citation.is_claimed or facts.is_from_osv)
+    if merges and is_unsaid and all(map(citation.upstream.merges_into_a_line, merges)):
+        metadata = replace(facts, mainline_parent=1)
     return backport.pin_reference(
         baseline,
         citation.upstream.repository,

@@ -1,11 +1,11 @@
 """What speaks against the reference of a patch or a cherry-pick, for `check` and `audit` alike."""
 
-from collections.abc import Mapping, Sequence
+from collections.abc import Iterator, Mapping, Sequence
 
 from patchwarden.claims.followups import Carried, FollowUps
 from patchwarden.claims.known_fixes import KnownFixes
 from patchwarden.claims.other_cves import other_cves
-from patchwarden.claims.references import Citation
+from patchwarden.claims.references import Citation, subject_of
 from patchwarden.findings import Finding, Note
 from patchwarden.source.objects import Commit
 
@@ -25,4 +25,15 @@ def judge_reference(
     for fixes, commits in known.items():
         findings += fixes.findings(commits, carried)
     lacking, notes = follow_ups.lacking(reference.commits, cves, carried)
-    return [*findings, *lacking], notes
+    return [*findings, *lacking, *_passed_over(reference, carried)], notes
+
+
+def _passed_over(reference: Citation, carried: Carried) -> Iterator[Finding]:
+    """A patch may be a true copy of some commit, while upstream says that another is the fix."""
+    naming = reference.naming
+    if naming and not any(carried.has(commit, reference.upstream) for commit in naming):
+        message = (
+            f"the patch is like {reference.ids[-1][:12]}, but it is {naming[0].id[:12]} "
+            f"({subject_of(naming[0])[:120]}) that names its CVE upstream, and the series lacks it"
+        )
+        yield Finding.of("other_commit_names_cve", message)

@@ -8,7 +8,7 @@ import re
 from collections.abc import Callable, Iterable, Sequence
 from dataclasses import dataclass
 from functools import partial
-from typing import Any, TypeVar
+from typing import Any, Literal, TypeVar
 
 from patchwarden.claims.headers import Claims, Header, first_paragraph, read_claims
 from patchwarden.claims.job_memo import Memo
@@ -33,6 +33,13 @@ _FETCHED = tuple(
 )
 PUBLISHED = ("--branches", "--tags", *_FETCHED)
 """Arguments to `git rev-list` for everything that upstream published."""
+_MAIN_LINE = tuple(
+    f"refs/{place}/{name}"
+    for place in ("heads", "remotes/origin", "remotes/upstream")
+    for name in ("main", "master", "trunk")
+)
+
+SearchedBy = Literal["subject", "same_change", "names_cve"]
 
 
 class Upstream:
@@ -85,6 +92,24 @@ class Upstream:
         same = [commit.id for commit in commits if commit.tree == candidate.id]
         return self.is_own and bool(same) and bool(self._outside(same, _FETCHED))
 
+    def merges_into_a_line(self, merge: Commit) -> bool:
+        """Whether a merge's first parent is on the main line, so that it brings the other's work.
+
+        A release branch is such a line too, unless it is the main line that was merged into it.
+        """
+
+        def decide() -> bool:
+            main = self._first_parents(*_MAIN_LINE, *(() if self.is_own else ("HEAD",)))
+            if merge.parents[0] in main or main.intersection(merge.parents):
+                return merge.parents[0] in main
+            return merge.parents[0] in self._first_parents(*self.tips)
+
+        return self.remembered(("merge", merge.id, self.tips), bool, decide)
+
+    def _first_parents(self, *tips: str) -> set[str]:
+        listed = self.repository.git("rev-list", "--first-parent", "--ignore-missing", *tips, "--")
+        return set(listed.decode().split())
+
     def merged(self, request: str) -> list[Commit]:
         """The commits by which a pull or merge request was merged, where a message says so."""
         merge = rf"^(Merge pull request #{request} |See merge request [^ ]*!{request}$)"
@@ -123,6 +148,10 @@ class Citation:
     upstream: Upstream
     commits: tuple[Commit, ...]
     is_claimed: bool = True
+    found_by: SearchedBy | None = None
+    """Set if the header cites nothing. The patch led the search, so this is a claim too."""
+    naming: tuple[Commit, ...] = ()
+    """The commits with code that the search found to name the patch's CVEs."""
 
     @property
     def ids(self) -> tuple[str, ...]:
@@ -180,6 +209,9 @@ def _claimed(header: Header, claims: Claims, upstream: Upstream) -> list[Commit]
     if claims.requests and not cited and not (commits and upstream.published(commits)):
         merged = [upstream.merged(request) for request in claims.requests]
         return [commit for each in merged for commit in each] if all(merged) else commits
+    if claims.linked and not (cited or claims.picked or (commits and upstream.published(commits))):
+        linked = list(filter(None, map(upstream.find, claims.linked)))
+        return linked if len(linked) == len(claims.linked) else commits
     return commits
 
 
@@ -192,6 +224,7 @@ def _origin_of_mail(claims: Claims, upstream: Upstream) -> list[Commit]:
 
 def _not_found(claims: Claims, upstreams: Sequence[Upstream]) -> CannotEvaluate:
     cited = [each for each in claims.cited if each not in claims.numbers] or claims.picked
+    cited = cited or claims.linked
     clone = claims.url or "its upstream"
     if cited:
         lacking = [each for each in cited if not any(one.find(each) for one in upstreams)] or cited
@@ -208,7 +241,8 @@ def _not_found(claims: Claims, upstreams: Sequence[Upstream]) -> CannotEvaluate:
         )
     else:
         return CannotEvaluate(
-            "its header names no upstream commit; cite one in Upstream-Status or Origin",
+            "its header names no upstream commit, and none was found for it; "
+            "cite one in Upstream-Status or Origin",
             code=NO_REFERENCE,
         )
     return CannotEvaluate(message, code=NOT_FOUND)

@@ -35,6 +35,12 @@ candidate_option = click.option(
     metavar="REV",
     help="The result of the backport. [in a devtool workspace: devtool]",
 )
+osv_option = click.option(
+    "--osv",
+    type=PATH,
+    metavar="PATH",
+    help="OSV records with each CVE's known fixes: one, a folder or a zip.",
+)
 step_folder_option = click.option(
     "--out", type=PATH, required=True, metavar="DIR", help="The folder that the three steps share."
 )

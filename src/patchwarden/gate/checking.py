@@ -9,6 +9,7 @@ from typing import TYPE_CHECKING
 from msgspec.structs import replace
 
 from patchwarden import backport
+from patchwarden.claims.advised_fixes import require_readable, with_advisory
 from patchwarden.claims.pinning import with_history
 from patchwarden.claims.references import Upstream
 from patchwarden.errors import CannotEvaluate, InputError, PatchwardenError
@@ -64,7 +65,8 @@ class _Check:
         self, request: CheckRequest, repositories: Repositories, runners: "Runners | None"
     ) -> None:
         self.request, self.runners = request, runners
-        self.metadata = inputs.metadata_of(request.cve_info, request.cve_id)
+        self.cve = request.cve_id.strip().upper() if request.cve_id else None
+        self.metadata, self.advisory = inputs.known_of(request)
         self.build = inputs.evidence_of(request.build_evidence, no_build=request.no_build)
         self.repository = repositories.open(request.repo)
         self.upstream = repositories.open(request.upstream or request.repo)
@@ -113,8 +115,10 @@ class _Check:
     def _choose(self, patched: Patched, mention_reverts: bool) -> Chosen:
         is_own = self.upstream.git_dir.common == self.repository.git_dir.common
         upstream = Upstream(self.upstream, is_own=is_own)
+        require_readable(self.advisory)
+        metadata = with_advisory(self.metadata, self.cve or "", self.advisory, [upstream])
         chooser = ReferenceChooser(
-            self.baseline, patched.tree, upstream, self.metadata, self.request.tests
+            self.baseline, patched.tree, upstream, metadata, self.request.tests, self.cve
         )
         if self.request.reference_commits:
             chosen = chooser.named(self.request.reference_commits)

@@ -12,9 +12,10 @@ from patchwarden.claims.references import (
     in_order,
     is_the_candidate,
 )
+from patchwarden.claims.search import Home, ReferenceFinder, Sought
 from patchwarden.errors import CannotEvaluate, LimitExceeded
 from patchwarden.limits.audit import CITED_COMMITS
-from patchwarden.source.objects import Commit
+from patchwarden.source.patch import Patch
 from patchwarden.source.repository import Repository
 from patchwarden.source.tree import Tree
 
@@ -26,6 +27,7 @@ class Claim(NamedTuple):
     header: Header
     cves: tuple[str, ...]
     after: Tree
+    patch: Patch | None = None
 
 
 def claims_of_commits(repository: Repository, baseline: str, candidate: str) -> list[Claim]:
@@ -43,20 +45,35 @@ def claims_of_commits(repository: Repository, baseline: str, candidate: str) -> 
     ]
 
 
-def cited_by(claims: Sequence[Claim], upstream: Upstream) -> Citation | None:
-    """The published commits that the claims cite. One that cites none must not add to them."""
-    commits: list[Commit] = []
+def cited_by(
+    claims: Sequence[Claim], upstream: Upstream, home: Home | None, cves: Sequence[str]
+) -> Citation | None:
+    """The published commits that the claims cite. One that cites none must not add to them.
+
+    With `home`, a patch that cites none is searched for there. `cves` are the operator's.
+    """
+    sought = {
+        claim.name: Sought(claim.patch, tuple(dict.fromkeys((*claim.cves, *cves))))
+        for claim in claims
+        if claim.patch
+    }
+    finder = ReferenceFinder([upstream], lambda: home, sought.values())
+    found: list[Citation] = []
     own = {claim.name for claim in claims} if upstream.is_own else set()
     for claim in claims:
         try:
-            cited = cite(claim.header, [upstream]).commits
+            patch = sought.get(claim.name)
+            found.append(finder.reference(patch) if patch else cite(claim.header, [upstream]))
         except CannotEvaluate as error:
             if error.code == NO_REFERENCE:
                 continue
             raise CannotEvaluate(f"{claim.name}: {error}", code=error.code) from None
+        cited = found[-1].commits
         if upstream.made(cited, claim.after) or any(each.id in own for each in cited):
             raise is_the_candidate(cited[-1].id)
-        commits += cited
+    commits = [commit for each in found for commit in each.commits]
     if len(commits) > CITED_COMMITS:
         raise LimitExceeded(f"it cites over {CITED_COMMITS} commits; check fewer at a time")
-    return Citation(upstream, in_order(commits)) if commits else None
+    found_by = next((each.found_by for each in found if each.found_by), None)
+    naming = tuple(commit for each in found for commit in each.naming)
+    return Citation(upstream, in_order(commits), True, found_by, naming) if commits else None

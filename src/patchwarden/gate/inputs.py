@@ -7,7 +7,9 @@ from typing import NamedTuple, get_args
 
 from patchwarden.backport import CveInfo, Metadata, TestPolicy, load_cve_info
 from patchwarden.build_evidence import BuildEvidence, load_build_evidence, refuse_with_no_build
+from patchwarden.claims.osv import Advisories, Advisory
 from patchwarden.errors import InputError
+from patchwarden.gate.request import CheckRequest
 from patchwarden.source.devtool import DevtoolWorkspace, find_workspace, other_checkout
 from patchwarden.source.repository import Repository
 from patchwarden.source.tree import Tree
@@ -47,10 +49,26 @@ def candidate_of(repository: Repository, revision: str | None) -> Revision:
     return found._replace(other_checkout=other_checkout(repository, revision))
 
 
+def known_of(request: CheckRequest) -> tuple[Metadata | None, Advisory | None]:
+    """What `--cve-info` and `--osv` say of `--cve-id`. One of them must know it."""
+    cve_info, cve_id = request.cve_info, request.cve_id
+    if request.osv is None:
+        return metadata_of(cve_info, cve_id), None
+    if cve_id is None:
+        raise InputError("--osv needs --cve-id, to say which of its records apply")
+    osv = Advisories(Path(request.osv))
+    if cve_id not in osv and cve_info is None:
+        unread = f", unless here: {osv.notes[0].message}" if osv.notes else "; check --cve-id"
+        raise InputError(f"--osv {request.osv} has no record for {cve_id[:80]}{unread}")
+    if cve_info is None or (cve_id in osv and cve_id not in load_cve_info(Path(cve_info))):
+        return None, osv.of(cve_id)
+    return metadata_of(cve_info, cve_id), osv.of(cve_id)
+
+
 def metadata_of(cve_info: Path | str | None, cve_id: str | None) -> Metadata | None:
     if cve_info is None:
         if cve_id is not None:
-            raise InputError("--cve-id names an entry of --cve-info; give that file too")
+            raise InputError("--cve-id names an entry of --cve-info or --osv; give that file too")
         return None
     if cve_id is None:
         raise InputError("--cve-info needs --cve-id, to say which of its entries applies")

@@ -60,7 +60,9 @@ def apply_patch_files(baseline: Tree, files: Sequence[PatchFile]) -> Patched:
         strip, folder = _place(tree, patch, _STRIP_LEVELS if strip is None else (strip,))
         tree = apply_patch(tree, patch, strip=strip, directory=folder, reverse=reverse).tree
         cves = claimed_cves(path.name, patch.header, anywhere=False) or ()
-        claims.append(Claim(str(path), Header.of_patch(patch), cves, tree))
+        claims.append(
+            Claim(str(path), Header.of_patch(patch), cves, tree, None if reverse else patch)
+        )
         notes += patch.warnings
         skipped += patch.skipped_hunks
         if strip != 1 or folder:

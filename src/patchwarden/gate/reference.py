@@ -12,11 +12,18 @@ from patchwarden.claims.known_fixes import KnownFixes, is_the_same_code
 from patchwarden.claims.pinning import pin_citation
 from patchwarden.claims.policy import judge_reference
 from patchwarden.claims.references import NO_REFERENCE, Citation, Upstream
+from patchwarden.claims.search import Home
 from patchwarden.errors import CannotEvaluate, InputError, PatchwardenError
 from patchwarden.findings import Finding, Note
 from patchwarden.gate.claimed import Claim, cited_by
 from patchwarden.gate.inputs import Revision
 from patchwarden.source.tree import Tree
+
+_SIGNS = {
+    "subject": "its subject",
+    "same_change": "its change",
+    "names_cve": "the CVE that it names",
+}
 
 
 class Chosen(NamedTuple):
@@ -35,6 +42,7 @@ class ReferenceChooser:
     upstream: Upstream
     metadata: Metadata | None
     tests: TestPolicy
+    cve: str | None
 
     def named(self, references: Sequence[str]) -> Chosen:
         """The commits that the operator names; with none, the metadata's first fix."""
@@ -62,8 +70,10 @@ class ReferenceChooser:
         """What the candidate cites, unless a known fix does better; judged as an audit would."""
         known = KnownFixes(self.metadata, [self.upstream]) if self.metadata else None
         claimed, failure = None, None
+        listed = [self.cve] if self.cve else []
+        home = None if known and known.in_the_clones else Home(self.upstream, self.baseline.commit)
         try:
-            claimed = cited_by(claims, self.upstream)
+            claimed = cited_by(claims, self.upstream, home, listed)
         except CannotEvaluate as error:
             failure = error
         citation = (self._known_fix(known, claimed, claims) if known else None) or claimed
@@ -76,7 +86,6 @@ class ReferenceChooser:
         reference = self._pin(citation)
         if not are_patches and not claimed:
             return Chosen(reference)
-        listed = [self.metadata.cve] if self.metadata and self.metadata.cve else []
         findings, notes = judge_reference(
             citation,
             list(dict.fromkeys([*(cve for claim in claims for cve in claim.cves), *listed])),
@@ -84,6 +93,11 @@ class ReferenceChooser:
             FollowUps(self.upstream, self.baseline.commit, citation.commits),
             self._carried(claims, claimed),
         )
+        if citation.found_by:
+            message = (
+                f"the header cites no commit; this one was found by {_SIGNS[citation.found_by]}"
+            )
+            notes.insert(0, Note("reference_found", message))
         return Chosen(reference, False, findings, notes)
 
     def _known_fix(

@@ -23,3 +23,4 @@ class CheckRequest(Struct, frozen=True, kw_only=True, forbid_unknown_fields=True
     security_gate: Gate = Gate.EQUIVALENT
     waivers: str | None = None
     out: str | None = None
+    osv: str | None = None

@@ -47,6 +47,30 @@ SQUASH_DAYS = 14
 KNOWN_FIXES_TRIED = 16
 """Fixes of one CVE, of those that the clones have, that a candidate is compared with."""
 
+SEARCHED_COMMITS = 3000
+"""The newest commits to a patch's files in which its change is sought, if it cites none."""
+
+WEIGHED_COMMITS = 100
+"""Commits with a patch's subject, its CVE or one of its lines that are compared with it."""
+
+HEADER_CHARACTERS = 8000
+"""What a row keeps of a patch's header."""
+
+OSV_RECORD_BYTES = 64 * MIB
+"""One file of OSV records, in a zip or not."""
+
+OSV_RECORDS = 2_000_000
+"""Files in a folder or zip of OSV records."""
+
+UPSTREAMS_BYTES = 4 * MIB
+"""The file that `--fetch` reads."""
+
+FETCHES_AT_ONCE = 4
+"""Repositories that are fetched side by side."""
+
+FETCH_SILENT_SECONDS = 300
+"""How long a fetch may make no progress."""
+
 FOLLOW_UP_DAYS = 60
 """How soon after a fix a commit that rewrites its lines counts as a follow-up."""
 

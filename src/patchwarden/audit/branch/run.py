@@ -16,7 +16,10 @@ from patchwarden.audit.jobs.schedule import Progress
 from patchwarden.audit.records import Row
 from patchwarden.backport import load_cve_info
 from patchwarden.backport.records import TestPolicy
+from patchwarden.claims.advised_fixes import AdvisedInfo
+from patchwarden.claims.headers import cve_ids
 from patchwarden.claims.job_memo import Memo
+from patchwarden.claims.osv import Advisories
 from patchwarden.claims.references import Upstream
 from patchwarden.source.repository import Repository
 
@@ -34,6 +37,7 @@ def judge_range(
     upstream_branches: Sequence[str],
     upstreams: Path | None,
     cve_info: Path | None,
+    osv: Advisories | None,
     tests: TestPolicy,
     cache: Cache,
     progress: Progress | None,
@@ -46,7 +50,9 @@ def judge_range(
         mainline = find_mainline(audited, upstream_branches, upstreams, stack)
         line, clone = release_line(audited.repository, audited.tip), mainline.repository
 
-        options = (str(clone.path), str(clone.git_dir.common), tests, digest)
+        messages = (audited.repository.commit(each.id).message for each in audited.commits)
+        advisories = osv.of_all(cve for text in messages for cve in cve_ids(text)) if osv else {}
+        options = (str(clone.path), str(clone.git_dir.common), tests, digest, advisories)
         names = (audited.base_name, audited.tip_name, mainline.name)
         ids = (audited.base, audited.tip, mainline.tips, line)
         key = cache.key("range", options, names, ids, clones=[str(clone.git_dir.common)])
@@ -55,6 +61,7 @@ def judge_range(
         memo_key = cache.key("range memo", options, audited.tip_name)
         memo = Memo(cache.get(memo_key, dict[str, str]) or {} if memo_key else None)
         upstream = Upstream(clone, memo=memo, tips=mainline.tips)
+        info = AdvisedInfo(info, advisories, [upstream]) if advisories else info
 
         steps = sum(2 - (len(each.parents) > 1) for each in audited.commits)
         done = itertools.count(1)

@@ -19,6 +19,14 @@ _SOURCE = "/source"
 _MAKE_VARIABLE = re.compile(r'^(?:export )?(\w++)[ \t]*+[:?+]*+=[ \t]*+([^"\n#]*+)$', re.M)
 _MAKE_COMMAND = re.compile(r"^\t[-@+ \t]*+([^#\n].*)", re.M)
 _MAKE_REFERENCE = re.compile(r"\$\$|\$\((\w++)\)")
+_ADDRESS_FIELDS = (
+    ("upstream/metadata", r"^Repository:\s*"),
+    ("upstream/metadata", r"^Repository-Browse:\s*"),
+    ("copyright", r"^Source:\s*"),
+    ("control", r"^Homepage:\s*"),
+    ("watch", r"^(?:[^#\n]*?\s)?"),
+)
+_OTHER_SYSTEM = re.compile(r"\b(?:hg|svn|bzr|cvs|fossil|heptapod)\b")
 _CHANGELOG = re.compile(r"^(\S++) \((?:\d++:)?([^)\s]++)\)", re.M)
 
 
@@ -62,6 +70,7 @@ class Debian(PackageFormat):
             steps=tuple(listed),
             version=_upstream_version(newest[2]) if newest else None,
             source=SourceOnDisk(folder=package, patches=patches),
+            other_urls=_addresses(folder, package),
             rules=rules,
         )
         return plan_series(folder, series)
@@ -69,6 +78,17 @@ class Debian(PackageFormat):
 
 def _package(folder: AuditedFolder) -> str:
     return folder.root.removesuffix("/debian/patches").removesuffix("/debian")
+
+
+def _addresses(folder: AuditedFolder, package: str) -> tuple[str, ...]:
+    """Where the package says that upstream is. `Vcs-Git` is the packaging's own repository."""
+    found = []
+    for name, field in _ADDRESS_FIELDS:
+        text = folder.text(f"{package}/debian/{name}")
+        for url in re.findall(rf"(?mi){field}[\"']?(\w+://[^\s\"']+)", text)[:3]:
+            is_git = "Repository:" in field and not _OTHER_SYSTEM.search(url)
+            found.append(f"git+{url}" if is_git else url)
+    return tuple(found)
 
 
 def _with_rules_doubted(

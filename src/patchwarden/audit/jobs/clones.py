@@ -15,6 +15,9 @@ from patchwarden.limits.audit import LAYER_FILES
 from patchwarden.source.gitdir import git_dir_at
 from patchwarden.source.repository import Repository
 
+UNFINISHED = ".patchwarden-fetching"
+"""Where `--fetch` keeps a clone until it is whole."""
+
 _ID = re.compile(r"[0-9a-f]{7,64}")
 
 
@@ -46,7 +49,9 @@ def find_clones(root: Path) -> list[str]:
                     continue
             with os.scandir(folder) as listing:
                 inside = [
-                    entry.path for entry in listing if entry.is_dir() and entry.name != ".git"
+                    entry.path
+                    for entry in listing
+                    if entry.is_dir() and entry.name not in (".git", UNFINISHED)
                 ]
             pending += sorted(inside, reverse=True)
         except (OSError, ValueError):  # its commits are then reported as not found
@@ -77,13 +82,6 @@ def locate(
             for commit in answer:
                 holders.by_id[commit].append(clone)
     return holders
-
-
-def named_in(clones: Sequence[str], urls: Collection[str]) -> list[str]:
-    """The clones whose folder is named as one of these repositories is."""
-    names = [re.escape(url.removesuffix(".git").rpartition("/")[2]) for url in urls]
-    pattern = re.compile(rf"[/.+]({'|'.join(names)})(\.git|/repo)?$", re.I)
-    return [clone for clone in clones if names and pattern.search(clone)]
 
 
 def held_by(clone: str, ids: list[str]) -> list[str]:

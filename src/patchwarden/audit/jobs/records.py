@@ -5,6 +5,7 @@ from msgspec import Struct
 from patchwarden.audit.plan import ListedPatch, Series
 from patchwarden.audit.records import Row
 from patchwarden.backport.records import TestPolicy
+from patchwarden.claims.osv import Advisory
 from patchwarden.findings import Note
 
 
@@ -17,6 +18,9 @@ class SeriesJob(Struct, frozen=True, kw_only=True, forbid_unknown_fields=True):
     series: Series
     clones: tuple[str, ...] = ()
     own_clones: tuple[str, ...] = ()
+    homes: tuple[str, ...] = ()
+    """Those of `clones` that may be the package's own upstream."""
+    advisories: dict[str, Advisory] = {}
     tests: TestPolicy = "required"
     cve_info: str | None = None
     cve_info_sha256: str | None = None

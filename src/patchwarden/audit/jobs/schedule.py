@@ -14,11 +14,13 @@ from msgspec.structs import replace
 from patchwarden import strict_json
 from patchwarden.audit.formats.audited_folder import is_within
 from patchwarden.audit.jobs.cache import Cache, KnownClaims, is_lasting
-from patchwarden.audit.jobs.clones import held_by, locate, named_in
+from patchwarden.audit.jobs.clones import held_by, locate
+from patchwarden.audit.jobs.homes import Homes
 from patchwarden.audit.jobs.records import SeriesJob, SeriesResult
 from patchwarden.audit.plan import ListedPatch, Series, row_for, unjudged
 from patchwarden.backport import CveInfo, load_cve_info
 from patchwarden.backport.records import TestPolicy
+from patchwarden.claims.osv import Advisories, Advisory
 from patchwarden.errors import CannotEvaluate, PatchwardenError
 from patchwarden.findings import Note
 from patchwarden.limits.audit import CITED_COMMITS, MEMO_CHARACTERS
@@ -54,6 +56,7 @@ class Scheduler:
     cache: Cache
     claims: KnownClaims
     progress: Progress | None = None
+    osv: Advisories | None = None
     notes: list[Note] = field(default_factory=list)
 
     def run(self, requests: Sequence[Request]) -> list[SeriesResult]:
@@ -111,24 +114,31 @@ class Scheduler:
 
     def _jobs(self, requests: Sequence[Request]) -> list[SeriesJob]:
         info = load_cve_info(self.cve_info) if self.cve_info else None
-        cited = [list(_ids(series, self.claims, info)) for series, _ in requests]
+        cited = [
+            list(_ids(series, self.claims, info, self._advisories(series)))
+            for series, _ in requests
+        ]
         holders = locate(self.clones, {each for ids in cited for each in ids}, self._held)
         self.notes += [note for note in holders.notes if note not in self.notes]
         digest = None
         if self.cve_info:
             with self.cve_info.open("rb") as file:
                 digest = hashlib.file_digest(file, "sha256").hexdigest()
-        jobs = []
+        jobs, named = [], Homes(self.clones)
         for (series, only), ids in zip(requests, cited, strict=True):
             votes = Counter(clone for each in ids for clone in holders.by_id.get(each, ()))
             clones = sorted(votes, key=lambda clone: (-votes[clone], clone))
-            clones = clones or named_in(self.clones, _homes_of_requests(series, self.claims))
+            clones = clones or named.named(_homes_of_requests(series, self.claims))
+            homes = named.of(series, holders.by_id.get((series.revision or "").lower(), ()), clones)
+            clones += [clone for clone in homes if clone not in clones]
             own = [clone for clone in clones if is_within(self.root, os.path.realpath(clone))]
             jobs.append(
                 SeriesJob(
                     series=series,
                     clones=tuple(sorted(clones, key=own.__contains__)),
                     own_clones=tuple(own),
+                    homes=tuple(sorted(homes, key=own.__contains__)),
+                    advisories=self._advisories(series),
                     tests=self.tests,
                     cve_info=os.path.abspath(self.cve_info) if self.cve_info else None,
                     cve_info_sha256=digest,
@@ -136,6 +146,10 @@ class Scheduler:
                 )
             )
         return jobs
+
+    def _advisories(self, series: Series) -> dict[str, Advisory]:
+        cves = (cve for step in series.steps for cve in step.cves)
+        return self.osv.of_all(cves) if self.osv else {}
 
     def _held(self, clone: str, ids: list[str]) -> list[str]:
         """A clone that has not changed is asked only about ids that are new."""
@@ -156,10 +170,14 @@ def _merged(used: dict[str, str], earlier: dict[str, str]) -> dict[str, str]:
     return merged
 
 
-def _ids(series: Series, known: KnownClaims, info: CveInfo | None) -> Iterator[str]:
+def _ids(
+    series: Series, known: KnownClaims, info: CveInfo | None, advisories: dict[str, Advisory]
+) -> Iterator[str]:
     """Every commit id that may lead to the series' upstream."""
     if series.revision:
         yield series.revision.lower()
+    for advisory in advisories.values():
+        yield from (*advisory.fixes, *advisory.range_ends)
     for step in (*series.steps, *series.removed):
         yield from known.of(step).ids[:CITED_COMMITS]
         for cve in step.cves:

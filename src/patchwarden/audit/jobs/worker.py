@@ -3,7 +3,7 @@
 import contextlib
 import os
 from collections.abc import Iterator, Sequence
-from functools import lru_cache
+from functools import lru_cache, partial
 from pathlib import Path
 from typing import Any
 
@@ -13,6 +13,7 @@ from msgspec.structs import replace
 from patchwarden import reasons, strict_json
 from patchwarden.audit.apply.base_tree import NO_CLONE, BaseTree
 from patchwarden.audit.apply.changes import as_change
+from patchwarden.audit.apply.release import find_release
 from patchwarden.audit.apply.removed_fixes import still_fixed
 from patchwarden.audit.apply.replay import AppliedPatch, Parsed, parse_step
 from patchwarden.audit.formats.patch_file import file_names
@@ -23,10 +24,13 @@ from patchwarden.audit.judge.rows import SeriesJudge
 from patchwarden.audit.plan import ListedPatch, row_for, unjudged
 from patchwarden.audit.records import Row
 from patchwarden.backport import CveInfo, load_cve_info
+from patchwarden.claims.advised_fixes import AdvisedInfo
 from patchwarden.claims.headers import Header, cve_ids, read_claims
 from patchwarden.claims.job_memo import Memo
+from patchwarden.claims.known_fixes import KnownFixes
 from patchwarden.claims.references import NOT_FOUND, Upstream, cite
-from patchwarden.errors import PatchwardenError
+from patchwarden.claims.search import Home, ReferenceFinder, Sought
+from patchwarden.errors import CannotEvaluate, PatchwardenError
 from patchwarden.findings import Finding, Note
 from patchwarden.reasons import Trait
 from patchwarden.source.repository import Repository
@@ -79,15 +83,47 @@ def _judged(
     wanted = [changes[link] for link in links if link.step.is_cve_patch and job.wants(link.step)]
     if not wanted:
         return []
+    info = _cve_info(job.cve_info, job.cve_info_sha256) if job.cve_info else None
+    info = AdvisedInfo(info, job.advisories, upstreams) if job.advisories else info
+    sought = {
+        changes[link]: Sought(link.patch, link.step.cves)
+        for link in links
+        if link.patch and link.step.is_cve_patch and not link.step.reverse
+        if not _has_a_known_fix(link.step, info, upstreams)
+    }
+    finder = ReferenceFinder(upstreams, partial(_home, job, ground, upstreams), sought.values())
     judge = SeriesJudge(
         list(changes.values()),
-        Comparer(upstreams, job.tests),
-        _cve_info(job.cve_info, job.cve_info_sha256) if job.cve_info else None,
+        Comparer(
+            upstreams, job.tests, {c: partial(finder.reference, s) for c, s in sought.items()}
+        ),
+        info,
         recipe=job.series.recipe,
         release=ground.name,
         release_commit=ground.commit,
     )
     return list(map(judge.row, wanted))
+
+
+def _has_a_known_fix(
+    step: ListedPatch, info: CveInfo | None, upstreams: Sequence[Upstream]
+) -> bool:
+    entries = (info.metadata(cve) for cve in step.cves if info and cve in info)
+    return any(KnownFixes(entry, upstreams).in_the_clones for entry in entries)
+
+
+def _home(job: SeriesJob, ground: BaseTree, upstreams: Sequence[Upstream]) -> Home | None:
+    """Of the clones that may be the package's own upstream, the first that has its release."""
+    homes, series = [upstreams[job.clones.index(path)] for path in job.homes], job.series
+    for home in homes:
+        if ground.commit and home.find(ground.commit):
+            return Home(home, ground.commit)
+        with contextlib.suppress(CannotEvaluate):
+            release = find_release(
+                home.repository, series.project, series.version, series.revision, series.tag
+            )
+            return Home(home, release.commit)
+    return Home(homes[0], None) if homes else None
 
 
 def _with_added_cves_doubted(parsed: Parsed, upstreams: Sequence[Upstream]) -> Parsed:

@@ -1,6 +1,6 @@
 """One patch, or several together, put through the ladder."""
 
-from collections.abc import Sequence
+from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass, field
 from functools import cached_property
 
@@ -158,6 +158,8 @@ class Comparer:
 
     upstreams: Sequence[Upstream]
     tests: TestPolicy
+    finders: Mapping[SeriesChange, Callable[[], Citation]] = field(default_factory=dict)
+    """For the patches whose reference is searched for if they cite none."""
     _citations: dict[SeriesChange, Citation | Finding] = field(default_factory=dict)
     _alone: dict[object, Comparison | Finding] = field(default_factory=dict)
     _holding: set[Comparison] = field(default_factory=set)
@@ -209,7 +211,8 @@ class Comparer:
             assert change.problem
             return change.problem
         try:
-            cited = cite(change.header, self.upstreams)
+            find = self.finders.get(change)
+            cited = find() if find else cite(change.header, self.upstreams)
             if cited.upstream.made(cited.commits, change.after):
                 raise is_the_candidate(cited.ids[-1])
         except PatchwardenError as error:

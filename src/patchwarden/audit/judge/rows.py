@@ -12,10 +12,12 @@ from patchwarden.audit.judge.comparison import Comparer, Comparison
 from patchwarden.audit.judge.final_context import FinalContext
 from patchwarden.audit.judge.later_patches import UNDONE, LaterPatches
 from patchwarden.audit.judge.order import SeriesOrder
-from patchwarden.audit.records import Row
+from patchwarden.audit.records import CveTie, Row, shown_header
 from patchwarden.backport import Circumstances, CveInfo
+from patchwarden.claims.advised_fixes import AdvisedInfo
 from patchwarden.claims.followups import Carried, FollowUps
 from patchwarden.claims.known_fixes import KnownFixes, for_a_part, lacks_code
+from patchwarden.claims.other_cves import cves_fixed_by
 from patchwarden.claims.policy import judge_reference
 from patchwarden.claims.references import Citation, Upstream
 from patchwarden.errors import PatchwardenError
@@ -36,7 +38,7 @@ class SeriesJudge:
         release: str,
         release_commit: str | None,
     ) -> None:
-        self._changes, self._comparer = changes, comparer
+        self._changes, self._comparer, self._info = changes, comparer, info
         self._recipe, self._release, self._release_commit = recipe, release, release_commit
         self._fixes = [change for change in changes if change.has_row]
         order = SeriesOrder(changes)
@@ -69,6 +71,8 @@ class SeriesJudge:
     def _judged(self, change: SeriesChange) -> Row:
         if change.problem:
             return self._row(change, [change.problem])
+        if isinstance(self._info, AdvisedInfo):
+            self._info.require_readable(change.cves)
         comparison = self._choices.best(change)
         if isinstance(comparison, Finding):
             return self._row(change, [comparison, *change.doubts])
@@ -98,6 +102,8 @@ class SeriesJudge:
             upstream=str(comparison.citation.upstream.repository.path),
             reference_commits=comparison.citation.ids,
             reference_claimed=comparison.citation.is_claimed,
+            found_by=reference.found_by,
+            cve_ties={cve: self._tie(cve, reference) for cve in change.cves},
             judged_with=tuple(each.name for each in comparison.changes if each is not change),
             notes=(*change.notes, *superseded, *later),
             validation=validation,
@@ -115,9 +121,16 @@ class SeriesJudge:
             recipe=self._recipe,
             sha256=change.sha256,
             release=self._release,
+            header=shown_header(change.header.text) if change.header else None,
             findings=ordered,
             notes=change.notes,
         )
+
+    def _tie(self, cve: str, reference: Citation) -> CveTie:
+        known = self._choices.known(cve)
+        if known and known.lists(reference.commits):
+            return "advisory"
+        return "upstream_message" if cve in cves_fixed_by(reference.commits) else "patch"
 
     def _reference_of(self, change: SeriesChange, comparison: Comparison) -> Citation:
         """In a group, a patch answers for the commits that it cites itself, if it cites any."""

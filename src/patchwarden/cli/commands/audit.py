@@ -9,9 +9,11 @@ import click
 from patchwarden import report, strict_json
 from patchwarden.audit import run_audit
 from patchwarden.audit.jobs.cache import default_cache
+from patchwarden.audit.upstreams.fetch_list import UNREADABLE
 from patchwarden.backport.records import TestPolicy
 from patchwarden.batch import Workers, map_jobs
-from patchwarden.cli.output import PATH, json_option
+from patchwarden.cli.backport_options import osv_option
+from patchwarden.cli.output import PATH, json_option, say
 from patchwarden.cli.worker_options import worker_options
 from patchwarden.errors import InputError
 
@@ -38,6 +40,13 @@ _BAR_WIDTH = 24
 )
 @click.option(
     "--cve-info", type=PATH, metavar="FILE", help="cve-metadata.json, with each CVE's known fixes."
+)
+@osv_option
+@click.option(
+    "--fetch",
+    type=PATH,
+    metavar="FILE",
+    help="First clone or update into --upstreams the URLs of this file, as `upstreams` lists them.",
 )
 @click.option("--since", metavar="REV", help="Only what changed since this git revision of PATH.")
 @click.option("--waivers", type=PATH, metavar="FILE", help="Patches that a reviewer has accepted.")
@@ -79,6 +88,8 @@ def command(
     commit_range: str | None,
     upstream_branch: tuple[str, ...],
     cve_info: Path | None,
+    osv: Path | None,
+    fetch: Path | None,
     since: str | None,
     waivers: Path | None,
     tests: TestPolicy,
@@ -115,6 +126,9 @@ def command(
         commit_range=commit_range,
         upstream_branch=upstream_branch,
         cve_info=cve_info,
+        osv=osv,
+        fetch=fetch,
+        on_fetch=partial(say, err=True),
         since=since,
         waivers=waivers,
         tests=tests,
@@ -135,7 +149,8 @@ def command(
         report.write_sarif(result, sarif)
     if junit:
         report.write_junit(result, junit)
-    return result.exit_code
+    is_bad_input = any(note.code == UNREADABLE for note in result.notes)
+    return InputError.exit_code if is_bad_input else result.exit_code
 
 
 def _show_bar(done: int, total: int) -> None:

@@ -25,6 +25,7 @@ if TYPE_CHECKING:
     help="A patch, mailbox or series to judge in place of --candidate; may be repeated.",
 )
 @options.reference_options
+@options.osv_option
 @options.decision_options
 @click.option("--waivers", type=PATH, metavar="FILE", help="Patches that a reviewer has accepted.")
 @click.option("--out", type=PATH, metavar="DIR", help="Write the manifest and the decision here.")

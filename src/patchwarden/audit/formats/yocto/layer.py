@@ -182,7 +182,8 @@ def _recipe_plan(folder: AuditedFolder, read: Listing) -> RecipePlan:
         steps=tuple(read.steps),
         version=sources.value("PV"),
         revision=sources.revision,
-        url=main.location if main and main.is_git else None,
+        url=main.address if main else None,
+        other_urls=(sources.value("HOMEPAGE"),),
         rules=PatchRules(decodes_mail=sources.value("PATCHTOOL") == "git"),
     )
     return replace(

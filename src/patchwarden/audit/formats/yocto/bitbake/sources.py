@@ -47,6 +47,13 @@ class Url:
     def is_git(self) -> bool:
         return self.location.startswith(("git://", "gitsm://"))
 
+    @property
+    def address(self) -> str:
+        """The location as git or a browser takes it. `git+` marks a repository."""
+        if not self.is_git:
+            return self.location
+        return f"git+{self.parameters.get('protocol', 'git')}://{self.location.partition('://')[2]}"
+
 
 @dataclass
 class Sources:

@@ -1,0 +1,1 @@
+"""The repositories that an audit needs: which they are, getting them, and linking to them."""

@@ -1,0 +1,204 @@
+"""The reference of a patch that cites none: by its subject, its change or its CVE.
+
+A wrong reference makes a false alarm, so one sign alone is enough only when it is a strong one.
+What is found is as much the author's claim as a citation is.
+"""
+
+import re
+from collections.abc import Callable, Iterable, Sequence
+from dataclasses import dataclass
+from functools import cache, cached_property
+from typing import NamedTuple
+
+from patchwarden.claims.headers import Header, read_claims
+from patchwarden.claims.history_search import HistorySearch, plain_title
+from patchwarden.claims.likeness import Line, Sketch
+from patchwarden.claims.other_cves import cves_fixed_by
+from patchwarden.claims.references import (
+    Citation,
+    SearchedBy,
+    Upstream,
+    cite,
+    in_order,
+    subject_of,
+)
+from patchwarden.errors import CannotEvaluate, LimitExceeded
+from patchwarden.limits.audit import CITED_COMMITS
+from patchwarden.source.objects import Commit
+from patchwarden.source.patch import Patch
+from patchwarden.source.patch.records import Message
+
+_OTHER_SUBJECTS = re.compile(
+    r"^(?:Subject|Description):[ \t]*+(.+)|^Date:.*\n\n {4}(.+)|\A\s*+(?![\w-]+:|From )(.+)", re.M
+)
+"""DEP-3's, a pasted mail's, that of `git show`, and a first line of prose."""
+_MOST = 0.6
+_TELLING_WORDS = 5
+"""A shorter subject, such as "Fix a memory leak", comes again and again."""
+
+
+@dataclass(frozen=True, eq=False)
+class Sought:
+    """A patch, and the CVEs that it is for."""
+
+    patch: Patch
+    cves: tuple[str, ...]
+
+
+class Home(NamedTuple):
+    """The package's own upstream, and the commit of its release if that is known."""
+
+    upstream: Upstream
+    release: str | None
+
+
+class _Found(NamedTuple):
+    commits: list[Commit]
+    by: SearchedBy
+
+
+class ReferenceFinder:
+    """Cites from all of `upstreams`, and searches only `home`, the package's own.
+
+    `sought` are the patches that may be searched for.
+    """
+
+    def __init__(
+        self,
+        upstreams: Sequence[Upstream],
+        home: Callable[[], Home | None],
+        sought: Iterable[Sought],
+    ) -> None:
+        self._upstreams, self._home = upstreams, cache(home)
+        self._sought = [each for each in sought if _may_be_searched(each.patch)]
+
+    def reference(self, sought: Sought) -> Citation:
+        """What the header cites, else what is found. Raises the citation's error if neither."""
+        try:
+            return cite(Header.of_patch(sought.patch), self._upstreams)
+        except CannotEvaluate as error:
+            if sought not in self._sought or isinstance(error, LimitExceeded):
+                raise
+            if not (self._home() and (found := self._searched(sought))):
+                raise
+            return found
+
+    def _searched(self, sought: Sought) -> Citation | None:
+        upstream, naming = self._history.upstream, self._naming(sought.cves)
+        each_mail = (self._of_mail(mail, naming) for mail in _mails(sought))
+        if not (found := list(filter(None, each_mail))):
+            return None
+        commits = in_order(commit for each in found for commit in each.commits)
+        return Citation(upstream, commits, found_by=found[0].by, naming=tuple(naming))
+
+    @cached_property
+    def _history(self) -> HistorySearch:
+        home = self._home()
+        assert home
+        uncited = list(filter(self._is_uncited, self._sought))
+        mails = [mail for each in uncited for mail in _mails(each)]
+        return HistorySearch(
+            home.upstream,
+            home.release,
+            {title for mail in mails for title in _titles(mail)},
+            {cve for each in uncited for cve in each.cves},
+            list(map(Sketch.of_mail, mails)),
+        )
+
+    def _is_uncited(self, sought: Sought) -> bool:
+        try:
+            cite(Header.of_patch(sought.patch), self._upstreams)
+        except CannotEvaluate:
+            return True
+        return False
+
+    def _of_mail(self, mail: Message, naming: Sequence[Commit]) -> _Found | None:
+        """A commit that makes the change comes before one that only has the subject or the CVE."""
+        ours, history = Sketch.of_mail(mail), self._history
+        titled = [commit for title in _titles(mail) for commit in history.titled(title)]
+        by_subject = self._nearest(ours, self._by_subject(ours, titled))
+        if self._making(ours, by_subject):
+            return _Found(by_subject, "subject")
+        if commits := self._making(ours, [*by_subject, *naming]):
+            return _Found(commits, "names_cve")
+        if commits := self._making(ours, history.with_lines_of(ours)):
+            return _Found(commits, "same_change")
+        if by_subject:
+            return _Found(by_subject, "subject")
+        commits = self._by_cve(ours, naming)
+        return _Found(commits, "names_cve") if commits else None
+
+    def _naming(self, cves: Sequence[str]) -> list[Commit]:
+        named = dict.fromkeys(commit for cve in cves for commit in self._history.naming(cve))
+        return [
+            commit
+            for commit in named
+            if set(cves) & set(cves_fixed_by([commit]))
+            and not subject_of(commit).startswith('Revert "')
+            and self._history.upstream.change_of(commit)
+        ]
+
+    def _nearest(self, ours: Sketch, commits: Sequence[Commit]) -> list[Commit]:
+        """The copy that is most like the patch; of equals, the first that was made."""
+        sketch = self._history.sketch
+        return sorted(commits, key=lambda c: (ours.likeness(sketch(c)), -c.time, c.id))[-1:]
+
+    def _by_subject(self, ours: Sketch, titled: Sequence[Commit]) -> list[Commit]:
+        def fits(commit: Commit) -> bool:
+            theirs = self._history.sketch(commit)
+            if not ours.shares_a_file(theirs):
+                return ours.share_in(theirs) >= _MOST
+            is_telling = len(plain_title(subject_of(commit)).split()) >= _TELLING_WORDS
+            return (is_telling and len(set(titled)) == 1) or _is_akin(ours, theirs)
+
+        return list(filter(fits, titled))
+
+    def _making(self, ours: Sketch, commits: Sequence[Commit]) -> list[Commit]:
+        """The commit that makes most of the change and little else, or several that do together."""
+        sketch = self._history.sketch
+        whole = self._nearest(ours, [each for each in commits if _is_alike(ours, sketch(each))])
+        if whole and ours.share_in(sketch(whole[0])) == 1:
+            return whole
+        parts = [each for each in commits if sketch(each).share_in(ours) >= _MOST]
+        chosen = list(whole)
+        left: set[Line] = set(ours.particular) - (sketch(whole[0]).particular if whole else set())
+        while parts and len(chosen) < CITED_COMMITS:
+            best = max(parts, key=lambda c: (len(left & sketch(c).particular), -c.time, c.id))
+            theirs = sketch(best)
+            gain = len(left & theirs.particular)
+            parts.remove(best)
+            if gain >= max(1, _MOST * len(theirs.particular)) and theirs.place_in(ours) >= 0.5:
+                chosen.append(best)
+                left -= theirs.particular
+        return chosen if len(left) <= (1 - _MOST) * len(ours.particular) else whole
+
+    def _by_cve(self, ours: Sketch, naming: Sequence[Commit]) -> list[Commit]:
+        """An adaptation may share no line with the fix, but then the fix must be the only one."""
+        near = [each for each in naming if ours.shares_a_file(self._history.sketch(each))]
+        akin = [each for each in near if _is_akin(ours, self._history.sketch(each))]
+        is_one = len({plain_title(subject_of(each)) for each in naming}) == 1
+        return self._nearest(ours, akin or (near if is_one else []))
+
+
+def _is_alike(ours: Sketch, theirs: Sketch) -> bool:
+    """A line or two are the same change only in the same place."""
+    if ours.share_in(theirs) < _MOST or theirs.share_in(ours) < 0.5:
+        return False
+    return len(ours.particular & theirs.particular) > 2 or ours.place_in(theirs) >= 0.5
+
+
+def _is_akin(ours: Sketch, theirs: Sketch) -> bool:
+    return max(ours.share_in(theirs), ours.place_in(theirs), ours.words_in(theirs)) >= 1 / 3
+
+
+def _may_be_searched(patch: Patch) -> bool:
+    return not read_claims(patch.header).names_a_commit and len(patch.messages) <= CITED_COMMITS
+
+
+def _mails(sought: Sought) -> list[Message]:
+    return [mail for mail in sought.patch.messages if mail.files]
+
+
+def _titles(mail: Message) -> list[str]:
+    others = map("".join, _OTHER_SUBJECTS.findall(mail.header)[:5])
+    return list(filter(None, dict.fromkeys(map(plain_title, (mail.subject, *others)))))

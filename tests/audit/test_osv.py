@@ -1,0 +1,141 @@
+"""`--osv` gives the known fixes, to an audit and a check alike."""
+
+import json
+import zipfile
+
+import pytest
+from support.layers import (
+    COPY,
+    CVE,
+    OTHER,
+    RECIPE_FOLDER,
+    SECOND_CVE,
+    diff,
+    header,
+    with_check,
+    with_guard,
+    write,
+)
+
+from patchwarden import CheckRequest, check
+from patchwarden.claims.osv import Advisories, Advisory
+from patchwarden.errors import InputError
+
+FIXED = with_check()
+TWICE = OTHER.replace("result + value", "result * 2")
+A, B = "a1" * 20, "b2" * 20
+
+
+def record(*, fixed=(), fixes=(), name=CVE, **fields):
+    events = [{"introduced": B}, *({"fixed": each} for each in fixed)]
+    ranges = [
+        {"type": "GIT", "repo": "https://example.org/demo", "events": events},
+        {"type": "ECOSYSTEM", "events": [{"introduced": "0"}, {"fixed": "20300101"}]},
+    ]
+    urls = [each if "/" in each else f"https://example.org/demo/commit/{each}" for each in fixes]
+    references = [{"type": "FIX", "url": url} for url in urls]
+    references.append({"type": "INTRODUCED", "url": f"https://example.org/demo/commit/{B}"})
+    return {"id": name, "affected": [{"ranges": ranges}], "references": references, **fields}
+
+
+def judged(world, patch, value):
+    """The audit's reason and tie, once a check has given the same reason."""
+    world.recipe({"fix.patch": patch})
+    osv = world.json_file("osv.json", value)
+    row = world.rows(osv=osv, cache=world.root / "cache")["fix.patch"]
+    request = CheckRequest(
+        repo=str(world.upstream.path),
+        baseline="v1.0",
+        patches=(str(world.layer / RECIPE_FOLDER / "files/fix.patch"),),
+        osv=str(osv),
+        cve_id=CVE.lower(),
+        no_build=True,
+    )
+    assert check(request).validation.reason_code == row.reason_code
+    return row.reason_code, row.cve_ties.get(CVE)
+
+
+def test_an_advisory_names_the_fix_that_a_patch_is_held_to(world):
+    advisory = record(fixed=[world.fix], name="GHSA-1", aliases=[CVE])
+    assert judged(world, header() + diff(COPY, FIXED), advisory) == ("not_built", "advisory")
+    idle = header() + diff(OTHER, TWICE, "src/other.c")
+    assert judged(world, idle, advisory) == ("runtime_change_missing", "advisory")
+
+
+def test_a_true_copy_of_another_commit_needs_review_until_the_record_is_withdrawn(world):
+    other = world.upstream.commit({"src/other.c": TWICE}, "Double it")
+    patch = header(other) + diff(OTHER, TWICE, "src/other.c")
+    advisory = record(fixes=[world.fix])
+    assert judged(world, patch, advisory) == ("reference_not_known_fix", "patch")
+    assert judged(world, patch, advisory | {"withdrawn": "2030-01-01"}) == ("not_built", "patch")
+
+
+def test_fixes_on_one_line_are_a_series_and_on_two_a_choice(world):
+    second = world.upstream.commit({"src/copy.c": with_guard(FIXED)}, "Guard")
+    series = record(fixes=[second, world.fix])
+    assert judged(world, world.good, series)[0] == "fix_series_incomplete"
+    assert judged(world, header() + diff(COPY, with_guard(FIXED)), series)[0] == "not_built"
+    stable = world.upstream.commit({"src/copy.c": with_guard()}, "Another way", on=world.release)
+    world.upstream.git("branch", "stable")
+    assert judged(world, world.good, record(fixed=[stable, world.fix]))[0] == "not_built"
+
+
+def test_a_range_that_ends_at_a_release_names_no_fix(world):
+    release = world.upstream.commit({"src/version.h": '#define V "1.1"\n'}, "Release 1.1")
+    world.upstream.git("tag", "-a", "-m", "1.1", "v1.1")
+    assert judged(world, world.good, record(fixed=[release])) == ("not_built", "patch")
+
+
+def test_a_fix_may_be_a_pull_request(world):
+    world.upstream.commit({"src/copy.c": with_guard(FIXED)}, "Guard (#7)")
+    advisory = record(fixes=["https://github.com/o/demo/pull/7"])
+    assert judged(world, header() + diff(COPY, with_guard()), advisory) == ("not_built", "advisory")
+
+
+def test_a_broken_record_names_itself_and_costs_only_its_own_rows(world):
+    second = header(world.upstream.commit({"src/other.c": TWICE}), cve=SECOND_CVE)
+    world.recipe({"1.patch": world.good, "2.patch": second + diff(OTHER, TWICE, "src/other.c")})
+    broken = json.dumps(record(name="GHSA-2", aliases=[SECOND_CVE]))[:-1]
+    write(world.root / "osv", {"a.json": json.dumps(record(fixes=[world.fix])), "b.json": broken})
+    done = world.cli("--osv", world.root / "osv", "--json")
+    result = json.loads(done.stdout)
+    assert [row["reason_code"] for row in result["patches"]] == ["advisory_unreadable", "not_built"]
+    assert "b.json is not valid JSON" in result["notes"][0]["message"]
+    assert done.returncode == 4
+
+
+def test_a_branchs_commit_is_held_to_the_advisory(world):
+    other = world.upstream.commit({"src/other.c": TWICE}, "Double it")
+    message = f"Fix {CVE}\n\n(cherry picked from commit {other})"
+    tip = world.upstream.commit({"src/other.c": TWICE}, message, on=world.release)
+    osv = world.json_file("osv.json", record(fixes=[world.fix]))
+    (row,) = world.audit(world.upstream.path, commit_range=f"v1.0..{tip}", osv=osv).patches
+    assert row.reason_code == "reference_not_known_fix"
+
+
+@pytest.mark.parametrize("form", ["folder", "zip", "list", "api"])
+def test_records_come_in_several_forms_and_lead_to_their_aliases(tmp_path, form):
+    records = [record(aliases=["GHSA-1"], fixed=[A.upper()]), record(name="GHSA-1", fixes=[A])]
+    records.append(record(name=SECOND_CVE, aliases=["GHSA-1"], related=[CVE], fixes=[B]))
+    files = {f"x/{at}.json": json.dumps(each).encode("utf-16") for at, each in enumerate(records)}
+    path = tmp_path / "osv"
+    if form == "folder":
+        write(path, {**files, "README": "Not a record."})
+    elif form == "zip":
+        with zipfile.ZipFile(path, "w") as archive:
+            for name, data in files.items():
+                archive.writestr(name, data)
+    else:
+        path.write_text(json.dumps(records if form == "list" else {"vulns": records}))
+    osv = Advisories(path)
+    assert (osv.of(CVE), osv.notes) == (Advisory(fixes=(A,), range_ends=(A,)), [])
+
+
+@pytest.mark.parametrize(
+    ("name", "data", "cause"),
+    [("a.zip", "PK", "not a zip"), ("a.json", "{", "not valid JSON"), ("b.json", None, "No such")],
+)
+def test_a_path_with_no_record_is_bad_input(tmp_path, name, data, cause):
+    write(tmp_path, {name: data} if data else {})
+    with pytest.raises(InputError, match=f"{name}.*{cause}"):
+        Advisories(tmp_path / name)

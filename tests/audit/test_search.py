@@ -1,0 +1,165 @@
+"""The reference of a patch that cites no commit, or cites it in an unusual way."""
+
+import pytest
+from support.layers import (
+    CHECK,
+    COPY,
+    CVE,
+    OTHER,
+    RECIPE_FOLDER,
+    World,
+    diff,
+    header,
+    with_check,
+    with_guard,
+)
+from support.repos import Repo
+
+from patchwarden import CheckRequest, check
+
+FIXED = with_check()
+ALTERED = with_check(check=CHECK.replace(">=", ">"))
+TWICE = OTHER.replace("result + value", "result * 2")
+FROM = f"From {'ab12' * 10} Mon Sep 17 00:00:00 2001\n"
+
+
+def row_of(world, prose, body=None, **recipe):
+    world.recipe({"fix.patch": f"{prose}\nCVE: {CVE}\n\n{body or diff(COPY, FIXED)}"}, **recipe)
+    return world.rows()["fix.patch"]
+
+
+def found(row):
+    return row.reason_code, row.found_by, row.reference_commits
+
+
+@pytest.mark.parametrize(
+    "prose",
+    [
+        f"{FROM}Subject: [PATCH 2/3] Check the\n length",
+        f"Subject: {CVE}: check the length.",
+        "Description: Check the length",
+        "Subject: Check the length\nUpstream: https://github.com/o/demo/pull/7",
+    ],
+)
+def test_the_same_subject_finds_the_commit_that_an_altered_patch_is_refused_by(world, prose):
+    row = row_of(world, prose, diff(COPY, ALTERED))
+    assert found(row) == ("hunk_altered", "subject", (world.fix,))
+
+
+def test_the_same_change_needs_no_subject_and_is_only_the_patchs_word(world):
+    row = row_of(world, "Subject: Be careful")
+    assert found(row) == ("not_built", "same_change", (world.fix,))
+    assert (row.reference_claimed, row.cve_ties) == (True, {CVE: "patch"})
+    assert row.header.startswith("Subject: Be careful")
+
+
+def test_a_commit_that_names_the_cve(world):
+    fix = world.upstream.commit({"src/copy.c": with_guard(FIXED)}, f"Guard\n\nThis is {CVE}.")
+    row = row_of(world, "", diff(COPY, with_guard().replace(">= count", "> count")))
+    assert found(row) == ("hunk_altered", "names_cve", (fix,))
+    assert row.cve_ties == {CVE: "upstream_message"}
+
+
+def test_a_true_copy_of_another_commit_does_not_pass_for_the_cve(world):
+    world.upstream.commit({"src/copy.c": with_guard(FIXED)}, f"Fix {CVE}")
+    world.upstream.commit({"src/other.c": TWICE}, "Double it")
+    row = row_of(world, "Subject: Double it", diff(OTHER, TWICE, "src/other.c"))
+    assert row.reason_code == "other_commit_names_cve"
+
+
+def test_a_subject_that_comes_again_is_settled_by_the_change(world):
+    guard = world.upstream.commit({"src/copy.c": with_guard(FIXED)}, "Check the length")
+    assert row_of(world, "Subject: Check the length").reference_commits == (world.fix,)
+    body = diff(COPY, with_guard())
+    assert row_of(world, "Subject: Check the length", body).reference_commits == (guard,)
+
+
+def test_a_short_subject_alone_is_not_enough(world):
+    body = diff(COPY, COPY.replace("while (*line)", "while (line && *line)"))
+    assert found(row_of(world, "Subject: Check the length", body)) == ("no_reference", None, ())
+
+
+def test_the_same_line_in_another_function_is_another_change(world):
+    body = diff(COPY, COPY.replace("    touch(", CHECK + "    touch("))
+    assert row_of(world, "", body).reason_code == "no_reference"
+
+
+def test_a_squashed_patch_and_a_mailbox_find_each_commit(world):
+    guard = world.upstream.commit({"src/copy.c": with_guard(FIXED)}, "Guard the index")
+    squashed = row_of(world, "", diff(COPY, with_guard(FIXED)))
+    second = f"{FROM}Subject: Guard the index\n\n{diff(FIXED, with_guard(FIXED))}"
+    mailbox = row_of(world, f"{FROM}Subject: Check the length", diff(COPY, FIXED) + second)
+    assert found(squashed) == ("not_built", "same_change", (world.fix, guard))
+    assert found(mailbox) == ("not_built", "subject", (world.fix, guard))
+
+
+def test_what_upstream_never_published_is_not_found(world):
+    pushed = world.upstream.commit({"src/copy.c": with_guard()}, f"Fix {CVE}", on=world.release)
+    world.upstream.git("update-ref", "refs/pull/1/head", pushed)
+    assert row_of(world, "", diff(COPY, with_guard())).reason_code == "no_reference"
+
+
+def test_a_found_reference_is_held_to_upstreams_revert(world):
+    world.upstream.commit({"src/copy.c": COPY}, f"Too strict\n\nThis reverts commit {world.fix}.")
+    assert row_of(world, "").reason_code == "upstream_revert"
+
+
+def test_only_the_packages_own_upstream_is_searched(world):
+    world.upstream.git("remote", "add", "origin", "https://github.com/good/demo.git")
+    world.upstream.git("clone", "-q", ".", world.clones / "a/demo")
+    fork = Repo(world.clones / "a/demo")
+    fork.commit({"src/copy.c": with_guard(FIXED)}, "Guard the index")
+    text = 'SRC_URI = "https://github.com/good/demo/archive/v1.0.tar.gz file://fix.patch"'
+    body = diff(COPY, with_guard())
+    assert row_of(world, "Subject: Guard the index", body, text=text).reason_code == "no_reference"
+    row = row_of(world, "", text=text)
+    assert row.reference_urls == (f"https://github.com/good/demo/commit/{world.fix}",)
+
+
+@pytest.mark.parametrize("folder", ["libdemo.git", "o+demo/repo", "example.org.o.demo"])
+def test_a_clone_is_known_by_its_name(world, folder):
+    (world.clones / folder).parent.mkdir(exist_ok=True)
+    world.upstream.path.rename(world.clones / folder)
+    assert row_of(world, "", name="python3-demo_1.0.bb").status == "equivalent"
+
+
+def test_sources_in_a_subfolder_are_searched(tmp_path):
+    assert row_of(World(tmp_path, folder="demo/"), "").status == "equivalent"
+
+
+def test_a_check_does_not_find_the_authors_own_commit(world):
+    world.upstream.commit({"src/copy.c": with_guard()}, "Guard", on=world.release)
+    world.upstream.git("branch", "mine")
+    row_of(world, "Subject: Guard", diff(COPY, with_guard()))
+    patch = str(world.layer / RECIPE_FOLDER / "files/fix.patch")
+    request = CheckRequest(
+        repo=str(world.upstream.path), baseline="v1.0", patches=(patch,), no_build=True
+    )
+    assert check(request).validation.reason_code == "reference_is_candidate"
+
+
+def test_a_link_counts_only_where_nothing_better_is_cited(world):
+    link = "Link: https://example.org/demo/commit/{}.patch"
+    row = row_of(world, link.format(world.fix))
+    assert found(row) == ("not_built", None, (world.fix,))
+    assert row.reference_urls == (f"https://example.org/demo/commit/{world.fix}.patch",)
+    exported = f"From {world.fix} Mon Sep 17 00:00:00 2001\n{link.format(world.release)}"
+    assert row_of(world, exported).reference_commits == (world.fix,)
+
+
+def test_a_cited_merge_is_measured_against_the_main_line(world):
+    git = world.upstream.git
+    world.upstream.commit({"src/other.c": TWICE}, "Double it", on=world.release)
+    git("merge", "--no-ff", "-m", "Merge main into the topic", "main")
+    backward = git("rev-parse", "HEAD")
+    git("branch", "topic")
+    git("checkout", "-q", "main")
+    git("merge", "--no-ff", "-m", "Merge the topic", "topic")
+    world.recipe(
+        {
+            "merge.patch": header(git("rev-parse", "HEAD")) + diff(OTHER, TWICE, "src/other.c"),
+            "backward.patch": header(backward, cve="CVE-2030-1002") + diff(COPY, FIXED),
+        }
+    )
+    expected = {"merge.patch": "equivalent", "backward.patch": "merge_needs_mainline_parent"}
+    assert world.verdicts() == expected
