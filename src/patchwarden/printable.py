@@ -2,6 +2,9 @@
 
 import re
 import unicodedata
+from collections.abc import Sequence
+
+_LISTED = 5
 
 # Letters and marks that Python calls printable and a screen shows as nothing.
 _INVISIBLE = re.compile(
@@ -24,3 +27,10 @@ def _spell(char: str) -> str:
     if "\udc80" <= char <= "\udcff":
         return f"\\x{ord(char) - 0xDC00:02x}"
     return char.encode("unicode_escape").decode("ascii")
+
+
+def some_of(names: Sequence[str], *, more: int = 0) -> str:
+    """The first few names, and how many are left out, counting `more` that were not given."""
+    left_out = max(len(names) - _LISTED, 0) + more
+    shown = ", ".join(name[:200] for name in names[:_LISTED])
+    return f"{shown} and {left_out:,} more" if left_out else shown

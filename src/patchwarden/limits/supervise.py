@@ -26,7 +26,7 @@ RECORD_BYTES = 64 * MIB
 """One JSON file of an archive, or a statement."""
 
 FEEDBACK_ITEMS = 50
-"""Review items that the agent learns of one attempt."""
+"""Review items, and failed tests, that the agent learns of one attempt."""
 
 LISTED_TESTS = 100
 """Names of failed tests in one verdict; the build evidence has them all."""
@@ -45,3 +45,15 @@ GIT_SECONDS = 1800
 
 SCRIPT_BYTES = 4 * MIB
 """The script that --agent runs, which is copied into its sandbox."""
+
+TRAJECTORY_BYTES = 64 * MIB
+"""The files of one attempt's trajectory that are kept, added up."""
+
+TRAJECTORY_FILES = 200
+"""Files of one attempt's trajectory that are kept."""
+
+TRAJECTORY_PATH_BYTES = 200
+"""The path of one of them, which the archive's index lists."""
+
+NAMED_TESTS = 10_000
+"""Tests that --must-pass names."""

@@ -14,15 +14,17 @@ from patchwarden.proofs.runners import Progress
 from patchwarden.sandbox.workspace.run import (
     WORKSPACE,
     Mount,
+    hand_over,
     read_left_file,
     run_in_workspace,
     throwaway_folder,
 )
 from patchwarden.supervise.checkout import lay_checkout
 from patchwarden.supervise.collect_work import Uncapturable, capture_tree
-from patchwarden.supervise.feedback import brief
+from patchwarden.supervise.feedback import History, brief
 from patchwarden.supervise.pinned_inputs import Frozen
-from patchwarden.supervise.records import AgentRun, Attempt, Candidate, Obstacle
+from patchwarden.supervise.records import AgentRun, Candidate, Obstacle
+from patchwarden.supervise.trajectory import INSIDE, TRAJECTORY, collect_trajectory
 from patchwarden.supervise.transcript import AgentTranscript, redactor
 from patchwarden.verdict import Exit
 
@@ -39,22 +41,31 @@ class _EventLog(NamedTuple):
 
 
 def run_agent(
-    frozen: Frozen, finished: list[Attempt], start: Attempt, progress: Progress
-) -> tuple[Candidate, bytes]:
-    """The attempt after `finished`, in a checkout of `start`, and what the agent printed."""
-    request, number = frozen.request, len(finished) + 1
+    frozen: Frozen, history: History, progress: Progress
+) -> tuple[Candidate, dict[str, bytes]]:
+    """The next attempt, and for the archive what the agent printed and its trajectory."""
+    request, number, start = frozen.request, len(history.finished) + 1, history.start
     assert start.commit
     references = frozen.reference.manifest.reference_commits if frozen.reference else ()
-    briefing = brief(frozen.task, references, finished, start)
-    granted = request.agent_confinement
-    transcript = AgentTranscript(redactor(frozen), progress)
-    with throwaway_folder(request.worktree_dir) as checkout, _event_log(frozen, checkout) as log:
+    briefing = brief(frozen.task, references, history, request.command_texts)
+    granted, redact = request.agent_confinement, redactor(frozen)
+    transcript = AgentTranscript(redact, progress)
+    with (
+        throwaway_folder(request.worktree_dir) as checkout,
+        throwaway_folder() as notes,
+        _event_log(frozen, checkout) as log,
+    ):
         lay_checkout(checkout, frozen.staging, start.commit, frozen.shared)
-        variables = {**granted.environment, **briefing.variables}
+        hand_over(notes)
+        variables = {**granted.environment, **briefing.variables, "PATCHWARDEN_TRAJECTORY": INSIDE}
         if log:
             _make_room(log, checkout)
             variables["PATCHWARDEN_EVENT_LOG"] = log.inside
-        mounts = granted.mounts + (log.mounts if log else ())
+        mounts = (
+            *granted.mounts,
+            Mount(notes, INSIDE, writable=True),
+            *(log.mounts if log else ()),
+        )
         outcome = run_in_workspace(
             request.agent,
             checkout,
@@ -73,6 +84,9 @@ def run_agent(
             skip = log.name if log and log.folder == checkout else None
             left = _capture(frozen, checkout, start.commit, skip)
         commands = _check_log(log, request.required_commands) if log else None
+        trajectory = collect_trajectory(notes, redact)
+    if trajectory.left_out:
+        progress(f"warning: files of the trajectory that are not kept: {trajectory.left_out}")
     candidate = Candidate(
         number=number,
         started_from=start.number,
@@ -80,12 +94,15 @@ def run_agent(
             command_sha256=command_identity(request.agent),
             exit_code=outcome.exit_code,
             timed_out=outcome.timed_out,
+            trajectory_files=len(trajectory.files),
+            trajectory_left_out=trajectory.left_out,
         ),
         commit=left if isinstance(left, str) else None,
         obstacle=left if isinstance(left, Obstacle) else None,
         commands=commands,
     )
-    return candidate, printed
+    kept = {f"{TRAJECTORY}/{name}": data for name, data in trajectory.files.items()}
+    return candidate, {"agent.log": printed, **kept}
 
 
 def _timed_out(seconds: float) -> Obstacle:

@@ -41,7 +41,7 @@ def capture_tree(folder: Path, staging: Staging, start: Tree, skip: str | None =
         for path, entry in staged.items()
         if entry.mode == SUBMODULE and path in submodules and entry.id.strip("0")
     }
-    found = dict(_scan(folder, submodules))
+    found = dict(scan_left_files(folder, submodules))
     untracked = [path for path in found if path not in known and path not in staged]
     for path in _cached(untracked, found) | _ignored(untracked, staging):
         del found[path]
@@ -72,7 +72,7 @@ def _staged(folder: Path, id_bytes: int) -> dict[str, Entry]:
     return staged
 
 
-def _scan(folder: Path, submodules: Collection[str]) -> Iterator[tuple[str, str]]:
+def scan_left_files(folder: Path, submodules: Collection[str] = ()) -> Iterator[tuple[str, str]]:
     """Each file, link and submodule with its git mode. Git has no mode for anything else."""
     pending, budget = [""], TREE_ENTRIES
     while pending:

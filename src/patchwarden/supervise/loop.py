@@ -5,6 +5,7 @@ then its verdicts, and last the statement. A resumed run does the first step tha
 """
 
 import contextlib
+import os
 from pathlib import Path
 
 from msgspec.structs import replace
@@ -12,17 +13,20 @@ from msgspec.structs import replace
 from patchwarden import strict_json
 from patchwarden.attest import new_nonce
 from patchwarden.errors import CannotEvaluate
+from patchwarden.printable import some_of
 from patchwarden.proofs.runners import Progress
 from patchwarden.supervise.agent import run_agent
 from patchwarden.supervise.branch import write_branch
-from patchwarden.supervise.gates import judge
+from patchwarden.supervise.feedback import History
+from patchwarden.supervise.gates import BUILD_LOG, judge, must_pass_of
 from patchwarden.supervise.pinned_inputs import Frozen, freeze
 from patchwarden.supervise.records import Attempt, Candidate, RunResult
 from patchwarden.supervise.request import RunRequest
-from patchwarden.supervise.run_archive import Archive, open_archive
+from patchwarden.supervise.run_archive import INDEX, Archive, open_archive
 from patchwarden.supervise.scoring import starting_point
 from patchwarden.supervise.statement import make_statement
 from patchwarden.supervise.summary import completed, failed, one_line
+from patchwarden.supervise.trajectory import TRAJECTORY
 from patchwarden.verdict import Exit
 
 MANIFEST = "reference-manifest.json"
@@ -38,6 +42,8 @@ def improve(request: RunRequest, *, progress: Progress | None = None) -> RunResu
     say = progress or (lambda _: None)
     with contextlib.ExitStack() as stack:
         frozen = freeze(request, stack, say)
+        if not os.path.lexists(request.archive / INDEX):
+            _require_failing_tests(frozen, say)
         archive = stack.enter_context(
             open_archive(request.archive, frozen.pins, resume=request.resume)
         )
@@ -46,6 +52,17 @@ def improve(request: RunRequest, *, progress: Progress | None = None) -> RunResu
             return run.to_the_end()
         except (CannotEvaluate, OSError) as error:
             return failed(error, run=archive.run, finished=run.finished)
+
+
+def _require_failing_tests(frozen: Frozen, say: Progress) -> None:
+    """Before the archive is made, so that a misspelt name can be mended."""
+    if must_pass := must_pass_of(frozen):
+        must_pass.require_failing()
+        if must_pass.unseen:
+            say(
+                "warning: the baseline does not build, load or get as far as these tests, so "
+                f"their names cannot be checked: {some_of(must_pass.unseen)}"
+            )
 
 
 class _Run:
@@ -112,13 +129,25 @@ class _Run:
         self._restore(start.number)
         origin = f"attempt {start.number}" if start.number else "the baseline"
         self._say(f"attempt {number} of {frozen.request.attempts}: running the agent on {origin}")
-        candidate, printed = run_agent(frozen, self.finished[1:], start, self._say)
-        files = {"candidate.json": strict_json.dumps(candidate).encode(), "agent.log": printed}
+        history = History(self.finished[1:], self._build_logs(), start)
+        candidate, files = run_agent(frozen, history, self._say)
+        files["candidate.json"] = strict_json.dumps(candidate).encode()
+        self._archive.discard_unfinished(_path(number, TRAJECTORY))
         if candidate.commit:
             files["candidate.bundle"] = frozen.staging.export_bundle(candidate.commit).read_bytes()
         self._add(number, files)
         self._say(f"attempt {number}: captured")
         return candidate
+
+    def _build_logs(self) -> dict[int, str]:
+        """A test command may name the required tests, and a log may repeat its command."""
+        logs = {}
+        for number in range(1, len(self.finished)):
+            if (name := _path(number, BUILD_LOG)) in self._archive:
+                logs[number] = self._archive.read_text(name)
+                for test in self._frozen.request.must_pass:
+                    logs[number] = logs[number].replace(test, "[withheld]")
+        return logs
 
     def _end(self) -> RunResult:
         frozen, archive = self._frozen, self._archive

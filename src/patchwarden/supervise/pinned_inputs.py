@@ -9,6 +9,8 @@ from concurrent.futures import ThreadPoolExecutor
 from dataclasses import dataclass, replace
 from pathlib import Path
 
+from msgspec import UNSET, structs
+
 from patchwarden import strict_json
 from patchwarden.attest import SigningKey, load_signing_key, require_private
 from patchwarden.backport import Reference, load_metadata
@@ -22,9 +24,12 @@ from patchwarden.proofs.runners import Progress, Runners
 from patchwarden.sandbox.workspace.run import require_sandbox, throwaway_folder
 from patchwarden.source.objects import Commit
 from patchwarden.source.repository import Repository
+from patchwarden.source.tree import Tree
 from patchwarden.supervise.agent_command import load_script, picked_revisions
 from patchwarden.supervise.branch import require_room_for_branch
 from patchwarden.supervise.checkout import Shared, share, share_history
+from patchwarden.supervise.overlay import Overlay, load_overlay
+from patchwarden.supervise.protection import Protection
 from patchwarden.supervise.records import Pins
 from patchwarden.supervise.request import RunRequest
 from patchwarden.supervise.run_archive import INDEX
@@ -41,6 +46,8 @@ class Frozen:
     shared: tuple[Shared, ...]
     script: dict[str, bytes]
     task: str
+    protection: Protection
+    overlay: Overlay
     key: SigningKey | None
     pins: Pins
 
@@ -63,8 +70,11 @@ def freeze(request: RunRequest, stack: contextlib.ExitStack, progress: Progress)
     key = _signing_key(request, runners, folders)
     task = _read_task(request.task) if request.task else ""
     reference = _pin(request, repository, upstream, baseline)
+    protection = _protection(request, repository, baseline, progress)
+    overlay = load_overlay(request, folders)
+    _require_no_private_file(request, runners)
     scratch = _scratch(request, stack)
-    runners.conceal(request.archive, request.signing_key, scratch)
+    runners.conceal(request.archive, request.signing_key, request.test_overlay, scratch)
     _require_sandboxes(request, runners)
     staging = Staging(scratch / "staging.git", repository, baseline)
     stack.callback(staging.close)
@@ -86,8 +96,14 @@ def freeze(request: RunRequest, stack: contextlib.ExitStack, progress: Progress)
         shared=tuple(shared),
         script=load_script(request.agent, request.agent_confinement, runners.private_paths),
         task=task,
+        protection=protection,
+        overlay=overlay,
         key=key,
-        pins=_pins(request, baseline, runners, reference, key),
+        pins=structs.replace(
+            _pins(request, baseline, runners, reference, key),
+            protected=protection.patterns or UNSET,
+            must_pass_sha256=_must_pass_digest(request, overlay) if request.must_pass else UNSET,
+        ),
     )
 
 
@@ -121,6 +137,25 @@ def _pin(
     if request.no_build and request.build_plan and reproducer != ReproducerName.REFERENCE_TESTS:
         raise InputError("--no-build contradicts --build-cmd and --test-cmd; drop it, or them")
     return reference
+
+
+def _protection(
+    request: RunRequest, repository: Repository, baseline: Commit, progress: Progress
+) -> Protection:
+    tree = Tree(repository, baseline.tree)
+    protection = Protection.of(request.protect, tree, repository.git_dir.work_tree)
+    for pattern in protection.unmatched(tree) if request.protect else ():
+        progress(f"warning: --protect {pattern} matches nothing yet; no attempt may add it")
+    return protection
+
+
+def _require_no_private_file(request: RunRequest, runners: Runners) -> None:
+    """The overlay's files reach the candidate's code."""
+    if overlay := request.test_overlay:
+        if runners.verifier:
+            runners.verifier.require_outside([overlay])
+        if request.signing_key:
+            require_private(request.signing_key, what="the signing key", outside=[overlay])
 
 
 def _scratch(request: RunRequest, stack: contextlib.ExitStack) -> Path:
@@ -185,4 +220,9 @@ def _build_digest(plan: BuildPlan) -> str:
     """Time limits, mounts and variables are left out: a resumed run may need to mend them."""
     parts = (plan.build_command, plan.test_command, plan.reports, plan.log_format)
     text = strict_json.dumps([*parts, plan.allow_missing_tests], indent=None)
+    return hashlib.sha256(text.encode()).hexdigest()
+
+
+def _must_pass_digest(request: RunRequest, overlay: Overlay) -> str:
+    text = strict_json.compact([sorted(set(request.must_pass)), overlay.digest])
     return hashlib.sha256(text.encode()).hexdigest()

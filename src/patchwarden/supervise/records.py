@@ -2,7 +2,7 @@
 
 from typing import Literal
 
-from msgspec import Struct
+from msgspec import UNSET, Struct, UnsetType
 
 from patchwarden.backport.records import Validation
 from patchwarden.evidence import CommandsReport
@@ -26,6 +26,9 @@ class Pins(Struct, frozen=True, kw_only=True, forbid_unknown_fields=True):
     security_gate: Gate = Gate.EQUIVALENT
     required_commands: tuple[str, ...] = ()
     unsafe_rlimits_only: bool = False
+    protected: tuple[str, ...] | UnsetType = UNSET
+    must_pass_sha256: str | UnsetType = UNSET
+    """Of the tests' names and the overlay's files."""
 
 
 class AgentRun(Struct, frozen=True, kw_only=True):
@@ -34,6 +37,8 @@ class AgentRun(Struct, frozen=True, kw_only=True):
     command_sha256: str
     exit_code: int
     timed_out: bool
+    trajectory_files: int = 0
+    trajectory_left_out: int = 0
 
 
 class HiddenVerdict(Struct, frozen=True, kw_only=True):
@@ -48,12 +53,38 @@ class HiddenVerdict(Struct, frozen=True, kw_only=True):
 
 
 class BuildVerdict(Struct, frozen=True, kw_only=True):
+    """Of the build and the tests together. `reason_code` says which failed."""
+
     status: Literal["passed", "failed"]
     reason_code: str
     tests_passed: int = 0
     regressions: tuple[str, ...] = ()
+    regressions_left_out: int = 0
     failed_on_baseline: tuple[str, ...] = ()
     notes: tuple[str, ...] = ()
+
+    @property
+    def built(self) -> bool:
+        return self.reason_code != "build_failed"
+
+
+class MustPassVerdict(Struct, frozen=True, kw_only=True):
+    """`not_passed` and `problems` are for the operator: the agent learns only the counts."""
+
+    status: Literal["passed", "failed"]
+    reason_code: str
+    tests_passed: int
+    tests_total: int
+    not_run_on_baseline: int
+    tests_lost: int
+    """Others that passed on the baseline and do not now."""
+    not_passed: tuple[str, ...]
+    problems: tuple[str, ...]
+    independent_verification: bool = False
+    limitation: str = (
+        "The results of the --must-pass tests come from a process that runs the candidate's "
+        "code and could forge them, so they are no independent verification."
+    )
 
 
 class Verdicts(Struct, frozen=True, kw_only=True, omit_defaults=True):
@@ -63,15 +94,22 @@ class Verdicts(Struct, frozen=True, kw_only=True, omit_defaults=True):
     build: BuildVerdict | None = None
     backport: Validation | None = None
     commands: CommandsReport | None = None
+    must_pass: MustPassVerdict | None = None
 
 
 class Obstacle(Struct, frozen=True):
     """One gate that an attempt does not meet, or the reason that it could not be judged."""
 
-    gate: Literal["agent", "capture", "hidden", "build", "backport", "commands"]
+    gate: Literal[
+        "agent", "capture", "protect", "hidden", "build", "backport", "must_pass", "commands"
+    ]
     exit_code: Exit
     reason_code: str
     reason: str
+
+    @property
+    def left_unjudged(self) -> bool:
+        return self.gate in ("agent", "capture", "protect")
 
 
 class Candidate(Struct, frozen=True, kw_only=True):

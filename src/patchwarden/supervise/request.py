@@ -7,14 +7,17 @@ from patchwarden.backport.records import TestPolicy
 from patchwarden.errors import InputError
 from patchwarden.evidence import BuildPlan
 from patchwarden.hidden import HiddenOptions
-from patchwarden.limits.supervise import ATTEMPTS, DEFAULT_ATTEMPTS
+from patchwarden.limits.supervise import ATTEMPTS, DEFAULT_ATTEMPTS, NAMED_TESTS
 from patchwarden.sandbox.workspace.run import Confinement
 from patchwarden.verdict import Gate, Status
 
 
 @dataclass(frozen=True, kw_only=True)
 class RunRequest:
-    """The options of `patchwarden improve`. `required_commands` are identities."""
+    """The options of `patchwarden improve`.
+
+    `required_commands` are identities; feedback names a missing one if `command_texts` has it.
+    """
 
     repo: Path
     agent: str = field(repr=False)
@@ -30,6 +33,10 @@ class RunRequest:
     agent_history: int = 1
     event_log: str | None = None
     required_commands: tuple[str, ...] = ()
+    command_texts: tuple[str, ...] = field(default=(), repr=False)
+    protect: tuple[str, ...] = ()
+    must_pass: tuple[str, ...] = field(default=(), repr=False)
+    test_overlay: Path | None = None
     hidden: HiddenOptions | None = None
     references: tuple[str, ...] = ()
     upstream: Path | None = None
@@ -49,6 +56,7 @@ class RunRequest:
             raise InputError("--agent-history must be 1 or more")
         if (self.cve_info is None) != (self.cve_id is None):
             raise InputError("--cve-info and --cve-id go together; give both")
+        self._check_must_pass()
         self._check_gates()
         self._check_event_log()
 
@@ -66,14 +74,31 @@ class RunRequest:
         return None
 
     def _check_gates(self) -> None:
-        if not (self.hidden or self.has_reference):
+        if not (self.hidden or self.has_reference or self.must_pass):
             raise InputError(
                 "no gate is configured; give a hidden suite (the six --hidden-* options), "
-                "a reference (--reference, or --cve-info with --cve-id), or both",
+                "a reference (--reference, or --cve-info with --cve-id), or --must-pass",
                 code="no_gate",
             )
         if self.upstream and not self.has_reference:
             raise InputError("--upstream needs --reference, or --cve-info with --cve-id")
+
+    def _check_must_pass(self) -> None:
+        if not self.must_pass:
+            if self.test_overlay:
+                raise InputError("--test-overlay needs --must-pass, to name the tests that count")
+            return
+        if not all(map(str.strip, self.must_pass)) or len(self.must_pass) > NAMED_TESTS:
+            raise InputError(f"--must-pass takes a test's name, at most {NAMED_TESTS:,} times")
+        if not (self.build_plan and self.build_plan.test_command):
+            raise InputError("--must-pass needs the --test-cmd that runs those tests")
+        if self.no_build:
+            raise InputError("--no-build contradicts --must-pass; drop one")
+        if not (self.test_overlay or self.protect):
+            raise InputError(
+                "--must-pass needs --test-overlay with the tests' files, or else --protect for "
+                "them: the agent could rewrite them"
+            )
 
     def _check_event_log(self) -> None:
         if self.event_log is None:

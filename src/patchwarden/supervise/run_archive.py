@@ -20,8 +20,9 @@ import msgspec
 
 from patchwarden import strict_json
 from patchwarden.errors import CannotEvaluate, InputError
-from patchwarden.files import write_atomic
+from patchwarden.files import read_bytes, write_atomic
 from patchwarden.limits.supervise import LOCK_SECONDS, RECORD_BYTES
+from patchwarden.sandbox.cleanup import remove_tree
 from patchwarden.supervise.records import SCHEMA_VERSION, Pins
 
 T = TypeVar("T")
@@ -29,7 +30,10 @@ T = TypeVar("T")
 PROTOCOL = "patchwarden.supervised-run.v1"
 INDEX = "run.json"
 
-_NAME = r"\A(attempts/\d{3,4}/)?[a-z-]+\.[a-z]+\Z"
+_NAME = (
+    r"\A((attempts/\d{3,4}/)?[a-z-]+\.[a-z]+"
+    r"|attempts/\d{3,4}/trajectory(/(?!\.\.?(/|\Z))[^/\0]+)+)\Z"
+)
 _NOT_A_RUN = re.compile(r"\..*|lost\+found", re.S)
 
 _PIN_NAMES = {
@@ -45,6 +49,8 @@ _PIN_NAMES = {
     "security_gate": "--security-gate",
     "required_commands": "the required commands",
     "unsafe_rlimits_only": "--unsafe-rlimits-only",
+    "protected": "--protect",
+    "must_pass_sha256": "--must-pass or the files of --test-overlay",
 }
 
 
@@ -79,6 +85,10 @@ class Archive:
         value = strict_json.load(path, limit=RECORD_BYTES, what="the archive's file")
         return strict_json.convert(value, record, what=f"the archive's file {path}")
 
+    def read_text(self, name: str) -> str:
+        data = read_bytes(self.folder / name, limit=RECORD_BYTES, what="the archive's file")
+        return data.decode("utf-8", "replace")
+
     def add(self, files: Mapping[str, bytes]) -> None:
         """Add all of these new files, or none."""
         digests = {name: hashlib.sha256(data).hexdigest() for name, data in files.items()}
@@ -90,6 +100,12 @@ class Archive:
         if name in self:
             self._list({key: each for key, each in self._index.files.items() if key != name})
         (self.folder / name).unlink(missing_ok=True)
+
+    def discard_unfinished(self, folder: str) -> None:
+        """Remove what a killed step left in a folder that holds no listed file."""
+        is_listed = any(name.startswith(f"{folder}/") for name in self._index.files)
+        if not is_listed and (self.folder / folder).is_dir():
+            remove_tree(self.folder / folder)
 
     def _list(self, files: dict[str, str]) -> None:
         index = msgspec.structs.replace(self._index, files=files)
@@ -119,7 +135,8 @@ def open_archive(folder: Path, pins: Pins, *, resume: bool) -> Iterator[Archive]
             _require_same_pins(folder, index.pins, pins)
             _require_intact(folder, index)
             for partial in folder.rglob(".*.partial"):
-                partial.unlink()
+                if partial.is_file() and str(partial.relative_to(folder)) not in index.files:
+                    partial.unlink()
             yield Archive(folder, index)
         else:
             yield _start(folder, pins)

@@ -25,14 +25,18 @@ from patchwarden.evidence import CommandsReport
 from patchwarden.source.repository import Repository
 from patchwarden.source.snapshot import source_digest
 from patchwarden.source.tree import Tree
-from patchwarden.supervise.records import SCHEMA_VERSION, Pins, RunResult, Verdicts
+from patchwarden.supervise.records import SCHEMA_VERSION, MustPassVerdict, Pins, RunResult, Verdicts
 from patchwarden.supervise.scoring import final_attempt
 
 PREDICATE_TYPE = "urn:patchwarden:supervised-run:v1"
 
 
 class RunStatement(Struct, frozen=True, kw_only=True):
-    """The predicate. `gates` is what the host found; `agent_reported` is the agent's own word."""
+    """The predicate. `gates` is what the host found.
+
+    `agent_reported` is the agent's own word, and `candidate_reported` that of a process which ran
+    the candidate's code.
+    """
 
     schema_version: int
     run: str
@@ -49,6 +53,7 @@ class RunStatement(Struct, frozen=True, kw_only=True):
     gates: Verdicts
     agent_reported: CommandsReport | None
     limitations: tuple[str, ...]
+    candidate_reported: MustPassVerdict | None = None
 
 
 def make_statement(
@@ -57,6 +62,7 @@ def make_statement(
     """A DSSE envelope, or with no key the bare in-toto statement."""
     assert result.run
     verdicts = final_attempt(result.attempts).verdicts
+    named = verdicts.must_pass
     predicate = RunStatement(
         schema_version=SCHEMA_VERSION,
         run=result.run,
@@ -70,8 +76,9 @@ def make_statement(
         attempts=len(result.attempts),
         final_attempt=result.final_attempt,
         pins=pins,
-        gates=replace(verdicts, commands=None),
+        gates=replace(verdicts, commands=None, must_pass=None),
         agent_reported=verdicts.commands,
+        candidate_reported=named and replace(named, not_passed=(), problems=()),
         limitations=result.limitations,
     )
     digest = {"gitCommit": result.commit or pins.baseline_commit, **_tree_digests(tree)}

@@ -8,6 +8,13 @@ from patchwarden.supervise.records import SCHEMA_VERSION, Attempt, Pins, RunResu
 from patchwarden.supervise.scoring import deciding_obstacle, final_attempt
 from patchwarden.verdict import Exit
 
+_BUILD_IN_WORDS = {
+    "passed": "build passed",
+    "build_failed": "build failed",
+    "tests_failed": "tests failed",
+    "tests_give_no_result": "tests gave no result",
+}
+
 
 def completed(finished: Sequence[Attempt], pins: Pins, *, run: str) -> RunResult:
     """`finished` is the baseline and at least one attempt."""
@@ -56,13 +63,15 @@ def failed(
 def one_line(attempt: Attempt) -> str:
     name = f"attempt {attempt.number}" if attempt.number else "baseline"
     verdicts = attempt.verdicts
-    parts = [each.reason for each in attempt.obstacles if each.gate in ("agent", "capture")]
+    parts = [each.reason for each in attempt.obstacles if each.left_unjudged]
     if backport := verdicts.backport:
         parts.append(f"backport {backport.status} ({backport.reason_code})")
     if hidden := verdicts.hidden:
         parts.append(f"hidden {hidden.status} ({hidden.cases_passed} of {hidden.cases_total})")
     if verdicts.build:
-        parts.append(f"build {verdicts.build.status}")
+        parts.append(_BUILD_IN_WORDS[verdicts.build.reason_code])
+    if named := verdicts.must_pass:
+        parts.append(f"must-pass {named.status} ({named.tests_passed} of {named.tests_total})")
     if verdicts.commands:
         parts.append(f"commands {verdicts.commands.status} (no independent verification)")
     return f"{name}: {'meets' if attempt.gate_met else 'misses'} the gates: {', '.join(parts)}"
@@ -83,5 +92,12 @@ def _limitations(baseline: Attempt, final: Attempt, pins: Pins) -> Iterator[str]
         yield "Build and test results come from a process that runs the candidate's code."
     if final.verdicts.backport:
         yield from final.verdicts.backport.limitations
+    if named := final.verdicts.must_pass:
+        yield named.limitation
+        if named.not_run_on_baseline:
+            yield (
+                f"{named.not_run_on_baseline} of the --must-pass tests were not seen to fail: "
+                "the baseline did not build, load or get as far as them."
+            )
     if final.verdicts.commands:
         yield final.verdicts.commands.limitation

@@ -14,6 +14,7 @@ from patchwarden.errors import CannotEvaluate
 from patchwarden.evidence import required_identities
 from patchwarden.limits.supervise import DEFAULT_ATTEMPTS, FEEDBACK_ITEMS
 from patchwarden.supervise import RunRequest, RunResult, improve, verify_statement
+from patchwarden.supervise.records import Verdicts
 from patchwarden.supervise.scoring import final_attempt
 from patchwarden.supervise.summary import failed, one_line
 from patchwarden.verdict import Gate
@@ -72,6 +73,24 @@ class _Improve(click.Command):
     help="The worst status that meets the gate.",
 )
 @click.option("--no-build", is_flag=True, help="Review the source alone: at best equivalent.")
+@click.option(
+    "--protect",
+    metavar="PATH",
+    multiple=True,
+    help="A file, folder or pattern that no attempt may change. Repeatable.",
+)
+@click.option(
+    "--must-pass",
+    metavar="TEST",
+    multiple=True,
+    help="A test of --test-cmd that fails on the baseline and must pass. Repeatable.",
+)
+@click.option(
+    "--test-overlay",
+    type=PATH,
+    metavar="DIR",
+    help="Those tests' files: laid over each tree, and never shown to the agent.",
+)
 @build_options
 @hidden_options
 @agent_options
@@ -96,14 +115,15 @@ class _Improve(click.Command):
 def command(security_gate: str, require: tuple[str, ...], as_json: bool, **options: Any) -> int:
     """Run an agent, in a sandbox, until its work meets every gate.
 
-    The gates are a hidden suite, a reference fix, or both, and any build and tests. The winner
-    becomes the branch patchwarden/<run>; your branch and work tree are not touched. The run ends
-    with one signed statement, which `patchwarden improve verify` checks.
+    The gates are any of a hidden suite, a reference fix and --must-pass, with any build and tests.
+    The winner becomes the branch patchwarden/<run>; your branch and work tree are not touched. The
+    run ends with one signed statement, which `patchwarden improve verify` checks.
 
     The agent runs in a throwaway clone. Its stdin, and the file $PATCHWARDEN_PROMPT, hold the task
     and the feedback on earlier attempts; $PATCHWARDEN_FEEDBACK names the feedback as JSON, and
-    $PATCHWARDEN_ATTEMPT is the attempt's number. It sees none of your files and variables but
-    those named with --agent-mount and --agent-env.
+    $PATCHWARDEN_ATTEMPT is the attempt's number. What it writes in $PATCHWARDEN_TRAJECTORY is
+    archived. It sees none of your files and variables but those
+    named with --agent-mount and --agent-env.
 
     \b
     Example:
@@ -112,7 +132,10 @@ def command(security_gate: str, require: tuple[str, ...], as_json: bool, **optio
           --build-cmd './configure && make' --test-cmd 'make test'
     """
     request = RunRequest(
-        security_gate=Gate(security_gate), required_commands=required_identities(require), **options
+        security_gate=Gate(security_gate),
+        required_commands=required_identities(require),
+        command_texts=require,
+        **options,
     )
     try:
         result = improve(request, progress=functools.partial(say, err=True))
@@ -132,10 +155,24 @@ def _describe(result: RunResult) -> str:
     lines.append(f"gate {'met' if result.gate_met else 'not met'}: {result.reason}")
     if result.branch:
         lines.append(f"branch: {result.branch}")
-    elif backport := final_attempt(result.attempts).verdicts.backport:
-        lines += [f"  review: {item}" for item in backport.review_items[:FEEDBACK_ITEMS]]
+    else:
+        lines += _shortfalls(final_attempt(result.attempts).verdicts)
     lines.append(f"statement: {result.statement} ({'signed' if result.signed else 'unsigned'})")
     return "\n".join([*lines, *(f"note: {text}" for text in result.limitations)])
+
+
+def _shortfalls(verdicts: Verdicts) -> list[str]:
+    lines = (
+        [f"  review: {item}" for item in verdicts.backport.review_items]
+        if verdicts.backport
+        else []
+    )
+    if named := verdicts.must_pass:
+        lines += [f"  problem: {text}" for text in named.problems]
+        lines += [f"  not passed: {name}" for name in named.not_passed]
+    if len(lines) > FEEDBACK_ITEMS:
+        lines[FEEDBACK_ITEMS:] = [f"  and {len(lines) - FEEDBACK_ITEMS} more; --json lists them"]
+    return lines
 
 
 @click.command("verify")
@@ -187,5 +224,7 @@ def verify(statement: Path, as_json: bool, **options: Any) -> None:
         print_json({"verified": True, "reason_code": "verified", "statement": claim})
         return
     gates = [name for name in claim.gates.__struct_fields__ if getattr(claim.gates, name)]
+    if claim.candidate_reported:
+        gates.append("must_pass, as the candidate's process reported")
     say(f"verified: run {claim.run} met its gates ({', '.join(gates)}) on this tree")
     say("\n".join(f"note: {text}" for text in claim.limitations))
