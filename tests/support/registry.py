@@ -9,18 +9,31 @@ from functools import cache
 from pathlib import Path
 
 
+def _unpacked(tarball):
+    with tarfile.open(tarball) as archive:
+        return {
+            member.name.partition("/")[2]: archive.extractfile(member).read()
+            for member in archive
+            if member.isfile()
+        }
+
+
+@cache
+def pypi_sources(name, version):
+    """A published source distribution as {path: bytes}."""
+    with tempfile.TemporaryDirectory() as folder:
+        pip = [sys.executable, "-m", "pip", "download", "--no-deps", "--no-binary", name]
+        subprocess.run([*pip, "-d", folder, f"{name}=={version}"], check=True, capture_output=True)
+        return _unpacked(next(Path(folder).glob("*.tar.gz")))
+
+
 @cache
 def npm_files(name, version):
     """A published npm package as {path: bytes}."""
     with tempfile.TemporaryDirectory() as folder:
         command = ["npm", "pack", "--silent", "--ignore-scripts", f"{name}@{version}"]
         subprocess.run(command, cwd=folder, check=True, capture_output=True)
-        with tarfile.open(next(Path(folder).glob("*.tgz"))) as archive:
-            return {
-                member.name.partition("/")[2]: archive.extractfile(member).read()
-                for member in archive
-                if member.isfile()
-            }
+        return _unpacked(next(Path(folder).glob("*.tgz")))
 
 
 @cache
