@@ -1,4 +1,4 @@
-"""Fuzz suites, a driver's output, a worker's outputs and signed envelopes.
+"""Fuzz suites, a driver's output, typed values, a worker's outputs and signed envelopes.
 
 python fuzz/hidden.py CORPUS_DIR -max_total_time=600
 """
@@ -9,14 +9,15 @@ import sys
 from pathlib import Path
 
 import atheris
+import msgspec
 
 with atheris.instrument_imports(include=["patchwarden"]):
     from patchwarden import strict_json
     from patchwarden.attest import PublicKey, VerificationError, open_envelope
     from patchwarden.errors import CannotEvaluate, InputError
-    from patchwarden.hidden import values
-    from patchwarden.hidden.comparison import compare
-    from patchwarden.hidden.driver_protocol import DriverTranscript
+    from patchwarden.hidden import typed_values, values
+    from patchwarden.hidden.comparison import compare, parse_output
+    from patchwarden.hidden.driver_protocol import Answer, DriverTranscript
     from patchwarden.hidden.execution import Answers
     from patchwarden.hidden.orders import read_outputs
     from patchwarden.hidden.suite_file import parse_document
@@ -43,6 +44,19 @@ DOCUMENT = {
     "cases": [case | {"exportName": "f"} for case in CASES],
 }
 SUITE = freeze(DOCUMENT)
+TYPED = {
+    "$map": [
+        [[{"$int": "1"}, {"$bytes": "AP8="}], {"$set": [{"$float": "NaN"}, 2, {"$set": []}]}],
+        ["a", {"$object": {"$a": {"$float": "-0.0"}}}],
+    ]
+}
+TYPED_CASE = {"id": "a", "adapter": "a.py", "exportName": "A.f", "input": TYPED, "expected": TYPED}
+TYPED_DOCUMENT = DOCUMENT | {
+    "protocol": "patchwarden.hidden-functions.v2",
+    "adapters": {"a.py": ""},
+    "cases": [TYPED_CASE],
+}
+TYPED_SUITE = freeze(TYPED_DOCUMENT)
 ENFORCEMENT = {"provider": "bwrap", "mechanism": "cgroup-v2"}
 ORDER = {"order_id": "o", "calls": CASES, "provider": "bwrap", "unsafe_rlimits_only": False}
 ANSWERS = [
@@ -83,6 +97,16 @@ def judge(answers):
         assert third.raised == '"E"'
 
 
+def typed_output(data):
+    text = data.decode(errors="replace")
+    compare(TYPED_SUITE, Answers((Answer(value=text),), None, Enforcement(**ENFORCEMENT)), "d")
+    for path in ("a.py", "a.js"):
+        call = msgspec.structs.replace(TYPED_SUITE.calls[0], module_path=path)
+        with contextlib.suppress(values.NotJSON):
+            output = parse_output(call, text)
+            assert typed_values.equal(output, output, python=call.is_python)
+
+
 def envelope(data):
     with contextlib.suppress(VerificationError):
         open_envelope(data, PublicKey(bytes(range(32))), predicate_type="t")
@@ -100,12 +124,14 @@ def seeds():
         "".join(f"T {line}\n" for line in [*lines, "end"]),
         json.dumps({"order_id": "o", "source_digest": "d", "answers": answers}),
         json.dumps(signed | {"payloadType": "application/vnd.in-toto+json"}),
+        json.dumps(TYPED),
+        json.dumps(TYPED_DOCUMENT),
     ]
 
 
 def one_input(data):
     if data:
-        (suite, channel, outputs, envelope)[data[0] % 4](data[1:])
+        (suite, channel, outputs, envelope, typed_output, suite)[data[0] % 6](data[1:])
 
 
 if __name__ == "__main__":
