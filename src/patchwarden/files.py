@@ -64,6 +64,18 @@ def write_atomic(path: Path, data: bytes, *, mode: int = 0o666) -> None:
         ) from error
 
 
+def remove_output(path: Path) -> None:
+    """Remove the file that `write_atomic` would have replaced."""
+    try:
+        if not _is_stream(path):
+            path.unlink(missing_ok=True)
+    except (OSError, ValueError) as error:
+        raise InputError(
+            f"cannot remove {path}: {_why(error)}; choose a writable folder",
+            code="unwritable_output",
+        ) from error
+
+
 def _is_stream(path: Path) -> bool:
     try:
         mode = path.lstat().st_mode

@@ -78,7 +78,7 @@ def test_a_waiver_covers_an_undone_fix_only_by_name(world):
 def test_the_kept_sample_opens_and_a_newer_version_is_refused(world):
     assert load_waivers(SAMPLE).all[0].expires == "2030-12-31"
     with pytest.raises(InputError, match="upgrade patchwarden"):
-        load_waivers(world.json_file("new.json", {"schema_version": 2}))
+        load_waivers(world.json_file("new.json", {"schema_version": 3}))
 
 
 @pytest.fixture

@@ -41,6 +41,7 @@ def pypi_files(name, version):
     """A published wheel as {path: bytes}."""
     with tempfile.TemporaryDirectory() as folder:
         pip = [sys.executable, "-m", "pip", "download", "--no-deps", "--only-binary", ":all:"]
+        pip.append("--ignore-requires-python")
         subprocess.run([*pip, "-d", folder, f"{name}=={version}"], check=True, capture_output=True)
         with zipfile.ZipFile(next(Path(folder).glob("*.whl"))) as wheel:
             return {path: wheel.read(path) for path in wheel.namelist() if path[-1] != "/"}

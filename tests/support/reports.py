@@ -106,8 +106,8 @@ def hostile_audit():
     """Markup, escapes and undecodable bytes in every field that a patch's author can fill."""
     bad = HOSTILE
     fields = {
-        **dict.fromkeys(("path", "reason", "upstream", "release"), bad),
-        **dict.fromkeys(("cves", "judged_with", "reference_commits"), (bad,)),
+        **dict.fromkeys(("path", "reason", "upstream", "release", "header"), bad),
+        **dict.fromkeys(("cves", "judged_with", "reference_commits", "reference_urls"), (bad,)),
         "notes": (Note("upstream_follow_up", bad),),
         "findings": (Finding(Status.DIVERGENT, "other", bad, bad + "3"),),
         "excerpts": (hostile_excerpt(),),

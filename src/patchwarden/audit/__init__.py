@@ -4,6 +4,7 @@ import importlib
 from typing import TYPE_CHECKING
 
 from patchwarden.audit.records import Audit, MissingClone, Row
+from patchwarden.audit.waiving import load_audit, waive
 from patchwarden.findings import Note
 from patchwarden.waivers import Waiver
 
@@ -11,7 +12,17 @@ if TYPE_CHECKING:
     from patchwarden.audit.run import run_audit
     from patchwarden.audit.upstreams.listing import list_upstreams
 
-__all__ = ["Audit", "MissingClone", "Note", "Row", "Waiver", "list_upstreams", "run_audit"]
+__all__ = [
+    "Audit",
+    "MissingClone",
+    "Note",
+    "Row",
+    "Waiver",
+    "list_upstreams",
+    "load_audit",
+    "run_audit",
+    "waive",
+]
 
 _LATE = {"run_audit": "run", "list_upstreams": "upstreams.listing"}
 

@@ -66,6 +66,8 @@ class Series(Struct, frozen=True, kw_only=True):
     version: str | None = None
     tag: str | None = None
     """The tag or version that the address of its source spells, which is tried first."""
+    package_version: str | None = None
+    """The package's own version, where it says more than `version`: `2.9.14+dfsg-1.3`."""
     revision: str | None = None
     source: SourceOnDisk | None = None
     url: str | None = None
@@ -79,6 +81,11 @@ class Series(Struct, frozen=True, kw_only=True):
     @property
     def release(self) -> tuple[str | None, ...]:
         return self.version, self.tag, self.revision
+
+    @property
+    def work(self) -> object:
+        """What two series have in common if one job judges both."""
+        return self.steps, self.release
 
 
 @dataclass

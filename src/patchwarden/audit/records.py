@@ -1,5 +1,6 @@
 """What an audit found. Every record here converts to and from plain JSON."""
 
+import re
 from typing import Literal
 
 from msgspec import Struct
@@ -65,10 +66,31 @@ class Row(Struct, frozen=True, kw_only=True):
     """A web page for each of `reference_commits`; empty if the clone has no known web address."""
     cve_ties: dict[str, CveTie] = {}
     """For each of `cves`, what ties the reference to it; empty if there is no reference."""
+    commit_url: str | None = None
+    """A web page for `commit`, if its clone has a known web address."""
+    version: str | None = None
+    """The package's version, or the commit at the branch's tip."""
+    code_sha256: str | None = None
+    """Of the code that the findings are about. A waiver is bound to it."""
+    edits_sha256: str | None = None
+    """Of the lines that a commit removes and adds, which a rebase keeps."""
+    also_in: tuple["Row", ...] = ()
+    """How the same file fares in the other recipes that apply it, without their hunks."""
 
     @property
     def exit_code(self) -> Exit:
         return exit_code_for(self.status, self.findings, [self.waiver] if self.waiver else [])
+
+    @property
+    def needs_person(self) -> bool:
+        """It was judged, and is neither accepted nor waived."""
+        return self.exit_code in (Exit.REFUSED, Exit.NEEDS_REVIEW)
+
+    @property
+    def package(self) -> str:
+        """The recipe's name, less a version that is part of it: `demo-1.2` or `demo_git`."""
+        version = re.escape(self.version or "/")
+        return re.sub(rf"(?<=.)(?:[-_]v?{version}|_(?:git|[\d%][^_]*))$", "", self.recipe)
 
 
 def shown_header(text: str) -> str | None:

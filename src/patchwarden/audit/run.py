@@ -1,8 +1,8 @@
 """An audit from end to end: plan, judge, waive and sum up."""
 
 import os
-from collections import Counter, defaultdict
-from collections.abc import Iterable, Sequence
+from collections import Counter
+from collections.abc import Sequence
 from pathlib import Path
 
 from msgspec.structs import replace
@@ -18,9 +18,11 @@ from patchwarden.audit.jobs.schedule import Mapper, Progress, Scheduler, in_this
 from patchwarden.audit.lost_and_added import removed_fixes, with_added_cves
 from patchwarden.audit.plan import Plan, Series
 from patchwarden.audit.records import Audit, Row
+from patchwarden.audit.shared_patches import one_a_patch, with_version
 from patchwarden.audit.upstreams.fetch import Say, fetch_upstreams
 from patchwarden.audit.upstreams.links import with_links
 from patchwarden.audit.upstreams.listing import clones_to_get
+from patchwarden.audit.waiving import with_waiver
 from patchwarden.backport import CveInfo, load_cve_info
 from patchwarden.backport.records import TestPolicy
 from patchwarden.claims.osv import Advisories
@@ -100,7 +102,7 @@ def run_audit(
             path=str(path), kind="branch", tests=tests, range=commit_range, notes=first_notes
         )
         rows = with_links(rows)
-        rows = [_waived(row, row.path, waived) for row in rows]
+        rows = [with_waiver(row, row.path, waived) for row in rows]
         return _with_rows(replace(audit, limitations=branch.LIMITATIONS), rows)
     if branches:
         raise InputError("--upstream-branch is for a branch's commits; give --range BASE..TIP too")
@@ -139,8 +141,8 @@ def run_audit(
     scheduler.claims.save()
     kept.prune()
     rows = [
-        _waived(row, os.path.normpath(os.path.join(folder.root, row.path)), waived)
-        for row in sorted(_one_a_patch(rows), key=lambda row: (row.recipe, row.path))
+        with_waiver(row, os.path.normpath(os.path.join(folder.root, row.path)), waived)
+        for row in sorted(one_a_patch(rows, plan), key=lambda row: (row.recipe, row.path))
     ]
     audit = Audit(
         path=str(path),
@@ -175,7 +177,7 @@ def _pinned(plan: Plan, release: str | None) -> Plan:
     """The plan with each distinct series once: `gcc` and `gcc-cross` apply the same patches."""
     distinct: dict[object, Series] = {}
     for series in sorted(plan.series, key=lambda each: (len(each.recipe), each.recipe)):
-        distinct.setdefault((series.steps, series.version, series.revision), series)
+        distinct.setdefault(series.work, series)
     judged = {series.file for series in distinct.values()}
     plan.others += [series for series in plan.series if series.file not in judged]
     plan.series = list(distinct.values())
@@ -189,7 +191,8 @@ def _pinned(plan: Plan, release: str | None) -> Plan:
 
 def _everything(plan: Plan, scheduler: Scheduler) -> tuple[list[Row], list[Note]]:
     outcomes = scheduler.run([(series, None) for series in plan.series])
-    rows = [row for outcome in outcomes for row in outcome.rows]
+    pairs = zip(plan.series, outcomes, strict=True)
+    rows = [with_version(row, series) for series, outcome in pairs for row in outcome.rows]
     return plan.rows + rows, plan.notes + [note for outcome in outcomes for note in outcome.notes]
 
 
@@ -220,8 +223,9 @@ def _what_changed(plan: Plan, earlier: Plan, scheduler: Scheduler) -> list[Row]:
     rows = [row for row in plan.rows if (row.path, row.sha256, row.reason) not in old_rows]
     doubtful = []
     for (series, changed, _), outcome in zip(pairs, outcomes, strict=True):
-        rows += [row for row in outcome.rows if row.path in changed]
-        if unsure := [r for r in outcome.rows if r.path not in changed and not r.status.accepted]:
+        own = [with_version(row, series) for row in outcome.rows]
+        rows += [row for row in own if row.path in changed]
+        if unsure := [r for r in own if r.path not in changed and not r.status.accepted]:
             doubtful.append((then[series.recipe], unsure))
     old = scheduler.run([(series, {row.path for row in unsure}) for series, unsure in doubtful])
     for (_, unsure), outcome in zip(doubtful, old, strict=True):
@@ -233,29 +237,3 @@ def _what_changed(plan: Plan, earlier: Plan, scheduler: Scheduler) -> list[Row]:
 def _faults(row: Row) -> Counter[object]:
     """Findings without their line numbers, which any earlier patch can shift."""
     return Counter((each.status, each.code, each.path, each.function) for each in row.findings)
-
-
-def _one_a_patch(rows: Iterable[Row]) -> list[Row]:
-    """Where several recipes apply one file, its row is the worst of theirs."""
-    by_path = defaultdict(list)
-    for row in rows:
-        by_path[row.path].append(row)
-    merged = []
-    for worst, *others in (
-        sorted(each, key=lambda row: row.status.rank) for each in by_path.values()
-    ):
-        notes = [
-            Note("also_applied", f"in {row.recipe} it is {row.status.value}: {row.reason}")
-            for row in others
-            if row.status != worst.status
-        ]
-        cves = tuple(dict.fromkeys(cve for row in (worst, *others) for cve in row.cves))
-        merged.append(replace(worst, cves=cves, notes=(*worst.notes, *notes)))
-    return merged
-
-
-def _waived(row: Row, path: str, waivers: Waivers) -> Row:
-    if row.status.accepted:
-        return row
-    waiver, notes = waivers.lookup(path, row.sha256, row.findings)
-    return replace(row, waiver=waiver, notes=(*notes, *row.notes))

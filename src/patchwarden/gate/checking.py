@@ -77,6 +77,7 @@ class _Check:
         if request.patches and request.candidate is not None:
             raise InputError("give --candidate or --patch, not both")
         self.files = read_patch_files(list(map(Path, request.patches)))
+        self.candidate: Tree | None = None
         self.commit = (
             None if self.files else inputs.candidate_of(self.repository, request.candidate)
         )
@@ -96,6 +97,7 @@ class _Check:
     def _judge(self, mention_reverts: bool) -> tuple[backport.Validation, backport.Capture]:
         patched = Patched(self.commit.tree, (), (), ()) if self.commit else None
         patched = patched or apply_patch_files(self.baseline.tree, self.files)
+        self.candidate = patched.tree
         chosen = self._choose(patched, mention_reverts)
         circumstances = backport.Circumstances(
             findings=tuple(chosen.findings),
@@ -167,7 +169,9 @@ class _Check:
     ) -> Judgement:
         if self.waivers is None:
             return Judgement(validation, captured)
-        waiver = waive_check(self.waivers, validation, self._subjects(), lacks_build=lacks_build)
+        trees = (self.baseline.tree, self.candidate) if self.candidate else None
+        subjects = self._subjects()
+        waiver = waive_check(self.waivers, validation, subjects, trees, lacks_build=lacks_build)
         return Judgement(validation, captured, waiver)
 
     def _subjects(self) -> list[Subject]:

@@ -32,6 +32,9 @@ INLINE_CHARACTERS = 4096
 ENVIRONMENT_BYTES = 64 * MIB
 """The output of `bitbake -e`."""
 
+REPORT_BYTES = 256 * MIB
+"""The output of `audit --json`, when `waive` reads it."""
+
 WAIVERS_BYTES = 16 * MIB
 """A waivers file."""
 

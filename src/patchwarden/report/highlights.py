@@ -50,7 +50,31 @@ def with_marks(excerpt: Excerpt) -> Excerpt:
         lines = _crossed(upstream, backport) + _crossed(backport, upstream)
     if left and right:
         lines = _compared(lines, left, right, signs_count=not is_one_sided)
+    if excerpt.hunk.kind == HunkKind.ADAPTED and not any(line.marks for line in lines):
+        lines = _adaptation_marked(excerpt)
     return replace(excerpt, upstream=lines[: len(upstream)], backport=lines[len(upstream) :])
+
+
+def are_alike(excerpt: Excerpt) -> bool:
+    """Whether both sides show the same change among the same tokens."""
+    theirs, ours = (
+        [(line.sign, token) for line in side for token in _TOKEN.findall(line.text)]
+        for side in (excerpt.upstream, excerpt.backport)
+    )
+    return theirs == ours
+
+
+def _adaptation_marked(excerpt: Excerpt) -> _Lines:
+    """If both sides make one change, its surroundings differ. Else the change is what to read."""
+    lines, middle = excerpt.upstream + excerpt.backport, len(excerpt.upstream)
+    is_on_both = _changed(excerpt.upstream, 0) and _changed(excerpt.backport, 0)
+    changed = set(_changed(lines, 0))
+    if (is_on_both or not changed) and not are_alike(excerpt):
+        rows = list(range(len(lines)))
+        return _compared(lines, rows[:middle], rows[middle:], signs_count=True)
+    return tuple(
+        _whole(line) if row in changed or not changed else line for row, line in enumerate(lines)
+    )
 
 
 def _passages_compared(excerpt: Excerpt) -> _Lines:

@@ -6,7 +6,7 @@ from typing import TypeAlias
 
 from patchwarden.printable import printable
 
-_VOID = {"input", "meta", "col"}
+_VOID = {"input", "meta"}
 
 
 class Markup(str):
@@ -27,6 +27,17 @@ def tag(name: str, /, *content: Content, **attributes: str | int | float | bool 
     return Markup(
         f"<{opening}>" if element in _VOID else f"<{opening}>{_join(content)}</{element}>"
     )
+
+
+def link(text: str, url: str | None) -> Content:
+    """A link to a web page; only the text if `url` is anything else."""
+    is_page = url and url.startswith(("https://", "http://"))
+    return tag("a", text, href=url, title=url, rel="noreferrer") if is_page else text
+
+
+def lines_of(text: str) -> Markup:
+    """Text that keeps its line ends and tabs, for an element that shows them."""
+    return Markup(escape(printable(text.replace("\r\n", "\n"), keep="\n\t"), quote=False))
 
 
 def _join(content: Content) -> str:

@@ -18,8 +18,11 @@ from patchwarden.waivers import Waiver
 
 _OPEN_AT_FIRST = 3
 _SHORT_LIST = 8
+_WAIVERS = "waivers.json"
+_NEED_A_PERSON = (Status.REJECTED, Status.DIVERGENT, Status.NEEDS_REVIEW)
 _GROUPS: dict[str, str] = {
-    **{str(status): wording.LABELS[status] for status in Status if not status.accepted},
+    **{str(status): wording.LABELS[status] for status in _NEED_A_PERSON},
+    Status.NOT_EVALUATED: wording.LABELS[Status.NOT_EVALUATED],
     WAIVED: "Waived",
     **{str(status): wording.LABELS[status] for status in Status if status.accepted},
 }
@@ -28,9 +31,9 @@ _MEANINGS = {str(status): text for status, text in wording.MEANINGS.items()} | {
 }
 
 
-def write_html(audit: Audit, path: Path) -> None:
-    """Write an audit's review page."""
-    rows = wording.worst_first(audit.patches)
+def write_html(audit: Audit, path: Path, *, waivers: Path | None = None) -> None:
+    """Write an audit's review page. `waivers` is the file that its `waive` commands name."""
+    rows = _in_order(audit.patches)
     scope = [audit.path, audit.kind, f"tests {audit.tests}"]
     scope += [f"changed since {audit.since}"] if audit.since else []
     scope += [audit.range] if audit.range else []
@@ -43,7 +46,9 @@ def write_html(audit: Audit, path: Path) -> None:
         _masthead(wording.audit_headline(audit), " \u00b7 ".join(scope)),
         _statuses(rows),
         panels,
-        tag("div.columns", _recipes(rows), _entries(rows, in_audit=True)) if rows else None,
+        tag("div.columns", _recipes(rows), _entries(rows, str(waivers or _WAIVERS)))
+        if rows
+        else None,
         tag("footer", _limitations(audit.limitations, rows)),
     ]
     _write(path, f"Audit of {audit.path}", body)
@@ -63,7 +68,7 @@ def write_verdict_html(
     body = [
         _masthead(headline, wording.gate_line(validation)),
         [tag("p.aside.waiver", wording.waiver_line(waiver)) for waiver in waivers],
-        _entries([row], in_audit=False),
+        _entries([row]),
         tag("footer", _limitations((), [row])),
     ]
     _write(path, f"{validation.cve or row.path}: {wording.LABELS[row.status]}", body)
@@ -76,15 +81,19 @@ def write_verdicts_html(
     title: str = "Backports",
 ) -> None:
     """Write one review page for several backports, each under its name."""
-    rows = wording.worst_first(_row(name, *verdict) for name, verdict in verdicts.items())
-    unmet = sum(not validation.gate_met for validation, _ in verdicts.values())
+    rows = _in_order(_row(name, *verdict) for name, verdict in verdicts.items())
     body = [
-        _masthead(wording.headline(unmet, len(rows), "backport"), title),
+        _masthead(wording.rows_headline(rows, "backport"), title),
         _statuses(rows),
-        _entries(rows, in_audit=False),
+        _entries(rows),
         tag("footer", _limitations((), rows)),
     ]
     _write(path, title, body)
+
+
+def _in_order(rows: Iterable[Row]) -> list[Row]:
+    """A layer may have hundreds of unjudged rows, which would bury those that need a person."""
+    return sorted(wording.worst_first(rows), key=lambda row: not row.needs_person)
 
 
 def _row(name: str, validation: Validation, excerpts: Sequence[Excerpt]) -> Row:
@@ -141,7 +150,7 @@ def _recipes(rows: Sequence[Row]) -> Markup:
             tag(
                 "button",
                 tag("span", name),
-                tag("small", f"{sum(bool(row.exit_code) for row in own)} of {len(own)}"),
+                tag("small", f"{sum(row.needs_person for row in own)} of {len(own)}"),
                 _bar(counts),
                 type="button",
                 title=tally,
@@ -165,19 +174,18 @@ def _bar(counts: Counter[str]) -> Markup:
     )
 
 
-def _entries(rows: Sequence[Row], *, in_audit: bool) -> Markup:
+def _entries(rows: Sequence[Row], waivers_file: str | None = None) -> Markup:
     entries = (
         entry(
             row,
-            number=number,
-            is_open=len(rows) == 1 or (number <= _OPEN_AT_FIRST and bool(row.exit_code)),
-            in_audit=in_audit,
+            is_open=len(rows) == 1 or (at < _OPEN_AT_FIRST and bool(row.exit_code)),
+            waivers_file=waivers_file,
         )
-        for number, row in enumerate(rows, 1)
+        for at, row in enumerate(rows)
     )
     toolbar = _toolbar(rows) if len(rows) > 1 else None
     nothing = tag("p.nothing", "Nothing matches. Press Esc to clear.", id="nothing", hidden=True)
-    return tag("main", toolbar, tag("div.entries", entries), nothing)
+    return tag("main", toolbar, tag("p", id="printed"), tag("div.entries", entries), nothing)
 
 
 def _toolbar(rows: Sequence[Row]) -> Markup:
@@ -189,10 +197,12 @@ def _toolbar(rows: Sequence[Row]) -> Markup:
         placeholder="Search CVE, file, function or code",
     )
     notes = tag("button", "With notes", id="notes", type="button", aria_pressed="false")
+    person = tag("button", "Need a person", id="person", type="button", aria_pressed="false")
     keys = [tag("kbd", "/"), " search ", tag("kbd", "j"), tag("kbd", "k"), " move "]
     return tag(
         "div.toolbar.scripted",
         search,
+        person,
         notes if any(row.notes for row in rows) else None,
         tag("button", "Open all", id="unfold", type="button"),
         tag("button", "Clear", id="clear", type="button"),

@@ -1,19 +1,24 @@
-"""One patch on the review page: a line that opens onto its hunks."""
+"""One patch on the review page: a line that opens onto its header, its notes and its hunks."""
 
+import hashlib
+import os
+import re
+import shlex
 from collections.abc import Iterator, Sequence
 
 from patchwarden.audit.records import Row
-from patchwarden.backport.records import Excerpt
-from patchwarden.findings import Finding
-from patchwarden.limits.report import PAGE_HUNK_ROWS, PAGE_HUNKS
+from patchwarden.audit.waiving import obstacle_to_waiving
+from patchwarden.findings import Finding, Note
+from patchwarden.limits.report import PAGE_HUNKS
+from patchwarden.printable import printable
 from patchwarden.report import wording
-from patchwarden.report.markup import Content, Markup, tag
-from patchwarden.report.side_by_side import Cell, Gap, side_by_side
+from patchwarden.report.markup import Content, Markup, lines_of, link, tag
+from patchwarden.report.page_hunk import hunk_figure
 from patchwarden.verdict import Status
 
 WAIVED = "waived"
 
-_SIGNS = {"+": "add", "-": "del", " ": "same"}
+_COMMIT = re.compile(r"\b([0-9a-f]{12}(?:[0-9a-f]{28})?)\b")
 
 
 def group(row: Row) -> str:
@@ -25,7 +30,15 @@ def badge(status: Status) -> Markup:
     return tag(f"span.badge.{status}", wording.LABELS[status], title=wording.MEANINGS[status])
 
 
-def entry(row: Row, *, number: int, is_open: bool, in_audit: bool) -> Markup:
+def row_id(row: Row) -> str:
+    """From the path alone, so that a link outlives changes to the verdict and to other rows."""
+    name = "-".join(re.findall(r"[A-Za-z0-9]+", os.path.basename(row.path).removesuffix(".patch")))
+    digest = hashlib.sha256(ascii(row.path).encode()).hexdigest()
+    return f"row-{name[:40]}-{digest[:10]}"
+
+
+def entry(row: Row, *, is_open: bool, waivers_file: str | None) -> Markup:
+    """`waivers_file` is None unless the row is an audit's."""
     summary = tag(
         "summary",
         badge(row.status),
@@ -41,42 +54,87 @@ def entry(row: Row, *, number: int, is_open: bool, in_audit: bool) -> Markup:
         tag("span.recipe", row.recipe),
         tag("span.why", row.reason),
     )
+    offer = _offer(row, waivers_file) if waivers_file else None
     return tag(
         "details.entry",
         summary,
-        tag("div.body", _body(row, in_audit)),
-        id=f"patch-{number}",
+        tag("div.body", _body(row, in_audit=bool(waivers_file))),
+        offer,
+        id=row_id(row),
         open=is_open,
         data_group=group(row),
         data_recipe=row.recipe,
+        data_cves=" ".join(row.cves) or None,
         data_notes=bool(row.notes),
+        data_person=row.needs_person,
     )
 
 
-def _body(row: Row, in_audit: bool) -> Iterator[Content]:
+def _body(row: Row, *, in_audit: bool) -> Iterator[Content]:
+    yield _definitions(_sources(row))
     if row.waiver:
         yield tag("p.aside", wording.waiver_line(row.waiver))
+    yield (_note(note, row) for note in row.notes)
+    yield _header(row)
     to_read = wording.excerpts_to_read(row.excerpts, row.validation.hunks if row.validation else ())
-    yield map(_hunk, to_read[:PAGE_HUNKS])
+    yield _findings(wording.other_findings(row.findings, to_read, row.reason), row)
+    yield map(hunk_figure, to_read[:PAGE_HUNKS])
     if (more := len(to_read) - PAGE_HUNKS) > 0:
         yield tag("p.aside", f"{wording.count(more, 'more hunk')} to read: --json lists them.")
-    yield _findings(wording.other_findings(row.findings, to_read, row.reason))
-    yield (tag("p.aside", tag("strong", "Note "), note.message) for note in row.notes)
-    facts = _facts(row, in_audit)
-    yield tag("dl", (tag("div", tag("dt", name), tag("dd", fact)) for name, fact in facts if fact))
+    yield _definitions(_facts(row, in_audit))
 
 
-def _findings(findings: Sequence[Finding]) -> Content:
-    items = [tag("li", badge(finding.status), tag("span", str(finding))) for finding in findings]
+def _definitions(facts: Iterator[tuple[str, Content]]) -> Content:
+    items = [tag("div", tag("dt", name), tag("dd", fact)) for name, fact in facts if fact]
+    return tag("dl", items) if items else None
+
+
+def _sources(row: Row) -> Iterator[tuple[str, Content]]:
+    for cve in row.cves:
+        tie = f" ({wording.TIES[row.cve_ties[cve]]})" if cve in row.cve_ties else None
+        yield "CVE", [link(cve, wording.cve_url(cve)), tie]
+    yield "Commit", row.commit and link(row.commit, row.commit_url)
+    origin = wording.origin(row, digits=64)
+    yield "Reference", origin and _with_links(origin, row, row.reference_commits)
+
+
+def _with_links(text: str, row: Row, commits: Sequence[str]) -> Content:
+    """Upstream's other commits have pages like the reference's."""
+    pages = dict(zip(row.reference_commits, row.reference_urls, strict=False))
+    for known, url in list(pages.items())[:1]:
+        pages = {each: url.replace(known, each) for each in commits if known in url} | pages
+    pages |= {each[:12]: url for each, url in pages.items()}
+    return [link(part, pages.get(part)) for part in _COMMIT.split(text)]
+
+
+def _note(note: Note, row: Row) -> Markup:
+    text = _with_links(note.message, row, [note.commit] if note.commit else [])
+    return tag("p.aside", tag("strong", "Note "), text)
+
+
+def _header(row: Row) -> Content:
+    if not (row.header or "").strip():
+        return None
+    what = "The commit's message" if row.commit else "The patch's header"
+    label = tag("p.label", tag("strong", what), ": its author's words, which nothing has checked")
+    text = tag("blockquote", lines_of((row.header or "").strip()), tabindex=0)
+    return tag("section.claimed", label, text, aria_label=what)
+
+
+def _findings(findings: Sequence[Finding], row: Row) -> Content:
+    commits = [note.commit for note in row.notes if note.commit]
+    items = [
+        tag("li", badge(finding.status), tag("span", _with_links(str(finding), row, commits)))
+        for finding in findings
+    ]
     return tag("ul.findings", items) if items else None
 
 
-def _facts(row: Row, in_audit: bool) -> Iterator[tuple[str, str | None]]:
+def _facts(row: Row, in_audit: bool) -> Iterator[tuple[str, Content]]:
     yield "Verdict", f"{row.status} ({row.reason_code})"
-    yield "Commit", row.commit
-    yield "Reference", wording.origin(row, digits=64)
     yield "Upstream", row.upstream
     yield "Release", row.release
+    yield "Also in", ", ".join(each.recipe for each in row.also_in)
     yield "Judged with", ", ".join(row.judged_with)
     if validation := row.validation:
         yield "Hunks", wording.hunk_tally(validation.hunks)
@@ -89,41 +147,15 @@ def _facts(row: Row, in_audit: bool) -> Iterator[tuple[str, str | None]]:
     yield "SHA-256", row.sha256
 
 
-def _hunk(excerpt: Excerpt) -> Markup:
-    hunk = excerpt.hunk
-    caption = tag(
-        "figcaption",
-        tag(f"span.kind.{hunk.status}", hunk.kind),
-        tag("code", wording.place(hunk)),
-        tag("span.message", hunk.message),
+def _offer(row: Row, waivers_file: str) -> Content:
+    """The reviewer and the reason are left empty, so that a mere paste records nothing."""
+    if not row.exit_code or obstacle_to_waiving(row):
+        return None
+    name = printable(f"./{row.path}" if row.path.startswith("-") else row.path)
+    words = ["patchwarden", "waive", "report.json", name, "--waivers", printable(waivers_file)]
+    return tag(
+        "div.offer",
+        tag("p.label", "If it is right as it is, say who read it and why:"),
+        tag("code", shlex.join([*words, "--reviewer", "", "--reason", ""])),
+        tag("button.scripted", "Copy", type="button"),
     )
-    return tag("figure", caption, _table(excerpt) if excerpt.upstream or excerpt.backport else None)
-
-
-def _table(excerpt: Excerpt) -> Markup:
-    hunk = excerpt.hunk
-    moved = hunk.upstream_path not in (None, hunk.path)
-    titles = (
-        ("Upstream", excerpt.upstream, hunk.upstream_path if moved else None),
-        ("Backport", excerpt.backport, None),
-    )
-    heads = []
-    for side, (title, lines, path) in enumerate(titles):
-        remark = path if lines else wording.empty_side(hunk, upstream=not side)
-        heads.append(tag("th", title, remark and tag("small", remark), colspan=2, scope="col"))
-    rows = [
-        tag("tr", tag("td.gap", f"{wording.count(row.rows, 'line')} not shown", colspan=4))
-        if isinstance(row, Gap)
-        else tag("tr", map(_cells, row))
-        for row in side_by_side(excerpt, max_rows=PAGE_HUNK_ROWS)
-    ]
-    columns = tag("colgroup", [tag("col.number"), tag("col")] * 2)
-    return tag("table", columns, tag("thead", tag("tr", heads)), tag("tbody", rows))
-
-
-def _cells(cell: Cell | None) -> Content:
-    if not cell:
-        return tag("td.none", colspan=2)
-    kind = _SIGNS[cell.sign]
-    text = (tag("mark", span.text) if span.marked else span.text for span in cell.spans)
-    return tag(f"td.n.{kind}", f"{cell.number} {cell.sign}"), tag(f"td.{kind}", text)

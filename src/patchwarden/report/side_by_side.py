@@ -94,9 +94,9 @@ def _is_changed(row: _Lines) -> bool:
 def _rows_to_show(rows: Sequence[_Lines], limit: int) -> set[int]:
     """The changed rows with some context. If they are too many, those that differ come first."""
     changed = [i for i, row in enumerate(rows) if _is_changed(row)]
-    shown = _around(changed or range(len(rows)), len(rows), len(rows) + 1)
+    marked = [i for i, row in enumerate(rows) if any(line and line.marks for line in row)]
+    shown = _around(changed or range(len(rows)), len(rows), len(rows) + 1) | set(marked)
     if len(shown) > limit:
-        marked = [i for i in changed if any(line and line.marks for line in rows[i])]
         unlike = [
             i for i in changed if len({line and line.sign + _key(line) for line in rows[i]}) > 1
         ]

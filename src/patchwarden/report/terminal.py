@@ -29,14 +29,15 @@ def verdict_lines(
 ) -> Iterator[str]:
     yield from _status_line(validation.status, validation.reason_code, [validation.cve], screen)
     yield from screen.prose(validation.reason, lead="  ")
-    to_read = wording.excerpts_to_read(excerpts, validation.hunks)
+    every = wording.excerpts_to_read(excerpts, validation.hunks)
+    to_read = wording.without_echoes(every)
     for excerpt in to_read[:TERMINAL_HUNKS]:
         yield ""
         yield from hunk_lines(excerpt, screen, reason=validation.reason)
     if (more := len(to_read) - TERMINAL_HUNKS) > 0:
         yield ""
         yield from screen.prose(f"{wording.count(more, 'more hunk')} to read: use --html FILE.")
-    others = wording.other_findings(validation.findings, to_read, validation.reason)
+    others = wording.other_findings(validation.findings, every, validation.reason)
     yield from _list("Also found", list(map(str, others)), screen)
     yield ""
     commits = wording.references(validation.reference_commits, validation.reference_claimed)
@@ -101,6 +102,8 @@ def _row_lines(row: Row, screen: Screen) -> Iterator[str]:
     yield from screen.prose(wording.title(row), lead="  ", style="bold")
     if row.found_by:
         yield from screen.prose(wording.origin(row), lead="  upstream: ", lead_style="dim")
+    for cve in row.cve_ties if row.needs_person else ():
+        yield from screen.prose(wording.TIES[row.cve_ties[cve]], lead=f"  {cve}: ", style="dim")
     if row.waiver:
         yield from screen.prose(wording.waiver_line(row.waiver), lead="  ", style="dim")
     elif row.exit_code:

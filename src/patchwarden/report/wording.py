@@ -2,8 +2,9 @@
 
 from collections import Counter
 from collections.abc import Iterable, Sequence
+from urllib.parse import quote
 
-from patchwarden.audit.records import Audit, FoundBy, MissingClone, Row
+from patchwarden.audit.records import Audit, CveTie, FoundBy, MissingClone, Row
 from patchwarden.backport.records import Excerpt, Hunk, HunkKind, Validation
 from patchwarden.findings import Finding
 from patchwarden.verdict import Exit, Status
@@ -38,6 +39,16 @@ _FOUND_BY: dict[FoundBy, str] = {
     "subject": "found by its subject",
     "names_cve": "found by the CVE that its message names",
 }
+
+TIES: dict[CveTie, str] = {
+    "advisory": "an advisory names the reference as its fix",
+    "upstream_message": "upstream's message names the CVE",
+    "patch": "only the patch says that the reference fixes the CVE",
+}
+
+
+def cve_url(cve: str) -> str:
+    return f"https://www.cve.org/CVERecord?id={quote(cve, safe='', errors='surrogateescape')}"
 
 
 def title(row: Row) -> str:
@@ -111,9 +122,12 @@ def audit_headline(audit: Audit) -> str:
         return (
             f"No CVE patch changed since {audit.since}" if audit.since else "No CVE patches found"
         )
-    codes, total = Counter(row.exit_code for row in audit.patches), len(audit.patches)
-    unjudged = codes[Exit.NOT_EVALUATED]
-    to_read = total - codes[Exit.MET] - unjudged
+    return rows_headline(audit.patches, noun)
+
+
+def rows_headline(rows: Sequence[Row], noun: str) -> str:
+    total, to_read = len(rows), sum(row.needs_person for row in rows)
+    unjudged = sum(row.exit_code == Exit.NOT_EVALUATED for row in rows)
     if not unjudged:
         return headline(to_read, total, noun)
     if not to_read:
@@ -122,7 +136,7 @@ def audit_headline(audit: Audit) -> str:
 
 
 def worst_first(rows: Iterable[Row]) -> list[Row]:
-    """Rows that still need a person, then waived ones, then accepted ones."""
+    """Rows that hold the gate, then waived ones, then accepted ones."""
     return sorted(
         rows,
         key=lambda row: (
@@ -143,6 +157,26 @@ def excerpts_to_read(excerpts: Iterable[Excerpt], hunks: Iterable[Hunk] = ()) ->
         Excerpt(hunk, (), ()) for hunk in hunks if not hunk.status.accepted and hunk not in have
     ]
     return sorted(shown, key=lambda excerpt: excerpt.hunk.status.rank)
+
+
+def without_echoes(excerpts: Sequence[Excerpt]) -> list[Excerpt]:
+    """Less each context hunk that only points at lines which a misplaced hunk shows already."""
+    misplaced = [each for each in excerpts if each.hunk.kind == HunkKind.MISPLACED]
+
+    def echoes(hunk: Hunk, shown: Excerpt) -> bool:
+        ours, theirs, there = hunk.backport, hunk.upstream, shown.hunk.backport
+        if not (ours and there) or (theirs and theirs.new_count) or ours.new_blob != there.new_blob:
+            return False
+        lines = {line.number for line in shown.backport if line.sign != "-"}
+        added = {line.number for line in shown.backport if line.sign == "+"}
+        passage = range(ours.new_start, ours.new_start + ours.new_count)
+        return hunk.line in added and bool(passage) and lines.issuperset(passage)
+
+    return [
+        each
+        for each in excerpts
+        if each.hunk.kind != HunkKind.CONTEXT or not any(echoes(each.hunk, m) for m in misplaced)
+    ]
 
 
 def other_findings(

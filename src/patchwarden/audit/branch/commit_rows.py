@@ -25,7 +25,7 @@ from patchwarden.errors import PatchwardenError
 from patchwarden.findings import Finding, Note
 from patchwarden.source.repository import Repository
 from patchwarden.source.tree import Change
-from patchwarden.waivers import change_digest
+from patchwarden.waivers.binding import change_digest, edits_digest
 
 _HOUSEKEEPING = "housekeeping"
 _SHORT = 12
@@ -62,7 +62,8 @@ class BranchJudge:
         for commit, change in zip(reversed(commits), reversed(changes), strict=True):
             is_chore = change.problem and change.problem.code == _HOUSEKEEPING
             if commit.id in origins or not is_chore:
-                rows.append(_named(judge.row(change), commit, change, origins.get(commit.id)))
+                row = _named(judge.row(change), commit, change, origins.get(commit.id))
+                rows.append(replace(row, version=self._audited.tip))
                 comparer.forget_sources()
             on_each()
         return rows[::-1]
@@ -149,6 +150,9 @@ def _named(row: Row, commit: Logged, change: SeriesChange, origin: Origin | None
         subject=commit.subject[:300],
         found_by=origin.found_by if origin and is_found else None,
         reference_commits=row.reference_commits or found,
+        edits_sha256=edits_digest(change.before, change.after)
+        if row.code_sha256 and change.sha256
+        else None,
         file=row.findings[0].path or _main_file(sorted(change.paths)),
     )
 

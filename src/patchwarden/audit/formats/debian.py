@@ -69,6 +69,7 @@ class Debian(PackageFormat):
             project=name,
             steps=tuple(listed),
             version=_upstream_version(newest[2]) if newest else None,
+            package_version=newest[0].partition("(")[2][:-1] if newest else None,
             source=SourceOnDisk(folder=package, patches=patches),
             other_urls=_addresses(folder, package),
             rules=rules,
@@ -110,7 +111,7 @@ def _with_rules_doubted(
         "$(wildcard ", "$(ls "
     )
     edits = edits_of_shell(script, "debian/rules", start=_SOURCE, source=_SOURCE, own_file=own_file)
-    return with_edits_doubted(patches, edits, _SOURCE)
+    return with_edits_doubted(patches, edits, _SOURCE, own_file)
 
 
 def _upstream_version(version: str) -> str:

@@ -17,6 +17,7 @@ from patchwarden.audit.jobs.cache import Cache, KnownClaims, is_lasting
 from patchwarden.audit.jobs.clones import held_by, locate
 from patchwarden.audit.jobs.homes import Homes
 from patchwarden.audit.jobs.records import SeriesJob, SeriesResult
+from patchwarden.audit.jobs.unread_code import UnreadCode
 from patchwarden.audit.plan import ListedPatch, Series, row_for, unjudged
 from patchwarden.backport import CveInfo, load_cve_info
 from patchwarden.backport.records import TestPolicy
@@ -214,4 +215,6 @@ def _checked(job: SeriesJob, answer: Json | PatchwardenError) -> SeriesResult:
 def _failed(job: SeriesJob, error: PatchwardenError) -> SeriesResult:
     finding = unjudged(error.code, str(error))
     steps = _owed(job) or job.series.steps[:1]
-    return SeriesResult(tuple(row_for(step, job.series.recipe, finding) for step in steps))
+    unread = UnreadCode(job.series)
+    rows = ((row_for(step, job.series.recipe, finding), unread.digest(step)) for step in steps)
+    return SeriesResult(tuple(replace(row, code_sha256=digest) for row, digest in rows))

@@ -19,6 +19,7 @@ from patchwarden.audit.apply.replay import AppliedPatch, Parsed, parse_step
 from patchwarden.audit.formats.patch_file import file_names
 from patchwarden.audit.formats.registry import FORMATS
 from patchwarden.audit.jobs.records import SeriesJob, SeriesResult
+from patchwarden.audit.jobs.unread_code import UnreadCode
 from patchwarden.audit.judge.comparison import Comparer
 from patchwarden.audit.judge.rows import SeriesJudge
 from patchwarden.audit.plan import ListedPatch, row_for, unjudged
@@ -147,6 +148,7 @@ def _with_added_cves_doubted(parsed: Parsed, upstreams: Sequence[Upstream]) -> P
 
 
 def _without_ground(job: SeriesJob, parsed: Sequence[Parsed], why: Finding) -> Iterator[Row]:
+    unread = UnreadCode(job.series)
     for each in (each for each in parsed if job.wants(each.step)):
         step, problem = each.step, each.problem
         if step.is_cve_patch and each.patch and why.code == NO_CLONE:
@@ -155,7 +157,8 @@ def _without_ground(job: SeriesJob, parsed: Sequence[Parsed], why: Finding) -> I
             except PatchwardenError as error:
                 problem = unjudged(NO_CLONE if error.code == NOT_FOUND else error.code, str(error))
         if step.is_cve_patch or (problem and not reasons.has(problem.code, Trait.LEAVES_SOURCE)):
-            yield row_for(step, job.series.recipe, problem or why, *filter(None, [step.doubt]))
+            row = row_for(step, job.series.recipe, problem or why, *filter(None, [step.doubt]))
+            yield replace(row, code_sha256=unread.digest(step))
 
 
 def _ask_ahead(links: Sequence[AppliedPatch], upstreams: Sequence[Upstream]) -> None:

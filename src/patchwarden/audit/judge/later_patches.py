@@ -94,6 +94,22 @@ class LaterPatches:
             findings.append(Finding.of("later_patch_unread", message))
         return findings, notes
 
+    def undoing_of(self, patch: SeriesChange) -> list[Finding]:
+        """For a fix that has no reference: whoever waives it must know that it does not ship."""
+        own = self._change_of(patch) if patch.claims_a_fix else {}
+        added, removed = total(own.values())
+        since = total(line_change(patch.after.read(p), self._order.final.read(p)) for p in own)
+        if not ((added or removed) and added <= since.removed and removed <= since.added):
+            return []
+        for later in self._order.after(patch, set(own)):
+            is_inverse = total(self._change_of(later).values()) == (removed, added)
+            if is_inverse and not later.has_row:
+                return [
+                    Finding.of(UNDONE, f"{later.name}, applied later, undoes the fix", min(own))
+                ]
+        message = "later patches take the fix out; check that the CVE stays fixed"
+        return [Finding.of(UNDONE, message, min(own), in_doubt=True)]
+
     def _comes_near(self, fix: _Fix, patch: SeriesChange, path: str) -> bool:
         """Most later patches are far from the fix, which is much quicker to see than to compare."""
         theirs = self._reach_of(patch, path)

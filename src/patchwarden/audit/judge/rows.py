@@ -13,7 +13,7 @@ from patchwarden.audit.judge.final_context import FinalContext
 from patchwarden.audit.judge.later_patches import UNDONE, LaterPatches
 from patchwarden.audit.judge.order import SeriesOrder
 from patchwarden.audit.records import CveTie, Row, shown_header
-from patchwarden.backport import Circumstances, CveInfo
+from patchwarden.backport import Circumstances, CveInfo, Validation
 from patchwarden.claims.advised_fixes import AdvisedInfo
 from patchwarden.claims.followups import Carried, FollowUps
 from patchwarden.claims.known_fixes import KnownFixes, for_a_part, lacks_code
@@ -23,6 +23,7 @@ from patchwarden.claims.references import Citation, Upstream
 from patchwarden.errors import PatchwardenError
 from patchwarden.findings import Finding, worst_first
 from patchwarden.source.objects import Commit
+from patchwarden.waivers.reviewed_code import PatchedFiles, code_digest
 
 
 class SeriesJudge:
@@ -52,6 +53,9 @@ class SeriesJudge:
         )
         self._choices = Choices(self._fixes, comparer, info, self._carried, release_commit)
         self._follow_ups = cache(self._follow_ups_in)
+        # A range may start at any commit, so what it changes elsewhere binds no waiver.
+        is_range, final = changes[-1].is_commit, changes[-1].after
+        self._patched = None if is_range else PatchedFiles(changes[0].before, final)
 
     def row(self, change: SeriesChange) -> Row:
         """Judge one change of the series. Whatever goes wrong is in its row."""
@@ -70,12 +74,13 @@ class SeriesJudge:
 
     def _judged(self, change: SeriesChange) -> Row:
         if change.problem:
-            return self._row(change, [change.problem])
+            return self._uncompared(change, [change.problem])
         if isinstance(self._info, AdvisedInfo):
             self._info.require_readable(change.cves)
         comparison = self._choices.best(change)
         if isinstance(comparison, Finding):
-            return self._row(change, [comparison, *change.doubts])
+            undone = self._later.undoing_of(change)
+            return self._uncompared(change, [comparison, *change.doubts, *undone])
         reference = self._reference_of(change, comparison)
         undone, superseded = self._later.effect_on(comparison)
         known = {each: cve for cve in change.cves if (each := self._choices.known(cve))}
@@ -108,7 +113,19 @@ class SeriesJudge:
             notes=(*change.notes, *superseded, *later),
             validation=validation,
             excerpts=() if validation.status.accepted else comparison.excerpts(validation),
+            code_sha256=None
+            if validation.status.accepted
+            else self._code_of(comparison.changes, validation),
         )
+
+    def _uncompared(self, change: SeriesChange, findings: Sequence[Finding]) -> Row:
+        row = self._row(change, findings)
+        has_code = not row.status.accepted and change.before.id != change.after.id
+        return replace(row, code_sha256=self._code_of([change], None)) if has_code else row
+
+    def _code_of(self, changes: Sequence[SeriesChange], validation: Validation | None) -> str:
+        steps = [(each.before, each.after) for each in changes]
+        return code_digest(steps, validation, self._changes[-1].after, self._patched)
 
     def _row(self, change: SeriesChange, findings: Sequence[Finding]) -> Row:
         ordered = worst_first(findings)

@@ -16,6 +16,7 @@ from patchwarden.cli.backport_options import osv_option
 from patchwarden.cli.output import PATH, json_option, say
 from patchwarden.cli.worker_options import worker_options
 from patchwarden.errors import InputError
+from patchwarden.report.vex import GENERIC, UNKNOWN_AUTHOR, check_vex_options
 
 _BAR_WIDTH = 24
 
@@ -79,6 +80,17 @@ _BAR_WIDTH = 24
 @click.option("--html", type=PATH, metavar="FILE", help="Write a review page.")
 @click.option("--sarif", type=PATH, metavar="FILE", help="Write SARIF 2.1.0.")
 @click.option("--junit", type=PATH, metavar="FILE", help="Write JUnit XML.")
+@click.option("--vex", type=PATH, metavar="FILE", help="Write OpenVEX: each CVE in each package.")
+@click.option(
+    "--vex-author", default=UNKNOWN_AUTHOR, metavar="NAME", help="Who makes the VEX statements."
+)
+@click.option(
+    "--vex-purl",
+    default=GENERIC,
+    show_default=True,
+    metavar="PREFIX",
+    help="What each package's URL starts with in the VEX file, such as pkg:deb/debian.",
+)
 @click.option("--no-cache", is_flag=True, help="Neither use nor keep results of earlier audits.")
 @worker_options
 @json_option
@@ -99,6 +111,9 @@ def command(
     html: Path | None,
     sarif: Path | None,
     junit: Path | None,
+    vex: Path | None,
+    vex_author: str,
+    vex_purl: str,
     no_cache: bool,
     workers: Workers,
     as_json: bool,
@@ -119,6 +134,8 @@ def command(
     """
     if commit_range is not None and workers.broker:
         raise InputError("a range is judged in one process; leave out --broker")
+    if vex:
+        check_vex_options(since=since, author=vex_author, purl_prefix=vex_purl)
     show_progress = _show_series if commit_range is None else _show_bar
     result = run_audit(
         path,
@@ -144,11 +161,13 @@ def command(
     else:
         report.print_audit(result)
     if html:
-        report.write_html(result, html)
+        report.write_html(result, html, waivers=waivers)
     if sarif:
         report.write_sarif(result, sarif)
     if junit:
         report.write_junit(result, junit)
+    if vex and not report.write_vex(result, vex, author=vex_author, purl_prefix=vex_purl):
+        say(f"No row is for a CVE, and OpenVEX has no empty document: there is no {vex}.", err=True)
     is_bad_input = any(note.code == UNREADABLE for note in result.notes)
     return InputError.exit_code if is_bad_input else result.exit_code
 

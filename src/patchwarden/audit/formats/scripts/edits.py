@@ -3,7 +3,7 @@
 import fnmatch
 import os
 import re
-from collections.abc import Iterator, Sequence
+from collections.abc import Callable, Iterator, Sequence
 from typing import NamedTuple
 
 from msgspec.structs import replace
@@ -15,6 +15,7 @@ from patchwarden.claims.lines import is_product_path
 from patchwarden.errors import InputError
 from patchwarden.findings import Finding
 from patchwarden.source.patch import parse_patch
+from patchwarden.waivers.binding import digest_of
 
 ANY = "\0"
 """In a pattern: any text, slashes included."""
@@ -34,6 +35,8 @@ class Edit(NamedTuple):
     pattern: str
     script: str
     command: str
+    text: str = ""
+    """The script, of which a waiver must know the digest."""
 
     @property
     def name(self) -> str | None:
@@ -46,7 +49,7 @@ def files_named_in(text: str, script: str) -> Iterator[Edit]:
     """Take code that cannot be followed to write every file that it names."""
     for word in dict.fromkeys(_PATH_WORD.findall(text)):
         if "." in word.strip("."):
-            yield Edit(f"{ELSEWHERE}/{word}", script, "code that names it")
+            yield Edit(f"{ELSEWHERE}/{word}", script, "code that names it", text)
 
 
 def paths_changed_by(data: bytes, strip: int) -> set[str]:
@@ -59,7 +62,10 @@ def paths_changed_by(data: bytes, strip: int) -> set[str]:
 
 
 def with_edits_doubted(
-    patches: Sequence[ListedPatch], edits: Sequence[Edit], source: str
+    patches: Sequence[ListedPatch],
+    edits: Sequence[Edit],
+    source: str,
+    own_file: Callable[[str], bytes | None] = lambda _: None,
 ) -> list[ListedPatch]:
     """Ask for review of each CVE patch whose code, or whose own file, a script may write.
 
@@ -67,30 +73,43 @@ def with_edits_doubted(
     """
     edits = [each for each in edits if each.name or _may_be_in(each.pattern, source)]
     return [
-        replace(patch, doubt=_doubt(patch, edits, source))
+        replace(patch, doubt=_doubt(patch, edits, source, own_file))
         if edits and patch.is_cve_patch and not patch.doubt
         else patch
         for patch in patches
     ]
 
 
-def _doubt(patch: ListedPatch, edits: Sequence[Edit], source: str) -> Finding | None:
+def _doubt(
+    patch: ListedPatch, edits: Sequence[Edit], source: str, own_file: Callable[[str], bytes | None]
+) -> Finding | None:
     data = without_encoding(patch.data or b"")
     own = os.path.basename(patch.path)
     names = " ".join([own, patch.directory, *map(os.fsdecode, _NAMING_LINE.findall(b"\n" + data))])
     words = set(re.split(r'[\s/"]', names))
     edits = [each for each in edits if _may_concern(each, source, names, words)]
     paths = sorted(filter(is_product_path, paths_changed_by(data, patch.strip))) if edits else []
+    hits = []
     for edit in edits:
         hit = (each for each in paths if _writes(edit, source, os.path.join(patch.directory, each)))
         path = own if edit.name == own else next(hit, None)
-        if path:
-            message = (
-                f"{edit.script} may change or replace {path} ({edit.command}); "
-                "check that the fix is still there afterwards"
-            )
-            return Finding.of("fix_edited_by_build", message)
-    return None
+        hits += [(edit, path)] if path else []
+    if not hits:
+        return None
+    first, path = hits[0]
+    message = (
+        f"{first.script} may change or replace {path} ({first.command}); check that the fix is "
+        f"still there afterwards (scripts {_digest([edit for edit, _ in hits], own_file)})"
+    )
+    return Finding.of("fix_edited_by_build", message)
+
+
+def _digest(edits: Sequence[Edit], own_file: Callable[[str], bytes | None]) -> str:
+    """Of the scripts and the package's files that they name, so that a change lapses a waiver."""
+    texts = sorted({each.text or each.command for each in edits})
+    words = sorted({word for text in texts for word in _PATH_WORD.findall(text) if "." in word})
+    files = [data.hex() for data in map(own_file, words) if data]
+    return digest_of(texts, files)[:16]
 
 
 def _may_concern(edit: Edit, source: str, names: str, words: set[str]) -> bool:

@@ -50,8 +50,8 @@ def edits_of_shell(
     try:
         script.read(text)
     except (_TooMuch, RecursionError):
-        return [Edit(f"{source}/{ANY}", name, "it is too long to follow")]
-    return list(dict.fromkeys(script.edits))
+        return [Edit(f"{source}/{ANY}", name, "it is too long to follow", text)]
+    return [each._replace(text=text) for each in dict.fromkeys(script.edits)]
 
 
 class _Script:

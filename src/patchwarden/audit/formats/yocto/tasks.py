@@ -53,7 +53,7 @@ def with_tasks_doubted(
         if any(name in function.body for name in names):
             found = _edits(function, view, source, own_file, start=ELSEWHERE)
             edits += (each for each in found if each.name and each.pattern.startswith(source))
-    return with_edits_doubted(patches, edits, source)
+    return with_edits_doubted(patches, edits, source, own_file)
 
 
 def _unpacked(urls: Sequence[Url], view: View) -> Iterator[Edit]:
@@ -89,12 +89,14 @@ def _edits(
     if function.is_python:
         yield from files_named_in(text, name)
         if _PYTHON_UNPACKS.search(text) and not name.startswith("do_unpack"):
-            yield Edit(f"{source}/{ANY}", name, "it unpacks the source again")
+            yield Edit(f"{source}/{ANY}", name, "it unpacks the source again", text)
         scripts = []
         if _PYTHON_NAMES_SOURCE.search(function.body):
             scripts = _commands_in_python(text)
             if _PYTHON_WRITES.search(text) and _PYTHON_SEARCHES.search(text):
-                yield Edit(f"{source}/{ANY}", name, "Python that writes the files that it finds")
+                yield Edit(
+                    f"{source}/{ANY}", name, "Python that writes the files that it finds", text
+                )
     else:
         yield from files_named_in(" ".join(INLINE.findall(text)), name)
     for script in scripts:
