@@ -101,3 +101,13 @@ def test_a_backport_job_is_built_by_the_batchs_commands(backports):
     jobs = [backports.job("right", no_build=False)]
     assert batch(jobs, "--build-cmd", "grep -q LIMIT put.c", "--jobs", 2).returncode == 0
     assert batch(jobs, "--build-cmd", "! grep -q LIMIT put.c", "--jobs", 1).returncode == 4
+
+
+def test_the_cases_run_on_the_builds_output(graded, tmp_path):
+    (tmp_path / "answer/f.js").rename(tmp_path / "answer/f.in")
+    build, jobs = ("--build-cmd", "cp f.in f.js"), graded.jobs[::2]
+    rows = by_id(batch(jobs, *graded.flags, *build, "--jobs", 2, cwd=tmp_path).stdout)
+    codes = {id: (row["reason_code"], row["exit_code"]) for id, row in rows.items()}
+    assert codes == {"folder": ("passed", 0), "patch": ("build_failed", 1)}
+    shown = batch(jobs[:1], *graded.flags, *build, "--build-mount", tmp_path, cwd=tmp_path)
+    assert json.loads(shown.stdout)["reason_code"] == "not_private"

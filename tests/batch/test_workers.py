@@ -137,6 +137,12 @@ def test_own_suites_folders_and_patches_go_through_the_broker(
     sent = b"".join(map(base64.b64decode, bodies)).decode(errors="replace")
     assert EXPECTED not in sent and "reverse.json" not in sent
 
+    (tmp_path / "answer/f.js").rename(tmp_path / "answer/f.in")
+    options = ("--broker", redis.url(), *graded.flags, "--build-cmd", "cp f.in f.js")
+    for more, code in (((), "passed"), (("--build-network",), "unsafe_refused")):
+        done = batch(graded.jobs[:1], *options, *more, cwd=tmp_path)
+        assert json.loads(done.stdout)["reason_code"] == code
+
 
 def test_a_worker_runs_nothing_unsafely_on_a_coordinators_word(
     candidates, operator, redis, workers

@@ -2,9 +2,12 @@
 
 import json
 
-from support.runs import FIXED, HALF, Run, writes
+import pytest
+from support.runs import BUGGY, FIXED, HALF, Run, writes
 
+from patchwarden.attest import VerificationError
 from patchwarden.limits.supervise import TRAJECTORY_BYTES, TRAJECTORY_FILES
+from patchwarden.supervise import verify_statement
 from patchwarden.supervise.trajectory import collect_trajectory
 
 
@@ -18,6 +21,21 @@ def test_an_attempt_that_builds_ranks_first_and_the_log_reaches_the_agent(tmp_pa
     result = json.loads(run.call(agent, *options, "--resume", "--attempts", 2).stdout)
     assert (result["attempts"][1]["started_from"], result["final_attempt"]) == (0, 2)
     assert "    lib.c:7: error: [withheld]\n" in run.agent_log(2)
+
+
+def test_the_cases_run_on_the_builds_output_and_the_statement_binds_it(tmp_path):
+    run, build = Run(tmp_path, {"lib.in": BUGGY}).with_suite(), "cp lib.in lib.js"
+    agent = f"""cat; if [ $PATCHWARDEN_ATTEMPT = 1 ]; then rm lib.in; {writes({"lib.js": FIXED})}
+        else {writes({"lib.in": FIXED})}; fi"""
+    result = run.improve(agent, "--build-cmd", build, "--attempts", 2, exits=0)
+    assert result["attempts"][0]["verdicts"]["hidden"]["reason_code"] == "build_failed"
+    assert "cannot stat 'lib.in'" in run.agent_log(2)
+    path = run.archive / "statement.json"
+    receiver = {"public_key": run.operator.files.public_key, "repo": run.repo.path}
+    claim = verify_statement(path, build_command=build, **receiver)
+    assert claim.gates.hidden.built_digest.startswith("sha256:")
+    with pytest.raises(VerificationError, match="--build-cmd"):
+        verify_statement(path, build_command="true", **receiver)
 
 
 def test_failed_tests_are_counted_and_not_called_a_failed_build(tmp_path):

@@ -1,6 +1,7 @@
 """The operator's keys, suites and commands, which only processes on this machine are told of."""
 
 import functools
+import os
 from collections.abc import Callable
 from dataclasses import dataclass, fields, replace
 from pathlib import Path
@@ -15,7 +16,7 @@ from patchwarden.limits.batch import KEPT_SUITES
 
 if TYPE_CHECKING:
     from patchwarden.evidence import BuildPlan
-    from patchwarden.hidden import HiddenOptions, OperatorOptions, Verifier
+    from patchwarden.hidden import BuildStep, HiddenOptions, OperatorOptions, Verifier
     from patchwarden.proofs.runners import Runners
 
 
@@ -57,6 +58,8 @@ class Operator:
 
             image_digest(self.hidden.image_digest)
             require_private_files(self.hidden.private_files(), ())
+            if self._build_step:
+                self._build_step.check()
 
     def options(self, own: OwnPins) -> "HiddenOptions | None":
         """What a job with these pins is judged by; None if it has no suite."""
@@ -64,11 +67,25 @@ class Operator:
             return None
         from patchwarden.hidden import HiddenOptions
 
+        if step := self._build_step:
+            shared = replace(shared, build=step)
         if own.hidden_image_digest is not None:
             shared = replace(shared, image_digest=own.hidden_image_digest)
         if own.hidden_suite is not None and own.hidden_suite_sha256 is not None:
+            _require_unmounted(Path(own.hidden_suite), step)
             return shared.with_suite(Path(own.hidden_suite), own.hidden_suite_sha256)
         return shared if isinstance(shared, HiddenOptions) else None
+
+    @functools.cached_property
+    def _build_step(self) -> "BuildStep | None":
+        """What a hidden job's cases run on. The batch's suite is kept from every job's build."""
+        from patchwarden.hidden import BuildStep
+
+        assert self.hidden
+        step, plan = self.hidden.build, self.build_plan
+        if plan and plan.build_command:
+            step = BuildStep(plan.build_command, plan.confinement)
+        return step and step.concealing(self.hidden.private_files().values(), ())
 
     @functools.cached_property
     def verifier(self) -> Callable[[OwnPins], "Verifier"]:
@@ -99,3 +116,14 @@ class Operator:
         runners = Runners(hidden=hidden, build_plan=self.build_plan)
         runners.conceal(*(self.hidden.private_files().values() if self.hidden else ()))
         return runners
+
+
+def _require_unmounted(suite: Path, step: "BuildStep | None") -> None:
+    """Its own build would not see it, but that of every other job would."""
+    for mount in step.confinement.mounts if step else ():
+        if Path(os.path.realpath(suite)).is_relative_to(os.path.realpath(mount.source)):
+            raise InputError(
+                f"the suite {suite} lies in the mounted folder {mount.source}, where other jobs' "
+                "builds can read it; move it out",
+                code="not_private",
+            )

@@ -21,9 +21,14 @@ class Tasks:
     """Keeps repositories open from one job to the next. A remote worker has no `operator`."""
 
     def __init__(
-        self, operator: Operator | None, *, allow_unsafe_rlimits_only: bool = False
+        self,
+        operator: Operator | None,
+        *,
+        allow_unsafe_rlimits_only: bool = False,
+        allow_build_network: bool = False,
     ) -> None:
         self._operator, self._allow_unsafe = operator, allow_unsafe_rlimits_only
+        self._allow_network = allow_build_network
         self._open = contextlib.ExitStack()
         self._tasks: dict[str, Callable[[Json], Json]] = {"check": self.check, "audit": self._audit}
         if operator:
@@ -81,6 +86,12 @@ class Tasks:
             raise CannotEvaluate(
                 "the worker runs no code under --unsafe-rlimits-only unless it is started "
                 "with that option too",
+                code="unsafe_refused",
+            )
+        if (job.get("build") or {}).get("network") and not self._allow_network:
+            raise CannotEvaluate(
+                "the worker gives no build its network unless it is started with "
+                "--allow-build-network",
                 code="unsafe_refused",
             )
         return execute_order(job)

@@ -21,6 +21,7 @@ def serve(
     jobs: int | None = None,
     name: str | None = None,
     allow_unsafe_rlimits_only: bool = False,
+    allow_build_network: bool = False,
     on_event: Callable[[Json], None] = lambda _: None,
 ) -> None:
     """Serve a broker's jobs until SIGTERM or SIGINT. This takes over the process.
@@ -47,7 +48,14 @@ def serve(
     def tell(event: str, **details: object) -> None:
         on_event({"event": event, "worker": name, **details})
 
-    desk = _Desk(name, allow_unsafe_rlimits_only)
+    desk = _Desk(
+        name,
+        lambda: Tasks(
+            None,
+            allow_unsafe_rlimits_only=allow_unsafe_rlimits_only,
+            allow_build_network=allow_build_network,
+        ),
+    )
     log = _Log(lambda message: tell("warning", message=address.scrub(message)[:500]))
     ready = {"broker": str(address), "processes": processes}
     signals.setup_logging.connect(lambda **_: logging.getLogger().addHandler(log), weak=False)
@@ -75,8 +83,8 @@ def serve(
 class _Desk:
     """One process's place of work. Repositories stay open while the jobs are of one batch."""
 
-    def __init__(self, name: str, unsafe: bool) -> None:
-        self._name, self._unsafe = name, unsafe
+    def __init__(self, name: str, new_tasks: Callable[[], Tasks]) -> None:
+        self._name, self._new_tasks = name, new_tasks
         self._run: str | None = None
         self.tasks = Tasks(None)
 
@@ -89,7 +97,7 @@ class _Desk:
             return encode(error_reply(CannotEvaluate(problem, code="worker_release")))
         if run != self._run:
             self.tasks.close()
-            self._run, self.tasks = run, Tasks(None, allow_unsafe_rlimits_only=self._unsafe)
+            self._run, self.tasks = run, self._new_tasks()
         return self.tasks.answer(request)
 
 

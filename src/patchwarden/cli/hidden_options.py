@@ -2,6 +2,7 @@
 
 import functools
 from collections.abc import Callable, Mapping
+from dataclasses import replace
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
@@ -129,34 +130,13 @@ def complete(
     from patchwarden.hidden.options import gather
 
     given = gather(pinned, config)
-    shared = _shared(given, config, provider, unsafe)
+    shared = _with_any_suite(pinned, config, provider, unsafe)
     return shared.with_suite(Path(given["hidden-suite"]), given["hidden-suite-sha256"])
 
 
 def _with_any_suite(
     pinned: Mapping[str, str | None], config: Path | None, provider: str, unsafe: bool
 ) -> "OperatorOptions":
-    """A suite that only the configuration names, with no digest, is not approved yet."""
-    from patchwarden.hidden.options import SUITE_OPTIONS, gather
+    from patchwarden.hidden.options import load_options
 
-    given = gather(pinned, config, required=())
-    if pinned["hidden-suite"] is not None or "hidden-suite-sha256" in given:
-        return complete(pinned, config, provider, unsafe)
-    rest = [name for name in _SIX if name not in SUITE_OPTIONS]
-    return _shared(gather(pinned, config, required=rest), config, provider, unsafe)
-
-
-def _shared(
-    given: Mapping[str, str], config: Path | None, provider: str, unsafe: bool
-) -> "OperatorOptions":
-    from patchwarden.hidden.options import OperatorOptions
-
-    return OperatorOptions(
-        public_key=Path(given["hidden-public-key"]),
-        private_key=Path(given["hidden-private-key"]),
-        nonce_store=Path(given["hidden-nonce-store"]),
-        image_digest=given["hidden-image-digest"],
-        config=config,
-        provider=provider,
-        unsafe_rlimits_only=unsafe,
-    )
+    return replace(load_options(config, pinned), provider=provider, unsafe_rlimits_only=unsafe)

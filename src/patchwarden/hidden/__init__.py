@@ -4,7 +4,7 @@ from patchwarden.hidden.build_step import BuildResult, BuildStep
 from patchwarden.hidden.candidate_files import Candidate
 from patchwarden.hidden.comparison import CaseResult, Evaluation
 from patchwarden.hidden.driver_protocol import Reason
-from patchwarden.hidden.options import HiddenOptions, OperatorOptions
+from patchwarden.hidden.options import HiddenOptions, OperatorOptions, load_options
 from patchwarden.hidden.orders import execute_order
 from patchwarden.hidden.receiver import verify_report
 from patchwarden.hidden.recording import Recording, RecordingFailed, record_suite
@@ -36,6 +36,7 @@ __all__ = [
     "error_json",
     "execute_order",
     "init_operator",
+    "load_options",
     "load_suite",
     "pin_suite",
     "record_suite",

@@ -67,6 +67,31 @@ class HiddenOptions(OperatorOptions):
         return {"--hidden-suite": self.suite} | super().private_files()
 
 
+def load_options(
+    config: Path | None, flags: Mapping[str, str | None] | None = None
+) -> OperatorOptions:
+    """What a configuration and any flags over it pin: HiddenOptions if they approve a suite.
+
+    A suite that only the configuration names, with no digest, is not approved yet.
+    """
+    config, flags = config and config_file(config), flags or {}
+    has_suite = flags.get("hidden-suite") is not None or "hidden-suite-sha256" in gather(
+        flags, config, required=()
+    )
+    required = [name for name in SIX_OPTIONS if has_suite or name not in SUITE_OPTIONS]
+    given = gather(flags, config, required=required)
+    shared = OperatorOptions(
+        public_key=Path(given["hidden-public-key"]),
+        private_key=Path(given["hidden-private-key"]),
+        nonce_store=Path(given["hidden-nonce-store"]),
+        image_digest=given["hidden-image-digest"],
+        config=config,
+    )
+    if has_suite:
+        return shared.with_suite(Path(given["hidden-suite"]), given["hidden-suite-sha256"])
+    return shared
+
+
 def gather(
     flags: Mapping[str, str | None], config: Path | None, *, required: Iterable[str] = SIX_OPTIONS
 ) -> dict[str, str]:

@@ -83,7 +83,9 @@ def _report(attempt: Attempt, build_log: str, commands: Sequence[str]) -> dict[s
     if build and build.status != "passed":
         report["failures"] = build.regressions[:FEEDBACK_ITEMS]
         left_out = len(build.regressions[FEEDBACK_ITEMS:]) + build.regressions_left_out
-        report |= {"failures_left_out": left_out, "build_log": build_log}
+        report["failures_left_out"] = left_out
+    if "failures" in report or not verdicts.built:
+        report["build_log"] = build_log
     return report
 
 

@@ -2,13 +2,14 @@
 
 from collections.abc import Sequence
 
+from msgspec import UNSET
 from msgspec.structs import replace
 
 from patchwarden import backport, strict_json
 from patchwarden.backport.records import Validation
 from patchwarden.build_evidence import BuildEvidence, TestResults
 from patchwarden.errors import LimitExceeded
-from patchwarden.evidence import BuildRun, regressions
+from patchwarden.evidence import BuildRun, command_identity, regressions
 from patchwarden.evidence.runner import NO_RESULT
 from patchwarden.limits.supervise import LISTED_TESTS
 from patchwarden.printable import some_of
@@ -76,6 +77,8 @@ def _verdicts(
     if evidence:
         files["build-evidence.json"] = strict_json.dumps(evidence).encode()
         files[BUILD_LOG] = redact(runners.build(tree, 1).output_tail.encode("utf-8", "replace"))
+    if runners.verifier and (built := runners.evaluate(tree, 1).build) and not built.digest:
+        files[BUILD_LOG] = redact(built.log.encode("utf-8", "replace"))
     if must_pass := must_pass_of(frozen):
         run = runners.build(frozen.overlay.laid_over(tree), 1)
         named, overlaid = must_pass.verdict(run), run if frozen.overlay.files else None
@@ -93,6 +96,7 @@ def _hidden(frozen: Frozen, tree: Tree) -> HiddenVerdict | None:
     if not frozen.runners.verifier:
         return None
     evaluation = frozen.runners.evaluate(tree, 1)
+    build = evaluation.build
     return HiddenVerdict(
         status="passed" if evaluation.passed else "failed",
         reason_code=str(evaluation.reason_code),
@@ -100,6 +104,8 @@ def _hidden(frozen: Frozen, tree: Tree) -> HiddenVerdict | None:
         cases_total=len(evaluation.cases),
         provider=evaluation.enforcement.provider,
         enforced_by=evaluation.enforcement.mechanism,
+        build_command_sha256=command_identity(build.command) if build else UNSET,
+        built_digest=build.digest if build and build.digest else UNSET,
     )
 
 

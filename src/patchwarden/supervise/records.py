@@ -50,6 +50,9 @@ class HiddenVerdict(Struct, frozen=True, kw_only=True):
     cases_total: int
     provider: str
     enforced_by: str
+    build_command_sha256: str | UnsetType = UNSET
+    """Of the command whose output the cases ran on."""
+    built_digest: str | UnsetType = UNSET
 
 
 class BuildVerdict(Struct, frozen=True, kw_only=True):
@@ -62,10 +65,6 @@ class BuildVerdict(Struct, frozen=True, kw_only=True):
     regressions_left_out: int = 0
     failed_on_baseline: tuple[str, ...] = ()
     notes: tuple[str, ...] = ()
-
-    @property
-    def built(self) -> bool:
-        return self.reason_code != "build_failed"
 
 
 class MustPassVerdict(Struct, frozen=True, kw_only=True):
@@ -95,6 +94,11 @@ class Verdicts(Struct, frozen=True, kw_only=True, omit_defaults=True):
     backport: Validation | None = None
     commands: CommandsReport | None = None
     must_pass: MustPassVerdict | None = None
+
+    @property
+    def built(self) -> bool:
+        """No build failed. The hidden suite has one of its own."""
+        return all(each.reason_code != "build_failed" for each in (self.hidden, self.build) if each)
 
 
 class Obstacle(Struct, frozen=True):

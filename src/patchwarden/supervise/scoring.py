@@ -48,7 +48,7 @@ def _score(attempt: Attempt) -> tuple[int, ...]:
     return (
         attempt.gate_met,
         not any(each.left_unjudged for each in attempt.obstacles),
-        verdicts.build.built if verdicts.build else True,
+        verdicts.built,
         verdicts.hidden.cases_passed if verdicts.hidden else 0,
         verdicts.backport.status.rank if verdicts.backport else 0,
         verdicts.must_pass.tests_passed if verdicts.must_pass else 0,

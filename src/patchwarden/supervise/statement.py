@@ -21,7 +21,7 @@ from patchwarden.attest import (
 )
 from patchwarden.attest.envelope import STATEMENT_TYPE
 from patchwarden.errors import InputError, LimitExceeded
-from patchwarden.evidence import CommandsReport
+from patchwarden.evidence import CommandsReport, command_identity
 from patchwarden.source.repository import Repository
 from patchwarden.source.snapshot import source_digest
 from patchwarden.source.tree import Tree
@@ -105,6 +105,7 @@ def verify_statement(
     suite_sha256: str | None = None,
     image_digest: str | None = None,
     manifest_sha256: str | None = None,
+    build_command: str | None = None,
     nonce_store: Path | None = None,
     accept_unsafe_rlimits: bool = False,
 ) -> RunStatement:
@@ -137,6 +138,13 @@ def verify_statement(
     _require_pin("hidden suite", suite_sha256, claim.pins.suite_sha256)
     _require_pin("image", image_digest, claim.pins.image_digest)
     _require_pin("reference manifest", manifest_sha256, claim.pins.manifest_sha256)
+    if build_command is not None:
+        built_by = claim.gates.hidden and claim.gates.hidden.build_command_sha256
+        if built_by != command_identity(build_command):
+            raise VerificationError(
+                "the run's hidden cases did not run on the output of that --build-cmd",
+                code="pin_mismatch",
+            )
     # 4. It is about this tree.
     _require_tree(repo, commit or f"refs/heads/{claim.branch}", statement)
     # 5. It was not presented before.

@@ -194,6 +194,12 @@ def _shortfalls(verdicts: Verdicts) -> list[str]:
 )
 @click.option("--manifest-sha256", metavar="HEX", help="Demand this reference manifest.")
 @click.option(
+    "--build-cmd",
+    "build_command",
+    metavar="COMMAND",
+    help="Demand that the suite ran on its output.",
+)
+@click.option(
     "--hidden-nonce-store",
     "nonce_store",
     type=PATH,

@@ -39,9 +39,17 @@ _SAID = {
     is_flag=True,
     help="Take hidden jobs that ask to be run without a cgroup.",
 )
+@click.option(
+    "--allow-build-network", is_flag=True, help="Take hidden jobs whose build asks for the network."
+)
 @click.option("--json", "as_json", is_flag=True, help="Print each event on stdout as JSON.")
 def command(
-    broker: str, jobs: int | None, name: str | None, unsafe_rlimits_only: bool, as_json: bool
+    broker: str,
+    jobs: int | None,
+    name: str | None,
+    unsafe_rlimits_only: bool,
+    allow_build_network: bool,
+    as_json: bool,
 ) -> int:
     """Serve batch and audit jobs from other machines.
 
@@ -72,7 +80,12 @@ def command(
 
     warn_if_exposed(broker)
     serve(
-        broker, jobs=jobs, name=name, allow_unsafe_rlimits_only=unsafe_rlimits_only, on_event=show
+        broker,
+        jobs=jobs,
+        name=name,
+        allow_unsafe_rlimits_only=unsafe_rlimits_only,
+        allow_build_network=allow_build_network,
+        on_event=show,
     )
     if lost[0]:
         raise CannotEvaluate("cannot print the events, so the worker has stopped")
