@@ -35,7 +35,7 @@ bench: install
 	$(if $(and $(CORPUS),$(PEER)),$(BIN)/python benchmarks/batch.py $(CORPUS) -- $(PEER))
 	$(if $(and $(CORPUS),$(PEER),$(LAYER),$(CLONES)),$(BIN)/python benchmarks/audit.py $(LAYER) \
 		--clones $(CLONES) --peer '$(PEER) $(CORPUS)/jobs.jsonl')
-	for name in backport large hidden sandbox supervise evidence report; do \
+	for name in backport large hidden humaneval sandbox supervise evidence report; do \
 		$(BIN)/python benchmarks/$$name.py || exit; done
 
 # Where Python may not write its own byte code, every command would start three times slower.

@@ -6,7 +6,7 @@ that Inspect reports an error and no model is blamed for it.
 
 import json
 import os
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Mapping, Sequence
 from contextlib import AbstractContextManager, nullcontext
 from dataclasses import replace
 from pathlib import Path
@@ -111,7 +111,7 @@ def _patching(data: bytes) -> _Change:
     return lambda tree: apply_patch_files(tree, [PatchFile(Path("answer"), data, None, False)]).tree
 
 
-def _writing(files: dict[str, bytes | None]) -> _Change:
+def _writing(files: Mapping[str, bytes | None]) -> _Change:
     """A file keeps its mode, and one that is None is removed."""
 
     def change(tree: Tree) -> Tree:

@@ -11,6 +11,8 @@ from patchwarden.source.plain_folder import folder_tree
 from patchwarden.source.repository import Repository
 from patchwarden.source.tree import Tree
 
+__all__ = ["open_candidate"]
+
 _WHO = "Patchwarden <patchwarden@localhost> 0 +0000"
 
 
