@@ -8,15 +8,11 @@ from patchwarden.audit.formats.audited_folder import AuditedFolder
 from patchwarden.audit.formats.interface import Fit
 from patchwarden.audit.formats.packages.addresses import release_in
 from patchwarden.audit.formats.packages.declared import Declared, with_declared_cves
-from patchwarden.audit.formats.packages.format import (
-    Package,
-    PackageTree,
-    doubted,
-    downloaded,
-    read_patch,
-)
+from patchwarden.audit.formats.packages.format import PackageTree
+from patchwarden.audit.formats.packages.package import Package, doubted, downloaded, read_patch
 from patchwarden.audit.formats.packages.prepared import Prepared
 from patchwarden.audit.formats.patch_file import content_of
+from patchwarden.audit.formats.scripts.edits import with_edits_doubted
 from patchwarden.audit.formats.scripts.trace import Trace
 from patchwarden.audit.formats.scripts.words import GUESS, is_known, plain
 from patchwarden.audit.plan import ListedPatch, PatchRules, Series, never_applied, uncertain
@@ -40,7 +36,9 @@ prepare() { default_prepare; }
 """
 """What abuild does with the patches, unless the APKBUILD defines these functions anew."""
 
-_PHASES = ("prepare", "build", "package")
+_SCRIPT = "the APKBUILD"
+_PHASES = ("unpack", "prepare", "build", "package")
+_NOT_IN_A_BUILD = ("snapshot",)
 _SECFIXES = re.compile(r"^#\s*+secfixes:.*\n((?:#.*\n)*+)", re.M)
 _RELEASE = re.compile(r"""^#\s++["']?(\d[\w.-]*+)["']?:""", re.M)
 
@@ -88,13 +86,17 @@ class Alpine(PackageTree):
         version, name = _first(variables["pkgver"]), _first(variables["pkgname"])
         package = Package(name if is_known(name) else os.path.basename(home))
         package.declared = list(_secfixes(text, version, path))
-        source = os.path.normpath(_first(variables["builddir"]))
-        script = Prepared(trace, source, PatchRules(), patch_at)
+        source = trace.start
+        script = Prepared({_SCRIPT: trace}, source, PatchRules(), patch_at)
         unsure = _why_unsure(trace, variables)
         steps = doubted(
             (with_declared_cves(each, package.declared) for each in script.steps), unsure
         )
-        steps = script.with_edits_doubted(steps, "the APKBUILD", source, own_file)
+        if any(step.is_cve_patch for step in steps):
+            unused = [trace.functions[each] for each in _NOT_IN_A_BUILD if each in trace.functions]
+            script.accounted[_SCRIPT] |= {each.parent.byte_range for each in unused if each.parent}
+            script.accounted[_SCRIPT].add((0, len(_ABUILD) - 1))
+            steps = with_edits_doubted(steps, list(script.edits(own_file)), source)
         package.blind = unsure or script.blind
         for name, file in local.items():
             package.left_out[file] = (
@@ -143,8 +145,9 @@ def _followed(text: str) -> tuple[Trace, dict[str, str]]:
     trace.variables["builddir"] = trace.variables["builddir"] or default
     variables = dict(trace.variables)
     trace.files = [f"{_SOURCES}/{_file_name(each)}" for each in plain(variables["source"]).split()]
+    trace.start = trace.given["builddir"] = os.path.normpath(_first(variables["builddir"]))
     for phase in (each for each in _PHASES if each in trace.functions):
-        trace.variables["PWD"] = os.path.normpath(_first(variables["builddir"]))
+        trace.variables["PWD"] = _SOURCES if phase == "unpack" else trace.start
         trace.call(phase)
     return trace, variables
 

@@ -2,6 +2,7 @@
 
 import hashlib
 import os
+from bisect import bisect_left
 from collections.abc import Iterator, Mapping
 from functools import cached_property
 from pathlib import Path
@@ -12,7 +13,7 @@ from patchwarden.limits.audit import LAYER_FILES, PATCH_BYTES, RECIPE_BYTES
 from patchwarden.source.patch.series import text_of, unpacked
 
 _BUILD_OUTPUT = "saved_tmpdir"
-_FILE, _FOLDER, _CONTENT = "fdc"
+_FILE, _FOLDER, _CONTENT, _LISTING = "fdcl"
 _UNREADABLE = "unreadable"
 
 
@@ -39,15 +40,15 @@ class AuditedFolder:
         then._answers = {
             question: answer
             for question, answer in self._answers.items()
-            if question[0] != _FOLDER and question[1:] not in earlier
+            if question[0] not in (_FOLDER, _LISTING) and question[1:] not in earlier
         }
         return then
 
     def answer(self, question: str) -> str:
         if question not in self._answers:
             kind, path = question[0], question[1:]
-            ask = {_FILE: self.has, _FOLDER: self.has_folder, _CONTENT: self._digest}[kind]
-            self._answers[question] = str(ask(path))
+            ask = {_FILE: self.has, _FOLDER: self.has_folder, _CONTENT: self._digest}
+            self._answers[question] = str(ask.get(kind, self.files_under)(path))
         return self._answers[question]
 
     def still_gives(self, answers: Mapping[str, str]) -> bool:
@@ -71,6 +72,21 @@ class AuditedFolder:
             for path in found
             if self.earlier.get(path, b"") is not None and is_within(path, self.root)
         )
+
+    def files_under(self, place: str) -> list[str]:
+        """The files at any depth, sorted. A folder beside the root is listed too."""
+        self.asked[_LISTING + place] = None
+        if is_within(place, self.root) and not os.path.islink(place):
+            files = self.files
+        elif os.path.isdir(place) and self.is_near(os.path.realpath(place)):
+            files = AuditedFolder(place, self.earlier).files
+        else:
+            files = []
+        return files[bisect_left(files, f"{place}/") : bisect_left(files, f"{place}0")]
+
+    def is_near(self, path: str) -> bool:
+        """Whether a package of the folder may keep files there: in it, or beside it."""
+        return is_within(path, os.path.dirname(self.root))
 
     def relative(self, path: str) -> str:
         if is_within(path, self.root):

@@ -11,15 +11,9 @@ from patchwarden.audit.formats.packages.declared import (
     Declared,
     with_declared_cves,
 )
-from patchwarden.audit.formats.packages.format import (
-    Package,
-    PackageTree,
-    doubted,
-    downloaded,
-    files_under,
-    read_patch,
-)
+from patchwarden.audit.formats.packages.format import PackageTree
 from patchwarden.audit.formats.packages.make_rules import PACKAGE, SOURCE, TOOLS, with_rules_doubted
+from patchwarden.audit.formats.packages.package import Package, doubted, downloaded, read_patch
 from patchwarden.audit.formats.patch_file import content_of
 from patchwarden.audit.formats.scripts.makefile import Makefile
 from patchwarden.audit.formats.scripts.words import GUESS, is_known, plain
@@ -106,7 +100,7 @@ class _Package:
         self._folder, self._path, self._home = folder, path, os.path.dirname(path)
         self.name = os.path.basename(path).removesuffix(".mk")
         self._prefix = re.sub(r"[-.]", "_", self.name.upper())
-        self.files = files_under(folder, self._home)
+        self.files = folder.files_under(self._home)
         places = {"DIR": SOURCE, "SRCDIR": SOURCE, "BUILDDIR": SOURCE, "PKGDIR": PACKAGE}
         own = {f"{h}{self._prefix}_{k}": v for k, v in places.items() for h in ("", "HOST_")}
         self.make = Makefile(_VARIABLES | own, lambda _: None)
@@ -144,7 +138,7 @@ class _Package:
             for each in plain(self.get("PATCH")).split()
         ]
         place = f"{self._home}/{re.sub('[/: ]', '_', version)}"
-        place = place if version and files_under(self._folder, place) else self._home
+        place = place if version and self._folder.files_under(place) else self._home
         if self._folder.has(f"{place}/series"):
             lines = self._folder.text(f"{place}/series").splitlines()
             names = [
@@ -154,7 +148,7 @@ class _Package:
         else:
             paths = [
                 each
-                for each in files_under(self._folder, place)
+                for each in self._folder.files_under(place)
                 if re.fullmatch(
                     r"[^./][^/]*\.patch(?:/[^.].*\.(?:patch|diff).*)?", each[len(place) + 1 :]
                 )
@@ -199,7 +193,11 @@ class _Package:
     def series(self, version: str, steps: list[ListedPatch], *, is_alone: bool) -> Series:
         site, source = plain(self.get("SITE")), plain(self.get("SOURCE"))
         is_git = self.get("SITE_METHOD") == "git" or site.startswith("git://")
-        url = site if is_git else f"{site.rstrip('/')}/{source or f'{self.name}-{version}.tar.gz'}"
+        url = (
+            f"git+{site}"
+            if is_git
+            else f"{site.rstrip('/')}/{source or f'{self.name}-{version}.tar.gz'}"
+        )
         tag, revision = (version, None) if is_git else release_in(url)
         menu = self._folder.text(f"{self._home}/Config.in")
         return Series(
@@ -224,5 +222,5 @@ def _is_package(folder: AuditedFolder, path: str) -> bool:
 def _has_patches(folder: AuditedFolder, home: str) -> bool:
     return any(
         os.path.dirname(each) == home and each.endswith(".patch")
-        for each in files_under(folder, home)
+        for each in folder.files_under(home)
     )

@@ -7,14 +7,9 @@ from collections.abc import Iterator
 from patchwarden.audit.formats.audited_folder import AuditedFolder
 from patchwarden.audit.formats.interface import Fit
 from patchwarden.audit.formats.packages.addresses import release_in
-from patchwarden.audit.formats.packages.format import (
-    Package,
-    PackageTree,
-    doubted,
-    files_under,
-    read_patch,
-)
+from patchwarden.audit.formats.packages.format import PackageTree
 from patchwarden.audit.formats.packages.make_rules import SOURCE, TOOLS, with_rules_doubted
+from patchwarden.audit.formats.packages.package import Package, doubted, read_patch
 from patchwarden.audit.formats.patch_file import content_of
 from patchwarden.audit.formats.scripts.makefile import Makefile
 from patchwarden.audit.formats.scripts.words import GUESS, is_known, plain
@@ -52,7 +47,6 @@ class OpenWrt(PackageTree):
         "Makefiles were read as text: OpenWrt's own includes and the build's configuration can "
         "change what is applied. The kernel's patches under target/ are not judged.",
     )
-    claim = ""
     unlisted = (
         "OpenWrt applies only the files that lie directly in a package's PATCH_DIR, or that a "
         "`series` there lists; move or list it"
@@ -122,7 +116,7 @@ def _steps(
         or re.search(r"(?:&&|\|\|)\s*+tar -x", before)
     ):
         doubt = f"its {kind}/Prepare applies the patches in some builds only"
-    own = files_under(folder, f"{home}/src")
+    own = folder.files_under(f"{home}/src")
     copied = "".join(
         f"\ncp {each} {SOURCE}/{each[len(home) + 5 :]}" for each in own if " " not in each
     )
@@ -136,7 +130,7 @@ def _steps(
     return with_rules_doubted(
         doubted((read_patch(folder, each) for each in paths), doubt),
         folder,
-        files_under(folder, home),
+        folder.files_under(home),
         before={f"{kind}/Prepare": before + copied},
         after={f"{kind}/Prepare": after, **rules},
     )
@@ -146,7 +140,7 @@ def _patches_in(folder: AuditedFolder, place: str) -> list[str]:
     """As `PatchDir` and `patch-kernel.sh` take them."""
     if listing := folder.text(f"{place}/series"):
         return [os.path.normpath(f"{place}/{name}") for name in re.sub("#.*", "", listing).split()]
-    inside = (path for path in files_under(folder, place) if os.path.dirname(path) == place)
+    inside = (path for path in folder.files_under(place) if os.path.dirname(path) == place)
     return [path for path in inside if not os.path.basename(path).startswith((".", "series"))]
 
 
@@ -159,7 +153,7 @@ def _series(
     site = next(iter(get("PKG_SOURCE_URL").split()), "")
     is_git = get("PKG_SOURCE_PROTO") == "git"
     file = get("PKG_SOURCE_URL_FILE") or get("PKG_SOURCE")
-    url = site if is_git else f"{site.rstrip('/')}/{file}"
+    url = f"git+{site}" if is_git else f"{site.rstrip('/')}/{file}"
     tag, revision = (None, get("PKG_SOURCE_VERSION") or None) if is_git else release_in(url)
     suffix = "/host" if package.series else ""
     return Series(

@@ -2,69 +2,47 @@
 
 import os
 from abc import abstractmethod
-from bisect import bisect_left
 from collections import defaultdict
-from collections.abc import Iterable, Iterator
-from dataclasses import dataclass, field
+from collections.abc import Iterator
+from functools import partial
 from typing import ClassVar
 
-from msgspec.structs import replace
-
 from patchwarden.audit.formats.audited_folder import AuditedFolder, is_within
-from patchwarden.audit.formats.interface import PackageFormat
+from patchwarden.audit.formats.interface import FormatOptions, PackageFormat
 from patchwarden.audit.formats.packages.declared import (
-    Declared,
-    gives_other_reason,
     rows_without_patch,
     with_declared_cves,
 )
-from patchwarden.audit.formats.patch_file import BACKUP_SUFFIXES, content_of, is_diff, read_step
+from patchwarden.audit.formats.packages.kept import KeptPackage, read_once
+from patchwarden.audit.formats.packages.package import Package, read_patch
+from patchwarden.audit.formats.patch_file import BACKUP_SUFFIXES, content_of, is_diff
 from patchwarden.audit.plan import (
     ListedPatch,
     Plan,
-    Series,
     never_applied,
     row_for,
     uncertain,
     unjudged,
 )
 from patchwarden.audit.records import Row
-from patchwarden.claims.headers import claimed_cves, cve_ids
+from patchwarden.claims.headers import cve_ids
 from patchwarden.errors import LimitExceeded, PatchwardenError
 from patchwarden.findings import Finding, Note
 from patchwarden.limits.audit import SERIES_PATCHES
 from patchwarden.source.patch.series import PATCH_SUFFIXES
 
 
-@dataclass
-class Package:
-    """What one spec or makefile says."""
-
-    name: str
-    series: list[Series] = field(default_factory=list)
-    declared: list[Declared] = field(default_factory=list)
-    hints: list[Declared] = field(default_factory=list)
-    """CVEs that a comment ties to a patch, which claim nothing without it."""
-    set_aside: list[Declared] = field(default_factory=list)
-    """CVEs that it says need no patch."""
-    left_out: dict[str, Finding] = field(default_factory=dict)
-    """By path, why a file is not applied, where more can be said than the format's `unlisted`."""
-    blind: str | None = None
-    """Why it may apply patches that were not seen."""
-    problem: Finding | None = None
-
-    def declare(self, claim: Declared) -> None:
-        """Take a CVE to be fixed by a patch, unless its words give another reason."""
-        (self.set_aside if gives_other_reason(claim.status) else self.declared).append(claim)
-
-
 class PackageTree(PackageFormat):
     """A format in which one file defines a package, whose patches lie near it."""
 
-    claim: ClassVar[str]
+    claim: ClassVar[str] = ""
     """How a package declares a CVE as fixed; the ids follow these words."""
     unlisted: ClassVar[str]
     """Why a patch that a package does not mention is not applied, and the cure."""
+
+    def __init__(self, options: FormatOptions) -> None:
+        super().__init__(options)
+        self._kept: dict[str, KeptPackage] = {}
 
     @classmethod
     @abstractmethod
@@ -80,9 +58,24 @@ class PackageTree(PackageFormat):
         return os.path.dirname(path)
 
     def plan(self, folder: AuditedFolder) -> Plan:
+        store = None if self.options.tool_output else self.options.store
+        key = store.key("packages", self.name, folder.root) if store else None
+        kept = (store.get(key, dict[str, KeptPackage]) if store else None) or {}
+        self._kept = {path: each for path, each in kept.items() if os.path.isfile(path)}
+        plan = self._plan(folder)
+        if store and self._kept != kept:
+            store.put(key, self._kept)
+        return plan
+
+    def earlier_plan(self, before: AuditedFolder) -> Plan:
+        if self.options.tool_output:
+            self._kept = {}
+        return self._plan(before)
+
+    def _plan(self, folder: AuditedFolder) -> Plan:
         plan, by_home = Plan(), defaultdict(list)
         for path in self.definitions(folder):
-            package = self._read(folder, path)
+            package = read_once(self._kept, folder, path, partial(self._read, folder, path))
             by_home[self.home(folder, path)].append(package)
             if package.problem:
                 subject = ListedPatch(path=folder.relative(path), data=content_of(folder, path))
@@ -90,12 +83,14 @@ class PackageTree(PackageFormat):
             for series in package.series:
                 is_audited = any(step.is_cve_patch for step in series.steps)
                 (plan.series if is_audited else plan.others).append(series)
+        unapplied = list(self._unapplied(folder, plan, by_home))
+        for package in (each for packages in by_home.values() for each in packages):
             steps = [step for series in package.series for step in series.steps]
-            plan.rows += rows_without_patch(
-                folder, package.name, package.declared, steps, self.claim
-            )
+            has_row = {cve for row in unapplied if row.recipe == package.name for cve in row.cves}
+            declared = [each for each in package.declared if each.cve not in has_row]
+            plan.rows += rows_without_patch(folder, package.name, declared, steps, self.claim)
             plan.notes += _notes_of(package, steps)
-        plan.rows += self._unapplied(folder, plan, by_home)
+        plan.rows += unapplied
         return plan
 
     def _read(self, folder: AuditedFolder, path: str) -> Package:
@@ -118,7 +113,7 @@ class PackageTree(PackageFormat):
         used = {os.path.normpath(os.path.join(folder.root, step.path)) for step in steps}
         used |= set(map(folder.real, used))
         outside = (home for home in by_home if not is_within(home, folder.root))
-        for path in (*folder.files, *(p for home in outside for p in files_under(folder, home))):
+        for path in (*folder.files, *(p for home in outside for p in folder.files_under(home))):
             is_named = path.endswith(PATCH_SUFFIXES)
             home = _nearest(path, by_home)
             owners = by_home.get(home, [])
@@ -143,33 +138,6 @@ class PackageTree(PackageFormat):
                 return uncertain(f"it was not seen to be applied, but {package.blind}")
         reasons = (each.left_out[path] for each in owners if path in each.left_out)
         return next(reasons, never_applied(self.unlisted))
-
-
-def read_patch(folder: AuditedFolder, path: str) -> ListedPatch:
-    """Read a patch, with the CVEs in its name or its header."""
-    name = os.path.basename(path)
-    return read_step(folder, path, lambda _, header: claimed_cves(name, header, anywhere=True))
-
-
-def downloaded(address: str, name: str) -> ListedPatch:
-    """A patch that the build fetches, and saves as `name`."""
-    message = f"the patch is downloaded from {address[:200]}; keep it with the package"
-    cves = cve_ids(f"{name} {address}")
-    problem = unjudged("patch_not_local", message)
-    return ListedPatch(path=address, cves=cves, is_cve_patch=bool(cves), problem=problem)
-
-
-def doubted(steps: Iterable[ListedPatch], why: str | None) -> list[ListedPatch]:
-    return [replace(step, doubt=step.doubt or uncertain(why)) if why else step for step in steps]
-
-
-def files_under(folder: AuditedFolder, place: str) -> list[str]:
-    """The files at any depth, sorted."""
-    if is_within(place, folder.root) and not os.path.islink(place):
-        files = folder.files
-    else:
-        files = AuditedFolder(place, folder.earlier).files if os.path.isdir(place) else []
-    return files[bisect_left(files, f"{place}/") : bisect_left(files, f"{place}0")]
 
 
 def _nearest(path: str, homes: dict[str, list[Package]]) -> str:

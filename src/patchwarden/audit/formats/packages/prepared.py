@@ -1,13 +1,13 @@
 """The series that a package's shell script applies, and what else the script does to the source."""
 
 import os
-from collections.abc import Callable, Iterable, Sequence
+from collections.abc import Callable, Iterable, Iterator, Mapping
 from dataclasses import dataclass
 
 from msgspec.structs import replace
 
 from patchwarden.audit.formats.audited_folder import is_within
-from patchwarden.audit.formats.scripts.edits import paths_changed_by, with_edits_doubted
+from patchwarden.audit.formats.scripts.edits import Edit, paths_changed_by
 from patchwarden.audit.formats.scripts.patch_commands import Application, application_of
 from patchwarden.audit.formats.scripts.shell import OwnFile, edits_of_shell
 from patchwarden.audit.formats.scripts.trace import Command, Trace
@@ -18,45 +18,40 @@ _UNPACKS = frozenset("tar bsdtar unzip cpio rpmuncompress git".split())
 
 @dataclass
 class Prepared:
-    """`source` is the top of the source, as the script calls it.
+    """`traces` are the scripts by name, in order. They call the top of the source `source`.
 
-    `patch_at` gives the package's patch at a path of the script, if there is one.
+    `patch_at` gives the package's patch at a path of theirs, if there is one.
     """
 
-    trace: Trace
+    traces: Mapping[str, Trace]
     source: str
     rules: PatchRules
     patch_at: Callable[[str], ListedPatch | None]
-    rest: str = ""
-    """More of the script, which was not traced."""
 
     def __post_init__(self) -> None:
         self.steps: list[ListedPatch] = []
         self.blind: str | None = None
         """Why it may apply patches that were not seen."""
-        self._accounted: set[tuple[int, int]] = set()
-        unread = set()
-        for command in self.trace.commands:
-            if self._follow(command):
-                self._accounted.add(command.span)
-            else:
-                unread.add(command.span)
-                if _may_patch(command):
-                    self.blind = f"it runs `{' '.join(command.words)[:80]}`, which was not followed"
-        self._accounted -= unread
+        self.accounted = {name: self._follow_all(trace) for name, trace in self.traces.items()}
+        """The bytes of each script that hold no edit beyond the series."""
 
-    def with_edits_doubted(
-        self, steps: Sequence[ListedPatch], name: str, start: str, own_file: OwnFile
-    ) -> list[ListedPatch]:
-        """Ask for review where the rest of the script may write a fix."""
-        if not any(step.is_cve_patch for step in steps):
-            return list(steps)
-        script = bytearray(self.trace.script)
-        for first, end in self._accounted:
-            script[first:end] = b":".ljust(end - first)
-        text = os.fsdecode(bytes(script)) + self.rest
-        edits = edits_of_shell(text, name, start=start, source=self.source, own_file=own_file)
-        return with_edits_doubted(steps, edits, self.source)
+    def edits(self, own_file: OwnFile) -> Iterator[Edit]:
+        """What the rest of the scripts may write."""
+        for name, trace in self.traces.items():
+            script = bytearray(trace.script)
+            for first, end in sorted(self.accounted[name], key=lambda span: span[1] - span[0]):
+                script[first:end] = b":".ljust(end - first)
+            given = "".join(f"{key}='{each}'\n" for key, each in trace.given.items() if each)
+            text = given + os.fsdecode(bytes(script))
+            yield from edits_of_shell(
+                text, name, start=trace.start, source=self.source, own_file=own_file
+            )
+
+    def _follow_all(self, trace: Trace) -> set[tuple[int, int]]:
+        unread = [command for command in trace.commands if not self._follow(command)]
+        for command in filter(_may_patch, unread):
+            self.blind = f"it runs `{' '.join(command.words)[:80]}`, which was not followed"
+        return {each.span for each in trace.commands} - {each.span for each in unread}
 
     def _follow(self, command: Command) -> bool:
         """Whether the series accounts for all that the command does."""

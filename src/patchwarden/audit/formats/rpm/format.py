@@ -12,19 +12,13 @@ from patchwarden.audit.formats.packages.declared import (
     Declared,
     with_declared_cves,
 )
-from patchwarden.audit.formats.packages.format import (
-    Package,
-    PackageTree,
-    doubted,
-    downloaded,
-    files_under,
-    read_patch,
-)
+from patchwarden.audit.formats.packages.format import PackageTree
+from patchwarden.audit.formats.packages.package import Package, doubted, downloaded, read_patch
 from patchwarden.audit.formats.patch_file import content_of
-from patchwarden.audit.formats.rpm import build_scripts
+from patchwarden.audit.formats.rpm.build_scripts import RULES, BuildScripts
 from patchwarden.audit.formats.rpm.fixed_cves import in_changelog
-from patchwarden.audit.formats.rpm.macros import BUILD
 from patchwarden.audit.formats.rpm.spec import Spec
+from patchwarden.audit.formats.scripts.edits import with_edits_doubted
 from patchwarden.audit.formats.scripts.words import plain
 from patchwarden.audit.plan import ListedPatch, Plan, Series, never_applied, uncertain
 from patchwarden.claims.headers import cve_ids
@@ -80,17 +74,16 @@ class Rpm(PackageTree):
 
     def earlier_plan(self, before: AuditedFolder) -> Plan:
         self._parsed = {}
-        return super().plan(before)
+        return super().earlier_plan(before)
 
     def _spec_of(self, folder: AuditedFolder, parsed: Spec, file: str) -> str:
         name, specs = parsed.tags.get("name", ""), list(self.definitions(folder))
         tag = re.compile(rf"(?im)^name\s*:\s*{re.escape(name)}\s*$")
         found = [path for path in specs if os.path.basename(path) == f"{name}.spec"]
         found = found or [p for p in specs if tag.search(text_of(content_of(folder, p) or b""))]
-        if (
-            len(found := found or [p for p in specs if len(specs) == 1 and "%" in folder.text(p)])
-            != 1
-        ):
+        if not found and len(specs) == 1 and re.search(r"(?im)^name\s*:.*%", folder.text(specs[0])):
+            found = specs
+        if len(found) != 1:
             raise InputError(
                 f"{file} is for {name[:80]}, which fits {len(found)} specs here; "
                 "give the output for a spec of the audited folder"
@@ -99,7 +92,7 @@ class Rpm(PackageTree):
 
     def read(self, folder: AuditedFolder, path: str) -> Package:
         home = self.home(folder, path)
-        deepest_first = sorted(files_under(folder, home), key=lambda each: -each.count("/"))
+        deepest_first = sorted(folder.files_under(home), key=lambda each: -each.count("/"))
         files = {os.path.basename(each): each for each in deepest_first}
         written = Spec(
             folder.text(path), lambda name: folder.text(files[name]) if name in files else None
@@ -123,36 +116,41 @@ class Rpm(PackageTree):
                 return downloaded(address, name)
             return read_patch(folder, files.get(name, f"{home}/{name}"))
 
-        script = build_scripts.prepared(spec, list(files), patch_named)
-        steps = [with_declared_cves(step, [*package.declared, *comments]) for step in script.steps]
-        if build_scripts.is_wrapped(script):
-            steps = [build_scripts.unwrapped(step, spec) for step in steps]
-        unsure = spec.blind or build_scripts.why_unsure(spec, script)
+        def own_file(name: str) -> bytes | None:
+            return content_of(folder, files[name]) if name in files else None
+
+        scripts = BuildScripts(spec, list(files), patch_named)
+        steps = [
+            with_declared_cves(each, [*package.declared, *comments]) for each in scripts.steps()
+        ]
+        unsure = spec.blind or scripts.why_unsure()
         steps = doubted(steps, unsure and f"{unsure}; {_SETTLE}")
-        steps = script.with_edits_doubted(
-            steps,
-            "the spec",
-            BUILD,
-            lambda name: content_of(folder, files[name]) if name in files else None,
-        )
-        package.blind = unsure or script.blind
+        if any(step.is_cve_patch for step in steps):
+            steps = with_edits_doubted(steps, scripts.edits(own_file), scripts.prepared.source)
+        package.blind = unsure or scripts.prepared.blind
         package.left_out = {
             files[name]: why for name, why in _left_out(spec, written) if name in files
         }
         package.hints = comments
-        package.series = [_series(package.name, path, spec, steps)]
+        package.series = [_series(package.name, path, spec, scripts.archive, steps)]
         return package
 
 
-def _series(name: str, path: str, spec: Spec, steps: list[ListedPatch]) -> Series:
-    address = spec.addresses.get(plain(spec.sources.get(min(spec.sources, default=0), "")))
+def _series(name: str, path: str, spec: Spec, archive: str, steps: list[ListedPatch]) -> Series:
+    address = spec.addresses.get(archive)
     forge = plain(spec.macros.expand("%{?forgeurl}"))
     tag, revision = release_in(address)
     if forge and "${rpm_forgesource" in (address or ""):
         tag, revision = (
             plain(spec.macros.expand(f"%{{?{each}}}")) or None for each in ("tag", "commit")
         )
-    homes = (spec.tags.get("vcs"), forge, spec.tags.get("url"))
+    module = plain(spec.macros.expand("%{?goipath:https://%{goipath}}"))
+    homes = (
+        re.sub(r"^(?:scm:)?git:(?!//)", "git+", spec.tags.get("vcs", "")),
+        forge,
+        module,
+        spec.tags.get("url"),
+    )
     return Series(
         format=Rpm.name,
         recipe=name,
@@ -164,7 +162,7 @@ def _series(name: str, path: str, spec: Spec, steps: list[ListedPatch]) -> Serie
         revision=revision,
         url=address if address and "://" in address else None,
         other_urls=tuple(each for each in homes if each and "${" not in each),
-        rules=build_scripts.RULES,
+        rules=RULES,
     )
 
 

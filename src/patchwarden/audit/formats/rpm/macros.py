@@ -71,14 +71,21 @@ class Macros:
         self._known = {name: [_Macro(body)] for name, body in _DEFAULTS.items()}
         self._guessed: set[str] = set()
         self._arguments: dict[str, str] = {}
+        self._is_defining = False
         self._depth = self._size = self._calls = 0
 
     @property
     def names(self) -> list[str]:
         return [name for name, stack in self._known.items() if stack]
 
-    def define(self, name: str, body: str, options: str | None = None) -> None:
-        if not self.is_passed_over:
+    def is_own(self, name: str) -> bool:
+        """Whether the spec has defined it."""
+        return len(self._known.get(name, ())) > (name in _DEFAULTS)
+
+    def define(
+        self, name: str, body: str, options: str | None = None, *, always: bool = False
+    ) -> None:
+        if always or not self.is_passed_over:
             self._known.setdefault(name, []).append(_Macro(body, options))
         (self._guessed.add if self.is_guessing else self._guessed.discard)(name)
 
@@ -127,7 +134,7 @@ class Macros:
         return f"%{name}" if is_text else self._call(name, ""), at
 
     def _macro(self, name: str) -> _Macro | None:
-        return (self._known.get(name) or [None])[-1]
+        return next(reversed(self._known.get(name, ())), None)
 
     def _braced(self, inner: str) -> str:
         found = _BRACED.fullmatch(inner)
@@ -138,7 +145,7 @@ class Macros:
         if self._macro(name):
             return self._call(name, rest)
         if name in _OF_TEXT:
-            return _OF_TEXT[name](self.expand(rest))
+            return _OF_TEXT[name](self._used(rest))
         match name:
             case "expand":
                 return self.expand(self.expand(rest))
@@ -182,6 +189,8 @@ class Macros:
         if not (macro := self._macro(name)):
             if name in self.builtins:
                 return self.builtins[name](self.expand(arguments))
+            if self._is_defining:  # it may be defined by the time that the definition is used
+                return f"%{{{name}}}"
             tool = _TOOL.fullmatch(name)
             return tool[1] if tool else f"${{rpm_{re.sub(r'[^A-Za-z0-9]', '_', name)}}}"
         outer, mark = self._arguments, self._mark(name)
@@ -191,8 +200,14 @@ class Macros:
         self._arguments = outer
         return text.replace("\n", f"{mark}\n") + mark
 
+    def _used(self, text: str) -> str:
+        """Expand text that is worked on at once, even within a definition."""
+        outer, self._is_defining = self._is_defining, False
+        text, self._is_defining = self.expand(text), outer
+        return text
+
     def _expression(self, text: str) -> str:
-        result = evaluate(self.expand(text))
+        result = evaluate(self._used(text))
         return str(result[0]) + GUESS * (not result[1]) if result else CODE
 
     def _statement(self, verb: str, line: str) -> str:
@@ -210,7 +225,13 @@ class Macros:
             self._guessed.add(f"with_{name}")  # `rpmbuild --with` and `--without` change it
         else:
             is_expanded = verb == "global" and options is None
-            self.define(name, self.expand(body.strip()) if is_expanded else body.strip(), options)
+            outer, self._is_defining = self._is_defining, True
+            body = self.expand(body.strip()) if is_expanded else body.strip()
+            self._is_defining = outer
+            extended = f"${{rpm_{name}}}"  # what the distribution had defined it as
+            self.define(
+                name, body.replace(f"%{{{name}}}", extended) if is_expanded else body, options
+            )
         return ""
 
 

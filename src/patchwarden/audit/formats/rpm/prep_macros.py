@@ -31,6 +31,8 @@ class PrepMacros:
 
     def __init__(self, macros: Macros, patches: Mapping[int, str]) -> None:
         self._macros, self._patches = macros, patches
+        self.numbers_vary = False
+        """Whether a patch's number depends on a patch that only some builds have."""
         macros.builtins |= {
             "setup": self._setup,
             "autosetup": self._autosetup,
@@ -50,7 +52,9 @@ class PrepMacros:
         numbers = [*filter(None, [number]), *(n for key, n in options if key == "-P"), *rest]
         kept = [key + each for key, each in options if key in ("-d", "-E", "-F", "-o", "-p", "-R")]
         command = " ".join([self._macros.expand(_GNU_PATCH), "-p0", *kept])
-        return self._applied(command + GUESS * (GUESS in first), numbers or ["0"], mark)
+        return self._applied(
+            command + GUESS * (GUESS in first or self.numbers_vary), numbers or ["0"], mark
+        )
 
     def _setup(self, line: str) -> str:
         return self._unpacked(_parsed("%setup", line, "a:b:cCDn:Tq")[0])
@@ -91,6 +95,7 @@ class PrepMacros:
         low, high = map(int, limits)
         command = self._macros.expand(_APPLIERS[plain(tool)])
         command += f" -p{given['-p']}" if "-p" in given else ""
+        mark += GUESS * (self.numbers_vary and bool(numbers or {"-m", "-M"} & given.keys()))
         chosen = [str(number) for number in self._patches if low <= number <= high]
         return self._applied(command, numbers or chosen, mark)
 

@@ -23,6 +23,7 @@ _DIRECTIVE = re.compile(r"\s*+%((?:el)?if(?:n?(?:arch|os))?|else|endif|include)\
 _TAG = re.compile(r"\s*+([A-Za-z]++)(\d{0,10})\s*+:\s*+(.*?)\s*$")
 _PATCH_LINE = re.compile(r"%patch\d*+(?:\s|$)")
 _DEFINES = re.compile(r"\s*+%(?:define|global)\b")
+_OPTIONAL_MACRO = re.compile(r"\s*+%\{\?(\w++)\}\s*+")
 _PREAMBLES = ("", "package")
 _SOME_MACRO = "its line depends on a macro that the spec does not settle"
 
@@ -103,12 +104,21 @@ class Spec:
         elif self._section == "changelog":
             self.changelog.append(line)
         elif line.lstrip().startswith("#"):
-            self._comment += line + "\n"
-            if re.search(r"(?<!%)%(?:define|global) ", line) and line.count("{") == line.count("}"):
-                self.macros.expand(line)  # rpm expands macros in comments too
+            self._commented(line)
         elif self._section in (*_PREAMBLES, *SCRIPTS, "patchlist", "sourcelist") or "%" in line:
+            if self._section == "prep" and (alone := _OPTIONAL_MACRO.fullmatch(line)):
+                line = line if self.macros.is_own(alone[1]) else f"%{alone[1]}"
             for each in self.macros.expand(line).split("\n"):
                 self._expanded(each)
+
+    def _commented(self, line: str) -> None:
+        """Rpm expands macros in comments too, so definitions and a macro's later lines count."""
+        names = re.findall(r"%\{?\??(\w++)", line.replace("%%", ""))
+        is_live = any(each in ("define", "global") or self.macros.is_own(each) for each in names)
+        if is_live and line.count("{") == line.count("}") and line.count("(") == line.count(")"):
+            for each in self.macros.expand(line).split("\n")[1:]:
+                self._expanded(each)
+        self._comment += line + "\n"
 
     def _expanded(self, line: str) -> None:
         text = plain(line)
@@ -144,10 +154,8 @@ class Spec:
         elif not self._section and not (self.macros.is_passed_over and name in self.tags):
             self.tags[name] = plain(value)
             if name in ("name", "version", "release", "url", "epoch"):
-                state, self.macros.is_passed_over = self.macros.is_passed_over, False
-                self.macros.define(name, value)
-                self.macros.define(name.upper(), value)
-                self.macros.is_passed_over = state
+                self.macros.define(name, value, always=True)
+                self.macros.define(name.upper(), value, always=True)
 
     def _file(self, kind: str, number: str, address: str) -> None:
         files = self.patches if kind == "patch" else self.sources
@@ -158,13 +166,12 @@ class Spec:
             raise InputError(f"{kind.title()}{at} is given twice")
         if kind == "patch":
             self.comments[name] = self._comment
+            self._prep.numbers_vary |= not number and any(GUESS in each for each in files.values())
         if at in files and self.macros.is_passed_over:
             return
         files[at] = name + GUESS * is_guess
         self.addresses[name] = plain(address)
-        state, self.macros.is_passed_over = self.macros.is_passed_over, False
-        self.macros.define(f"{kind.upper()}{at}", f"{SOURCES}/{files[at]}")
-        self.macros.is_passed_over = state
+        self.macros.define(f"{kind.upper()}{at}", f"{SOURCES}/{files[at]}", always=True)
 
     def _directive(self, verb: str, rest: str) -> None:
         if verb == "include":

@@ -60,6 +60,7 @@ class _Script:
         self._name, self._start, self._source, self._own_file = name, start, source, own_file
         self._folders = [start]
         self._variables: dict[str, list[str]] = {}
+        self._functions: dict[str, Node] = {}
         self._piped: list[str] = [ANY]
         self._input: list[str] = []
         self._steps = 0
@@ -94,6 +95,11 @@ class _Script:
                 folders = self._folders
                 printed, self._folders = self._each(node.named_children), folders
                 return printed
+            case "function_definition":
+                body = self._functions[_text(node.named_children[0])] = node.named_children[-1]
+                folders = self._folders
+                self._walk(body)
+                self._folders = folders
             case "ERROR" | "heredoc_body":
                 self.edits += files_named_in(_text(node), self._name)
                 self._each(node.named_children)
@@ -148,6 +154,9 @@ class _Script:
             return []
         command, arguments = os.path.basename(words[0]), words[1:]
         self._steps += len(words)
+        if body := self._functions.pop(command, None):  # it works in the folder of its caller
+            self._walk(body)
+            self._functions[command] = body
         if command in _WRAPPERS:
             return self._run(list(dropwhile(lambda w: w[:1] == "-" or "=" in w, arguments)))
         if command in ("cd", "pushd", "popd"):

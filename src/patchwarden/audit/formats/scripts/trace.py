@@ -7,6 +7,7 @@ import fnmatch
 import os
 from collections.abc import Iterable, Iterator, Mapping, Sequence
 from contextlib import contextmanager
+from functools import cached_property
 from typing import NamedTuple
 
 import tree_sitter_bash
@@ -57,7 +58,7 @@ class Trace:
         doubts: Mapping[int, str] | None = None,
     ) -> None:
         self.script = os.fsencode(text)
-        self.root = Parser(_BASH).parse(self.script).root_node
+        self.given, self.start = dict(variables), folder
         self.variables = {**variables, "PWD": folder}
         self.functions: dict[str, Node] = {}
         self.commands: list[Command] = []
@@ -67,6 +68,10 @@ class Trace:
         self._leaving: dict[str, str | None] = {}
         """`exit`, `return`, `break` or `continue` under way, and why it may not have been met."""
         self._steps = self._depth = 0
+
+    @cached_property
+    def root(self) -> Node:
+        return Parser(_BASH).parse(self.script).root_node
 
     @property
     def is_broken(self) -> bool:
