@@ -16,7 +16,7 @@ from pathlib import Path
 sys.path.insert(0, str(Path(__file__).parents[1] / "tests"))
 
 from support.cli import COMMAND
-from support.operator import Operator, case
+from support.operator import V2, Operator, adapted, case
 from support.repos import Repo
 
 from patchwarden.attest import NonceStore
@@ -33,6 +33,7 @@ const outputs = [];
 for (const { input } of cases) outputs.push(await f(input));
 console.log(JSON.stringify(outputs));
 """
+ADAPTER = "export { f } from '/source/m.mjs';"
 FLOOD = "import os\ndef f(x):\n    for _ in range(2048): os.write(2, b'x' * 2**20)"
 PEAK = """
 import atexit, sys
@@ -75,18 +76,29 @@ def against_node(folder, operator, repo, rounds):
     flags = ["--repo", repo.path, "--out", folder / "report.json", *operator.flags(cases(256))]
     verifier = Verifier(operator.options(cases(256)))
 
-    def in_process():
+    through = [
+        adapted("a.mjs", id=c["id"], input=c["input"], expected=c["expected"]) for c in cases(256)
+    ]
+    other = Operator(folder / "adapters")
+    adapting = Verifier(other.options(through, protocol=V2, adapters={"a.mjs": ADAPTER}))
+
+    def in_process(verifier):
         assert verifier.run(repository).status == "passed"
 
     with Repository(repo.path) as repository:
-        bare, whole, each = medians(
+        bare, whole, each, each_adapted = medians(
             rounds,
             lambda: run(NODE, folder / "bare.mjs", operator.files.suite, env={}),
             lambda: run(*COMMAND, "hidden", "run", *flags),
-            in_process,
+            lambda: in_process(verifier),
+            lambda: in_process(adapting),
         )
     print(f"bare Node, 256 calls: {bare * 1000:.0f} ms")
-    for name, took, target in (("hidden run", whole, 6), ("each of many", each, 2.5)):
+    for name, took, target in (
+        ("hidden run", whole, 6),
+        ("each of many", each, 2.5),
+        ("each of many, through an adapter", each_adapted, 2.5),
+    ):
         print(f"{name}, signed: {took * 1000:.0f} ms, {took / bare:.2f}x (target <= {target}x)")
 
 

@@ -35,22 +35,27 @@ def repo(tmp_path):
     return repo
 
 
-def test_an_adapter_loads_a_library_and_starts_a_program(operator):
+def test_an_adapter_loads_a_library_or_an_addon_and_starts_a_program(operator):
     files = {
         "add.c": "int add(int x) { return x + 1; }",
         "main.c": "#include <stdio.h>\n#include <stdlib.h>\nint add(int);\n"
         'int main(int n, char **v) { printf("%d", add(atoi(v[1]))); }',
+        "lib/index.js": "exports.loaded = require('../add.node')",
+        "lib/addon.c": "void *napi_register_module_v1(void *env, void *own) { return own; }",
     }
     adapters = {
         "library.py": "import ctypes\nf = ctypes.CDLL('/source/libadd.so').add",
         "program.js": "exports.f = (x) => +require('child_process').execFileSync('bin/add', [x])",
+        "addon.ts": "import { loaded } from '/source/lib'; import { f as add } from './program';"
+        "export const f = (x: number) => loaded && add(x)",
     }
     cases = [adapted(name, id=name, input=20, expected=21) for name in adapters]
-    command = "gcc -shared -o libadd.so add.c && gcc *.c && mkdir bin && ln -s $PWD/a.out bin/add"
+    command = "gcc -shared -o libadd.so add.c && gcc -shared -o add.node lib/*.c && gcc *.c"
+    command += " && mkdir bin && ln -s $PWD/a.out bin/add"
     built = verifier(operator, command, cases, protocol=V2, adapters=adapters)
     assert built.evaluate(tree(files)).passed
     wrong = built.evaluate(tree(files | {"add.c": "int add(int x) { return x; }"}))
-    assert [each.outcome for each in wrong.cases] == ["mismatch"] * 2
+    assert [each.outcome for each in wrong.cases] == ["mismatch"] * 3
 
 
 def test_record_run_and_verify_agree_on_the_command(operator, repo, tmp_path):

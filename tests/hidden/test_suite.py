@@ -224,6 +224,8 @@ def test_the_published_schema_is_current():
     assert json.loads((ROOT / "docs/hidden-suite.schema.json").read_text()) == suite_schema()
 
 
-def test_the_kept_sample_keeps_its_digest():
+def test_the_kept_samples_keep_their_digests():
     digest = "a910927f9e5525fe8fc1b932b055176b48fdb8ed76b7a0405948c4acd2fee4db"
     assert suite_digest(ROOT / "tests/samples/hidden-suite-v1.json") == digest
+    digest = "d606aa7711403f295e18337135b302bb2c8d3a17c11d5d63155c3de461e043a0"
+    assert suite_digest(ROOT / "tests/samples/hidden-suite-v2.json") == digest

@@ -8,6 +8,7 @@ from support.repos import Repo
 
 from patchwarden.hidden import record_suite
 from patchwarden.hidden.typed_values import equal, from_python, normalised
+from patchwarden.limits.hidden import VALUE_DEPTH
 
 BYTES, UNDEFINED = {"$bytes": "AP8="}, {"$undefined": True}
 LONG = "-1" + "0" * 5000
@@ -132,6 +133,17 @@ def test_a_result_matches_its_own_value_and_no_near_one(operator, path, table):
     assert list(zip(rows, got, strict=True)) == list(zip(rows, wanted, strict=True))
 
 
+@pytest.mark.parametrize("path", EVALUATE)
+def test_the_deepest_values_make_the_round_trip(operator, path):
+    cases = []
+    for wrap, levels in ((lambda v: {"a": v}, 1), (lambda v: [v], 1), (lambda v: {"$set": [v]}, 2)):
+        value = BYTES
+        for _ in range((VALUE_DEPTH - 2) // levels):
+            value = wrap(value)
+        cases.append(case(path, "echo", input=value, expected=value))
+    assert outcomes(operator, cases) == ["passed"] * 3
+
+
 def test_what_only_looks_like_plain_data_has_no_value(operator):
     python = [
         "type('A', (), {'__class__': dict, '__eq__': lambda *_: True})()",
@@ -193,6 +205,7 @@ def test_a_tolerance_covers_typed_numbers_but_no_key_and_no_infinity():
     assert not near({"$set": [1.25]}, {"$set": [1]})
     assert not near(real("NaN"), 0) and not near(1e308, real("Infinity"))
     assert not near(integer(LONG[:-1] + "1"), integer(LONG))
+    assert not near(integer("9" * 10**7), 0)
 
 
 def test_a_python_value_is_written_so_that_it_arrives_the_same(operator):

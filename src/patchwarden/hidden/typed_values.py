@@ -17,6 +17,9 @@ INT_PATTERN = "-?[0-9]+"
 FLOAT_PATTERN = r"-?([0-9]+(\.[0-9]+)?([eE][+-]?[0-9]+)?|Infinity|inf)|NaN|nan"
 BYTES_PATTERN = "([A-Za-z0-9+/]{4})*([A-Za-z0-9+/]{2}==|[A-Za-z0-9+/]{3}=)?"
 
+_NUMBERS = ("number", "$int", "$float")
+_JS_OBJECTS = ("array", "$object", "$set", "$map", "$bytes")
+_DOUBLE_DIGITS = 310
 _NOT_FINITE = {"nan": "NaN", "inf": "Infinity", "-inf": "-Infinity"}
 
 
@@ -129,10 +132,6 @@ class _Reader:
             raise NotJSON(f"has a {form} with two equal {what}")
 
 
-_NUMBERS = ("number", "$int", "$float")
-_JS_OBJECTS = ("array", "$object", "$set", "$map", "$bytes")
-
-
 def _require(holds: object, form: str, rule: str) -> None:
     if not holds:
         raise NotJSON(f"has a {form} that is not {rule}")
@@ -226,6 +225,8 @@ def _same_number(output: Any, expected: Any, tolerance: float, python: bool) -> 
         return False
     if {got, wanted} & set(_NOT_FINITE.values()):
         return bool(got == wanted)
+    if len(str(got)) > len(str(wanted)) + _DOUBLE_DIGITS:  # past any tolerance, and slow to read
+        return False
     got, wanted = _magnitude(kind, got), _magnitude(wanted_kind, wanted)
     if tolerance:
         return values.within(got, wanted, tolerance)

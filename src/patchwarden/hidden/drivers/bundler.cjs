@@ -18,11 +18,15 @@ const PLACES = {
   __filename: '__patchwarden_file__',
 };
 
+// A file's comment, a placeholder, or the relative path of an addon, which cannot be bundled.
+const MARKS = /^ *\/\/ (.+)$|__patchwarden_(url|folder|file)__|require\("(\.[^"\\\n]*\.node)"\)/gm;
+
 // esbuild puts a comment with a file's path before its code, which says whose placeholder it is.
 function fillPlaces(code) {
-  if (!code.includes('__patchwarden_')) return code;
+  if (!code.includes('__patchwarden_') && !code.includes('.node"')) return code;
   let file = ROOT;
-  return code.replace(/^ *\/\/ (.+)$|__patchwarden_(url|folder|file)__/gm, (found, path, place) => {
+  return code.replace(MARKS, (found, path, place, addon) => {
+    if (addon) return `require(${JSON.stringify(join(dirname(file), addon))})`;
     if (place) {
       return JSON.stringify({ url: pathToFileURL(file).href, folder: dirname(file), file }[place]);
     }
