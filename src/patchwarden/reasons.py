@@ -63,9 +63,9 @@ _REFERENCE = {
         "an OSV record that mentions the CVE cannot be read. As a note: any such record"
     ),
     "reference_found": note("the header cites no commit, and `check` found one by searching"),
-    "other_commit_names_cve": review(
-        "the search found the patch's commit, but upstream names the CVE in another that the "
-        "series lacks"
+    "reference_in_doubt": review(
+        "the search found the patch's commit, but another, which the series lacks, names its CVE "
+        "or has its subject"
     ),
     "reference_changes_no_code": review(
         "the reference changes only tests, documents, comments or layout, and no other patch for "

@@ -11,6 +11,7 @@ import socketserver
 import subprocess
 import sys
 import threading
+from functools import partial
 
 import pytest
 from support.cli import patchwarden
@@ -188,9 +189,19 @@ def test_a_redirect_is_not_followed_and_a_password_is_not_shown(bare):
 
     with serving(Handler) as server:
         (message,) = fetch(bare, f"http://me:secret@{server}/demo")
-    assert "redirects" in message
+    assert "redirects to /unlisted;" in message
     assert "secret" not in message
     assert asked == ["/demo", "/demo.git"]
+
+
+def test_a_clone_over_http_keeps_no_password_and_is_updated(bare):
+    bare.upstream.git("update-server-info")
+    handler = partial(http.server.SimpleHTTPRequestHandler, directory=bare.upstream.path)
+    with serving(handler) as server:
+        assert fetch(bare, f"http://me:secret@{server}/.git") == []
+        assert fetch(bare, f"http://me:secret@{server}/.git") == []
+    assert "secret" not in next(bare.clones.glob("*/config")).read_text()
+    assert bare.verdicts() == {"fix.patch": "equivalent"}
 
 
 def test_a_silent_server_is_given_up(bare, monkeypatch):

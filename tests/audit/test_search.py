@@ -64,7 +64,13 @@ def test_a_true_copy_of_another_commit_does_not_pass_for_the_cve(world):
     world.upstream.commit({"src/copy.c": with_guard(FIXED)}, f"Fix {CVE}")
     world.upstream.commit({"src/other.c": TWICE}, "Double it")
     row = row_of(world, "Subject: Double it", diff(OTHER, TWICE, "src/other.c"))
-    assert row.reason_code == "other_commit_names_cve"
+    assert row.reason_code == "reference_in_doubt"
+
+
+def test_a_true_copy_of_another_commit_does_not_pass_under_the_fixs_subject(world):
+    world.upstream.commit({"src/other.c": TWICE}, "Double it")
+    row = row_of(world, "Subject: Check the length", diff(OTHER, TWICE, "src/other.c"))
+    assert row.reason_code == "reference_in_doubt"
 
 
 def test_a_subject_that_comes_again_is_settled_by_the_change(world):
@@ -163,3 +169,30 @@ def test_a_cited_merge_is_measured_against_the_main_line(world):
     )
     expected = {"merge.patch": "equivalent", "backward.patch": "merge_needs_mainline_parent"}
     assert world.verdicts() == expected
+
+
+def test_a_squashed_request_is_compared_whole_whatever_its_from_line_says(world):
+    git, commit = world.upstream.git, world.upstream.commit
+    first = commit({"src/other.c": TWICE}, "Double it", on=world.release)
+    second = commit({"src/copy.c": with_guard()}, "Guard the index")
+    git("checkout", "-q", "main")
+    git("merge", "--no-ff", "-m", "Merge pull request #7 from a/b", second)
+    prose = f"From {first} Mon Sep 17 00:00:00 2001\nUpstream: https://h/o/demo/pull/7.patch"
+    one = diff(OTHER, TWICE, "src/other.c")
+    assert found(row_of(world, prose, one)) == ("not_built", None, (first,))
+    both = one + diff(COPY, with_guard())
+    assert found(row_of(world, prose, both)) == ("not_built", None, (first, second))
+
+
+def test_a_requests_commit_is_found_as_it_was_merged_but_a_plain_citation_must_hold(world):
+    proposed = f"Upstream: https://h/o/demo/pull/7/commits/{'ab12' * 10}"
+    assert found(row_of(world, proposed)) == ("not_built", "same_change", (world.fix,))
+    plain = proposed.replace("pull/7/commits", "commit")
+    assert row_of(world, plain).reason_code == "reference_not_found"
+
+
+def test_a_mailbox_whose_from_lines_lead_only_some_of_the_way(world):
+    guard = world.upstream.commit({"src/copy.c": with_guard(FIXED)}, "Guard the index")
+    second = f"{FROM}Subject: Guard the index\n\n{diff(FIXED, with_guard(FIXED))}"
+    row = row_of(world, f"From {world.fix} Mon Sep 17 00:00:00 2001", diff(COPY, FIXED) + second)
+    assert (row.status, row.reference_commits) == ("equivalent", (world.fix, guard))

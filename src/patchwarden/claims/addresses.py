@@ -28,7 +28,7 @@ _SERVED_ELSEWHERE = tuple(
         (r"(?:www\.)?sourceware\.org/(?:cgit/|git/)?", "https://sourceware.org/git/"),
         (r"gcc\.gnu\.org/cgit/", "https://gcc.gnu.org/git/"),
         (r"git\.musl-libc\.org/cgit/", "https://git.musl-libc.org/git/"),
-        (r"w1\.fi/cgit/([^/.]+)$", r"https://w1.fi/\1.git"),
+        (r"(?:git\.)?w1\.fi/cgit/([^/.]+)$", r"https://w1.fi/\1.git"),
         (r"cgit\.freedesktop\.org/", "https://gitlab.freedesktop.org/"),
         (r"c?git\.ghostscript\.com/(?:cgi-bin/cgit\.cgi/)?", "https://git.ghostscript.com/"),
         (r"git\.(videolan|postgresql)\.org/(?:git/)?", r"https://git.\1.org/git/"),

@@ -8,13 +8,14 @@ from msgspec.structs import replace
 
 from patchwarden.backport import CveInfo, Metadata
 from patchwarden.backport.metadata import is_among
-from patchwarden.claims.headers import cve_ids, request_in
+from patchwarden.claims.headers import request_in
 from patchwarden.claims.osv import UNREADABLE, Advisory
 from patchwarden.claims.references import Upstream, in_order, subject_of
 from patchwarden.errors import CannotEvaluate
 from patchwarden.source.objects import Commit
 
 _RELEASE = re.compile(r"(?i)\b(?:release[ds]?|version|bump|changelog|news)\b|(?<![\d.])\d+\.\d+")
+_A_FIX = re.compile(r"(?i)\b(?:cve-\d|fix|check|prevent|avoid|reject|validate)")
 
 
 class AdvisedInfo(CveInfo):
@@ -80,7 +81,7 @@ def _choices(advisory: Advisory, upstreams: Sequence[Upstream]) -> Iterator[tupl
         commits = [
             commit
             for name, commit in found.items()
-            if is_among(name, advisory.fixes) or not _is_a_release(commit, upstream)
+            if is_among(name, advisory.fixes) or not is_a_release(commit, upstream)
         ]
         if not commits and upstream is upstreams[0]:
             numbers = filter(None, map(request_in, advisory.requests))
@@ -109,9 +110,10 @@ def _goes_on(earlier: Commit, later: Commit, upstream: Upstream) -> bool:
     return upstream.change_of(earlier) != upstream.change_of(later)
 
 
-def _is_a_release(commit: Commit, upstream: Upstream) -> bool:
-    """Records that are made from version numbers end their range at the release's tag."""
-    tags = upstream.repository.git("for-each-ref", f"--points-at={commit.id}", "refs/tags")
-    if not tags or cve_ids(subject_of(commit)):
+def is_a_release(commit: Commit, upstream: Upstream) -> bool:
+    """Whether a commit only marks a release. It may be named for a CVE, but is not its fix."""
+    subject = subject_of(commit)
+    if _A_FIX.search(subject) and not _RELEASE.match(subject):
         return False
-    return bool(_RELEASE.search(subject_of(commit))) or not upstream.change_of(commit)
+    tags = upstream.repository.git("for-each-ref", f"--points-at={commit.id}", "refs/tags")
+    return bool(tags) and (bool(_RELEASE.search(subject)) or not upstream.change_of(commit))

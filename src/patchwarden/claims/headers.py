@@ -56,7 +56,8 @@ _IDS_IN_URL = (
 _TRACKER = re.compile(r"(?:show_bug|attachment)\.cgi|/(?:detail|view\.php|bug\.php)\?")
 _REQUEST = re.compile(r"/(?:pulls?|merge_requests)/(\d{1,9})\b")
 _DOWNSTREAM = re.compile(
-    r"launchpad\.net/(?:ubuntu|debian)|debian/patches|sources\.debian\.org|fedoraproject\.org/rpms"
+    r"launchpad\.net/(?:ubuntu|debian)|debian/patches|sources\.debian\.org"
+    r"|fedoraproject\.org/(?:cgit/)?rpms"
     r"|centos[^/]*+/rpms|/centos-stream/rpms|git\.openembedded\.org|alpinelinux\.org/(?:alpine/)?aports"
 )
 _NO_COMMIT = "0" * 40
@@ -94,8 +95,14 @@ class Claims:
 
     @property
     def names_a_commit(self) -> bool:
-        """Whether it says outright which commit it is. No search may then replace that."""
-        return bool(set(self.cited) - self.numbers or self.picked)
+        """Whether it says outright which commit it is. No search may then replace that.
+
+        A commit on a pull request's page is a proposal, which merging often gives another id.
+        """
+        proposed = {
+            each.lower() for page in self.pages if request_in(page) for each in ids_in(page)
+        }
+        return bool(set(self.cited) - self.numbers - proposed or self.picked)
 
 
 @dataclass(frozen=True)

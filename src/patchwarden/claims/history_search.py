@@ -74,6 +74,8 @@ class HistorySearch:
         """Git matches line by line, and a subject may be wrapped, so it gets the first words."""
         starts = (found[0] for title in self._titles if (found := _FIRST_WORDS.search(title)))
         patterns = [f"--grep={each}" for each in sorted({*starts, *self._cves})]
+        if not patterns:
+            return {}
         listed = self._repository.git("rev-list", "-F", "-i", *patterns, *self._selection)
         table = defaultdict(list)
         for commit in map(self._repository.commit, listed.decode().split()):

@@ -9,6 +9,7 @@ from posixpath import basename
 from typing import Self
 
 from patchwarden.claims.lines import differing_part, is_product_path, reach_of, telling
+from patchwarden.limits.audit import SEARCHED_FILES
 from patchwarden.source.objects import Commit
 from patchwarden.source.patch.records import Message
 from patchwarden.source.repository import Repository
@@ -49,6 +50,7 @@ class Sketch:
         after = Tree(repository, commit.tree)
         paths = [change.path for change in before.changes_to(after)]
         paths = list(filter(is_product_path, paths)) or paths
+        paths = paths if len(paths) <= SEARCHED_FILES else []
         old: list[bytes] = []
         new: list[bytes] = []
         around: set[bytes] = set()

@@ -29,11 +29,11 @@ def judge_reference(
 
 
 def _passed_over(reference: Citation, carried: Carried) -> Iterator[Finding]:
-    """A patch may be a true copy of some commit, while upstream says that another is the fix."""
-    naming = reference.naming
-    if naming and not any(carried.has(commit, reference.upstream) for commit in naming):
-        message = (
-            f"the patch is like {reference.ids[-1][:12]}, but it is {naming[0].id[:12]} "
-            f"({subject_of(naming[0])[:120]}) that names its CVE upstream, and the series lacks it"
-        )
-        yield Finding.of("other_commit_names_cve", message)
+    """A patch may be a true copy of some commit, while it passes itself off as another."""
+    for sign, commits in reference.rivals:
+        if commits and not any(carried.has(commit, reference.upstream) for commit in commits):
+            message = (
+                f"the patch is like {reference.ids[-1][:12]}, but it is {commits[0].id[:12]} "
+                f"({subject_of(commits[0])[:120]}) that {sign} upstream; check which is the fix"
+            )
+            yield Finding.of("reference_in_doubt", message)

@@ -8,7 +8,7 @@ import re
 from collections.abc import Callable, Iterable, Sequence
 from dataclasses import dataclass
 from functools import partial
-from typing import Any, Literal, TypeVar
+from typing import Any, Literal, NamedTuple, TypeVar
 
 from patchwarden.claims.headers import Claims, Header, first_paragraph, read_claims
 from patchwarden.claims.job_memo import Memo
@@ -141,6 +141,13 @@ class Upstream:
         return self.remembered(("rev-list", arguments), list[str], listed)
 
 
+class Rivals(NamedTuple):
+    """The commits that one sign led a search to. The series should carry one of them."""
+
+    sign: str
+    commits: tuple[Commit, ...]
+
+
 @dataclass(frozen=True)
 class Citation:
     """Commits of one clone. They are a header's claim, or else a fix that the metadata lists."""
@@ -150,8 +157,7 @@ class Citation:
     is_claimed: bool = True
     found_by: SearchedBy | None = None
     """Set if the header cites nothing. The patch led the search, so this is a claim too."""
-    naming: tuple[Commit, ...] = ()
-    """The commits with code that the search found to name the patch's CVEs."""
+    rivals: tuple[Rivals, ...] = ()
 
     @property
     def ids(self) -> tuple[str, ...]:

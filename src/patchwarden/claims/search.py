@@ -6,16 +6,19 @@ What is found is as much the author's claim as a citation is.
 
 import re
 from collections.abc import Callable, Iterable, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import cache, cached_property
 from typing import NamedTuple
 
+from patchwarden.backport import PathClass, classify
+from patchwarden.claims.advised_fixes import is_a_release
 from patchwarden.claims.headers import Header, read_claims
 from patchwarden.claims.history_search import HistorySearch, plain_title
 from patchwarden.claims.likeness import Line, Sketch
 from patchwarden.claims.other_cves import cves_fixed_by
 from patchwarden.claims.references import (
     Citation,
+    Rivals,
     SearchedBy,
     Upstream,
     cite,
@@ -32,6 +35,7 @@ _OTHER_SUBJECTS = re.compile(
     r"^(?:Subject|Description):[ \t]*+(.+)|^Date:.*\n\n {4}(.+)|\A\s*+(?![\w-]+:|From )(.+)", re.M
 )
 """DEP-3's, a pasted mail's, that of `git show`, and a first line of prose."""
+_CODE = (PathClass.RUNTIME, PathClass.UNCERTAIN)
 _MOST = 0.6
 _TELLING_WORDS = 5
 """A shorter subject, such as "Fix a memory leak", comes again and again."""
@@ -70,18 +74,35 @@ class ReferenceFinder:
         sought: Iterable[Sought],
     ) -> None:
         self._upstreams, self._home = upstreams, cache(home)
+        self._cited = cache(self._cite)
         self._sought = [each for each in sought if _may_be_searched(each.patch)]
 
     def reference(self, sought: Sought) -> Citation:
         """What the header cites, else what is found. Raises the citation's error if neither."""
-        try:
-            return cite(Header.of_patch(sought.patch), self._upstreams)
-        except CannotEvaluate as error:
-            if sought not in self._sought or isinstance(error, LimitExceeded):
-                raise
-            if not (self._home() and (found := self._searched(sought))):
-                raise
+        cited = self._cited(sought)
+        found = self._searched(sought) if self._is_open(sought) and self._home() else None
+        if isinstance(cited, CannotEvaluate):
+            if not found:
+                raise cited
             return found
+        if found and found.upstream is cited.upstream and len(found.commits) > len(cited.commits):
+            return replace(found, commits=in_order((*cited.commits, *found.commits)))
+        return cited
+
+    def _cite(self, sought: Sought) -> Citation | CannotEvaluate:
+        try:
+            return _with_its_request(sought, cite(Header.of_patch(sought.patch), self._upstreams))
+        except CannotEvaluate as error:
+            return error
+
+    def _is_open(self, sought: Sought) -> bool:
+        """Whether it cites nothing, or is a mailbox whose `From` lines lead part of the way."""
+        if sought not in self._sought:
+            return False
+        cited, claims = self._cited(sought), read_claims(sought.patch.header)
+        if isinstance(cited, CannotEvaluate):
+            return not isinstance(cited, LimitExceeded)
+        return len(cited.commits) < len(_mails(sought)) and set(cited.ids) <= set(claims.exported)
 
     def _searched(self, sought: Sought) -> Citation | None:
         upstream, naming = self._history.upstream, self._naming(sought.cves)
@@ -89,13 +110,15 @@ class ReferenceFinder:
         if not (found := list(filter(None, each_mail))):
             return None
         commits = in_order(commit for each in found for commit in each.commits)
-        return Citation(upstream, commits, found_by=found[0].by, naming=tuple(naming))
+        rivals = [Rivals("names its CVE", tuple(naming))]
+        rivals += [Rivals("has its subject", tuple(self._titled(mail))) for mail in _mails(sought)]
+        return Citation(upstream, commits, True, found[0].by, tuple(rivals))
 
     @cached_property
     def _history(self) -> HistorySearch:
         home = self._home()
         assert home
-        uncited = list(filter(self._is_uncited, self._sought))
+        uncited = list(filter(self._is_open, self._sought))
         mails = [mail for each in uncited for mail in _mails(each)]
         return HistorySearch(
             home.upstream,
@@ -105,18 +128,10 @@ class ReferenceFinder:
             list(map(Sketch.of_mail, mails)),
         )
 
-    def _is_uncited(self, sought: Sought) -> bool:
-        try:
-            cite(Header.of_patch(sought.patch), self._upstreams)
-        except CannotEvaluate:
-            return True
-        return False
-
     def _of_mail(self, mail: Message, naming: Sequence[Commit]) -> _Found | None:
         """A commit that makes the change comes before one that only has the subject or the CVE."""
         ours, history = Sketch.of_mail(mail), self._history
-        titled = [commit for title in _titles(mail) for commit in history.titled(title)]
-        by_subject = self._nearest(ours, self._by_subject(ours, titled))
+        by_subject = self._nearest(ours, self._by_subject(ours, self._titled(mail)))
         if self._making(ours, by_subject):
             return _Found(by_subject, "subject")
         if commits := self._making(ours, [*by_subject, *naming]):
@@ -128,6 +143,9 @@ class ReferenceFinder:
         commits = self._by_cve(ours, naming)
         return _Found(commits, "names_cve") if commits else None
 
+    def _titled(self, mail: Message) -> list[Commit]:
+        return [commit for title in _titles(mail) for commit in self._history.titled(title)]
+
     def _naming(self, cves: Sequence[str]) -> list[Commit]:
         named = dict.fromkeys(commit for cve in cves for commit in self._history.naming(cve))
         return [
@@ -135,7 +153,8 @@ class ReferenceFinder:
             for commit in named
             if set(cves) & set(cves_fixed_by([commit]))
             and not subject_of(commit).startswith('Revert "')
-            and self._history.upstream.change_of(commit)
+            and any(classify(path) in _CODE for path in self._history.sketch(commit).paths)
+            and not is_a_release(commit, self._history.upstream)
         ]
 
     def _nearest(self, ours: Sketch, commits: Sequence[Commit]) -> list[Commit]:
@@ -178,6 +197,24 @@ class ReferenceFinder:
         akin = [each for each in near if _is_akin(ours, self._history.sketch(each))]
         is_one = len({plain_title(subject_of(each)) for each in naming}) == 1
         return self._nearest(ours, akin or (near if is_one else []))
+
+
+def _with_its_request(sought: Sought, cited: Citation) -> Citation:
+    """A whole pull request, squashed, often keeps the `From` line of just one of its commits."""
+    claims, upstream, mails = read_claims(sought.patch.header), cited.upstream, _mails(sought)
+    if claims.cited or len(mails) != 1 or not set(cited.ids) <= set(claims.exported):
+        return cited
+    whole = [commit for request in claims.requests for commit in upstream.merged(request)]
+    if not set(cited.commits) < set(whole):
+        return cited
+    ours = Sketch.of_mail(mails[0])
+    own, *others = (
+        Sketch.of_commit(upstream.repository, commit)
+        for commit in (cited.commits[0], *(each for each in whole if each not in cited.commits))
+    )
+    beyond = ours.particular - own.particular
+    has_more = any(len(beyond & each.particular) > len(each.particular) / 2 for each in others)
+    return Citation(upstream, in_order(whole)) if has_more else cited
 
 
 def _is_alike(ours: Sketch, theirs: Sketch) -> bool:

@@ -75,5 +75,5 @@ def cited_by(
     if len(commits) > CITED_COMMITS:
         raise LimitExceeded(f"it cites over {CITED_COMMITS} commits; check fewer at a time")
     found_by = next((each.found_by for each in found if each.found_by), None)
-    naming = tuple(commit for each in found for commit in each.naming)
-    return Citation(upstream, in_order(commits), True, found_by, naming) if commits else None
+    rivals = tuple(rival for each in found for rival in each.rivals)
+    return Citation(upstream, in_order(commits), True, found_by, rivals) if commits else None

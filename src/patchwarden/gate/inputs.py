@@ -56,13 +56,25 @@ def known_of(request: CheckRequest) -> tuple[Metadata | None, Advisory | None]:
         return metadata_of(cve_info, cve_id), None
     if cve_id is None:
         raise InputError("--osv needs --cve-id, to say which of its records apply")
-    osv = Advisories(Path(request.osv))
+    osv = _advisories(Path(request.osv))
     if cve_id not in osv and cve_info is None:
         unread = f", unless here: {osv.notes[0].message}" if osv.notes else "; check --cve-id"
         raise InputError(f"--osv {request.osv} has no record for {cve_id[:80]}{unread}")
     if cve_info is None or (cve_id in osv and cve_id not in load_cve_info(Path(cve_info))):
         return None, osv.of(cve_id)
     return metadata_of(cve_info, cve_id), osv.of(cve_id)
+
+
+def _advisories(path: Path) -> Advisories:
+    """The jobs of a batch often share one large zip."""
+    if not os.path.isfile(path) or (stat := path.stat()).st_size < _WORTH_KEEPING:
+        return Advisories(path)
+    return _kept_advisories(path, stat.st_ino, stat.st_size, stat.st_ctime_ns)
+
+
+@lru_cache(maxsize=1)
+def _kept_advisories(path: Path, *_: int) -> Advisories:
+    return Advisories(path)
 
 
 def metadata_of(cve_info: Path | str | None, cve_id: str | None) -> Metadata | None:

@@ -53,6 +53,9 @@ KNOWN_FIXES_TRIED = 16
 SEARCHED_COMMITS = 3000
 """The newest commits to a patch's files in which its change is sought, if it cites none."""
 
+SEARCHED_FILES = 300
+"""A commit that changes more files of code is like no patch."""
+
 WEIGHED_COMMITS = 100
 """Commits with a patch's subject, its CVE or one of its lines that are compared with it."""
 

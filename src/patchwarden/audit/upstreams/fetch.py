@@ -12,7 +12,7 @@ from pathlib import Path
 
 from patchwarden.audit.jobs.clones import UNFINISHED
 from patchwarden.audit.upstreams.fetch_list import FAILED, read_fetch_list, without_password
-from patchwarden.audit.upstreams.network_git import NetworkGit
+from patchwarden.audit.upstreams.network_git import NetworkGit, Redirected
 from patchwarden.claims.addresses import identity_of
 from patchwarden.errors import CannotEvaluate, InputError
 from patchwarden.findings import Note
@@ -21,7 +21,6 @@ from patchwarden.limits.audit import FETCHES_AT_ONCE
 Say = Callable[[str], object]
 
 _PUBLISHED = ("+refs/heads/*:refs/heads/*", "+refs/tags/*:refs/tags/*")
-_REDIRECTED = re.compile(r"returned error: 30\d")
 
 
 def fetch_upstreams(listed: Path, folder: Path, say: Say | None = None) -> list[Note]:
@@ -54,14 +53,13 @@ def _fetch_all(urls: Sequence[str], folder: Path, unfinished: Path, say: Say) ->
 
 def _fetch(git: NetworkGit, url: str, folder: Path, unfinished: Path) -> str:
     """A redirect leads to a URL that nobody listed. GitLab's only adds `.git`, so that is tried."""
-    name, spellings = _name_for(url), [url, f"{url.rstrip('/').removesuffix('.git')}.git"]
-    for spelling in dict.fromkeys(spellings):
-        try:
-            return _clone_or_update(git, spelling, folder / name, unfinished / name)
-        except CannotEvaluate as error:
-            if not _REDIRECTED.search(str(error)):
-                raise
-    raise CannotEvaluate("it redirects to another address; list that one instead")
+    clone, partial = folder / _name_for(url), unfinished / _name_for(url)
+    try:
+        return _clone_or_update(git, url, clone, partial)
+    except Redirected:
+        if url.endswith(".git"):
+            raise
+    return _clone_or_update(git, f"{url.rstrip('/')}.git", clone, partial)
 
 
 def _clone_or_update(git: NetworkGit, url: str, clone: Path, unfinished: Path) -> str:

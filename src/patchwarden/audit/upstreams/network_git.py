@@ -31,8 +31,13 @@ _SETTINGS = (
 )
 _KEPT_VARIABLES = ("GIT_CONFIG_", "GIT_SSH", "GIT_SSL_", "GIT_PROXY_", "GIT_ASKPASS", "GIT_EXEC_")
 _COMPLAINT = re.compile(r"^(?:fatal|error|ssh): (.+)(?:\n.*errno=(.+))?", re.M)
-_LAST_BYTES = 8192
+_LOCATION = re.compile(r"(?i)Recv header: location: (\S+?)(?:/info/refs\S*)?$", re.M)
+_LAST_BYTES = 1 << 16
 _GRACE_SECONDS = 5
+
+
+class Redirected(CannotEvaluate):
+    """The server points to another address, which nobody listed."""
 
 
 class NetworkGit:
@@ -66,7 +71,10 @@ class NetworkGit:
         if chunk is None:
             raise CannotEvaluate(f"nothing came for {FETCH_SILENT_SECONDS} seconds")
         if process.returncode:
-            found = _COMPLAINT.search(said.decode(errors="replace").replace("\r", "\n"))
+            text = said.decode(errors="replace").replace("\r", "\n")
+            if moved := _LOCATION.search(text):
+                raise Redirected(f"it redirects to {moved[1][:300]}; list that, if you trust it")
+            found = _COMPLAINT.search(text)
             why = " ".join(filter(None, found.groups())) if found else "git was stopped"
             raise CannotEvaluate(why.strip()[:400])
 
@@ -94,7 +102,11 @@ def _environment() -> dict[str, str]:
         if not name.startswith("GIT_") or name.startswith(_KEPT_VARIABLES)
     }
     own = {"GIT_ALLOW_PROTOCOL": ":".join(PROTOCOLS), "GIT_TERMINAL_PROMPT": "0", "LC_ALL": "C"}
-    return kept | own
+    headers = {
+        "GIT_TRACE_CURL": "2",
+        "GIT_TRACE_CURL_NO_DATA": "1",
+    }  # they say where a redirect leads
+    return kept | own | headers
 
 
 def _end(process: "subprocess.Popen[bytes]") -> None:
