@@ -17,6 +17,8 @@ from patchwarden.limits.batch import KEPT_SUITES
 if TYPE_CHECKING:
     from patchwarden.evidence import BuildPlan
     from patchwarden.hidden import BuildStep, HiddenOptions, OperatorOptions, Verifier
+    from patchwarden.proofs.kept import Kept
+    from patchwarden.proofs.probe import ProbePlan
     from patchwarden.proofs.runners import Runners
 
 
@@ -44,6 +46,7 @@ class OwnPins(Struct, frozen=True, kw_only=True):
 class Operator:
     hidden: "OperatorOptions | None" = None
     build_plan: "BuildPlan | None" = None
+    probe: "ProbePlan | None" = None
 
     def __getstate__(self) -> dict[str, Any]:
         """A pool's process reads the suites and keys for itself."""
@@ -100,11 +103,17 @@ class Operator:
 
         return verifier
 
+    @functools.cached_property
+    def kept(self) -> "Kept":
+        """Built trees, which one process's jobs share."""
+        from patchwarden.proofs.kept import Kept
+
+        return Kept()
+
     def runs_code_for(self, job: Json) -> bool:
         """Whether a backport job needs a suite or a command, and so stays on this machine."""
-        return bool(
-            self.build_plan or (job.get("cve_info") and self.options(OwnPins.split(job)[0]))
-        )
+        may_reproduce = job.get("cve_info") and (self.probe or self.options(OwnPins.split(job)[0]))
+        return bool(self.build_plan or may_reproduce)
 
     def runners(self, job: Json) -> "Runners | None":
         """How a backport job is built, and its reproducer is run."""
@@ -113,7 +122,8 @@ class Operator:
         from patchwarden.proofs.runners import Runners
 
         hidden = self.options(OwnPins.split(job)[0]) if job.get("cve_info") else None
-        runners = Runners(hidden=hidden, build_plan=self.build_plan)
+        runners = Runners(hidden=hidden, build_plan=self.build_plan, probe=self.probe)
+        runners.kept = self.kept
         runners.conceal(*(self.hidden.private_files().values() if self.hidden else ()))
         return runners
 

@@ -22,6 +22,7 @@ from patchwarden.verdict import Gate
 if TYPE_CHECKING:
     from patchwarden.evidence import BuildPlan
     from patchwarden.hidden import OperatorOptions
+    from patchwarden.proofs.probe import ProbePlan
 
 _PATH_FIELDS = (
     *("repo", "upstream", "cve_info", "osv", "build_evidence", "waivers", "patches", "out"),
@@ -39,6 +40,7 @@ def run_batch(
     security_gate: Gate = Gate.EQUIVALENT,
     hidden: "OperatorOptions | None" = None,
     build_plan: "BuildPlan | None" = None,
+    probe: "ProbePlan | None" = None,
     session_id: str = "default",
     out: Path | None = None,
     workers: Workers | None = None,
@@ -48,7 +50,8 @@ def run_batch(
     A bad job gets an error row. InputError is raised only for what would spoil every job.
     Closing the generator ends the work. `hidden` is HiddenOptions, unless each job names its suite.
     """
-    workers, operator = workers or Workers(), Operator(hidden=hidden, build_plan=build_plan)
+    workers = workers or Workers()
+    operator = Operator(hidden=hidden, build_plan=build_plan, probe=probe)
     operator.check()
     with Tasks(operator) as here:
         remote = workers.broker is not None

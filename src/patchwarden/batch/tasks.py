@@ -44,6 +44,8 @@ class Tasks:
 
     def close(self) -> None:
         self._open.close()
+        if self._operator:
+            self._operator.kept.close()
 
     @functools.cached_property
     def _repositories(self) -> "Repositories":

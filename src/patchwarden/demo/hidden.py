@@ -3,6 +3,7 @@
 import tempfile
 from dataclasses import dataclass
 from pathlib import Path
+from typing import Any
 
 from patchwarden import sandbox, strict_json
 from patchwarden.attest import VerificationError
@@ -31,7 +32,7 @@ class DemoStep:
 def run_hidden_demo() -> list[DemoStep]:
     """Runs the bundled example in the real sandbox; CannotEvaluate if this machine has none."""
     with tempfile.TemporaryDirectory(prefix="patchwarden-demo-") as scratch:
-        verifier = _verifier(Path(scratch, "operator"))
+        verifier = Verifier(operator_options(Path(scratch, "operator"), SUITE))
         repo = Path(scratch, "repo")
         honest = verifier.run(repo, commit_files(repo, {MODULE: HONEST}))
         cheating = verifier.run(repo, commit_files(repo, {MODULE: CHEATING}))
@@ -43,19 +44,19 @@ def run_hidden_demo() -> list[DemoStep]:
         ]
 
 
-def _verifier(folder: Path) -> Verifier:
+def operator_options(folder: Path, suite: dict[str, Any]) -> HiddenOptions:
+    """Fresh keys in `folder`, with this suite pinned."""
     files = init_operator(folder)
-    write_atomic(files.suite, strict_json.dumps(SUITE).encode(), mode=0o600)
-    options = HiddenOptions(
+    write_atomic(files.suite, strict_json.dumps(suite).encode(), mode=0o600)
+    return HiddenOptions(
         suite=files.suite,
-        suite_sha256=suite_digest(SUITE),
+        suite_sha256=suite_digest(suite),
         public_key=files.public_key,
         private_key=files.private_key,
         nonce_store=files.nonce_store,
         unsafe_rlimits_only=_lacks_cgroup(),
         image_digest=sandbox.build_image(typescript=False).digest,
     )
-    return Verifier(options)
 
 
 def _lacks_cgroup() -> bool:

@@ -28,6 +28,10 @@ _CASES = {
     "encoded-parent": ("%2e%2e/secrets.txt", False),
     "absolute": ("/etc/passwd", False),
 }
+CASES = [
+    {"id": name, "modulePath": MODULE, "exportName": "is_safe", "input": path, "expected": safe}
+    for name, (path, safe) in _CASES.items()
+]
 
 SUITE = {
     "protocol": "patchwarden.hidden-functions.v1",
@@ -38,8 +42,5 @@ SUITE = {
         "maxOutputBytes": 4096,
         "maxCases": 16,
     },
-    "cases": [
-        {"id": name, "modulePath": MODULE, "exportName": "is_safe", "input": path, "expected": safe}
-        for name, (path, safe) in _CASES.items()
-    ],
+    "cases": CASES,
 }

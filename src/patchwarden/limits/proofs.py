@@ -16,6 +16,18 @@ FUNCTION_RUNS = 6_000
 MOST_FUNCTION_RUNS = 24_000
 """The same while some of the patch has not run."""
 
+FUNCTION_ROUND = 1_000
+"""Inputs that one sandbox takes."""
+
+FUNCTION_ROUND_SECONDS, FUNCTION_ROUND_MB = 3_600, 128
+"""The time for all of those, and the memory that holding them may take beside the suite's."""
+
+FUNCTION_SECONDS = 5
+"""The time for one of them, unless its case has a limit."""
+
+FUNCTION_RESTARTS = 30
+"""Inputs of a round on which one tree may crash before it skips the rest."""
+
 PROBE_SECONDS = 2
 """The default time for one input, after which the probe hangs."""
 
@@ -38,7 +50,7 @@ SEEDS_TOTAL_BYTES = 32 * MIB
 GROWN_BYTES = 128 * KIB
 """The search makes no text longer than this, or than it was."""
 
-ROUND_BYTES = 8 * MIB
+ROUND_BYTES = 4 * MIB
 """The inputs that go to a sandbox at once."""
 
 KEPT_BYTES = 64 * MIB

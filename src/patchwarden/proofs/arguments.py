@@ -40,7 +40,9 @@ def _read(value: Any, typed: bool) -> Value:
     if form in ("$object", "$map", "$set"):
         members = content.items() if form == "$object" else content
         read = (
-            _read(each, typed) if form == "$set" else Group("array", tuple(_read(e, typed) for e in each))
+            _read(each, typed)
+            if form == "$set"
+            else Group("array", tuple(_read(e, typed) for e in each))
             for each in members
         )
         return Group(form, tuple(read), resizable=True)

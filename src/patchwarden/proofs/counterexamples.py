@@ -1,5 +1,6 @@
 """The private file in which an input that breaks the rule is saved, with its four behaviours."""
 
+import contextlib
 import hashlib
 import os
 from collections.abc import Mapping
@@ -22,6 +23,13 @@ def document(described: Mapping[str, object], row: Row, tree_ids: list[str]) -> 
     }
     fields = {"schema_version": SCHEMA_VERSION, **described, "behaviours": behaviours}
     return strict_json.dumps(fields).encode()
+
+
+def forget(out: Path) -> None:
+    """An earlier run's must not be taken for this one's."""
+    for suffix in (".json", ".input"):
+        with contextlib.suppress(OSError):
+            (out / f"counterexample{suffix}").unlink()
 
 
 def save(files: Mapping[str, bytes], out: Path | None, captured: Capture) -> Path:

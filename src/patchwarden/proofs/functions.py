@@ -1,6 +1,6 @@
-"""The `hidden_functions` runner: the suite's functions and adapters, on inputs grown from its cases.
+"""The `hidden_functions` runner: a suite's functions and adapters, on inputs grown from its cases.
 
-It uses the suite's own drivers. A gauge's marks come from an adapter of ours, called after each input.
+It uses the suite's drivers. A gauge's marks come from our own adapter, called after each input.
 """
 
 import hashlib
@@ -77,28 +77,20 @@ class Functions:
         self._lock = threading.Lock()
 
     def subject(self, tree: Tree, role: Role) -> "_Loaded":
-        def make(stack: ExitStack) -> "_Loaded | str":
-            if not (loaded := self._load(tree, role, stack, is_gauge=False)):
-                return "does not build"
+        if not (loaded := self._load(tree, role, is_gauge=False)):
+            raise CannotRun(f"{role.name} does not build")
+        if role.is_upstreams:
             firsts = list({each.target: each for each in reversed(self._seeds)}.values())
-            seen = loaded.run(firsts) if role.is_upstreams else []
-            is_absent = seen and all(e.behaviour.ending == Ending.NOT_LOADED for e in seen)
-            return "does not load the suite's functions" if is_absent else loaded
-
-        found = self._kept.get(("functions", tree.id, role.is_upstreams), make)
-        if isinstance(found, str):
-            raise CannotRun(f"{role.name} {found}")
-        return found
+            if all(each.behaviour.ending == Ending.NOT_LOADED for each in loaded.run(firsts)):
+                raise CannotRun(f"{role.name} does not load the suite's functions")
+        return loaded
 
     def gauge(
         self, tree: Tree, role: Role, paths: Collection[str]
     ) -> tuple["_Loaded", list[Point]] | None:
-        def make(stack: ExitStack) -> tuple["_Loaded", list[Point]] | None:
-            copy, points = rewritten(tree, paths)
-            loaded = self._load(copy, role, stack, is_gauge=True) if points else None
-            return (loaded, points) if loaded else None
-
-        return self._kept.get(("functions", tree.id, role, frozenset(paths)), make)
+        copy, points = rewritten(tree, paths)
+        loaded = self._load(copy, role, is_gauge=True) if points else None
+        return (loaded, points) if loaded else None
 
     def seeds(self, test_data: Sequence[tuple[str | None, bytes]]) -> list[Input]:
         """Upstream's test data comes in through the hints, in place of each text of these."""
@@ -119,8 +111,11 @@ class Functions:
                 self._encoded = inputs, texts
             return self._encoded[1]
 
-    def _load(self, tree: Tree, role: Role, stack: ExitStack, *, is_gauge: bool) -> "_Loaded | None":
-        folder = stack.enter_context(self._runnable(tree)).folder
+    def _load(self, tree: Tree, role: Role, *, is_gauge: bool) -> "_Loaded | None":
+        def make(stack: ExitStack) -> Path | None:
+            return stack.enter_context(self._runnable(tree)).folder
+
+        folder = self._kept.get(("functions", tree.id), make)
         paths = self._upstream_paths if role.is_upstreams else {}
         return _Loaded(self, folder, paths, is_gauge) if folder else None
 

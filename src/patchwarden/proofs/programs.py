@@ -191,7 +191,9 @@ class Programs:
             points += built.start([], 0)[2] if compiled else []
             return (built, points) if points else None
 
-        return self._kept.get(("gauge", tree.id, frozenset(paths)), make)
+        if found := self._kept.get(("gauge", tree.id, frozenset(paths)), make):
+            found[0].confinement = self._confinement()
+        return found
 
     def seeds(self, test_data: Sequence[tuple[str | None, bytes]]) -> list[Input]:
         """A string from upstream's tests gets the suffix of the first file."""
@@ -212,7 +214,9 @@ class Programs:
         return fields, {".input": data}
 
     def _plain(self, tree: Tree, name: str) -> _Built:
-        return self._kept.get(("program", tree.id), partial(self._build, tree, name, ()))
+        built = self._kept.get(("program", tree.id), partial(self._build, tree, name, ()))
+        built.confinement = self._confinement()  # an earlier job's hid other folders
+        return built
 
     def _build(self, tree: Tree, name: str, covered: Sequence[str], stack: ExitStack) -> _Built:
         folder, confinement = (

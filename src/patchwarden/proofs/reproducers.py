@@ -16,11 +16,13 @@ from patchwarden.errors import InputError
 from patchwarden.hidden import Evaluation
 from patchwarden.hidden.driver_protocol import NOT_IMPORTED, Reason
 from patchwarden.proofs.behaviour import CannotRun, compare_behaviour
+from patchwarden.proofs.functions import Functions
 from patchwarden.proofs.patches import Backport
 from patchwarden.proofs.proof import (
     UNSAFE_LIMITS,
     Cases,
     Proof,
+    Shown,
     nothing,
     prove_by_cases,
     prove_by_tests,
@@ -45,10 +47,19 @@ def _hidden_functions(runners: "Runners", backport: Backport) -> Proof:
         return nothing("it was not run; give the six --hidden-* options")
     before = _cases(runners.evaluate(baseline, 1)), _cases(runners.evaluate(baseline, 2))
     after = _cases(runners.evaluate(candidate, 1)), _cases(runners.evaluate(candidate, 2))
-    limits = [f"The reproducer shows only what the cases of suite {verifier.suite.digest} test."]
+    limits = [f"The reproducer shows only what the functions of suite {verifier.suite.digest} do."]
     if runners.evaluate(candidate, 1).enforcement.unsafe:
         limits.append(UNSAFE_LIMITS)
-    return prove_by_cases(before, after)._replace(limitations=tuple(limits))
+    proof = prove_by_cases(before, after)
+    if proof.shown is Shown.FIXED:
+        path_map = backport.reference.manifest.path_map
+        functions = Functions(verifier, runners.runnable, path_map, runners.kept)
+        try:
+            proof = compare_behaviour(functions, backport, runners.progress)
+        except CannotRun as error:
+            limits.append(f"Behaviour was not compared with upstream's: {error}.")
+            proof = proof._replace(cannot_lift=str(error))
+    return proof._replace(limitations=(*proof.limitations, *limits))
 
 
 def _cases(evaluation: Evaluation) -> Cases:

@@ -8,6 +8,7 @@ from pathlib import Path
 from msgspec import structs
 
 from patchwarden.backport import Capture, Reference, capture
+from patchwarden.backport.metadata import ReproducerName
 from patchwarden.backport.records import ReproducerResult
 from patchwarden.build_evidence import BuildEvidence
 from patchwarden.errors import InputError
@@ -136,10 +137,14 @@ class Runners:
         A counterexample goes into `out`, or else into the user's private folder for them.
         """
         name = reference.manifest.reproducer
+        if self.probe and name != ReproducerName.DIFFERENTIAL:
+            self.progress('the probe is not run: the metadata lacks "reproducer": "differential"')
         if name is None:
             return None
         if name not in REGISTRY:
             raise InputError(f"the reproducer {name!r} is not one of {', '.join(REGISTRY)}")
+        if out:
+            counterexamples.forget(out)
         captured = captured or capture(reference, baseline, candidate)
         proof = REGISTRY[name](self, Backport(reference, captured, baseline, candidate))
         self.progress(f"reproducer {name}: {proof.reason}")

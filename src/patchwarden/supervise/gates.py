@@ -153,11 +153,14 @@ def _backport(
 ) -> Validation | None:
     if not (reference := frozen.reference):
         return None
+    captured = backport.capture(reference, baseline, tree, candidate_commit=commit)
+    # The archive holds nothing that came from a hidden case.
+    out = frozen.request.archive / "counterexamples" / commit if frozen.request.probe else None
     return backport.decide(
         reference.manifest,
-        backport.capture(reference, baseline, tree, candidate_commit=commit),
+        captured,
         build=evidence,
         no_build=frozen.request.no_build,
         gate=frozen.request.security_gate,
-        reproducer=frozen.runners.reproduce(reference, baseline, tree),
+        reproducer=frozen.runners.reproduce(reference, baseline, tree, captured, out),
     )

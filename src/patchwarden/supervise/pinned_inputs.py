@@ -20,6 +20,7 @@ from patchwarden.errors import InputError
 from patchwarden.evidence import BuildPlan
 from patchwarden.files import decode_text, read_bytes
 from patchwarden.limits.supervise import TASK_BYTES
+from patchwarden.proofs.probe import ProbePlan
 from patchwarden.proofs.runners import Progress, Runners
 from patchwarden.sandbox.workspace.run import require_sandbox, throwaway_folder
 from patchwarden.source.objects import Commit
@@ -63,9 +64,11 @@ def freeze(request: RunRequest, stack: contextlib.ExitStack, progress: Progress)
     runners = Runners(
         hidden=request.hidden,
         build_plan=request.build_plan,
+        probe=request.probe,
         work_dir=request.worktree_dir,
         progress=progress,
     )
+    stack.callback(runners.close)
     folders = runners.keep_apart(repository, upstream, request.archive, request.worktree_dir)
     key = _signing_key(request, runners, folders)
     task = _read_task(request.task) if request.task else ""
@@ -134,7 +137,10 @@ def _pin(
             tests=request.tests,
         )
     reproducer = reference.manifest.reproducer if reference else None
-    if request.no_build and request.build_plan and reproducer != ReproducerName.REFERENCE_TESTS:
+    if request.probe and reproducer != ReproducerName.DIFFERENTIAL:
+        raise InputError('--probe-cmd needs a --cve-info entry with "reproducer": "differential"')
+    builds = request.probe or reproducer == ReproducerName.REFERENCE_TESTS
+    if request.no_build and request.build_plan and not builds:
         raise InputError("--no-build contradicts --build-cmd and --test-cmd; drop it, or them")
     return reference
 
@@ -208,7 +214,7 @@ def _pins(
         public_key_digest=verifier.public_key.digest if verifier else None,
         signing_key_digest=key.public_key.digest if key else None,
         manifest_sha256=reference.manifest.digest if reference else None,
-        build_sha256=_build_digest(request.build_plan) if request.build_plan else None,
+        build_sha256=_build_digest(request.build_plan, request.probe),
         no_build=request.no_build,
         security_gate=request.security_gate,
         required_commands=tuple(sorted(request.required_commands)),
@@ -216,11 +222,16 @@ def _pins(
     )
 
 
-def _build_digest(plan: BuildPlan) -> str:
+def _build_digest(plan: BuildPlan | None, probe: ProbePlan | None) -> str | None:
     """Time limits, mounts and variables are left out: a resumed run may need to mend them."""
-    parts = (plan.build_command, plan.test_command, plan.reports, plan.log_format)
-    text = strict_json.dumps([*parts, plan.allow_missing_tests], indent=None)
-    return hashlib.sha256(text.encode()).hexdigest()
+    parts: list[object] = []
+    if plan:
+        parts += [plan.build_command, plan.test_command, plan.reports, plan.log_format]
+        parts.append(plan.allow_missing_tests)
+    if probe:
+        parts += [probe.command, probe.runs, probe.seeds]
+    text = strict_json.dumps(parts, indent=None)
+    return hashlib.sha256(text.encode()).hexdigest() if parts else None
 
 
 def _must_pass_digest(request: RunRequest, overlay: Overlay) -> str:

@@ -8,6 +8,7 @@ from patchwarden.errors import InputError
 from patchwarden.evidence import BuildPlan
 from patchwarden.hidden import HiddenOptions
 from patchwarden.limits.supervise import ATTEMPTS, DEFAULT_ATTEMPTS, NAMED_TESTS
+from patchwarden.proofs.probe import ProbePlan
 from patchwarden.sandbox.workspace.run import Confinement
 from patchwarden.verdict import Gate, Status
 
@@ -44,6 +45,7 @@ class RunRequest:
     cve_id: str | None = None
     tests: TestPolicy = "required"
     build_plan: BuildPlan | None = None
+    probe: ProbePlan | None = None
     no_build: bool = False
     security_gate: Gate = Gate.EQUIVALENT
 

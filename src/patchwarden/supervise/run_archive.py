@@ -44,7 +44,7 @@ _PIN_NAMES = {
     "public_key_digest": "the public key",
     "signing_key_digest": "the signing key",
     "manifest_sha256": "the reference manifest",
-    "build_sha256": "the build and test commands",
+    "build_sha256": "the build and test commands, or the probe",
     "no_build": "--no-build",
     "security_gate": "--security-gate",
     "required_commands": "the required commands",

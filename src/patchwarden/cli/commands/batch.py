@@ -14,12 +14,14 @@ from patchwarden.batch.jobs_file import count_jobs
 from patchwarden.cli.build_options import build_options
 from patchwarden.cli.hidden_options import operator_options
 from patchwarden.cli.output import PATH, say
+from patchwarden.cli.probe_options import probe_options
 from patchwarden.cli.worker_options import worker_options
 from patchwarden.verdict import Gate, combined_exit
 
 if TYPE_CHECKING:
     from patchwarden.evidence import BuildPlan
     from patchwarden.hidden import OperatorOptions
+    from patchwarden.proofs.probe import ProbePlan
 
 _ERRORS_SHOWN = 10
 
@@ -47,6 +49,7 @@ _ERRORS_SHOWN = 10
 )
 @worker_options
 @build_options
+@probe_options
 @operator_options
 @click.option("--session-id", default="default", metavar="ID", help="For the signed reports.")
 @click.option("--json", "_json", is_flag=True, help="Accepted; the rows are always JSON.")
@@ -58,6 +61,7 @@ def command(
     out: Path | None,
     workers: Workers,
     build_plan: "BuildPlan | None",
+    probe: "ProbePlan | None",
     hidden: "OperatorOptions | None",
     session_id: str,
     _json: bool,
@@ -90,6 +94,7 @@ def command(
         security_gate=Gate(security_gate),
         hidden=hidden,
         build_plan=build_plan,
+        probe=probe,
         session_id=session_id,
         out=out,
         workers=workers,

@@ -10,6 +10,7 @@ from patchwarden.attest import VerificationError
 from patchwarden.cli.build_options import agent_options, build_options, require_option
 from patchwarden.cli.hidden_options import hidden_options
 from patchwarden.cli.output import PATH, json_option, print_json, say
+from patchwarden.cli.probe_options import probe_options
 from patchwarden.errors import CannotEvaluate
 from patchwarden.evidence import required_identities
 from patchwarden.limits.supervise import DEFAULT_ATTEMPTS, FEEDBACK_ITEMS
@@ -92,6 +93,7 @@ class _Improve(click.Command):
     help="Those tests' files: laid over each tree, and never shown to the agent.",
 )
 @build_options
+@probe_options
 @hidden_options
 @agent_options
 @click.option(

@@ -57,11 +57,7 @@ def examine(trees: Trees, suspects: Sequence[Trial]) -> Examined:
                 is_in_doubt |= was_fair or any(outcome_of(row) in WRONG for row in rows)
         if waiting:
             second = trees.rows([each.input for each in waiting])
-            waiting = [
-                each
-                for each, row in zip(waiting, second, strict=True)
-                if row.trusted == each.row.trusted or NOT_RUN in (*row, *each.row)
-            ]
+            waiting = [*filter(None, map(_if_still_suspect, waiting, second))]
     return Examined(None, is_in_doubt or bool(waiting))
 
 
@@ -84,6 +80,14 @@ def shrunk(trees: Trees, found: Trial) -> Trial:
     (rows,) = _again(trees, [best], runs=_RUNS - 1)
     is_sure = _is_counterexample(rows) and outcome_of(rows[0]) is outcome
     return Trial(best.input, rows[0]) if is_sure else found
+
+
+def _if_still_suspect(first: Trial, second: Row) -> Trial | None:
+    if NOT_RUN in second:
+        return first
+    if NOT_RUN in first.row:
+        return Trial(first.input, second) if outcome_of(second) in WRONG else None
+    return first if second.trusted == first.row.trusted else None
 
 
 def _is_counterexample(rows: list[Row]) -> bool:
