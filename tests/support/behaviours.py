@@ -8,7 +8,10 @@ import json
 from pathlib import Path
 from typing import NamedTuple
 
+from patchwarden.evidence import BuildPlan
 from patchwarden.gate import CheckRequest, check
+from patchwarden.supervise import Runners
+from support.operator import Operator
 from support.repos import Repo
 
 CVE = "CVE-2099-0017"
@@ -106,6 +109,11 @@ C = Language(
     {"main.c": _MAIN},
 )
 C_BUILD = "cc -O2 -o prog main.c files.c"
+
+
+def runners_for(root, cases, **settings):
+    options = Operator(root / "keys").options(cases, **settings)
+    return Runners(hidden=options, build_plan=BuildPlan(test_command="echo 1..1; echo ok 1"))
 
 
 class Project:

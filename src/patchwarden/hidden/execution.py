@@ -66,8 +66,11 @@ class SuiteRunner(msgspec.Struct, frozen=True):
         not_run = (Answer(fault=Reason.NOT_RUN),) * len(calls)
         return Answers(not_run, Reason.BUILD_FAILED, self.provider.check())
 
-    def run(self, source: Path, calls: Sequence[Call]) -> Answers:
-        """The suite's time and output limits are shared by all the sandboxes that it needs."""
+    def run(self, source: Path, calls: Sequence[Call], *, after_timeouts: bool = True) -> Answers:
+        """The suite's time and output limits are shared by all the sandboxes that it needs.
+
+        With `after_timeouts`, a fresh sandbox takes the calls that follow one that timed out.
+        """
         self.require_languages(calls)
         answers = [Answer(fault=Reason.NOT_RUN)] * len(calls)
         seconds, room = self.limits.timeout_ms / 1000, self._channel_bytes
@@ -83,7 +86,7 @@ class SuiteRunner(msgspec.Struct, frozen=True):
             for index, answer in zip(group, given, strict=False):
                 answers[index] = answer
             faults += [fault] if fault else []
-            if fault == Reason.CASE_TIMEOUT and group[len(given) :]:
+            if after_timeouts and fault == Reason.CASE_TIMEOUT and group[len(given) :]:
                 groups.appendleft(group[len(given) :])
             seconds = 0 if fault == Reason.TIMEOUT else seconds - transcript.seconds_used
             room -= sum(len(answer.value or "") for answer in given)

@@ -1,5 +1,6 @@
 """What the two patches ask of a comparison: upstream's trees, the lines that must run, hints."""
 
+import re
 from collections.abc import Callable, Iterable, Iterator
 from functools import cached_property
 from typing import NamedTuple
@@ -21,6 +22,8 @@ from patchwarden.syntax.reader import shared_reader
 from patchwarden.syntax.tokens.diff import Edit, diff
 
 _NEARBY_LINES = 40
+_IMPORT = re.compile(rb"\s*(from [\w.]+ )?import [\w., ]+\s*")
+"""It decides nothing, and one that only a type checker reads never runs."""
 
 
 class Backport(NamedTuple):
@@ -64,7 +67,8 @@ class _Patch(NamedTuple):
     edits: list[Edit]
 
     def changed(self, is_asked: Callable[[int], bool]) -> Changed:
-        lines = (line for each in self.edits for line in range(each.b0 + 1, each.b1 + 1))
+        added = (line for each in self.edits for line in range(each.b0 + 1, each.b1 + 1))
+        lines = (line for line in added if not _IMPORT.fullmatch(self.new[line - 1]))
         places = (each.b0 + 1 for each in self.edits if each.a1 - each.a0 > each.b1 - each.b0)
         asked = (frozenset(filter(is_asked, each)) for each in (lines, places))
         return Changed(b"\n".join(self.new), *asked)

@@ -4,6 +4,7 @@ A runner is added here, in source, and in no other way.
 """
 
 from collections.abc import Callable, Mapping
+from functools import partial
 from types import MappingProxyType
 from typing import TYPE_CHECKING, Final
 
@@ -53,7 +54,8 @@ def _hidden_functions(runners: "Runners", backport: Backport) -> Proof:
     proof = prove_by_cases(before, after)
     if proof.shown is Shown.FIXED:
         path_map = backport.reference.manifest.path_map
-        functions = Functions(verifier, runners.runnable, path_map, runners.kept)
+        runnable = partial(verifier.runnable, build=runners.build_step)
+        functions = Functions(verifier, runnable, path_map, runners.kept)
         try:
             proof = compare_behaviour(functions, backport, runners.progress)
         except CannotRun as error:

@@ -18,7 +18,10 @@ _NAME = re.compile(rb"[A-Za-z_]\w{2,}")
 _DEFINITION = re.compile(
     rb"(?m)^[ \t]*+(?:#[ \t]*+define[ \t]++(\w++)|(?:\w++[ \t*]++(?=\w)){0,4}(\w++)[ \t]*+[=\[]).*"
 )
-_ASKS_FOR_TYPES = re.compile(rb"\b(?:None|null|undefined|typeof|isinstance|instanceof|isArray)\b")
+_ASKS_FOR_TYPES = re.compile(
+    rb"(?:\bis|\bis not|[=!]=) *(?:None|null|undefined)\b|\?\?"
+    rb"|\b(?:typeof|isinstance|instanceof|isArray)\b"
+)
 _MOST = 400
 
 

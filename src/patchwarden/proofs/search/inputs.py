@@ -9,7 +9,7 @@ Place = tuple[int, ...]
 
 
 class Group(NamedTuple):
-    """Values within a value. Only the runner that made it reads `kind`."""
+    """Values within a value. The runner that made it reads `kind`; a plain list is an "array"."""
 
     kind: str
     items: tuple[Value, ...]

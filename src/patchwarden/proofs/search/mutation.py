@@ -23,7 +23,7 @@ _WORDS = (
 )
 _POWERS = (4, 5, 6, 7, 8, 10, 12, 15, 16, 24, 31, 32, 63, 64)
 _NUMBERS = (*range(-1, 11), *((1 << power) + step for power in _POWERS for step in (-1, 0, 1)))
-_OTHER_TYPES: tuple[Value, ...] = (None, True, 0, 1, "", "a", Group("list", (), resizable=True))
+_OTHER_TYPES: tuple[Value, ...] = (None, True, 0, 1, "", "a", Group("array", (), resizable=True))
 _TOKEN = re.compile(rb"\w+|.", re.S)
 _DIGITS = re.compile(rb"0[xX][0-9a-fA-F]+|\d+")
 _CHEAP_LENGTH = 1100
