@@ -3,7 +3,7 @@
 import pytest
 from support.behaviours import Project, runners_for
 from support.operator import case
-from support.registry import npm_files, pypi_files
+from support.registry import npm_files
 
 REVIEW = "plausible_needs_review"
 IP = "lib/ip.js"

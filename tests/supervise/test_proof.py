@@ -112,6 +112,6 @@ def test_hidden_cases(before, after, shown):
 
 
 def test_the_registry_cannot_be_added_to():
-    assert set(REGISTRY) == {"hidden_functions", "reference_tests"}
+    assert set(REGISTRY) == {"hidden_functions", "reference_tests", "differential"}
     with pytest.raises(TypeError):
         REGISTRY["shell"] = print

@@ -32,9 +32,9 @@ def _read(value: Any, typed: bool) -> Value:
     if not isinstance(value, dict):
         plain: Value = value
         return plain
-    form, content = next(iter(value.items()), ("", None))
-    if not (typed and form.startswith("$")):
-        form, content = "$object", value
+    is_form = typed and any(key.startswith("$") for key in value)
+    form: str = next(iter(value)) if is_form else "$object"
+    content: Any = value[form] if is_form else value
     if form == "$bytes":
         return base64.b64decode(content)
     if form in ("$object", "$map", "$set"):
