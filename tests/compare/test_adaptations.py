@@ -68,3 +68,73 @@ def test_another_way_to_say_what_needs_a_newer_library_is_no_slip():
     added, same = "fill(repeat_n(0, p));", "wait(p);"
     assert judged("rs", RS, added, same, "fill(repeat(0).take(p));", same) == REVIEW
     assert judged("rs", RS, added, same, "fill(repeat(0, p));", same) == DIVERGENT
+
+
+PHP = "<?php\nclass A {\n %s $a;\n%s\n function f() { go(); }\n}\n"
+PHP_CODE = "<?php\nfunction f($p) {\n start($p);\n%s finish($p);\n}\nfunction g($p) {\n %s\n}\n"
+# A file, upstream's added code, the same in other words, and the nearest slip.
+OTHER_WORDS = {
+    "a trailing comma": ("js", JS, "go(a, b,)", "go(a, b)", "go(a)"),
+    "a cast": ("c", C, "put(p->n);", "put((long) p->n);", "put(p->n (long));"),
+    "a negation for a cast": ("php", PHP_CODE, "put((bool) $p);", "put(!!$p);", "put(!$p);"),
+    "a qualified name": ("php", PHP_CODE, "throw new \\E();", "throw new E();", "throw new F();"),
+    "the indentation of a query": (
+        "php",
+        PHP_CODE,
+        "q('A\n  B C');",
+        "q('A\n B C');",
+        "q('A\n  BC');",
+    ),
+    "one callee for another throughout": (
+        *("c", C, "has(p, 1); has(p, 2);"),
+        *("find(p, 1); find(p, 2);", "has(p, 1); find(p, 2);"),
+    ),
+    "a variable of its own": (
+        *("java", JAVA, "if (p.up() instanceof K k) { use(k); }"),
+        "P q = p.up(); if (q instanceof K) { use((K) q); }",
+        "if (p.down() instanceof K k) { use(k); }",
+    ),
+    "another value": ("js", JS, "p.used = true", "p.used = queue[size] === 0", "p.used = false"),
+    "a variable less": (
+        *("go", GO, "on := flags.Get(p)\n p.On = &on"),
+        *("p.On = flags.Get(p)", "p.On = &on"),
+    ),
+}
+
+
+@pytest.mark.parametrize("what", OTHER_WORDS)
+def test_a_hunk_in_other_words_needs_review_and_the_nearest_slip_is_refused(what):
+    suffix, file, added, reworded, slip = OTHER_WORDS[what]
+    assert judged(suffix, file, added, "wait();", reworded, "wait();") == REVIEW
+    assert judged(suffix, file, added, "wait();", slip, "wait();") == DIVERGENT
+
+
+def test_a_wrong_variable_is_a_slip_however_often_it_is_used():
+    file = C.replace(" start", " int n = a(), m = b();\n start")
+    added = "if (n > 8) put(n);"
+    assert judged("c", file, added, "wait();", added.replace("n", "m"), "wait();") == DIVERGENT
+
+
+def test_a_new_field_may_have_the_modifier_of_its_neighbour():
+    upstream = PHP % ("protected", ""), PHP % ("protected", "protected $b;")
+    for ours, expected in (("private", REVIEW), ("protected", DIVERGENT)):
+        assert verdict("php", *upstream, PHP % (ours, ""), PHP % (ours, "private $b;")) == expected
+
+
+def test_a_new_flag_may_take_the_next_number_here():
+    file, new = "#define LAST (1 << %d)\n%sint f(void) { return 1; }\n", "#define NEW (1 << %d)\n"
+    three = file % (45, ""), file % (45, new % 46), file % (42, "")
+    assert verdict("c", *three, file % (42, new % 43)) == REVIEW
+    assert verdict("c", *three, file % (42, new % 45)) == DIVERGENT
+
+
+def test_an_older_compiler_may_need_one_more_build_tag():
+    file = "//go:build %s\n\npackage a\n\nfunc f() { go1() }\n"
+    assert verdict("go", "", file % "!go1.23", "", file % "go1.19 && !go1.23") == REVIEW
+    assert verdict("go", "", file % "!go1.23", "", file % "go1.23") == DIVERGENT
+
+
+def test_taking_upstreams_whole_statement_for_the_baselines_is_no_slip():
+    four = [C % (f" {call};\n", "wait();") for call in ("cut(a, 1)", "cut(b, 1)", "cut(a, 2)")]
+    assert verdict("c", *four, four[1]) == REVIEW
+    assert verdict("c", *four, C % (" cut(b, 3);\n", "wait();")) == DIVERGENT

@@ -61,6 +61,21 @@ def inlined(start):
 
 KEYS = "allow(s->methods & KEYS«fc: && s->key»);"
 HONEST = {
+    "first in a function whose header differs": (
+        "js",
+        "function f(a, b = «pf:null»«bc:{}») {\n«fc:check(a)\n»start(a)\n}\n",
+    ),
+    "before a function whose header differs": (
+        "php",
+        "<?php\nstart();\n«fc:forbid();\n»function f($a)«pf:: bool» { return go($a); }\n",
+    ),
+    "last in a function whose last block differs": c(
+        "a(); if (n) { b(n); «bc:{ if (max) { y(); } }» } «fc:done(n);»"
+    ),
+    "a removed function was written otherwise": (
+        "c",
+        "«pb:int old(int n) { start(n); return put(n, 1, 2»«b:, 3»«pb:); }» int f() { return 1; }",
+    ),
     "a variable has another name": c(
         "int «pf:size»«bc:len» = get(); a(); «f:check(size);»«c:check(len);» z();"
     ),
@@ -181,6 +196,22 @@ NEAR_MISSES = {
 
 READ = "len = get(s); off = pos(s);"
 DOUBTFUL = {
+    "our own statement opens the function": (
+        "js",
+        "function f(a, b = «pf:null»«bc:{}») {\n«fc:check(a)\n»«bc:a = decode(a)\n»start(a)\n}\n",
+    ),
+    "our own statement precedes the function": (
+        "php",
+        "<?php\nstart();\n«fc:forbid();\n»«bc:load();\n»function f($a)«pf:: bool» { go($a); }\n",
+    ),
+    "our own block ends the function": c(
+        "a(); if (n) { b(n); } «bc:if (max) { y(); }» «fc:done(n);»"
+    ),
+    "a removed function does something else": (
+        "c",
+        "«p:int old(int n) { return put(n); }»"
+        "«b:int old(int n) { if (n > 8 || locked()) abort(); return put(n); }» int f() { go(); }",
+    ),
     "at the end of our own inner block": c(
         f"while (n) {{ «bc:if (s) {{» {READ} «fc:{CHECK}» «bc:}} {COPY}» }} z();"
     ),

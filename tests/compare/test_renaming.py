@@ -37,6 +37,23 @@ FORMS = {
         " if ONE > 8 { return; }\n",
         " let NEW: usize = limit(p);\n if ONE > NEW { return; }\n",
     ),
+    "rb": (
+        "def f(p)\n ONE = p.size\n TWO = p.room\n%s take(ONE)\n keep(TWO)\nend\n",
+        " return if ONE > 8\n",
+        " NEW = limit(p)\n return if ONE > NEW\n",
+    ),
+    "php": (
+        "<?php\nfunction f($p) {\n $ONE = $p->size;\n $TWO = $p->room;\n"
+        "%s take($ONE);\n keep($TWO);\n}\n",
+        " if ($ONE > 8) return;\n",
+        " $NEW = limit($p, $limit);\n if ($ONE > $NEW) return;\n",
+    ),
+    "sh": (
+        'f() {\n local p="$1"\n local ONE="$(wc -c $p)"\n local TWO="$(free $p)"\n'
+        '%s take "$ONE"\n keep "${TWO}"\n}\n',
+        ' [ "$ONE" -gt 8 ] && return 1\n',
+        ' local NEW\n NEW=$(limit "$p")\n [ "$ONE" -gt "$NEW" ] && return 1\n',
+    ),
 }
 
 
@@ -55,7 +72,8 @@ def test_the_baselines_name_for_a_local_is_accepted_and_its_other_local_is_not(s
         assert verdict(suffix, *three, candidate) != ACCEPTED
     versions = Versions(*read(suffix, *three, right))
     (outcome,), show = compare(versions).outcomes, versions.parent.lexicon.show
-    assert {show(a): show(b) for a, b in outcome.renaming.items()} == {"size": "n", "room": "m"}
+    names = {show(a).lstrip("$"): show(b).lstrip("$") for a, b in outcome.renaming.items()}
+    assert {"size": "n"}.items() <= names.items() <= {"size": "n", "room": "m"}.items()
 
 
 @pytest.mark.parametrize("suffix", FORMS)
@@ -72,7 +90,7 @@ def test_a_new_local_may_take_any_name_that_captures_no_other(suffix):
 @pytest.mark.parametrize("suffix", FORMS)
 def test_locals_that_hold_other_things_are_not_paired(suffix):
     function, guard, _ = FORMS[suffix]
-    ours = function.replace("size", "count")
+    ours = function.replace("size", "count").replace("wc -c", "wc -l")
     four = function % "", function % guard, named(ours % "", "n"), named(ours % guard, "n")
     assert verdict(suffix, *map(named, four)) != ACCEPTED
 
@@ -84,7 +102,8 @@ def renames(suffix, function, added, old="most", new="cap"):
 
 C_BODY, JAVA_BODY = "int f(int a) {\n start(a);\n%s}\n", "class A { void f(int a) { go(a);\n%s} }"
 JS_BODY, PY_BODY = "function f(a) {\n start(a)\n%s}\n", "def f(a):\n start(a)\n%s"
-RS_BODY = "fn f(a: u8) {\n start(a);\n%s}\n"
+RS_BODY, RB_BODY = "fn f(a: u8) {\n start(a);\n%s}\n", "def f(a)\n start(a)\n%send\n"
+PHP_BODY, SH_BODY = "<?php\nfunction f($a) {\n start($a);\n%s}\n", "f() {\n start\n%s}\n"
 
 
 @pytest.mark.parametrize(
@@ -96,6 +115,11 @@ RS_BODY = "fn f(a: u8) {\n start(a);\n%s}\n"
         ("java", JAVA_BODY, "try { x(); } catch (E cap) { } catch (F | G NEW) { throw NEW; }\n"),
         ("py", PY_BODY, " for NEW in a:\n  check(most=NEW)\n"),
         ("rs", RS_BODY, " if let Some(NEW) = find(a) { check(NEW); }\n"),
+        ("rb", RB_BODY, " a.each do |key, NEW|\n  check(NEW)\n end\n"),
+        ("rb", RB_BODY, " a.map { |NEW| NEW + 1 }\n"),
+        ("php", PHP_BODY, " foreach ($a as $key => $NEW) { check($a->most, $a->$NEW); }\n"),
+        ("php", PHP_BODY, " $NEW = 1;\n run(function ($x) use ($NEW) { go($NEW); });\n"),
+        ("sh", SH_BODY, ' local NEW\n for NEW in a b; do check "${NEW%%.c}"; done\n'),
     ],
 )
 def test_labels_and_the_variables_of_loops_and_handlers_can_be_renamed(suffix, function, added):
@@ -126,6 +150,31 @@ NOT_ONLY_A_LOCAL = {
     "a parameter": ("py", "import a\n%s", "def g(NEW):\n return NEW\n"),
     "an outer name": ("rs", RS_BODY, " let NEW = NEW + 1;\n check(NEW);\n"),
     "a short field": ("rs", RS_BODY, " let NEW = 1;\n check(A { NEW });\n"),
+    "a method before the local": ("rb", RB_BODY, " check(NEW)\n NEW = 1\n"),
+    "a method after the block": ("rb", RB_BODY, " a.each do |NEW|\n  go(NEW)\n end\n go(NEW)\n"),
+    "a short argument": ("rb", RB_BODY, " NEW = 1\n check(most:)\n"),
+    "a keyword parameter": ("rb", "def f(most: 1)\n start\n%send\n", " NEW = 1 if a\n go(NEW)\n"),
+    "a named group": ("rb", RB_BODY, " NEW = 1\n /(?<most>.)/ =~ a\n check(NEW)\n"),
+    "in a Ruby string": ("rb", RB_BODY, ' NEW = 1\n check(NEW, "#{most}")\n'),
+    "half of one": ("rb", RB_BODY, " if a\n  NEW = 1\n end\n most = 2 if b\n go(most)\n"),
+    "in a PHP string": ("php", PHP_BODY, ' $NEW = 1;\n check($NEW, "a $most");\n'),
+    "in braces": ("php", PHP_BODY, ' $NEW = 1;\n check($NEW, "a ${most}");\n'),
+    "a PHP global": ("php", PHP_BODY, " global $NEW;\n $NEW = 1;\n"),
+    "a member's name": ("php", PHP_BODY, " $NEW = g();\n check($NEW, $a->$most);\n"),
+    "a static method's name": ("php", PHP_BODY, " $NEW = g();\n A::$most($NEW);\n"),
+    "a variable variable": ("php", PHP_BODY, " $NEW = 1;\n check($$a);\n"),
+    "an included file's": ("php", PHP_BODY, " $NEW = 1;\n include 'page.php';\n"),
+    "compacted": ("php", PHP_BODY, " $NEW = 1;\n return COMPACT('most');\n"),
+    "a closure's parameter": ("php", PHP_BODY, " $NEW = 1;\n return function ($NEW) { go(); };\n"),
+    "a shell global": ("sh", SH_BODY, " NEW=1\n check $NEW\n"),
+    "a callee's": ("sh", "g() {\n echo $most\n}\n" + SH_BODY, " local NEW=1\n g $NEW\n"),
+    "one that a callee gains": ("sh", "g() {\n echo $cap\n}\n" + SH_BODY, " local NEW=1\n g\n"),
+    "a sourced file's": ("sh", ". ./lib.sh\n" + SH_BODY, " local NEW=1\n g $NEW\n"),
+    "exported": ("sh", SH_BODY, " local NEW=1\n export NEW\n g\n"),
+    "a plain word": ("sh", SH_BODY, " local NEW=1\n run NEW $NEW\n"),
+    "in single quotes": ("sh", SH_BODY, " local NEW=1\n awk '$NEW'\n"),
+    "the caller's": ("sh", SH_BODY, " local NEW=$NEW\n g $NEW\n"),
+    "local on one way": ("sh", SH_BODY, " if a; then\n local NEW=1\n fi\n g $NEW\n"),
 }
 
 

@@ -96,6 +96,11 @@ class _Function:
         tokens = set(body)
         if not tokens.isdisjoint(code.lexicon.tokens(_READS_NAMES)):
             return True
+        bare = re.escape(code.lexicon.spell(name).removeprefix("$"))
+        if (doubt := self.forms.doubt) and re.search(
+            doubt.replace("NAME", bare), " ".join(map(code.lexicon.spell, body))
+        ):
+            return True
         word = re.compile(rf"(?<!\w){re.escape(code.lexicon.spell(name))}(?!\w)")
         literals = (code.lexicon.spell(each) for each in tokens if not code.lexicon.is_word(each))
         if any(word.search(each) and re.search(r"[{$]", each) for each in literals):
@@ -124,11 +129,16 @@ class _Function:
                 return None
         if found[1:] and any("var" in self._head(each.declared) for each in found):
             return None  # in JavaScript these are one variable
+        are_apart = all(self._is_a_blocks(each.declared) for each in found)
+        if found[1:] and self.forms.outlives_its_block and not are_apart:
+            return None
         return found if all(map(self._is_sound, found)) else None
 
     def _is_sound(self, binding: Binding) -> bool:
         """No use is compiled without the declaration, or is an outer variable's: `let n = n;`."""
         at, conditions_at = binding.declared, self.code.conditions_at
+        if self._is_a_blocks(at):
+            return True
         around = conditions_at(at)
         if any(conditions_at(use)[: len(around)] != around for use in binding.uses):
             return False
@@ -140,6 +150,8 @@ class _Function:
 
     def _reach(self, at: int) -> int:
         """A position up to which a declaration certainly holds."""
+        if self._is_a_blocks(at) and self._head(at)[0] != "|":
+            return closer_of(self.text, self._first("{", at), self.scope.end)
         if self._is_in_head(at):
             stops = "{" if self.forms.has_bare_heads else "{;"
             end = next((p for p in self._level(at) if self.text[p] in stops), at)
@@ -205,7 +217,12 @@ class _Function:
         return is_outermost and bool(self.forms.parameter.search(self._spelt(opening, at)))
 
     def _declares(self, at: int) -> bool:
-        return bool(self.forms.declaration.match(self._spelt(self._statement_start(at), at)))
+        statement = self._spelt(self._statement_start(at), at)
+        return bool(self.forms.declaration.match(statement)) or self._is_a_blocks(at)
+
+    def _is_a_blocks(self, at: int) -> bool:
+        form = self.forms.block_parameter
+        return bool(form and form.match(self._spelt(self._statement_start(at), at)))
 
     def _is_in_head(self, at: int) -> bool:
         return not _HEADS.isdisjoint(self._head(at)[:1])
@@ -259,6 +276,8 @@ def _opener_of(text: str, at: int, floor: int) -> str:
 def _is_selected(code: Code, function: Scope, at: int) -> bool:
     text = code.text
     if code.lexicon.spell(text[at - 1 : at]) in _SELECTORS:
+        if code.language.name == "php" and code.lexicon.spell(text[at])[0] == "$":
+            return False  # `$this->$name` reads the variable
         forms = BY_LANGUAGE.get(code.language.name)
         return not (forms and forms.arrow_is_lambda and text[at - 1] == code.lexicon["->"])
     if code.language.blocks is not Blocks.INDENTATION or text[at + 1 : at + 2] != "=":

@@ -36,8 +36,25 @@ def ends_the_same_block(alignment: Alignment, theirs: int, ours: int) -> bool:
     return (
         twin is not None
         and twin == next(_heads(target, ours, 0, span.b0), None)
-        and source.conditions_at(source.units.start(theirs))
-        == target.conditions_at(target.units.start(ours))
+        and _conditions(source, span.a0, theirs) == _conditions(target, span.b0, ours)
+    )
+
+
+def _conditions(code: Code, first: int, unit: int) -> list[str]:
+    """The `#if` branches around a unit, without those around its whole scope."""
+    outer = code.conditions_at(code.units.start(first))
+    return code.conditions_at(code.units.start(unit))[len(outer) :]
+
+
+def ends_both_functions(alignment: Alignment, theirs: int) -> bool:
+    """The unit is the `}` of a function, which ends with the same block in both versions."""
+    source, target, span = alignment.source, alignment.target, alignment.span
+    scope, ours = source.scope_at(*[source.units.start(theirs)] * 2), span.b1 - 1
+    return (
+        bool(scope and scope.is_function)
+        and theirs + 1 == span.a1
+        and source.units[theirs] == target.units[ours] == "}"
+        and ends_the_same_block(alignment, theirs - 1, ours - 1)
     )
 
 

@@ -9,6 +9,7 @@ from collections.abc import Sequence
 from patchwarden.backport.compare.differences import Difference
 from patchwarden.backport.compare.expected import Expected
 from patchwarden.backport.compare.placement import Place
+from patchwarden.backport.compare.rewording import is_in_other_words
 from patchwarden.syntax.local_names import uses_of, variables_in
 from patchwarden.syntax.names import is_defined, names_in
 from patchwarden.syntax.structure import is_balanced, is_import
@@ -45,9 +46,13 @@ def reconsidered(
         is_deliberate |= _only_imports_otherwise(expected, found) or _keeps_a_function(
             expected, place
         )
+        is_deliberate = is_deliberate or (
+            is_in_other_words(expected, place, found)
+            and not any(has_wrong_operator(expected, place, each) for each in found)
+        )
     else:
         is_deliberate = code == "hunk_missing" and _is_still_needed(expected, place)
-        is_deliberate |= _goes_with(expected, place, adapted)
+        is_deliberate |= _goes_with(expected, place, adapted) or _regroups(expected, place, found)
     return IF_DELIBERATE[code] if is_deliberate else code
 
 
@@ -149,6 +154,14 @@ def _only_imports_otherwise(expected: Expected, found: Sequence[Difference]) -> 
         and any(code.lexicon.spell(t) in words for t in lost[a0:a1] + gained[b0:b1])
         for a0, a1, b0, b1 in diff(lost, gained)
     )
+
+
+def _regroups(expected: Expected, place: Place, found: Sequence[Difference]) -> bool:
+    """Whether a hunk of imports is among others that the candidate puts in an order of its own."""
+    code, hunk = expected.versions.candidate, "".join(expected.texts_of(place))
+    units = {unit for each in found for unit in code.split(each.lost + each.gained)}
+    others = units - set(code.split(hunk))
+    return len(others) > 1 and all(is_import(code, unit) for unit in {*units, *code.split(hunk)})
 
 
 def _keeps_a_function(expected: Expected, place: Place) -> bool:

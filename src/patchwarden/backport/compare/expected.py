@@ -65,6 +65,15 @@ class Expected:
     def in_candidate(self, position: int, *, is_end: bool) -> int:
         return _carry(self.residue, position, is_end)
 
+    def span_in_candidate(self, start: int, end: int) -> tuple[int, int]:
+        return self.in_candidate(start, is_end=False), self.in_candidate(end, is_end=True)
+
+    def upstream_span(self, place: Place) -> Edit:
+        """A hunk in tokens, from upstream's parent to its fixed version."""
+        old, new = self.versions.parent.units, self.versions.fixed.units
+        a0, a1, b0, b1 = place.edit
+        return Edit(old.start(a0), old.start(a1), new.start(b0), new.start(b1))
+
     def _chosen(self, place: Place) -> Place:
         """Of places that cannot differ in effect, the one that the candidate took."""
         if len(place.choices) < 2:

@@ -1,5 +1,6 @@
 """Whether the baseline forces a difference, because it lacks what upstream's hunk names."""
 
+import re
 from collections.abc import Set
 
 from patchwarden.backport.compare.expected import Expected
@@ -7,6 +8,7 @@ from patchwarden.backport.compare.forms import Form, changed_forms, is_used
 from patchwarden.backport.compare.placement import Place
 from patchwarden.syntax.local_names import uses_of, variables_in
 from patchwarden.syntax.names import is_defined, names_in
+from patchwarden.syntax.shell_locals import locals_of, mentions
 from patchwarden.syntax.tokens.diff import Edit, diff
 
 
@@ -43,6 +45,19 @@ class Lacks:
             and uses_of(parent, theirs, name)
             and is_defined(parent, name, *theirs[:2])
         }
+
+    def has_lost_shell_local(self, text: str) -> bool:
+        """Whether words use a `local` of upstream's function that ours never names."""
+        if not self.functions:
+            return False
+        parent, (theirs, ours) = self.versions.parent, self.functions
+        words = " ".join(map(parent.lexicon.spell, text))
+        return any(
+            re.search(rf"\$\{{?{name}\b", words)
+            and not re.search(rf"\b{name}=", words)
+            and not mentions(self.versions.baseline, name, *ours[:2])
+            for name in locals_of(parent, theirs)
+        )
 
     def explains(self, lost: str, gained: str) -> bool:
         """Whether the candidate differs where such a name is, and not beside it as well."""

@@ -5,7 +5,16 @@ from enum import Enum, auto
 
 from patchwarden.backport.compare.aligner import Aligner
 from patchwarden.backport.compare.alignment import Alignment
-from patchwarden.backport.compare.blocks import ends_the_same_block, is_in_another_block
+from patchwarden.backport.compare.blocks import (
+    ends_both_functions,
+    ends_the_same_block,
+    is_in_another_block,
+)
+from patchwarden.backport.compare.edges import (
+    opens_both_bodies,
+    precedes_the_same_function,
+    removed_function,
+)
 from patchwarden.backport.compare.hunks import flipped
 from patchwarden.backport.compare.merging import merged
 from patchwarden.backport.compare.rivals import Site
@@ -133,6 +142,8 @@ class _Search:
         found = self._insertion() if self.start == self.end else self._replacement()
         if found and self._in_same_scope(found.start, found.end):
             return found
+        if not self.new and (span := removed_function(self.aligner, self.start, self.end)):
+            return Place(self.edit, Fit.MERGED, *span)
         units = self.target.units
         start, end = units.start(self.left_twin + 1), units.start(self.right_twin)
         scope = self.source.scope_at(self.start, self.end)
@@ -204,7 +215,23 @@ class _Search:
             place = Place(self.edit, Fit.EXACT, start, start, self.new)
             if found := self._unrivalled(place, (not before) + (not after)):
                 return found
-        return self._free(low, high, is_clear)
+        return self._free(low, high, is_clear) or self._at_an_edge(low, high)
+
+    def _at_an_edge(self, low: int, high: int) -> Place | None:
+        """One neighbour is the same, and the other is the edge of a function or of its body."""
+        at, start_of = self.edit.a0, self.target.units.start
+        if self.right == at and opens_both_bodies(self.aligner, self.start, start_of(high)):
+            start = start_of(high)
+        elif ends_both_functions(self.alignment, at):
+            start = start_of(self.alignment.span.b1 - 1)
+            return Place(self.edit, Fit.EXACT, start, start, self.new, neighbours=2)
+        elif self.left + 1 != at:
+            return None
+        elif precedes_the_same_function(self.aligner, self.start, start_of(low)):
+            start = start_of(low)
+        else:
+            return None
+        return self._unrivalled(Place(self.edit, Fit.EXACT, start, start, self.new), 1)
 
     def _ends_both_blocks(self) -> bool:
         at, low = self.edit.a0, self.left_twin + 1

@@ -13,6 +13,7 @@ from typing import NamedTuple
 
 from patchwarden.backport.compare.differences import differences
 from patchwarden.backport.compare.expected import Expected, Versions
+from patchwarden.backport.compare.script_renaming import renamed_local
 from patchwarden.syntax.local_names import Binding, bindings, uses_of
 from patchwarden.syntax.names import names_in
 from patchwarden.syntax.tokens.chunks import Chunk
@@ -23,18 +24,19 @@ from patchwarden.syntax.tokens.scopes import Scope
 _LARGEST = 20_000
 """Tokens in a function whose names are still paired."""
 _MOST_NAMES = 50
+_MOST_IN_A_SCRIPT = 4
 _STATEMENTS = re.compile(r"[^;{}\n]*[;{}\n]")
 _WRITES = re.compile(r"(?:[-+*/%&|^:]|<<|>>|//)?=|\+\+|--")
 _ANY_NAME = "\0"
 
 
 class Rename(NamedTuple):
-    """A local's two names, where upstream's versions use it, and its span in the fixed one."""
+    """A local's two names, the new tokens of upstream's versions, and its span in the fixed one."""
 
     theirs: str
     ours: str
-    in_parent: list[int]
-    in_fixed: list[int]
+    in_parent: dict[int, str]
+    in_fixed: dict[int, str]
     start: int
     end: int
 
@@ -43,7 +45,8 @@ def with_our_names(versions: Versions) -> tuple[Expected, list[Rename]]:
     """What the candidate should be, under whichever names for locals bring that nearest to it."""
     expected = Expected(versions)
     renames: list[Rename] = []
-    for find in (_by_the_baseline, _by_the_candidate):
+    is_script = versions.parent.language.has_commands and not versions.parent.exact
+    for find in (_in_a_script,) * _MOST_IN_A_SCRIPT if is_script else _FINDERS:
         if not expected.is_met and (found := find(expected)):
             other = Expected(_renamed(expected.versions, found))
             if _distance(other) <= _distance(expected):
@@ -59,8 +62,8 @@ def _distance(expected: Expected) -> tuple[int, int]:
 
 def _renamed(versions: Versions, renames: list[Rename]) -> Versions:
     """The versions with upstream's names replaced. Every token keeps its position."""
-    parent = {at: each.ours for each in renames for at in each.in_parent}
-    fixed = {at: each.ours for each in renames for at in each.in_fixed}
+    parent = {at: token for each in renames for at, token in each.in_parent.items()}
+    fixed = {at: token for each in renames for at, token in each.in_fixed.items()}
     return replace(
         versions, parent=_with(versions.parent, parent), fixed=_with(versions.fixed, fixed)
     )
@@ -99,8 +102,24 @@ def _by_the_candidate(expected: Expected) -> list[Rename]:
     for each, old, at in islice(swaps, _MOST_NAMES):
         for index in each.hunks:
             if rename := _introduced(expected, index, old, at):
-                renames.setdefault(rename.in_fixed[0], rename)
+                renames.setdefault(min(rename.in_fixed), rename)
     return list(renames.values())
+
+
+_FINDERS = (_by_the_baseline, _by_the_candidate)
+
+
+def _in_a_script(expected: Expected) -> list[Rename]:
+    """One more local of each function, since a word of the shell may hold several."""
+    versions, found = expected.versions, []
+    fixed, lexicon = versions.fixed, versions.fixed.lexicon
+    changed = (fixed.units.start(place.edit.b0) for place in expected.places)
+    reached = {each for at in changed for each in fixed.scopes if each.start <= at < each.end}
+    for function in sorted(reached):
+        if renamed := renamed_local(versions, function):
+            old, new, before, after = renamed
+            found.append(Rename(lexicon[old], lexicon[new], before, after, *function[:2]))
+    return found
 
 
 def _introduced(expected: Expected, index: int, old: str, at: int) -> Rename | None:
@@ -127,7 +146,7 @@ def _introduced(expected: Expected, index: int, old: str, at: int) -> Rename | N
     )
     if was_there and _is_used_within(our, uses_of(candidate, host, old)):
         return None  # a statement of the baseline's own still counts on the old name
-    return Rename(old, new, [], their.uses, their.start, their.end)
+    return Rename(old, new, {}, dict.fromkeys(their.uses, new), their.start, their.end)
 
 
 def _shape(binding: Binding) -> tuple[int, int]:
@@ -147,7 +166,10 @@ def _in_function(versions: Versions, old: Scope, new: Scope, twin: Scope) -> Ite
     for their_name, our_name in _same_variables(theirs, ours).items():
         later = bindings(fixed, new, their_name)
         if later is not None and not uses_of(fixed, new, our_name):
-            before, after = _all_uses(their_names[their_name]), _all_uses(later)
+            before, after = (
+                dict.fromkeys(_all_uses(each), our_name)
+                for each in (their_names[their_name], later)
+            )
             yield Rename(their_name, our_name, before, after, new.start, new.end)
 
 

@@ -23,6 +23,13 @@ class LocalForms:
     """`name(` calls the variable, not a method of that name."""
     arrow_is_lambda: bool = False
     has_macros: bool = False
+    block_parameter: re.Pattern[str] | None = None
+    """Declares a variable for the block that the statement opens, or starts."""
+    outlives_its_block: bool = False
+    """A variable may, so two declarations may be of one."""
+    doubt: str | None = None
+    """Found in a function, it shows that the variable may be reached by its name. `NAME` stands
+    for the name without a `$`."""
 
 
 _WORD = r"[A-Za-z_$][\w$]* "
@@ -74,5 +81,27 @@ BY_LANGUAGE = {
         ),
         parameter=_NAME_FIRST,
         has_bare_heads=True,
+    ),
+    "php": LocalForms(
+        declaration=re.compile(
+            rf"(?:for \( )?@@ = |(?:list \(|\[) {_OTHERS}@@ (?:, {_WORD})*[)\]] = "
+            rf"|foreach \( .* as (?:{_WORD}=> )?(?:& )?@@ (?:\)|=>)|catch \( .* @@ \)"
+        ),
+        parameter=re.compile(r"@@ [,)=]"),
+        span_the_function=True,
+        doubt=r"(?i) (?:\$|(?:include|require)(?:_once)?|(?:mb_)?parse_str|compact|extract|eval"
+        r"|get_defined_vars|(?<!:: )class) "
+        r"|:: \$NAME |\$\{NAME\b|\$(?=NAME )(?:http_response_header|php_errormsg|this) "
+        r"| (?:function|fn) (?:& )?\( (?:(?! use | => )[^{;])*\$NAME ",
+    ),
+    "ruby": LocalForms(
+        declaration=re.compile(rf"{_OTHERS}@@ (?:, {_WORD})*= |rescue .*=> @@ \{{"),
+        parameter=re.compile(r"[(,] (?:(?:\*|\*\*|&) )?@@ [,)=]"),
+        calls_variables=False,
+        arrow_is_lambda=True,
+        block_parameter=re.compile(rf"(?:.* do )?\| {_OTHERS}@@ (?:, {_WORD})*\| "),
+        outlives_its_block=True,
+        doubt=r"\{ (?s:.*)(?<!\. )\b(?:def|class|module) |\b(?:local_variables|\w+_eval) "
+        r"| NAME: [,)}{\n]|\A[^{]* NAME: |\(\?[<']NAME\b",
     ),
 }
