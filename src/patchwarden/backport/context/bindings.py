@@ -21,7 +21,7 @@ _WILDCARD = re.compile(
     rb"(?m)^\s*(?:from \S+ import \*|(?:pub )?use .*::\*|import .*\.\*;|import \. )"
 )
 _NAMESPACE = re.compile(rb"(?m)^(?:<\?php )?namespace ([\w\\]+)")
-_EXPORTS = re.compile(rb".*\b(?:exports?|pub)\b.*|\s+")
+_EXPORTS = re.compile(rb".*\b(?:exports?|pub)\b.*|\s+|\w+\.")
 """Before a name on a line that exports it, or in a list of those."""
 _IS_SET = re.compile(rb"\s*[:=](?!=)")
 _FOR_ITS_FILE = re.compile(rb"static\b[^;(]*|#\s*define\s+")
@@ -132,6 +132,8 @@ def _upstream_only(site: Site, use: Use, imports: list[Found]) -> Found | None:
         e.definition.owner in owners for e in ours.side.defined_in(ours.path, use.name, ours.code)
     ):
         return None
+    if own and not imports and "@ Override" in " ".join(own[0].definition.words):
+        return None  # ours inherits it
     if not own or meanings(site, use).ours or _is_bound_loosely(ours, use):
         return None
     return own[0]

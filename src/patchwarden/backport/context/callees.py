@@ -91,7 +91,7 @@ def _first_difference(
 ) -> Difference | None:
     """Where a name has several definitions, one of ours must be like each of upstream's."""
     name, twin = call.path[-1], site.twins[statement]
-    is_new = name not in site.old_words
+    is_new, is_handled = name not in site.old_words, change.theirs.first in HANDLERS
     is_checked = statement.is_condition or "=" in statement.key or statement.first == "return"
     is_common = site.file.parent.text.count(site.file.parent.lexicon[name]) > _COMMON
     reads_body = not only_reports(statement.key) and (
@@ -107,9 +107,9 @@ def _first_difference(
         differences = [
             (statement.key == twin.key and _signatures(one, other, is_checked))
             or _keywords(one, other, keywords)
-            or (_is_the_way_out(site, statement) and ends_differ(one, other))
+            or (not call.start and _is_the_way_out(site, statement) and ends_differ(one, other))
             or (is_checked and _results(one, other, statement))
-            or ((is_new or change.theirs.first in HANDLERS) and _errors(one, other))
+            or ((is_new or is_handled) and _errors(one, other, is_handled))
             or (
                 reads_body
                 and (body := bodies_differ(one, other) or _supports(site, one, other))
@@ -227,12 +227,14 @@ def _returns(found: Found, owner: Found, kind: str) -> Spot:
     return spot_in(found, shown[0]) if shown else _header(found)
 
 
-def _errors(theirs: Found, ours: Found) -> Difference | None:
+def _errors(theirs: Found, ours: Found, is_handled: bool) -> Difference | None:
+    """One more error of ours, beside all of upstream's, matters only to a new handler."""
     raised = [
         {name: each for each in side.definition.body if (name := results.raised(each))}
         for side in (theirs, ours)
     ]
-    if raised[0].keys() == raised[1].keys():
+    is_one_more = raised[0] and raised[0].keys() < raised[1].keys() and not is_handled
+    if raised[0].keys() == raised[1].keys() or is_one_more:
         return None
     spots = [
         next((spot_in(side, own[name]) for name in sorted(own.keys() - other.keys())), None)

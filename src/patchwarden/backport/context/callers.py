@@ -109,7 +109,7 @@ def callers_heed_the_failure(site: Site) -> Iterator[Mismatch]:
         or results.UNKNOWN not in results.kinds_of(results.given_back(c.theirs))
     ]
     raises = [c for c in site.changes if results.raised(c.theirs)]
-    if not header or not (exits or raises):
+    if not header or not (exits or raises) or header.words[:2] == ("func", "init"):
         return
     is_new_kind = _fails_in_a_new_way(site, exits)
     handler = site.ours.code.language.idioms.handler

@@ -66,7 +66,8 @@ class Pairing:
             for at in range(1, len(w) - 1)
             if w[at] in _DOTS
         }
-        theirs, ours = (_loose(words, subjects) for words in (theirs, ours))
+        fields = _fields(ours) - _fields(theirs) - subjects
+        theirs, ours = (_loose(words, subjects, fields) for words in (theirs, ours))
         if _without_casts(ours) == ours:  # upstream has only spelt out a conversion
             theirs = _without_casts(theirs)
         for edit in diff(theirs, ours):
@@ -180,7 +181,16 @@ def _is_plain_value(word: str, strict: bool) -> bool:
     return not strict and word in ("NULL", "None", "null", "nil", "0", "false", "true", "&", "=")
 
 
-def _loose(words: Words, subjects: Set[str]) -> Words:
+def _fields(words: Words) -> set[str]:
+    """The members that are passed as arguments, and not called."""
+    return {
+        words[at]
+        for at in range(3, len(words) - 1)
+        if words[at - 1] in _DOTS and words[at + 1] in (",", ")") and words[at - 3] in (",", "(")
+    }
+
+
+def _loose(words: Words, subjects: Set[str], fields: Set[str]) -> Words:
     """Each path by its last name, since fields move between records and behind accessors, and
     with no pointer casts."""
     kept: list[str] = []
@@ -188,6 +198,9 @@ def _loose(words: Words, subjects: Set[str]) -> Words:
         made = kept.index("new") + 2 if word == "(" and "new" in kept else len(kept)
         if kept[made : made + 1] == ["<"] and kept[-1] in (">", ">>"):
             del kept[made:]  # arguments of a type, which newer code leaves out
+        if word == ")" and kept[-1:] == ["("] and kept[-2:-1] and kept[-2] in fields:
+            del kept[-1]  # `group.name()` for `group.name`
+            continue
         if word == "at" and kept[-1:] == ["."]:
             del kept[-1]
         elif len(kept) > 1 and kept[-1] in _DOTS and is_name(kept[-2]) and kept[-2] not in subjects:

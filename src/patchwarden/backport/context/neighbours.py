@@ -3,6 +3,7 @@
 from collections.abc import Iterator
 
 from patchwarden.backport.context.likeness import only_reports
+from patchwarden.backport.context.owners import imports_of
 from patchwarden.backport.context.sites import Change, Mismatch, Site
 from patchwarden.backport.context.variables import touches, uses_after
 from patchwarden.syntax.outline import expressions
@@ -19,7 +20,7 @@ def merged_statements_are_alike(site: Site) -> Iterator[Mismatch]:
         theirs, ours = change
         if theirs.key == ours.key or theirs is site.theirs.header or only_reports(theirs.key):
             continue
-        if site.is_table(theirs):
+        if site.is_table(theirs) or theirs.key[:3] == ("#", "!", "["):
             continue  # its rows are placed as hunks are
         subjects = set(theirs.key) - site.old_words
         sides = (_computed(each) for each in change)
@@ -129,12 +130,20 @@ def checked(site: Site, change: Change) -> list[Path]:
     """What a guard looks at, or what a statement cleans: `name = quote(name)`, `check(name)`."""
     statement = change.theirs
     if guarded := site.guarded(statement):
-        return guarded
-    subjects = site.subjects(statement)
+        return [path for path in guarded if not _is_no_input(site, path)]
+    subjects = [path for path in site.subjects(statement) if not _is_no_input(site, path)]
     if _is_bare_call(statement) and not set(expressions.callees(statement.key)) & site.old_words:
         return subjects
     cleaned = expressions.written(statement.key)
     return [path for path in subjects if path in cleaned and statement.key.count(path[-1]) > 1]
+
+
+def _is_no_input(site: Site, path: Path) -> bool:
+    """Go's `err`, which every call sets anew, or a module whose function the guard calls."""
+    body = site.theirs
+    if path == ("err",) and body.code.language.name == "go":
+        return True
+    return len(path) == 1 and not body.owns(path[0]) and bool(imports_of(body, path[0]))
 
 
 def rewrites(statement: Statement, paths: list[Path]) -> bool:

@@ -2,6 +2,7 @@
 
 import re
 from collections.abc import Iterator
+from posixpath import dirname
 
 from patchwarden.backport.context.callers import files_to_ask, is_private
 from patchwarden.backport.context.owners import imports_of
@@ -36,7 +37,10 @@ def nothing_replaces_the_function(site: Site) -> Iterator[Mismatch]:
     following = None if idioms.has_bare_calls else _OPENS_OR_IS_SET
     hint = Sought(name, _AT_THE_MARGIN if is_shared and not owner else None, following)
     is_local = idioms.reach == Reach.HEADERS and not (is_shared or owner)
+    is_unexported = ours.code.language.name == "go" and owner[:1].islower()
     for their_path, path in files_to_ask(site, name, is_local, hint):
+        if is_unexported and dirname(path) != dirname(ours.path):
+            continue
         if (
             path != ours.path
             and owner
@@ -79,6 +83,8 @@ def _replacement(body: Body, path: str, name: str, owner: str, is_shared: bool) 
             if types[0] != types[1]:
                 continue
         if each.owner == owner:
+            if not _can_replace(body, path, each.lines.start, owner):
+                continue
             is_local = is_private(body, each.words)
             if each.lines.start > own_line if own_line else (is_shared and not is_local):
                 return found.spot
@@ -90,6 +96,20 @@ def _replacement(body: Body, path: str, name: str, owner: str, is_shared: bool) 
         ):
             return found.spot
     return None
+
+
+def _can_replace(body: Body, path: str, line: int, owner: str) -> bool:
+    """Not a namesake in another `impl` or constructor, nor a second function in PHP, which is an
+    error unless ours is defined on a condition."""
+    code, scope = body.code, body.scope
+    if path != body.path:
+        is_php = code.language.name == "php" and not owner
+        return owner != "this" and not (is_php and not code.has(code.lexicon["function_exists"]))
+    namesakes = code.scopes_by_name.get(scope.name, []) if scope else []
+    is_nested = bool(scope and scope.name.count(".") > 1 and code.language.idioms.types.is_checked)
+    return not is_nested or any(
+        line in range(code.line_of(s.start), code.line_of(s.end - 1) + 1) for s in namesakes
+    )
 
 
 def _inherits(body: Body, path: str, child: str, parent: str) -> bool:

@@ -12,6 +12,7 @@ from patchwarden.syntax.outline.statements import JUMPS, LOOPS, Statement, domin
 
 ALLOCATES = re.compile(r"(?i)alloc|^new|^make$|bytearray|with_capacity|^vec$|array$")
 _RECKONS = frozenset("< > <= >= + - * / [ << >> += -= *=".split())
+_LIFETIME = re.compile(r" < (?:' ?\w+ )?>| ' ?\w+")
 _INDEX = attrgetter("index")
 _SIZED = re.compile(
     r"\b(char|short|int|long|float|double|bool|boolean|byte|rune|string|str|\w*int\d*(_t)?"
@@ -107,7 +108,7 @@ def same_type(
 ) -> Iterator[Mismatch]:
     theirs = site.theirs.local(path[0], at.theirs)
     ours = site.ours.local(path[0], at.ours)
-    if not theirs or not ours or len(path) > 1:
+    if not theirs or not ours or len(path) > 1 or theirs[1] == ours[1]:
         return
     words = [
         site.pairing.renames.get(w, w) if not _SIZED.search(w) else w for w in ours[1].type.split()
@@ -128,6 +129,7 @@ def same_type(
 
 def types_differ(theirs: str, ours: str) -> bool:
     """Two names for records, or for pointers to them, are taken to be a rename."""
+    theirs, ours = (_LIFETIME.sub("", each) for each in (theirs, ours))
     if theirs == ours or not theirs or not ours or "auto" in (theirs, ours):
         return False
     return bool(_SIZED.search(theirs) or _SIZED.search(ours)) or "*" not in theirs + ours
