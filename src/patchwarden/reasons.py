@@ -140,7 +140,7 @@ _HUNKS = {
         Trait.FIX_ABSENT,
     ),
     "runtime_change_elsewhere": review(
-        "the code that upstream changes was not found, and the candidate makes a like change in "
+        "the code that upstream changes was not found, and the candidate changes code in "
         "another file"
     ),
     "hunk_missing": divergent("an upstream hunk fits the baseline as it is, and was left out"),

@@ -82,6 +82,93 @@ def test_a_sibling_that_upstream_has_too_is_not_where_the_code_came_from(tmp_pat
     assert not verdict.gate_met and not verdict.path_map
 
 
+def moved_in_history(folder, *steps):
+    """Upstream makes each change in turn, and the last is the fix. We have only the first."""
+    story = Story(folder, before=steps[0])
+    commit = story.parent
+    for files in steps[1:]:
+        commit = story.upstream.put(files, commit)
+    story.references = [commit]
+    return story
+
+
+@pytest.mark.parametrize("suffix", FILES)
+def test_a_file_that_was_moved_twice_and_has_grown_is_found_by_its_history(tmp_path, suffix):
+    frame, stays, moves, check = FILES[suffix]
+    old, between, new = (f"{name}/box_{name}.{suffix}" for name in ("old", "between", "new"))
+    grown = "".join(stays.replace("NAME", f"later_{at}") for at in range(30))
+    first, twin = frame % (moves % ""), f"twin/box.{suffix}"
+    story = moved_in_history(
+        tmp_path,
+        {old: first, twin: first},
+        {twin: None},
+        {old: None, between: first},
+        {between: None, new: first},
+        {new: frame % (grown + moves % "")},
+        {new: frame % (grown + moves % check)},
+    )
+    right = story.judge({old: frame % (moves % check)})
+    assert right.path_map == {new: old}
+    assert [each.code for each in right.hunks if each.kind != "context"] == ["same"]
+    assert not right.gate_met  # the twin, which upstream dropped, lacks the fix
+    assert outcome(story.judge({twin: frame % (moves % check)})) == (
+        "rejected",
+        "runtime_change_missing",
+    )
+
+
+def test_history_tells_which_of_two_files_a_function_came_from(tmp_path):
+    move = Move(tmp_path / "unused", "c")
+    story = moved_in_history(
+        tmp_path,
+        move.file("new") | move.file("first", "") | move.file("second", ""),
+        move.file("second"),
+        move.file("first") | move.file("new", ""),
+        move.file("new", move.check),
+    )
+    assert story.judge(move.file("first", move.check)).path_map == {
+        "src/new/box.c": "src/first/box.c"
+    }
+
+
+def test_a_fix_whose_file_was_not_found_is_rejected_only_if_no_code_changes(tmp_path):
+    move = Move(tmp_path / "unused", "c")
+    story = moved_in_history(
+        tmp_path, move.file("old"), move.file("new", ""), move.file("new", move.check)
+    )
+    other = story.judge({"src/old/box.c": "int old_one(void)\n{\n    return limit();\n}\n"})
+    assert outcome(other) == (REVIEW, "runtime_change_elsewhere")
+    assert outcome(story.judge({"README.md": "Fixed.\n"})) == ("rejected", "runtime_change_missing")
+
+
+def test_a_common_word_after_a_dot_is_not_a_variable_of_an_unrelated_file(tmp_path):
+    file = "function f(pattern) {\n  start(pattern)\n%s}\n"
+    fix, tool = {"a.js": file % "  check(pattern.source)\n"}, "const source = 1\nexports = {}\n"
+    before = {"a.js": file % "", "tool.js": tool}
+    assert Story(tmp_path, fix, before=before, drift={"tool.js": None}).judge(fix).gate_met
+
+
+def test_requiring_a_librarys_test_helper_makes_no_test_runtime_code(tmp_path):
+    code, test = 'require "rack/test"\ndef f(p)\n start(p)\n%send\n', "def test_f\n f(%d)\nend\n"
+    files = [{"app/lib/a.rb": code % check} for check in ("", " check(p)\n")]
+    tests = [{"app/test/a_test.rb": test % number} for number in (1, 2, 3)]
+    story = Story(tmp_path, files[1] | tests[1], before=files[0] | tests[0])
+    assert {each.path_class for each in story.judge(files[1] | tests[2]).hunks} == {
+        "runtime",
+        "test",
+    }
+
+
+def test_a_test_that_comes_whole_may_do_what_upstreams_did_before_the_fix(tmp_path):
+    test = "import os\ndef test_f():\n    os.system('true')\n    assert f(1)\n%s"
+    fix = {"a.py": CALLER % "    check(p)\n", "tests/test_a.py": test % "    assert f(2)\n"}
+    before = {"a.py": CALLER % "", "tests/test_a.py": test % ""}
+    story = Story(tmp_path, fix, before=before, drift={"tests/test_a.py": None})
+    assert story.judge(fix).gate_met
+    more = fix | {"tests/test_a.py": fix["tests/test_a.py"].replace("true", "sh x")}
+    assert "dangerous_call" in {each.code for each in story.judge(more).findings}
+
+
 CALLER = "def f(p):\n    start(p)\n%s    finish(p)\n"
 C_CALLER = "int f(struct p *p)\n{\n    start(p);\n%s    return finish(p);\n}\n"
 ELSEWHERE = {

@@ -4,7 +4,7 @@ The code has moved if our file for upstream's has none of it, and exactly one ot
 in upstream's parent, no longer does.
 """
 
-from collections.abc import Mapping
+from collections.abc import Callable, Mapping
 from itertools import islice
 from typing import NamedTuple
 
@@ -47,8 +47,12 @@ def moved_code(
     files: Mapping[str, tuple[Sum, str]],
     parent: Tree,
     baseline: Tree,
+    formerly: Callable[[str, str], str | None],
 ) -> dict[str, str]:
-    """Our path for each upstream file whose changed code is in another than `files` gives."""
+    """Our path for each upstream file whose changed code is in another than `files` gives.
+
+    Where content does not settle it, `formerly` gives the file of ours that a function came from.
+    """
     lost = []
     for path, (change, our_path) in files.items():
         entries = change.old, change.new, baseline.entry(our_path)
@@ -59,6 +63,9 @@ def moved_code(
     found = {}
     for path, our_path, code, pieces in lost[:_MOST_SEARCHES]:
         hosts = _hosts(reader, code, pieces, parent, baseline)
+        if len(hosts) != 1 and pieces[0].name:
+            older = formerly(path, code.lexicon.show(pieces[0].name))
+            hosts = [older] if older and (older in hosts or not hosts) else []
         if len(hosts) == 1 and hosts[0] != our_path:
             found[path] = hosts[0]
     return found

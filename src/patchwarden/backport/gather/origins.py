@@ -32,6 +32,10 @@ class Origins:
         """The last commit that added a line to a file, or took it out."""
         return self._last_change(path, lambda data: data.count(line))
 
+    def of_arrival(self, path: str, word: str | None) -> str | None:
+        """The commit that added a file, or put a word in it."""
+        return self._last_change(path, lambda data: mentions(data, word) if word else bool(data))
+
     def _last_change(self, path: str, measure: Callable[[bytes], object]) -> str | None:
         """The commit since which `measure` of a file has been what it is now."""
         upstream = self._upstream

@@ -1,6 +1,6 @@
 """Maps upstream's paths to ours from content, where exactly one of our files fits."""
 
-from collections.abc import Mapping
+from collections.abc import Callable, Mapping
 from functools import lru_cache
 from posixpath import basename, dirname, join, splitext
 
@@ -14,6 +14,7 @@ from patchwarden.source.tree import Tree
 from patchwarden.syntax.languages import language_of
 
 _FITS = 0.5
+_MOST_TRACED = 20
 _SAMPLE = 12
 _LONG_LINE = 8
 
@@ -24,8 +25,12 @@ def derive_path_map(
     parent: Tree,
     baseline: Tree,
     known: Mapping[str, str],
+    formerly: Callable[[str], str | None],
 ) -> dict[str, str]:
-    """`olds` has each changed path's version before the fix; `known` mappings are kept."""
+    """`olds` has each changed path's version before the fix; `known` mappings are kept.
+
+    `formerly` gives the file of ours that one of upstream's came from, by upstream's history.
+    """
     absent = [
         path
         for path, old in olds.items()
@@ -37,8 +42,9 @@ def derive_path_map(
         if (old := olds[path]) and old.id in sources and classify(path) != PathClass.DOCS
     }
     found = _by_content(wanted, parent, baseline, set(known.values())) if wanted else {}
-    for path in wanted.keys() - found.keys():
-        if is_code(path) and (host := _host(path, wanted[path], parent, baseline)):
+    for at, path in enumerate(sorted(filter(is_code, wanted.keys() - found.keys()))):
+        host = _host(path, wanted[path], parent, baseline)
+        if host := host or (formerly(path) if at < _MOST_TRACED else None):
             found[path] = host
     folders = _moved_folders({**found, **known})
     for path in absent:

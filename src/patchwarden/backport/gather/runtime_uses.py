@@ -140,6 +140,8 @@ def _as_module(path: str, text: bytes) -> Iterator[tuple[str, str]]:
         folder, below = folders[marked[0]], [*folders[marked[0] + 1 :], stem]
         between = r"(?:[./\\]+|::)"
         onward = "".join(rf"(?:{between}{re.escape(part)}" for part in below) + ")?" * len(below)
+        if path.endswith(".rb"):  # no folder can be required, so `rack/test` is another's file
+            onward = onward.replace(")?", ")")
         end = r"(?:\.(?:[cm]?[jt]s|[ch]\w?\w?|sh|rb|php|p[lm]|\*))?(?![\w./-])"
         start = r"(?<![\w-])(?<!\w:)(?!(?<=[\"'])\w+[\"'])"  # not `node:test` or Go's "testing"
         yield folder, f"{start}{re.escape(folder)}{onward}{end}"

@@ -14,7 +14,8 @@ _MOST_STATEMENTS = 100
 
 
 def likely_host(fix_files: Sequence[FileReview], reviews: Sequence[FileReview]) -> str | None:
-    """Another runtime file in which the candidate makes a change like upstream's.
+    """Another runtime file in which the candidate makes a change like upstream's; any change, if
+    none of upstream's files was found.
 
     None if upstream's hunks fit where they belong, for then they were simply left out.
     """
@@ -28,12 +29,13 @@ def likely_host(fix_files: Sequence[FileReview], reviews: Sequence[FileReview]) 
     theirs, shares = theirs[:_MOST_STATEMENTS], {}
     for review in reviews:
         is_other = not review.case.upstream_path and review.case.path_class == PathClass.RUNTIME
-        if is_other and review.versions and review.case.baseline:
+        if is_other and review.versions and review.case.baseline and review.changes_code:
             code = review.versions.candidate
             ours = list(_changed(review.versions.baseline, code))[:_MOST_STATEMENTS]
             shares[review.case.path] = sum(_has_like(code, unit, ours) for unit in theirs)
     is_like = theirs and 3 * sum(shares.values()) >= len(theirs)
-    return max(shares, key=shares.__getitem__) if is_like else None
+    is_unfound = not any(review.case.baseline or not review.case.parent for review in fix_files)
+    return max(shares, key=shares.__getitem__) if shares and (is_like or is_unfound) else None
 
 
 def _changed(old: Code, new: Code) -> Iterator[str]:

@@ -1,6 +1,7 @@
 """What no passing test can excuse in code of the candidate's own."""
 
 import re
+from collections import Counter
 from collections.abc import Iterator, Sequence
 from functools import partial
 
@@ -50,7 +51,20 @@ def _is_used_more(versions: Versions, name: str, is_test: bool) -> bool:
     uses = partial(_uses, name=name, is_test=is_test)
     if (gained := uses(versions.candidate) - uses(versions.baseline)) <= 0:
         return False
+    if is_test and not uses(versions.baseline) and _is_only_upstreams(versions, name):
+        return False
     return gained > uses(versions.fixed) - uses(versions.parent)
+
+
+def _is_only_upstreams(versions: Versions, name: str) -> bool:
+    """A test that the baseline lacks comes whole, with uses that are older than the fix."""
+    code, token = versions.candidate, versions.candidate.lexicon[name]
+    ours, theirs = (
+        Counter(each.units[each.units.at(at)] for at in each.occurrences(token))
+        for each in (code, versions.fixed)
+    )
+    quoted = [set(names_in_literals(each).get(name, ())) for each in (code, versions.fixed)]
+    return ours <= theirs and quoted[0] <= quoted[1]
 
 
 def _uses(code: Code, name: str, is_test: bool) -> int:

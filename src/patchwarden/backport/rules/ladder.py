@@ -67,8 +67,8 @@ def runtime_code_changes(facts: Facts) -> Iterator[Finding]:
     elif facts.fix_files and facts.leaves_code_alone and not facts.has_fix_already:
         if other := elsewhere.likely_host(facts.fix_files, facts.reviews):
             message = (
-                "the code that upstream changes was not found, and the candidate makes a like "
-                "change here; if this is that code, give path_map in the metadata"
+                "the code that upstream changes was not found, and the candidate changes "
+                "code here; if this is that code, give path_map in the metadata"
             )
             yield Finding.of("runtime_change_elsewhere", message, other)
         else:

@@ -2,6 +2,7 @@
 
 import re
 from collections.abc import Iterator, Sequence
+from posixpath import basename, dirname, splitext
 from typing import NamedTuple
 
 from patchwarden.backport.gather.blobs import read_versions
@@ -15,6 +16,9 @@ from patchwarden.syntax.reader import Reader
 from patchwarden.syntax.structure import live_occurrences
 from patchwarden.syntax.tokens.code import Code
 from patchwarden.syntax.tokens.lexicon import DIRECTIVE, spelt
+
+_COMPOUND = re.compile(r"[a-z0-9]_[a-z]|[a-z][A-Z]")
+"""A name of several words, which no built-in type shares by chance."""
 
 
 class Use(NamedTuple):
@@ -47,7 +51,7 @@ def undefined_names(
             for file, code in results
             if file.path_class == PathClass.RUNTIME
             for at in live_occurrences(code, token)
-            if _needs_definition(code, at)
+            if _needs_definition(code, at) and not _is_anothers_member(code, at, lacking, file)
         )
         if use := next(found, None):
             uses.append(use)
@@ -56,6 +60,18 @@ def undefined_names(
 
 def _may_define(code: Code, token: str) -> bool:
     return code.has(token) if code.exact else is_defined(code, token)
+
+
+def _is_anothers_member(code: Code, at: int, lacking: LackingName, file: FileCase) -> bool:
+    """`pattern.source`, where types are not checked and nothing leads to the defining file."""
+    stem = splitext(basename(lacking.defined_in))[0]
+    if code.language.idioms.types.is_checked or code.text[at - 1 : at] != ".":
+        return False
+    if lacking.defined_in == file.upstream_path or _COMPOUND.search(lacking.name):
+        return False
+    words = {code.lexicon.spell(token).lower() for token in set(code.text)}
+    folder = basename(dirname(lacking.defined_in)) if stem in ("index", "__init__") else stem
+    return not any(folder.lower() in word for word in words)
 
 
 def _needs_definition(code: Code, at: int) -> bool:

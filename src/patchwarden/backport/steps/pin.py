@@ -7,6 +7,7 @@ from patchwarden.backport.compare.presence import Presence
 from patchwarden.backport.gather import missing_names, tree_search
 from patchwarden.backport.gather.blobs import changes_between, collect, status_of
 from patchwarden.backport.gather.fingerprint import measure
+from patchwarden.backport.gather.former_paths import former_path
 from patchwarden.backport.gather.moved_code import moved_code
 from patchwarden.backport.gather.origins import Origins
 from patchwarden.backport.gather.path_mapping import derive_path_map
@@ -61,7 +62,8 @@ def pin_reference(
     parent = _tree(upstream, steps[0].parent)
     known = {**(path_map or {}), **metadata.path_map}
     collect(sources, baseline.store, ((p, baseline.entry(p)) for p in olds if p not in known))
-    mapping = derive_path_map(olds, sources, parent, baseline, known)
+    formerly = partial(former_path, upstream, steps[0].parent, baseline)
+    mapping = derive_path_map(olds, sources, parent, baseline, known, formerly)
     explicit = metadata.path_classes | dict.fromkeys(metadata.equivalent_tests, PathClass.TEST)
     collect(sources, baseline.store, ((path, baseline.entry(path)) for path in mapping.values()))
     unnamed = {
@@ -69,7 +71,7 @@ def pin_reference(
         for path, change in sums.items()
         if path not in known and class_of(explicit, path, path) == PathClass.RUNTIME
     }
-    mapping |= moved_code(reader, sources, unnamed, parent, baseline)
+    mapping |= moved_code(reader, sources, unnamed, parent, baseline, formerly)
     ours = {path: mapping.get(path, path) for path in olds}
     paths: dict[PathClass, tuple[str, ...]] = {
         kind: tuple(path for path in sums if class_of(explicit, path, ours[path]) == kind)
