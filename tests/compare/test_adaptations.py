@@ -77,7 +77,7 @@ OTHER_WORDS = {
     "a trailing comma": ("js", JS, "go(a, b,)", "go(a, b)", "go(a)"),
     "a cast": ("c", C, "put(p->n);", "put((long) p->n);", "put(p->n (long));"),
     "a negation for a cast": ("php", PHP_CODE, "put((bool) $p);", "put(!!$p);", "put(!$p);"),
-    "a qualified name": ("php", PHP_CODE, "throw new \\E();", "throw new E();", "throw new F();"),
+    "a qualified name": ("php", PHP_CODE, "throw new \\E();", "throw new E();", "throw new \\E(1);"),
     "the indentation of a query": (
         "php",
         PHP_CODE,
