@@ -189,6 +189,19 @@ def test_the_first_formats_are_still_read(tmp_path):
     assert "context_not_captured" in {finding.code for finding in again.findings}
 
 
+def test_the_second_formats_keep_the_code_around_the_fix(tmp_path):
+    folder = shutil.copytree(SAMPLES.with_name("backport-v2"), tmp_path / "out")
+    versions = [
+        json.loads((folder / name).read_text())["schema_version"] for name in (SOURCES, CAPTURE)
+    ]
+    kept, again = backport.load_validation(folder), decide(folder)
+    assert versions == [2, 2]
+    assert outcome(kept) == ("plausible_needs_review", "context_definition_differs")
+    assert (again.findings, again.manifest_sha256) == (kept.findings, kept.manifest_sha256)
+    pinned = backport.load_reference(folder).surroundings.pinned()
+    assert b"LABEL_MAX 64" in pinned.texts[pinned.ids["src/label.h"]]
+
+
 @pytest.mark.parametrize(
     ("name", "load"),
     [

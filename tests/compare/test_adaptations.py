@@ -77,7 +77,13 @@ OTHER_WORDS = {
     "a trailing comma": ("js", JS, "go(a, b,)", "go(a, b)", "go(a)"),
     "a cast": ("c", C, "put(p->n);", "put((long) p->n);", "put(p->n (long));"),
     "a negation for a cast": ("php", PHP_CODE, "put((bool) $p);", "put(!!$p);", "put(!$p);"),
-    "a qualified name": ("php", PHP_CODE, "throw new \\E();", "throw new E();", "throw new \\E(1);"),
+    "a qualified name": (
+        "php",
+        PHP_CODE,
+        "throw new \\E();",
+        "throw new E();",
+        "throw new \\E(1);",
+    ),
     "the indentation of a query": (
         "php",
         PHP_CODE,
@@ -95,6 +101,10 @@ OTHER_WORDS = {
         "if (p.down() instanceof K k) { use(k); }",
     ),
     "another value": ("js", JS, "p.used = true", "p.used = queue[size] === 0", "p.used = false"),
+    "no type for a result": (
+        *("py", PY, "def h(a) -> Self:\n  return a"),
+        *("def h(a):\n  return a", "def h(b):\n  return a"),
+    ),
     "a variable less": (
         *("go", GO, "on := flags.Get(p)\n p.On = &on"),
         *("p.On = flags.Get(p)", "p.On = &on"),
@@ -138,3 +148,11 @@ def test_taking_upstreams_whole_statement_for_the_baselines_is_no_slip():
     four = [C % (f" {call};\n", "wait();") for call in ("cut(a, 1)", "cut(b, 1)", "cut(a, 2)")]
     assert verdict("c", *four, four[1]) == REVIEW
     assert verdict("c", *four, C % (" cut(b, 3);\n", "wait();")) == DIVERGENT
+
+
+@pytest.mark.parametrize(("statement", "expected"), [("%s", REVIEW), ("query = %s", DIVERGENT)])
+def test_a_change_to_a_docstring_may_be_left_out(statement, expected):
+    old, new = (
+        f"def f(p):\n {statement % text}\n go(p)\n" for text in ('"""A\n b"""', '"""A\n c"""')
+    )
+    assert verdict("py", old, new, old, old) == expected

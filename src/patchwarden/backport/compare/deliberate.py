@@ -10,6 +10,7 @@ from patchwarden.backport.compare.differences import Difference
 from patchwarden.backport.compare.expected import Expected
 from patchwarden.backport.compare.placement import Place
 from patchwarden.backport.compare.rewording import is_in_other_words
+from patchwarden.syntax.language import Blocks
 from patchwarden.syntax.local_names import uses_of, variables_in
 from patchwarden.syntax.names import is_defined, names_in
 from patchwarden.syntax.structure import is_balanced, is_import
@@ -23,6 +24,7 @@ IF_DELIBERATE = {
     "hunk_altered": "hunk_reworked",
 }
 _OPERATORS = ("< <= > >= == != === !==", "&& ||", "and or")
+_DOCSTRING = re.compile(r"[rRuU]?[\"']")
 _MOST_STATEMENTS = 100
 _BESIDE = 8
 """Tokens before a hunk that count as at it."""
@@ -37,6 +39,8 @@ def reconsidered(
         return "hunk_altered" if is_slip else code
     if code not in IF_DELIBERATE or not place.applies:
         return code
+    if code != "hunk_misplaced" and _only_documents(expected, found):
+        return IF_DELIBERATE[code]
     if code == "hunk_altered":
         is_deliberate = all(
             _is_reworded(expected, each, among_adapted=bool(adapted))
@@ -153,6 +157,17 @@ def _only_imports_otherwise(expected: Expected, found: Sequence[Difference]) -> 
         and is_module(gained, b0, b1)
         and any(code.lexicon.spell(t) in words for t in lost[a0:a1] + gained[b0:b1])
         for a0, a1, b0, b1 in diff(lost, gained)
+    )
+
+
+def _only_documents(expected: Expected, found: Sequence[Difference]) -> bool:
+    """Whether the differences are in statements that are one literal, as a docstring is."""
+    code = expected.versions.candidate
+    units = [unit for each in found for unit in code.split(each.lost) + code.split(each.gained)]
+    return code.language.blocks is Blocks.INDENTATION and all(
+        _DOCSTRING.match(code.lexicon.spell(unit[1:2]))
+        and all(code.lexicon.spell(token)[0] in "\"'\0\n" for token in unit[2:])
+        for unit in units
     )
 
 

@@ -7,6 +7,7 @@ from collections.abc import Sequence
 from patchwarden.backport.compare.differences import Difference
 from patchwarden.backport.compare.expected import Expected
 from patchwarden.backport.compare.placement import Fit, Place
+from patchwarden.syntax.language import Blocks
 from patchwarden.syntax.names import is_defined, names_in
 from patchwarden.syntax.tokens.code import Code
 from patchwarden.syntax.tokens.diff import diff
@@ -14,6 +15,7 @@ from patchwarden.syntax.tokens.diff import diff
 _CAST = re.compile(r"\( (?:\w+ )+(?:\* )*\)")
 _INDENTATION = re.compile(r"(?<=[\0\n])[ \t]+")
 _OVERRIDE = re.compile(r"@ ?Override |# \[ +(?:\\ )?Override \] ")
+_RESULT_TYPE = re.compile(r"\) -> [^\n]*:(?= \n)")
 _BUILD_TAG = re.compile(r"//(?:go:build| \+build) (.*)")
 _CONDITIONS = "if elif elsif unless while until for assert ? && || and or"
 _MODIFIERS = "public protected private final static const readonly pub export inline abstract"
@@ -72,13 +74,18 @@ def _has_not_merged(
 
 def _changes_no_meaning(code: Code, each: Difference) -> bool:
     """What a formatter, or an older compiler, asks for: a trailing comma, the indentation within a
-    literal, a cast, no `Override`, PHP's leading backslash, or one more build tag in Go."""
+    literal, a cast, no `Override`, Python's type of a result, PHP's leading backslash, or one more
+    build tag in Go."""
 
     def plain(text: str) -> str:
         words = _INDENTATION.sub("", _spelt(code, text))
         words = _OVERRIDE.sub("", words)
+        if code.language.blocks is Blocks.INDENTATION:
+            words = _RESULT_TYPE.sub(") :", words) if " def " in words else words
         words = re.sub(r"(?<!\S), (?=[)\]}](?!\S))", "", words)
-        return re.sub(r"(?: {3}|(?<![\w ]) )\\ ", " ", words) if code.language.name == "php" else words
+        return (
+            re.sub(r"(?: {3}|(?<![\w ]) )\\ ", " ", words) if code.language.name == "php" else words
+        )
 
     def is_harmless(old: str, new: str) -> bool:
         old, new = _spelt(code, old), _spelt(code, new)
