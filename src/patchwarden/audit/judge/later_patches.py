@@ -15,7 +15,6 @@ from patchwarden.claims.lines import (
     code_change,
     is_product_path,
     line_change,
-    reach_of,
     total,
 )
 from patchwarden.claims.upstream_history import reverts
@@ -62,24 +61,29 @@ class LaterPatches:
         remote = (each for each in order.changes if each.is_unread)
         self._last_remote = max(map(order.position.__getitem__, remote), default=-1)
         self._change_of = cache(lambda patch: code_change(patch.before, patch.after))
-        self._reach_of = cache(_reach)
+        self._whole_of = cache(lambda patch: total(self._change_of(patch).values()))
+        self._cited_by = cache(_cited_changes)
+        self._upstreams_of = cache(lambda each: total(self._cited_by(each)))
+        self._removed_upstream = cache(
+            lambda each: frozenset().union(*(change.removed for change in self._cited_by(each)))
+        )
 
     def effect_on(self, comparison: Comparison) -> tuple[list[Finding], list[Note]]:
         changes = (each for patch in comparison.changes for each in self._change_of(patch).values())
         fix, last = _Fix(comparison, total(changes)), comparison.changes[-1]
-        findings, notes = [], []
+        findings: list[Finding] = []
+        notes = []
         stays_harmed = cache(lambda: fix.is_harmed(last.after, self._order.final))
-        for patch in self._order.after(last, fix.paths):
-            if not any(self._comes_near(fix, patch, path) for path in patch.paths & fix.paths):
-                continue
-            change = total(
-                each for path, each in self._change_of(patch).items() if path in fix.paths
-            )
-            is_rewritten = bool(fix.lines.added & change.removed)
+        for patch in self._order.near(comparison.changes, fix.paths):
+            change = self._change_in(patch, fix.paths)
+            is_rewritten = not fix.lines.added.isdisjoint(change.removed)
             if not (is_rewritten or stays_harmed()):
                 continue
-            if finding := self._judge(fix, patch, change):
+            finding = self._undoing(fix, patch, change)
+            if isinstance(finding, Finding):
                 findings.append(finding)
+            elif finding and stays_harmed() and (harm := _harm(fix, patch, findings)):
+                findings.append(harm)
             elif is_rewritten:
                 message = f"{patch.name} changes lines of this fix again"
                 notes.append(Note("fix_superseded", message))
@@ -110,64 +114,68 @@ class LaterPatches:
         message = "later patches take the fix out; check that the CVE stays fixed"
         return [Finding.of(UNDONE, message, min(own), in_doubt=True)]
 
-    def _comes_near(self, fix: _Fix, patch: SeriesChange, path: str) -> bool:
-        """Most later patches are far from the fix, which is much quicker to see than to compare."""
-        theirs = self._reach_of(patch, path)
-        ours = [self._reach_of(own, path) for own in fix.comparison.changes if path in own.paths]
-        return theirs is None or any(each is None or each & theirs for each in ours)
+    def _change_in(self, patch: SeriesChange, paths: set[str]) -> LineChange:
+        changes = self._change_of(patch)
+        own = [changes[path] for path in paths if path in changes]
+        return own[0] if len(own) == 1 else total(own)
 
-    def _judge(self, fix: _Fix, patch: SeriesChange, change: LineChange) -> Finding | None:
+    def _undoing(self, fix: _Fix, patch: SeriesChange, change: LineChange) -> Finding | bool:
+        """A finding if a patch takes the fix out; else whether it does what upstream does not."""
         name, shared = patch.name, patch.paths & fix.paths
-        whole = total(self._change_of(patch).values())
+        whole = self._whole_of(patch)
         only_undoes = fix.is_taken_out_by(whole) and whole.added <= fix.lines.removed
         theirs = self._comparer.alone(patch)
         lost = fix.lines.added & change.removed
         if isinstance(theirs, Comparison) and (
-            _follows_upstream(theirs, shared, lost)
-            or (patch.is_commit and not fix.is_taken_out_by(change) and _rewrites(theirs, fix))
+            self._follows_upstream(theirs, shared, lost)
+            or (patch.is_commit and not fix.is_taken_out_by(change) and self._rewrites(theirs, fix))
         ):
             ours, commits = fix.comparison.citation.commits, theirs.citation.commits
             is_older = commits[-1].time < ours[0].time and fix.is_taken_out_by(change)
             if not (only_undoes or is_older or any(reverts(c, o) for c in commits for o in ours)):
-                return None
+                return False
             message = f"{name}, from upstream, takes the fix out; check that the CVE stays fixed"
             return Finding.of(UNDONE, message, min(shared), in_doubt=True)
         if only_undoes:
             message = f"{name}, applied later, undoes the fix"
             return Finding.of(UNDONE, message, min(shared))
-        if not fix.is_harmed(patch.before, patch.after):
-            return None
-        message = f"{name}, applied later, changes the fix in a way not shown to be upstream's"
-        return Finding.of(UNDONE, message, min(shared), in_doubt=True)
-
-
-def _reach(patch: SeriesChange, path: str) -> frozenset[bytes] | None:
-    return reach_of(patch.before.read(path), patch.after.read(path))
-
-
-def _rewrites(theirs: Comparison, fix: _Fix) -> bool:
-    """Whether upstream's later commit rewrites upstream's fix. A branch then does so in its own
-    words, and the later commit's own row sends that to a person."""
-    ours, later = (
-        total(
-            each for commit in cited.commits for each in cited.upstream.change_of(commit).values()
-        )
-        for cited in (fix.comparison.citation, theirs.citation)
-    )
-    return bool(ours.added & later.removed)
-
-
-def _follows_upstream(theirs: Comparison, paths: frozenset[str], lost: frozenset[bytes]) -> bool:
-    """Whether a later patch does to these files what its own reference does.
-
-    An adapted CVE patch is sent to a person in its own row. It is enough that upstream's commit
-    removes the same lines of the fix.
-    """
-    hunks = [hunk for hunk in theirs.validation.hunks if hunk.path in paths]
-    if theirs.validation.status.accepted or (hunks and all(h.kind == HunkKind.SAME for h in hunks)):
         return True
-    is_reviewed = theirs.changes[0].has_row and theirs.validation.status == Status.NEEDS_REVIEW
-    if not (lost and is_reviewed):
-        return False
-    changes = map(theirs.citation.upstream.change_of, theirs.citation.commits)
-    return lost <= {line for change in changes for each in change.values() for line in each.removed}
+
+    def _rewrites(self, theirs: Comparison, fix: _Fix) -> bool:
+        """Whether upstream's later commit rewrites upstream's fix. A branch then does so in its
+        own words, and the later commit's own row sends that to a person."""
+        ours, later = map(self._upstreams_of, (fix.comparison, theirs))
+        return not ours.added.isdisjoint(later.removed)
+
+    def _follows_upstream(
+        self, theirs: Comparison, paths: frozenset[str], lost: frozenset[bytes]
+    ) -> bool:
+        """Whether a later patch does to these files what its own reference does.
+
+        An adapted CVE patch is sent to a person in its own row. It is enough that upstream's commit
+        removes the same lines of the fix.
+        """
+        hunks = [hunk for hunk in theirs.validation.hunks if hunk.path in paths]
+        if theirs.validation.status.accepted or (
+            hunks and all(h.kind == HunkKind.SAME for h in hunks)
+        ):
+            return True
+        is_reviewed = theirs.changes[0].has_row and theirs.validation.status == Status.NEEDS_REVIEW
+        if not (lost and is_reviewed):
+            return False
+        return lost <= self._removed_upstream(theirs)
+
+
+def _harm(fix: _Fix, patch: SeriesChange, earlier: list[Finding]) -> Finding | None:
+    """On a branch the first commit to harm a fix is named: asking of each costs two comparisons."""
+    if (patch.is_commit and earlier) or not fix.is_harmed(patch.before, patch.after):
+        return None
+    message = f"{patch.name}, applied later, changes the fix in a way not shown to be upstream's"
+    return Finding.of(UNDONE, message, min(patch.paths & fix.paths), in_doubt=True)
+
+
+def _cited_changes(comparison: Comparison) -> list[LineChange]:
+    """What upstream's commits do to each file."""
+    cited = comparison.citation
+    changes = map(cited.upstream.change_of, cited.commits)
+    return [each for change in changes for each in change.values()]
