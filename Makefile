@@ -29,12 +29,16 @@ lint: .venv/dev.installed
 	$(BIN)/mypy
 	$(BIN)/lint-imports
 
-# docs/benchmarks.md explains CORPUS, PEER, LAYER and CLONES; a benchmark that lacks one is left out.
+# docs/benchmarks.md explains the variables; a benchmark that lacks one is left out.
 bench: install
 	$(if $(CORPUS),$(BIN)/python benchmarks/accuracy.py $(CORPUS) $(if $(PEER),-- $(PEER)))
 	$(if $(and $(CORPUS),$(PEER)),$(BIN)/python benchmarks/batch.py $(CORPUS) -- $(PEER))
 	$(if $(and $(CORPUS),$(PEER),$(LAYER),$(CLONES)),$(BIN)/python benchmarks/audit.py $(LAYER) \
 		--clones $(CLONES) --peer '$(PEER) $(CORPUS)/jobs.jsonl')
+	$(if $(BRANCHES),$(BIN)/python benchmarks/accuracy.py $(BRANCHES) $(if $(PEER),-- $(PEER)))
+	$(if $(and $(BRANCHES),$(PROJECTS),$(CLONES)),$(BIN)/python benchmarks/branch.py origins \
+		$(BRANCHES)/labels.jsonl $(PROJECTS) --clones $(CLONES))
+	$(if $(STABLE),$(BIN)/python benchmarks/branch.py scale $(STABLE))
 	for name in backport large hidden humaneval sandbox supervise evidence report; do \
 		$(BIN)/python benchmarks/$$name.py || exit; done
 

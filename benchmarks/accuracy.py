@@ -45,7 +45,15 @@ def table(kinds: dict[str, str], rows: dict[str, dict]) -> int:
         row, total = counts[kind], counts[kind].total()
         cells = "".join(f"{row[column]:7}{row[column] / total:7.1%}" for column in COLUMNS)
         print(f"{kind.lstrip('~'):26}{total:6}{cells}")
-    return sum(counts[kind]["accepted"] for kind in set(kinds.values()) - {"shipped"})
+    right = {"shipped", "shipped_no_code"}
+    return sum(counts[kind]["accepted"] for kind in set(kinds.values()) - right)
+
+
+def by_language(labels: list[dict], rows: dict[str, dict]) -> None:
+    """The shipped cases again, if the corpus names their languages."""
+    shipped = (label for label in labels if label["kind"] == "shipped" and "language" in label)
+    if kinds := {label["id"]: f"shipped, {label['language']}" for label in shipped}:
+        table(kinds, rows)
 
 
 def main() -> int:
@@ -53,7 +61,7 @@ def main() -> int:
     parser.add_argument("corpus", type=Path)
     parser.add_argument("peer", nargs="*")
     args = parser.parse_args()
-    labels = map(json.loads, (args.corpus / "labels.jsonl").read_text().splitlines())
+    labels = list(map(json.loads, (args.corpus / "labels.jsonl").read_text().splitlines()))
     kinds = {label["id"]: label["kind"] for label in labels}
     jobs = str(args.corpus / "jobs.jsonl")
     wrong = 0
@@ -62,6 +70,7 @@ def main() -> int:
         batch = [sys.executable, "-m", "patchwarden", "batch", jobs, "--no-build", "--tests", tests]
         rows = judge(batch)
         wrong += table(kinds, rows)
+        by_language(labels, rows)
         shipped = (row for case, row in rows.items() if kinds[case] == "shipped")
         causes = Counter(
             r["reason_code"] for r in shipped if OUTCOMES.get(r["status"]) != "accepted"
@@ -71,7 +80,9 @@ def main() -> int:
         )
     if args.peer:
         print("\nThe peer")
-        table(kinds, judge([*args.peer, jobs]))
+        rows = judge([*args.peer, jobs])
+        table(kinds, rows)
+        by_language(labels, rows)
     return 1 if wrong else 0
 
 
