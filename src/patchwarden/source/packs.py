@@ -23,7 +23,7 @@ _LARGEST = 2 * MIB
 _LONGEST_CHAIN = 256
 _MOST_PACKS = 16
 _MOST_FOLDERS = 4
-_CACHED_BYTES = 32 * MIB
+_CACHED_BYTES = 24 * MIB
 
 Unpacked = tuple[str, bytes]
 """An object's type and content."""

@@ -6,7 +6,9 @@ patched tree has a real git id while nothing is written to the user's repository
 
 import os
 import re
+import threading
 from collections.abc import Iterable
+from itertools import pairwise
 from pathlib import Path
 from typing import Self
 
@@ -23,9 +25,23 @@ _HEX = re.compile(r"[0-9a-fA-F]{7,64}")
 _REVISION = re.compile(r"(:.*|[^~^]+)((?:\^\{[^}]*\}|[~^][0-9]{0,9})*+)")
 _STEP = re.compile(r"(\^\{[^}]*\})|([~^])([0-9]*)")
 _CACHED_TREE_ENTRIES = 100_000
-_CACHED_BYTES = 4 << 20
+_CACHED_BYTES = 32 << 20
+_CACHED_PARENTS = 100_000
+_PARENTS_AHEAD = 500
+"""Starting git costs as much as listing these."""
 _FEW_READS = 20
 """So many objects are quicker to get from git than by opening the packs."""
+
+
+class _Recent(threading.local):
+    """Neighbouring jobs read much the same objects. One bound serves all of a thread's clones."""
+
+    def __init__(self) -> None:
+        self.objects: SizedCache[tuple[object, str], tuple[str, str, bytes]]
+        self.objects = SizedCache(_CACHED_BYTES)
+
+
+_recent = _Recent()
 
 
 class ObjectStore:
@@ -86,7 +102,9 @@ class Repository(ObjectStore):
         self.git_dir = gitdir.find_git_dir(self.path)
         super().__init__(self.git_dir.algorithm)
         self._open: Scratch | None = None
-        self._recent: SizedCache[str, tuple[str, str, bytes]] = SizedCache(_CACHED_BYTES)
+        self._opening = object()
+        """Tells its objects in `_recent` from another clone's, and from those before `close`."""
+        self._first_parent: SizedCache[str, str] = SizedCache(_CACHED_PARENTS)
         self._reads = 0
         self._packs: Packs | None = None
 
@@ -97,7 +115,8 @@ class Repository(ObjectStore):
         self.close()
 
     def close(self) -> None:
-        self._recent.clear()
+        self._opening = object()
+        self._first_parent.clear()
         self._reads = 0
         if self._packs:
             self._packs.close()
@@ -139,7 +158,16 @@ class Repository(ObjectStore):
 
     def first_parents(self, commit: str, count: int) -> list[str]:
         """A commit and its line of ancestors."""
-        return self.git("rev-list", "--first-parent", f"-{count}", commit).decode().split()
+        line = [commit]
+        while len(line) < count and (parent := self._first_parent.get(line[-1])):
+            line.append(parent)
+        if len(line) < count:
+            ahead = f"-{count - len(line) + _PARENTS_AHEAD}"
+            rest = self.git("rev-list", "--first-parent", ahead, line.pop()).decode().split()
+            for child, parent in pairwise(rest):
+                self._first_parent.put(child, parent, 1)
+            line += rest
+        return line[:count]
 
     @property
     def _scratch(self) -> Scratch:
@@ -202,7 +230,8 @@ class Repository(ObjectStore):
         return parse_commit(found[0], found[2]) if found and found[1] == "commit" else None
 
     def _fetch(self, name: str) -> tuple[str, bytes]:
-        if not (name in self._recent or self._is_id(name)) or not (found := self._get(name)):
+        found = _recent.objects.get((self._opening, name))
+        if not found and not (found := self._get(name) if self._is_id(name) else None):
             raise InputError(
                 f"git object {name} is missing or damaged in {self.path}; fetch it "
                 "(`git fetch --unshallow` for a shallow clone, "
@@ -215,12 +244,12 @@ class Repository(ObjectStore):
         return len(name) == len(self.empty_tree) and bool(_HEX.fullmatch(name))
 
     def _get(self, name: str) -> tuple[str, str, bytes] | None:
-        """An object's id, type and content. Neighbouring jobs read much the same objects."""
-        if found := self._recent.get(name):
+        """An object's id, type and content."""
+        if found := _recent.objects.get((self._opening, name)):
             return found
         found = self._checked(name)
         if found and found[0] == name and found[1] != "tree":  # those are kept parsed
-            self._recent.put(name, found, len(found[2]) + 300)
+            _recent.objects.put((self._opening, name), found, len(found[2]) + 300)
         return found
 
     def _checked(self, name: str) -> tuple[str, str, bytes] | None:

@@ -1,6 +1,7 @@
 """Other copies of the code that the fix mends, which upstream no longer has."""
 
 from collections.abc import Callable, Iterator
+from functools import partial
 from typing import NamedTuple
 
 from rapidfuzz import fuzz
@@ -126,15 +127,16 @@ def _calls(code: Code, scope: Scope, name: str) -> bool:
 
 def _has_own_passage(ours: Side, theirs: Side, path: str, flaw: _Flaw) -> bool:
     """Whether the names lie close together, and the rarest more often than in upstream's file."""
-    data, names = ours.files.read(path) or b"", [name.encode("latin-1") for name in flaw.names]
-    if not names:
+    if not flaw.names:
         return not theirs.files.id_of(path)
-    rarest = min(names, key=data.count)
-    places = [end for _, end in Sought(rarest.decode("latin-1")).places(data)]
-    passages = (data[max(at - _NEAR_BYTES, 0) : at + _NEAR_BYTES] for at in places)
-    if not any(all(name in passage for name in names) for passage in passages):
-        return False
-    return data.count(rarest) > (theirs.files.read(path) or b"").count(rarest)
+    rarest = min(flaw.names, key=partial(ours.count, path))
+    if len(flaw.names) > 1:
+        data, names = ours.files.read(path) or b"", [name.encode("latin-1") for name in flaw.names]
+        places = Sought(rarest).places(data)
+        passages = (data[max(at - _NEAR_BYTES, 0) : at + _NEAR_BYTES] for _, at in places)
+        if not any(all(map(passage.__contains__, names)) for passage in passages):
+            return False
+    return ours.has(path, Sought(rarest)) and ours.count(path, rarest) > theirs.count(path, rarest)
 
 
 def _copies(

@@ -73,8 +73,9 @@ def allocations_are_alike(site: Site) -> Iterator[Mismatch]:
     for change in site.changes:
         is_bound = not expressions.ORDERINGS.isdisjoint(change.theirs.key)
         for _, path in protected_objects(site, change) if is_bound else ():
-            theirs, ours = (_sizes(body, path[-1]) for body in (site.theirs, site.ours))
-            if len(path) > 1 and theirs and ours and theirs.keys().isdisjoint(ours):
+            theirs = _sizes(site.theirs, path[-1]) if len(path) > 1 else {}
+            ours = _sizes(site.ours, path[-1]) if theirs else {}
+            if ours and theirs.keys().isdisjoint(ours):
                 why = f"{path[-1]} is allocated with another size here"
                 spots = (next(iter(side.values())) for side in (theirs, ours))
                 yield site.mismatch("context_value_differs", why, change, *spots)

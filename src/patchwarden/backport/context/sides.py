@@ -16,6 +16,7 @@ from patchwarden.syntax.reader import Reader
 from patchwarden.syntax.tokens.code import Code
 
 _KEPT_STATEMENTS = 30_000
+_KEPT_ANSWERS = 50_000
 _DECORATOR = re.compile(rb"\s*@(?:\w+\.)*(\w+)")
 
 
@@ -48,6 +49,8 @@ class _Known(threading.local):
 
     def __init__(self) -> None:
         self.definitions: SizedCache[object, list[Definition]] = SizedCache(_KEPT_STATEMENTS)
+        self.numbers: SizedCache[object, int] = SizedCache(_KEPT_ANSWERS)
+        """Of a file, where it first has a name, or how often it has it."""
 
 
 _known = _Known()
@@ -59,7 +62,8 @@ class Side:
     def __init__(self, files: Files, reader: Reader, *, reads_afresh: bool = False) -> None:
         """With `reads_afresh`, nothing is taken from earlier jobs, so `files` sees every read."""
         self.files, self.reader = files, reader
-        self._definitions = (_Known() if reads_afresh else _known).definitions
+        known = _Known() if reads_afresh else _known
+        self._definitions, self._numbers = known.definitions, known.numbers
         self._codes: dict[str, Code | None] = {}
         self._outlines: dict[str, list[Statement]] = {}
 
@@ -95,13 +99,26 @@ class Side:
         return [found for path in paths for found in self.defined_in(path, name, like)]
 
     def has(self, path: str, sought: Sought) -> bool:
-        return any(sought.places(self.files.read(path) or b""))
+        return self._first_place(path, sought) >= 0
 
     def first_line(self, path: str, sought: Sought) -> Spot | None:
-        data = self.files.read(path) or b""
-        for start, _ in sought.places(data):
-            return line_at(path, data, start)
-        return None
+        start = self._first_place(path, sought)
+        return line_at(path, self.files.read(path) or b"", start) if start >= 0 else None
+
+    def _first_place(self, path: str, sought: Sought) -> int:
+        key = self.files.id_of(path), sought.name, sought.before, sought.after
+        if (start := self._numbers.get(key)) is None:
+            start, _ = next(sought.places(self.files.read(path) or b""), (-1, -1))
+            self._numbers.put(key, start, 1)
+        return start
+
+    def count(self, path: str, text: str) -> int:
+        """How often a file has some text, in code or not."""
+        key = self.files.id_of(path), text
+        if (count := self._numbers.get(key)) is None:
+            data = self.files.read(path) or b""
+            count = self._numbers.put(key, data.count(text.encode("latin-1")), 1)
+        return count
 
     def decorators(self, path: str, line: int) -> list[str]:
         """The last names of the decorators on the lines just above one."""

@@ -21,7 +21,6 @@ from patchwarden.syntax.tokens.code import Code
 
 _Files = list[tuple[str, Entry]]
 _FEW_HEADERS = 10
-_MOST_ROUNDS = 20
 
 
 class _Family(NamedTuple):

@@ -22,7 +22,6 @@ class Origins:
 
     def __init__(self, upstream: Repository, parent: str) -> None:
         self._upstream, self._parent = upstream, parent
-        self._first_parents = cache(upstream.first_parents)
 
     def of_name(self, lacking: LackingName) -> str | None:
         """The commit that put a name in the file that defines it."""
@@ -54,7 +53,7 @@ class Origins:
             commit, count, now = self._parent, 500, measured(self._parent)
             for _ in range(_MOST_ROUNDS):
                 progress.report(f"looking for the commit that changed {path}")
-                line = self._first_parents(commit, count)
+                line = upstream.first_parents(commit, count)
                 commit = line[_first_that(differs, line) - 1]
                 parents = upstream.commit(commit).parents
                 older = next(filterfalse(differs, parents), None)

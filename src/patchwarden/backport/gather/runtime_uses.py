@@ -176,8 +176,7 @@ def _is_use(pattern: str, user: str, data: bytes, line: str, path: str) -> bool:
 
 def _lines_with(word: str, text: str) -> Iterator[tuple[int, str, str]]:
     """Each line that has the word, cut to a bounded length; its number, and the line before it."""
-    previous = ""
-    for number, line in enumerate(text.split("\n"), 1):
-        if (at := line.find(word)) >= 0:
-            yield number, line[max(at - _LONGEST_LINE, 0) : at + _LONGEST_LINE], previous
-        previous = line[:_LONGEST_LINE]
+    lines = text.split("\n")
+    for index in [index for index, line in enumerate(lines) if word in line]:
+        at, previous = lines[index].find(word), lines[index - 1][:_LONGEST_LINE] if index else ""
+        yield index + 1, lines[index][max(at - _LONGEST_LINE, 0) : at + _LONGEST_LINE], previous
