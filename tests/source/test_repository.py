@@ -191,3 +191,19 @@ def test_the_advice_for_a_partial_clone_brings_what_is_missing(tmp_path, kind):
     origin.git("-C", str(clone), *advice.split())
     with Repository(clone) as repository:
         assert repository.blob(blob) == b"text"
+
+
+def test_first_parents_are_the_same_whatever_was_asked_before(story):
+    for number in range(6):
+        story.repo.commit({"count": str(number)})
+    whole = story.repo.git("rev-list", "--first-parent", "HEAD").split()
+    with Repository(story.repo.path) as repository:
+        for start, count in ((3, 2), (0, 1), (0, 4), (2, 100), (len(whole) - 1, 5)):
+            assert repository.first_parents(whole[start], count) == whole[start : start + count]
+
+
+def test_one_clone_never_answers_for_another(story, tmp_path):
+    empty = Repo(tmp_path / "empty")
+    with Repository(story.repo.path) as full, Repository(empty.path) as other:
+        commit = full.resolve("HEAD").id
+        assert full.commit(commit) and not other.find(commit)
