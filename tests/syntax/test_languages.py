@@ -14,8 +14,6 @@ from patchwarden.backport.rules.disabled_tests import first_disabling
 from patchwarden.syntax.block_heads import heads_around
 from patchwarden.syntax.language import Blocks, Disabling, Language, Names, Quoting, Text
 from patchwarden.syntax.languages import BY_NAME, LANGUAGES, UNKNOWN, language_of
-from patchwarden.syntax.languages.treesitter.grammar import Grammar
-from patchwarden.syntax.languages.treesitter.line_ends import Rules
 from patchwarden.syntax.names import is_defined
 from patchwarden.syntax.reader import Reader
 from patchwarden.syntax.structure import depth_of, is_import
@@ -85,7 +83,7 @@ def read(language, *texts):
     return Reader().read_alike([each.encode() for each in texts], language)
 
 
-@pytest.mark.parametrize("record", [Language, Names, Disabling, Text, Quoting, Grammar, Rules])
+@pytest.mark.parametrize("record", [Language, Names, Disabling, Text, Quoting])
 def test_no_field_of_a_record_can_be_left_out(record):
     for field in dataclasses.fields(record):
         assert field.default is field.default_factory is dataclasses.MISSING
@@ -157,11 +155,12 @@ def test_its_compiler_accepts_good_source_only(language):
     assert language.refusal_of(good + b")").line == good.count(b"\n") + 1
 
 
-@each_language
-def test_a_tree_too_large_to_walk_is_compared_exactly(language, monkeypatch):
-    monkeypatch.setattr("patchwarden.syntax.languages.treesitter.parse.PARSED_NODES", 5)
-    is_parsed = isinstance(getattr(language.lexer, "__self__", None), Grammar)
-    assert read(language, text(language, "first"))[0].exact == is_parsed
+@pytest.mark.parametrize("language", [each for each in LANGUAGES if each.edits_parse], ids=repr)
+def test_an_edit_too_large_to_parse_is_compared_exactly(language, monkeypatch):
+    versions = [text(language, "first").encode(), text(language, "second").encode()]
+    assert not Reader().read_edited(versions, language)[1].exact
+    monkeypatch.setattr("patchwarden.syntax.languages.common.grammar.PARSED_NODES", 5)
+    assert Reader().read_edited(versions, language)[1].exact
 
 
 @each_language

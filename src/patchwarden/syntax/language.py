@@ -137,6 +137,9 @@ class Language:
     """Patterns for the program on the `#!` line of a file with no suffix."""
     lexer: Callable[[Lexicon], Lexer] | None
     """None if the syntax is not known, so that every byte counts."""
+    edits_parse: Callable[[bytes, bytes, "Code"], bool] | None
+    """From an old file, a new one and the new one's code: whether its grammar accepts what differs.
+    None if there is no grammar, or if the lexer asks it about every file."""
     refusal_of: Callable[[bytes], Refusal | None] | None
     """Asks the language's own compiler about a file. None if there is none that we can ask."""
     ignores_crlf_and_bom: bool

@@ -64,6 +64,20 @@ class Reader:
                 return [self.read(each, language, exact=True) for each in versions]
         return codes
 
+    def read_edited(self, versions: list[bytes], language: Language) -> list[Code]:
+        """As `read_alike`, and exactly if the last is broken where it differs from the one before.
+
+        A lexer does not notice a line end that only makes a syntax error; a grammar does.
+        """
+        codes = self.read_alike(versions, language)
+        if codes[-1].exact or self._edits_parse(versions, codes[-1]):
+            return codes
+        return [self.read(each, language, exact=True) for each in versions]
+
+    def is_readable(self, data: bytes, language: Language) -> bool:
+        """Whether a whole file has tokens, and is well formed as far as we can tell."""
+        return not self.read_edited([b"", data], language)[-1].exact
+
     def read_fragment(self, source: str, like: Code) -> str:
         """The tokens of part of a statement, as they would be in `like`, without layout."""
         if like.exact:
@@ -74,6 +88,11 @@ class Reader:
         """Free what the lexers keep of earlier files."""
         for lexer in (self._exact, *self._lexers.values()):
             lexer.forget()
+
+    @staticmethod
+    def _edits_parse(versions: list[bytes], code: Code) -> bool:
+        check, (*others, new) = code.language.edits_parse, versions
+        return not check or new in others[1:] or check(others[-1], new, code)
 
     def _tokens(self, source: str, language: Language) -> Code:
         if language.ignores_crlf_and_bom:

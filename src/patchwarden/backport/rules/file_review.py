@@ -67,10 +67,10 @@ def review_file(
         return FileReview(case, None)
     progress.report(f"comparing {case.path}")
     language = language_for(case.path, texts)
-    versions = Versions(*reader.read_alike(texts, language))
+    versions = Versions(*reader.read_edited(texts, language))
     require_alignable(versions, case.path)
-    lost_syntax = versions.candidate.exact and not any(
-        reader.read(text, language).exact for text in texts[:3]
+    lost_syntax = versions.candidate.exact and all(
+        reader.is_readable(text, language) for text in texts[:3]
     )
     outcomes, is_met = compare(versions, lacking)
     is_ci = case.path_class == PathClass.DOCS and is_ci_setting(case.path)

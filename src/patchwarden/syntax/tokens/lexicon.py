@@ -106,6 +106,9 @@ class Lexicon:
     def spell(self, token: str) -> str:
         return self._spellings[ord(token)] if token else ""
 
+    def spell_code(self, code: i32) -> str:
+        return self._spellings[i64(code)]
+
     def is_word(self, token: str) -> bool:
         """An identifier or a keyword."""
         return len(token) == 1 and self._are_words[ord(token[0])]

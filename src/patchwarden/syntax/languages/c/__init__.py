@@ -6,7 +6,7 @@ from patchwarden.syntax.declarations import declares_after_type
 from patchwarden.syntax.language import Blocks, Cases, Disabling, Language, Names, Quoting, Text
 from patchwarden.syntax.languages.c.lexer import START, lex
 from patchwarden.syntax.languages.c.macros import macros_in
-from patchwarden.syntax.languages.c.scopes import ScopeFinder
+from patchwarden.syntax.languages.c.scopes import find_scopes
 from patchwarden.syntax.languages.common import cases, encodings, imports, words
 from patchwarden.syntax.names import is_fallback
 from patchwarden.syntax.outline import braces
@@ -18,14 +18,14 @@ from patchwarden.syntax.tokens.line_lexer import LineLexer
 
 class _Lexer:
     def __init__(self, lexicon: Lexicon) -> None:
-        self._lexicon, self._scopes = lexicon, ScopeFinder(lexicon)
+        self._lexicon = lexicon
         self._lines = LineLexer(lexicon, START, lex, "}", by_line=False)
 
     def read(self, source: str, language: Language) -> Code:
         chunks, closed = self._lines.run(source, "\n")
         if not closed:
             raise Unreadable
-        return Code(self._lexicon, language, chunks, self._scopes.find)
+        return Code(self._lexicon, language, chunks, find_scopes)
 
     def read_fragment(self, source: str, like: Code) -> str:
         return lex(self._lexicon, START, source)[0].rstrip(END)
@@ -35,7 +35,6 @@ class _Lexer:
 
     def forget(self) -> None:
         self._lines.forget()
-        self._scopes.forget()
 
 
 def _exports(code: Code, at: int) -> bool:
@@ -116,6 +115,7 @@ C = Language(
     suffixes=tuple(".c .h .cc .cpp .cxx .c++ .hh .hpp .hxx .h++ .ipp .tcc .inl".split()),
     interpreters=(),
     lexer=_Lexer,
+    edits_parse=None,
     refusal_of=None,
     ignores_crlf_and_bom=True,
     text=Text(

@@ -3,7 +3,7 @@
 from typing import Final
 
 from librt.strings import StringWriter
-from mypy_extensions import i32, i64
+from mypy_extensions import i64
 
 from patchwarden.limits.backport import SPLICED_TOKEN_BYTES
 from patchwarden.syntax.languages.c.tokens import (
@@ -22,19 +22,6 @@ _INCLUDE: Final = 4
 _BODY: Final = 5
 _AFTER_HASH: Final = {"define": _DEFINE, "include": _INCLUDE, "include_next": _INCLUDE}
 
-_BLANK: Final = 1
-_LONE: Final = 2
-_OPENER: Final = 3
-_PAIRED: Final = 4
-_KINDS: Final = bytes(
-    [
-        _BLANK * (char in " \t\v\f")
-        + _LONE * (char in "()[]{},;~?")
-        + _OPENER * (char in "/#")
-        + _PAIRED * (char in "<%:")
-        for char in map(chr, range(256))
-    ]
-)
 _IS_SPACE: Final = bytes([chr(code).isspace() for code in range(256)])
 
 State = tuple[int, str, str]
@@ -73,8 +60,6 @@ class _Scanner:
                 at = self._skip_comment(at) if self.closer == "*/" else self._raw_string(at)
                 if self.closer:
                     break
-            if self.place <= _CODE or self.place == _BODY:
-                at = self._take_plain(at)
             if (at := token_start(text, at)) >= self.stop:
                 break
             is_path = self.place == _INCLUDE and text[at] == "<"
@@ -104,32 +89,6 @@ class _Scanner:
         self.text, self.spliced = trimmed.removesuffix("\\"), trimmed.endswith("\\")
         self.stop, self.cut = len(self.text), whole[len(self.text) :]
         return 0
-
-    def _take_plain(self, at: i64) -> i64:
-        """Takes tokens up to the first that might open a directive, comment or raw string, or go
-        on in the next line."""
-        text, tokens, lexicon, kinds = self.text, self.tokens, self.lexicon, _KINDS
-        before, stop = len(tokens), self.stop
-        last = stop - 1 if self.spliced else stop
-        while at < last:
-            code = i32(ord(text[at]))
-            kind = kinds[i64(code)]
-            if kind == _BLANK:
-                at += 1
-            elif kind == _LONE:
-                tokens.append(code)
-                at += 1
-            else:
-                end = token_end(text, at)
-                opens = kind == _OPENER or (end > at + 1 and ord(text[end - 1]) == ord("("))
-                is_digraph = kind == _PAIRED and end > at + 1 and text[at:end] in DIGRAPHS
-                if opens or is_digraph or end > last:
-                    break
-                tokens.append(lexicon.within(text, at, end))
-                at = end
-        if self.place == _FRESH and len(tokens) > before:
-            self.place = _CODE
-        return at
 
     def _take(self, start: i64, end: i64) -> i64:
         spelling = self.text[start:end]

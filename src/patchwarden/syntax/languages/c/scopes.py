@@ -5,7 +5,6 @@ from typing import Final
 
 from mypy_extensions import i64
 
-from patchwarden.syntax.tokens.chunks import Chunk
 from patchwarden.syntax.tokens.code import Code
 from patchwarden.syntax.tokens.find_char import Marks
 from patchwarden.syntax.tokens.lexicon import DIRECTIVE, Lexicon
@@ -39,74 +38,38 @@ _PLAIN: Final = _Kind(None, None)
 _FILE: Final = _Block(None, _Kind(None, ""))
 
 
-class ScopeFinder:
-    """Remembers the chunks that it has seen, which other versions mostly share."""
-
-    def __init__(self, lexicon: Lexicon) -> None:
-        self._lexicon = lexicon
-        self._whole: dict[Chunk, list[_Found]] = {}
-        """The scopes of each chunk that closes all that it opens, and nothing else."""
-
-    def forget(self) -> None:
-        self._whole.clear()
-
-    def find(self, code: Code) -> list[Scope]:
-        walk, end = _Walk(self._lexicon, code.text), 0
-        found: list[_Found] = []
-        for chunk in code.chunks:
-            start, end = end, end + len(chunk.text)
-            is_at_rest = walk.rests_at(start)
-            if is_at_rest and (inside := self._whole.get(chunk)) is not None:
-                walk.at = walk.boundary = end
-                found += [(first + start, last + start, kind) for first, last, kind in inside]
-                continue
-            depth = walk.conditions.lowest = walk.conditions.depth()
-            found += (inside := walk.until(end))
-            is_alone = walk.conditions.lowest == walk.conditions.depth() == depth
-            if is_at_rest and is_alone and walk.rests_at(end):
-                self._whole[chunk] = [(a - start, b - start, kind) for a, b, kind in inside]
-        # a block that each branch of an `#if` closes ends in the last
-        by_start = {first: (last, kind) for first, last, kind in found}
-        return [Scope(a, b, kind.name or "", kind.is_function) for a, (b, kind) in by_start.items()]
+def find_scopes(code: Code) -> list[Scope]:
+    found = _named_blocks(code.lexicon, code.text)
+    # a block that each branch of an `#if` closes ends in the last
+    by_start = {first: (last, kind) for first, last, kind in found}
+    return [Scope(a, b, kind.name or "", kind.is_function) for a, (b, kind) in by_start.items()]
 
 
-class _Walk:
+def _named_blocks(lexicon: Lexicon, text: str) -> list[_Found]:
     """`boundary` is the last brace of a block that is not plain; no header starts before it."""
-
-    def __init__(self, lexicon: Lexicon, text: str) -> None:
-        self._lexicon, self._text = lexicon, text
-        self.conditions, self._block = _Conditions(lexicon), _FILE
-        self.at = self.boundary = i64(0)
-
-    def rests_at(self, position: i64) -> bool:
-        """Whether what comes next is read as if the file began there."""
-        return self._block is _FILE and self.at == self.boundary == position
-
-    def until(self, end: i64) -> list[_Found]:
-        """The named blocks that are closed on the way."""
-        text, block, boundary, at = self._text, self._block, self.boundary, self.at
-        found: list[_Found] = []
-        while (at := _MARKS.first(text, at, end)) < end:
-            token, at = ord(text[at]), at + 1
-            if token == ord("}"):
-                if block.kind.name is not None:
-                    found.append((block.start, at, block.kind))
-                boundary = boundary if block.kind is _PLAIN else at
-                block = block.outer or _FILE
-            elif token == ord("{"):
-                prefix = block.kind.prefix
-                if prefix is None or _initialises_member(self._lexicon, text, boundary, at - 1):
-                    block = _Block(block, _PLAIN)
-                else:
-                    start = _header_start(text, max(boundary, at - _HEADER_TOKENS), at - 1)
-                    kind = _kind_of(self._lexicon, prefix, text[start : at - 1])
-                    block = _Block(block, kind, start)
-                    boundary = at
+    conditions, block = _Conditions(lexicon), _FILE
+    at, boundary, end = i64(0), i64(0), i64(len(text))
+    found: list[_Found] = []
+    while (at := _MARKS.first(text, at, end)) < end:
+        token, at = ord(text[at]), at + 1
+        if token == ord("}"):
+            if block.kind.name is not None:
+                found.append((block.start, at, block.kind))
+            boundary = boundary if block.kind is _PLAIN else at
+            block = block.outer or _FILE
+        elif token == ord("{"):
+            prefix = block.kind.prefix
+            if prefix is None or _initialises_member(lexicon, text, boundary, at - 1):
+                block = _Block(block, _PLAIN)
             else:
-                start, at = at - 1, _line_end(text, at, len(text))
-                block = self.conditions.follow(text[start:at], block)
-        self._block, self.boundary, self.at = block, boundary, at
-        return found
+                start = _header_start(text, max(boundary, at - _HEADER_TOKENS), at - 1)
+                kind = _kind_of(lexicon, prefix, text[start : at - 1])
+                block = _Block(block, kind, start)
+                boundary = at
+        else:
+            start, at = at - 1, _line_end(text, at, len(text))
+            block = conditions.follow(text[start:at], block)
+    return found
 
 
 class _Conditions:
@@ -117,18 +80,12 @@ class _Conditions:
         self._branching, self._endif = lexicon.tokens("else elif"), lexicon["endif"]
         self._never = DIRECTIVE + lexicon.tokens("if 0")
         self._open: list[tuple[_Block, _Block | None, bool]] = []
-        self.lowest = 0
-        """How many `#if`s have been left untouched, since it was last set."""
-
-    def depth(self) -> int:
-        return len(self._open)
 
     def follow(self, directive: str, block: _Block) -> _Block:
         word = directive[1:2] or " "
         if word in self._opening:
             self._open.append((block, None, directive == self._never))
         elif word in self._branching or word == self._endif:
-            self.lowest = min(self.lowest, len(self._open) - 1)
             if not self._open:
                 return block
             before, chosen, dead = self._open.pop()

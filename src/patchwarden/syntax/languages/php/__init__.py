@@ -5,17 +5,14 @@ from codecs import BOM_UTF8
 
 from patchwarden.syntax.language import Blocks, Cases, Disabling, Language, Names, Text
 from patchwarden.syntax.languages.common import cases, imports, words
-from patchwarden.syntax.languages.php import outline, tokens
-from patchwarden.syntax.languages.treesitter.grammar import (
-    GENERICS,
-    Grammar,
-    by_name_field,
-    by_node_type,
-    nodes,
-)
+from patchwarden.syntax.languages.common.grammar import GENERICS, Grammar
+from patchwarden.syntax.languages.php import outline
+from patchwarden.syntax.languages.php.scanner import PhpScanner
+from patchwarden.syntax.languages.php.vocabulary import KEYWORDS, POWERS
+from patchwarden.syntax.languages.scanning.lexer import scanned_by
 from patchwarden.syntax.outline.idioms import Idioms, Reach, Types
 from patchwarden.syntax.tokens.code import Code
-from patchwarden.syntax.tokens.lexicon import END, Unreadable
+from patchwarden.syntax.tokens.lexicon import Lexicon, Unreadable
 
 OPENING = re.compile(rb"(?:\xef\xbb\xbf)?\s*<\?php\s")
 """Shows that a file is PHP, where its suffix does not."""
@@ -53,35 +50,14 @@ def _encoding_fault(data: bytes) -> str | None:
         return "it starts with a byte order mark, which PHP prints before any header"
     if b"\r\n" not in data:
         return None
+    scanner = PhpScanner(Lexicon(), data.decode("latin-1").replace("\r\n", "\n"))
     try:
-        found = tokens.scan(data.decode("latin-1").replace("\r\n", "\n"))
+        scanner.run()
     except Unreadable:
         return None  # it is compared exactly
-    has_long_literal = any(END in text and text[0] not in "\0\n" for _, text in found)
+    has_long_literal = scanner.has_long_literal
     return "its literals of several lines have CRLF in them" if has_long_literal else None
 
-
-_GRAMMAR = Grammar(
-    module="tree_sitter_php",
-    loader="language_php",
-    mend=None,
-    chain=GENERICS,
-    literals=nodes(  # nothing in these is a named scope, and the tokens do not come from the tree
-        "expression_statement return_statement echo_statement parenthesized_expression "
-        "formal_parameters property_declaration const_declaration namespace_use_declaration "
-        "foreach_statement for_statement while_statement switch_statement"
-    ),
-    is_opaque=None,
-    role_of=by_node_type,
-    functions=nodes("function_definition method_declaration"),
-    containers=nodes("class_declaration interface_declaration trait_declaration enum_declaration"),
-    naming=by_name_field,
-    acting_comment=None,
-    ends_preamble=None,
-    splice="",
-    spellings=tokens.spellings,
-    units_are_lines=False,
-)
 
 _CASES = Cases(
     declarations=cases.patterns(
@@ -118,7 +94,8 @@ PHP = Language(
     name="php",
     suffixes=(".php", ".phtml", ".php5", ".php7"),
     interpreters=(r"php[\d.]*",),
-    lexer=_GRAMMAR.lexer,
+    lexer=scanned_by(PhpScanner),
+    edits_parse=Grammar("tree_sitter_php", "language_php", GENERICS).edits_parse,
     refusal_of=None,
     ignores_crlf_and_bom=True,
     text=Text(encoding_fault=_encoding_fault, read_comments=(), quoting=None),
@@ -129,7 +106,7 @@ PHP = Language(
     import_list_keyword=None,
     has_inert_declarations=False,
     names=Names(
-        keywords=tokens.KEYWORDS | {"$this"},
+        keywords=KEYWORDS | {"$this"},
         built_in=re.compile(r"\$(?:_[A-Z]+|GLOBALS)|__[A-Z]+__"),
         declares=_declares,
         exports=_exports,
@@ -137,7 +114,7 @@ PHP = Language(
         sources=(),
         comments_and_strings=re.compile(rb"(?m)^[ \t]*(?://|\* |/\*\*? ).*"),
     ),
-    dangerous_names=words.spelt_as(tokens.POWERS, ("{}", "'{}'", '"{}"')),
+    dangerous_names=words.spelt_as(POWERS, ("{}", "'{}'", '"{}"')),
     harmless_methods=(),
     idioms=_IDIOMS,
     disabling=Disabling(

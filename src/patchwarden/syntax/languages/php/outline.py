@@ -5,7 +5,7 @@
 
 import re
 
-from patchwarden.syntax.languages.php.tokens import SPACE
+from patchwarden.syntax.languages.php.scanner import SPACE
 from patchwarden.syntax.outline import braces
 from patchwarden.syntax.outline.expressions import Words, closing, is_text, split
 from patchwarden.syntax.outline.statements import Statement

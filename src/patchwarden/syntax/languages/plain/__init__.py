@@ -68,6 +68,7 @@ UNKNOWN = Language(
     suffixes=(),
     interpreters=(),
     lexer=None,
+    edits_parse=None,
     refusal_of=None,
     ignores_crlf_and_bom=False,
     text=Text(encoding_fault=encodings.none, read_comments=(), quoting=None),

@@ -100,6 +100,7 @@ PYTHON = Language(
     suffixes=(".py", ".pyi", ".pyw"),
     interpreters=(r"python[\d.]*",),
     lexer=_Lexer,
+    edits_parse=None,
     refusal_of=refusal_of,
     ignores_crlf_and_bom=True,
     text=Text(encoding_fault=_encoding_fault, read_comments=_READ_COMMENTS, quoting=None),

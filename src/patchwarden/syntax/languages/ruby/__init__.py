@@ -4,9 +4,11 @@ import re
 
 from patchwarden.syntax.language import Blocks, Cases, Disabling, Language, Names, Text
 from patchwarden.syntax.languages.common import cases, encodings, words
-from patchwarden.syntax.languages.ruby import outline, tokens
+from patchwarden.syntax.languages.common.grammar import Chain, Grammar
+from patchwarden.syntax.languages.ruby import outline
+from patchwarden.syntax.languages.ruby.scanner import RubyScanner
 from patchwarden.syntax.languages.ruby.shapes import KEYWORDS
-from patchwarden.syntax.languages.treesitter.grammar import Chain, Grammar, by_name_field, nodes
+from patchwarden.syntax.languages.scanning.lexer import scanned_by
 from patchwarden.syntax.outline.idioms import Idioms, Reach, Types
 from patchwarden.syntax.tokens.code import Code
 
@@ -45,27 +47,6 @@ def _exports(code: Code, at: int) -> bool:
     return name[0].isupper() or is_method
 
 
-_GRAMMAR = Grammar(
-    module="tree_sitter_ruby",
-    loader="language",
-    mend=None,
-    chain=Chain("<<", re.compile(r"\n")),
-    literals=nodes(
-        "string regex subshell string_array symbol_array delimited_symbol heredoc_body rational "
-        "complex setter operator"
-    ),
-    is_opaque=None,
-    role_of=tokens.role_of,
-    functions=nodes("method singleton_method"),
-    containers=nodes("class module"),
-    naming=by_name_field,
-    acting_comment=tokens.MAGIC_COMMENT,
-    ends_preamble=None,
-    splice=tokens.SPLICE,
-    spellings=tokens.spellings,
-    units_are_lines=False,
-)
-
 _CASES = Cases(
     declarations=cases.patterns(
         r"\bdef\s++(?P<name>test_\w++)",
@@ -102,7 +83,10 @@ RUBY = Language(
     name="ruby",
     suffixes=(".rb", ".rake", ".gemspec", ".ru", ".rbw"),
     interpreters=(r"ruby[\d.]*", "jruby"),
-    lexer=_GRAMMAR.lexer,
+    lexer=scanned_by(RubyScanner),
+    edits_parse=Grammar(
+        "tree_sitter_ruby", "language", Chain(b"<<", re.compile(rb"\n"))
+    ).edits_parse,
     refusal_of=None,
     ignores_crlf_and_bom=True,
     text=Text(encoding_fault=encodings.none, read_comments=(), quoting=None),

@@ -4,8 +4,8 @@
 with `rescue` has a `try` inside it, and a method's last expression is a `return`.
 """
 
+from patchwarden.syntax.languages.ruby.blocks import CLAUSES, SPACE
 from patchwarden.syntax.languages.ruby.shapes import Shaper
-from patchwarden.syntax.languages.ruby.tokens import CLAUSES, SPACE
 from patchwarden.syntax.outline.expressions import ASSIGNMENTS, CLOSING, OPENING, mentions
 from patchwarden.syntax.outline.statements import JUMPS, Outline, Statement
 from patchwarden.syntax.tokens.code import Code

@@ -5,7 +5,7 @@
 
 import re
 
-from patchwarden.syntax.languages.ruby.tokens import SPACE
+from patchwarden.syntax.languages.ruby.blocks import SPACE
 from patchwarden.syntax.outline.expressions import ASSIGNMENTS, CLOSING, OPENING, closing, is_text
 
 KEYWORDS = frozenset(

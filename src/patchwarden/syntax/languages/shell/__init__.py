@@ -4,43 +4,9 @@ import re
 
 from patchwarden.syntax.language import Blocks, Cases, Disabling, Language, Text
 from patchwarden.syntax.languages.common import cases, encodings, words
-from patchwarden.syntax.languages.shell import outline, tokens
-from patchwarden.syntax.languages.treesitter.grammar import (
-    Chain,
-    Grammar,
-    by_name_field,
-    nodes,
-)
+from patchwarden.syntax.languages.shell import outline
+from patchwarden.syntax.languages.shell.lexer import ShellLexer
 from patchwarden.syntax.outline.idioms import Idioms, Reach, Types
-
-_BARE_FOR = re.compile(rb"(\bfor \w+) do\b")
-
-
-def _mend(data: bytes) -> bytes:
-    """The grammar lacks `for name do`."""
-    return _BARE_FOR.sub(rb"\1;do", data)
-
-
-_GRAMMAR = Grammar(
-    module="tree_sitter_bash",
-    loader="language",
-    mend=_mend,
-    chain=Chain("|", re.compile(r"(?<![|\\ \t\n])[ \t]*+\n")),
-    literals=nodes("string raw_string ansi_c_string translated_string expansion heredoc_redirect"),
-    is_opaque=tokens.is_opaque,
-    role_of=tokens.role_of,
-    functions=nodes("function_definition"),
-    containers=nodes(""),
-    naming=by_name_field,
-    acting_comment=re.compile(
-        r"\A#(?:SBATCH |PBS |compdef |\s*(?:chkconfig|(?:Required|Default|Should)-St(?:art|op)"
-        r"|Provides|PROVIDE|REQUIRE|BEFORE|KEYWORD):|## (?:BEGIN|END) INIT INFO)"
-    ),
-    ends_preamble=None,
-    splice=tokens.SPLICE,
-    spellings=tokens.spellings,
-    units_are_lines=True,
-)
 
 _CASES = Cases(
     declarations=cases.patterns(
@@ -88,7 +54,8 @@ SHELL = Language(
     name="shell",
     suffixes=(".sh", ".bash"),
     interpreters=("sh", "bash", "dash"),
-    lexer=_GRAMMAR.lexer,
+    lexer=ShellLexer,
+    edits_parse=None,
     refusal_of=None,
     ignores_crlf_and_bom=False,
     text=Text(encoding_fault=encodings.none, read_comments=(), quoting=None),

@@ -5,11 +5,12 @@ mistake there would hide code, so both are checked again, and a doubt makes the 
 """
 
 import re
-from collections.abc import Iterable, Iterator, Set
+from collections.abc import Iterable, Iterator
+from enum import Enum, auto
+from typing import NamedTuple
 
 from tree_sitter import Node
 
-from patchwarden.syntax.languages.treesitter.leaves import Leaf, Role, Spelling
 from patchwarden.syntax.tokens.lexicon import END, Unreadable
 
 SPLICE = "\\\n"
@@ -19,6 +20,21 @@ _SUBSTITUTIONS = frozenset(
 )
 _HAS_NO_COMMENTS = ("`", "$`", "$((", "$[", "((")
 _ESCAPE = re.compile(r"\\.", re.S)
+
+
+class Role(Enum):
+    CODE = auto()
+    COMMENT = auto()
+    OPERATOR = auto()
+    """A token that needs no space around it."""
+    JOINER = auto()
+    """An operator after which the command goes on past a line end."""
+
+
+class Leaf(NamedTuple):
+    start: int
+    end: int
+    role: Role = Role.CODE
 
 
 def is_opaque(source: str, node: Node) -> bool:
@@ -49,8 +65,8 @@ def role_of(source: str, node: Node, parent: Node) -> Role:
     return Role.OPERATOR if is_header or kind in _SEPARATORS else Role.CODE
 
 
-def spellings(source: str, leaves: Iterable[Leaf], _: Set[int]) -> Iterator[Spelling]:
-    """Words and operators, and each line end that ends a command."""
+def spellings(source: str, leaves: Iterable[Leaf]) -> Iterator[tuple[int, str]]:
+    """Words and operators, and each line end that ends a command, with their offsets."""
     may_end, done = False, 0
     for start, end, role in (*_words(source, leaves), Leaf(len(source), len(source))):
         between = source[done:start]

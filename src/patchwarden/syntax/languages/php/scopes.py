@@ -1,0 +1,43 @@
+"""PHP's functions, methods and types. Those of an anonymous class are part of an expression."""
+
+from typing import Final
+
+from mypy_extensions import i64
+
+from patchwarden.syntax.languages.scanning.nesting import HEAD_TOKENS, Nesting
+from patchwarden.syntax.tokens.code import Code
+from patchwarden.syntax.tokens.scopes import Scope
+
+_MODIFIERS: Final = frozenset("public private protected static abstract final readonly".split())
+
+
+def find_scopes(code: Code) -> list[Scope]:
+    tokens, expression_end = Nesting(code), i64(0)
+    for at in tokens.positions("function class interface trait enum"):
+        word, before = tokens.word(at), tokens.word(at - 1)
+        if at < expression_end or before in ("->", "?->", "::", "use", "function", "const"):
+            continue
+        name = at + (2 if tokens.word(at + 1) == "&" else 1)
+        stop = tokens.first(at, "{;", HEAD_TOKENS)
+        if before == "new":
+            expression_end = tokens.after(stop)
+        elif tokens.is_name(name) and tokens.word(stop) in (
+            "{",
+            ";" if word == "function" else "{",
+        ):
+            start = _start(tokens, at)
+            tokens.add(start, tokens.after(stop), tokens.name(name, name + 1), word == "function")
+    return tokens.scopes()
+
+
+def _start(tokens: Nesting, at: i64) -> i64:
+    """With its modifiers and attributes."""
+    for _ in range(HEAD_TOKENS):
+        before = tokens.before(at)
+        if tokens.word(before) in _MODIFIERS:
+            at = before
+        elif tokens.word(before) == "[" and tokens.word(before - 1) in ("#", " "):
+            at = before - (1 if tokens.word(before - 1) == "#" else 2)
+        else:
+            break
+    return at

@@ -1,0 +1,34 @@
+"""Ruby's methods, classes and modules."""
+
+from mypy_extensions import i64
+
+from patchwarden.syntax.languages.scanning.nesting import HEAD_TOKENS, Nesting
+from patchwarden.syntax.tokens.code import Code
+from patchwarden.syntax.tokens.scopes import Scope
+
+
+def find_scopes(code: Code) -> list[Scope]:
+    tokens = Nesting(code)
+    for at in tokens.positions("def class module"):
+        if tokens.word(at - 1) in (".", "&.", "::", "def", "alias") or tokens.word(at + 1) == "<<":
+            continue
+        name, is_method = i64(at + 1), tokens.word(at) == "def"
+        if is_method:
+            name += 2 if tokens.word(name + 1) == "." else 0
+        stop = name + 1
+        while not is_method and (tokens.word(stop) == "::" or tokens.word(stop - 1) == "::"):
+            stop += 1
+        tokens.add(at, _end(tokens, stop), tokens.name(name, stop), is_method)
+    return tokens.scopes()
+
+
+def _end(tokens: Nesting, at: i64) -> i64:
+    """Past the block that `end` closes, or at the end of `def a = b`."""
+    at += 1 if tokens.word(at) == " " else 0
+    if tokens.word(tokens.after(at) if tokens.word(at) == "(" else at) == "=":
+        return tokens.first(at, "\n", HEAD_TOKENS)
+    while tokens.word(at := tokens.first(at, "{\n", HEAD_TOKENS)) == "{":
+        at = tokens.after(at)
+        if tokens.word(at - 2) == "end":
+            break
+    return at

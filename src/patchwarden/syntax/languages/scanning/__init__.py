@@ -1,0 +1,1 @@
+"""What the lexers that read a whole file in one pass have in common."""

@@ -1,1 +1,0 @@
-"""What the languages that tree-sitter parses have in common."""
