@@ -52,7 +52,7 @@ _BEFORE_A_VALUE: Final = _GOES_ON | frozenset(
 _BETWEEN_VALUES: Final = frozenset("as satisfies is of".split())
 _PREFIXES: Final = frozenset("export default declare abstract async".split())
 _WITH_A_BODY: Final = frozenset("function class interface enum namespace module".split())
-_BEFORE_A_BLOCK: Final = frozenset("try catch finally switch import".split())
+_AWAIT_BRACES: Final = frozenset("try catch finally switch import".split())
 _WITH_A_HEAD: Final = frozenset("if for while with".split())
 _KEYWORDS: Final = _BEFORE_A_VALUE | _BETWEEN_VALUES | _PREFIXES | _WITH_A_BODY
 _BEFORE_A_TYPE: Final = frozenset("| & < as satisfies is extends keyof".split())
@@ -156,9 +156,7 @@ class ScriptScanner(LiteralScanner):
         if starts_word(code):
             return word not in _GOES_ON and not (word == "from" and bracket.first == "import")
         if code == ord("{"):
-            return bracket.kind == BLOCK and not (
-                bracket.awaits or bracket.first in _BEFORE_A_BLOCK
-            )
+            return bracket.kind == BLOCK and not (bracket.awaits or bracket.first in _AWAIT_BRACES)
         if word in "[(*<":
             return bracket.kind != BLOCK
         return self.starts_number(at) or self.source[at] in "\"'#@~!" or word in _BREAKS_BEFORE
