@@ -55,6 +55,21 @@ def syntax_errors(reviews: Sequence[FileReview], sources: Sources) -> Iterator[F
             yield Finding.of("syntax_unreadable", str(error), case.path)
 
 
+def ill_formed_files(
+    reader: Reader, reviews: Sequence[FileReview], sources: Sources
+) -> Iterator[Finding]:
+    """Runtime files that have tokens, but that their grammar refuses on upstream or the baseline
+    too. The tokens may be wrong, and so may what the context rules made of them."""
+    for review, texts in _changed(reviews, sources):
+        case, code = review.case, review.versions and review.versions.candidate
+        is_fixed = case.path_class == PathClass.RUNTIME and case.upstream_path
+        if not (is_fixed and code and code.exact) or review.lost_syntax:
+            continue
+        if not reader.read_alike(texts, code.language)[-1].exact:
+            message = "the file cannot be read as its language, and it differs from upstream's"
+            yield Finding.of("context_unreadable", message, case.path)
+
+
 def _changed(
     reviews: Sequence[FileReview], sources: Sources
 ) -> Iterator[tuple[FileReview, list[bytes]]]:

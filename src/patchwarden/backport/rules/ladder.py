@@ -58,6 +58,7 @@ def the_reference_is_not_the_flaw(facts: Facts) -> Iterator[Finding]:
 def no_file_is_left_broken(facts: Facts) -> Iterator[Finding]:
     yield from broken_files.conflict_markers(facts.reader, facts.reviews, facts.capture.sources)
     yield from broken_files.syntax_errors(facts.reviews, facts.capture.sources)
+    yield from broken_files.ill_formed_files(facts.reader, facts.reviews, facts.capture.sources)
 
 
 def runtime_code_changes(facts: Facts) -> Iterator[Finding]:
