@@ -6,7 +6,7 @@ BIN := .venv/bin
 RUN_PACKAGES := git bubblewrap slirp4netns
 TEST_PACKAGES := $(RUN_PACKAGES) podman crun runc redis-server chromium gcc libc6-dev \
 	python3-dev make patch diffutils dpkg-dev xz-utils openssl util-linux python3 nodejs npm \
-	cmake perl ruby php-cli
+	cmake perl ruby php-cli rpm
 
 .PHONY: demo test test-conda lint install lock bench
 

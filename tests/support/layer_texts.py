@@ -51,14 +51,14 @@ def check_text(data, empty_folder):
     assert all(cve.startswith("CVE-") for cve in claimed_cves("x", text, anywhere=True) or ())
     tags_for(text[:40], "demo", text.split())
     layer = {"conf/layer.conf": b"", "demo.inc": b"", "files/fix.patch": PATCH}
-    _accounted(empty_folder, {**layer, "demo_1.bb": data, "files/b.patch": data})
+    accounted(empty_folder, {**layer, "demo_1.bb": data, "files/b.patch": data})
     with contextlib.suppress(InputError):
-        _accounted(empty_folder, {"series": data, "fix.patch": PATCH})
+        accounted(empty_folder, {"series": data, "fix.patch": PATCH})
     with contextlib.suppress(InputError):
-        _accounted(empty_folder, {**layer, "demo_1.bb": b""}, [parse_environment(text, "env")])
+        accounted(empty_folder, {**layer, "demo_1.bb": b""}, [parse_environment(text, "env")])
 
 
-def _accounted(root, files, environments=()):
+def accounted(root, files, environments=()):
     folder = AuditedFolder(str(root), {f"{root}/{name}": data for name, data in files.items()})
     if environments:
         plan = plan_layer(folder, environments, RecipeCache())

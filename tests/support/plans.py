@@ -5,6 +5,8 @@ from patchwarden.audit.formats.interface import FormatOptions
 from patchwarden.audit.formats.registry import format_of
 
 
-def plan_of(root, *tool_output):
+def plan_of(root, *tool_output, rpmspec=()):
     folder = AuditedFolder(str(root))
-    return format_of(folder, FormatOptions(tool_output=tool_output)).plan(folder)
+    return format_of(folder, FormatOptions.of(None, bitbake_env=tool_output, rpmspec=rpmspec)).plan(
+        folder
+    )

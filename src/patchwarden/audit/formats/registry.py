@@ -12,7 +12,7 @@ from patchwarden.audit.formats.yocto.format import Yocto
 from patchwarden.errors import InputError
 
 FORMATS: dict[str, type[PackageFormat]] = {
-    each.name: each for each in (Yocto, Buildroot, OpenWrt, Alpine, Quilt, Debian, Rpm)
+    each.name: each for each in (Yocto, Quilt, Debian, Buildroot, OpenWrt, Alpine, Rpm)
 }
 """Of two that fit a folder equally well, the first reads it."""
 

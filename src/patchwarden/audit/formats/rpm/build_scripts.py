@@ -49,6 +49,7 @@ class BuildScripts:
             )
             if any(_MAY_PATCH.search(line.text) for line in spec.scripts[section]):
                 trace.run()
+        self._tops = tops
         self._unpacking = next(filter(_unpacks, self._prep.commands), None)
         places = {SOURCES, *self._spelt_source_folder()}
 
@@ -85,6 +86,8 @@ class BuildScripts:
         """What the spec does to its source that could not be read."""
         if own := next(filter(_RPM_OWN.fullmatch, self._spec.macros.names), None):
             return f"it redefines rpm's own %{own}"
+        if self._tops[:1] != self._tops[-1:]:
+            return "its last %setup moves the build to another folder than the first"
         for command in self._prep.commands:
             found = _UNKNOWN_MACRO.fullmatch(command.words[0])
             name = found and (found[1] or found[2])

@@ -29,6 +29,7 @@ from patchwarden.limits.audit import ENVIRONMENT_BYTES
 from patchwarden.source.patch.series import text_of
 
 _SETTLE = "give the output of `rpmspec -P` with --rpmspec to settle it"
+_PATCH_TAG = re.compile(rb"^Patch\d*+:[ \t]*+([\w.+-]++)", re.M)
 _LANGUAGE = re.compile(r"^(?:python\d?|perl|rubygem|rust|nodejs|php|golang)-")
 
 
@@ -51,7 +52,12 @@ class Rpm(PackageTree):
 
     @classmethod
     def fit(cls, folder: AuditedFolder) -> Fit:
-        return Fit.POSSIBLE if any(cls.definitions(folder)) else Fit.NONE
+        specs = list(cls.definitions(folder))
+        at_top = [content_of(folder, p) or b"" for p in specs if os.path.dirname(p) == folder.root]
+        names = (os.fsdecode(name) for text in at_top for name in _PATCH_TAG.findall(text))
+        if any(folder.has(f"{folder.root}/{name}") for name in names):
+            return Fit.CERTAIN
+        return Fit.LIKELY if at_top else Fit.POSSIBLE if specs else Fit.NONE
 
     @classmethod
     def definitions(cls, folder: AuditedFolder) -> Iterator[str]:

@@ -20,7 +20,7 @@ _SECTION = re.compile(
     re.I,
 )
 _DIRECTIVE = re.compile(r"\s*+%((?:el)?if(?:n?(?:arch|os))?|else|endif|include)\b(.*)", re.S)
-_TAG = re.compile(r"\s*+([A-Za-z]++)(\d{0,10})\s*+:\s*+(.*?)\s*$")
+_TAG = re.compile(r"\s*+([A-Za-z]++(?:\(prep\))?)(\d{0,10})\s*+:\s*+(.*?)\s*$")
 _PATCH_LINE = re.compile(r"%patch\d*+(?:\s|$)")
 _DEFINES = re.compile(r"\s*+%(?:define|global)\b")
 _OPTIONAL_MACRO = re.compile(r"\s*+%\{\?(\w++)\}\s*+")
@@ -74,6 +74,8 @@ class Spec:
         self._read(text)
         if self._conditions:
             raise InputError(f"`{self._conditions[-1].text}` has no %endif")
+        if "buildsystem" in self.tags and "prep" not in self.scripts:
+            self._read(f"%prep\n%autosetup -p1 {self.tags.get('buildoption(prep)', '')}")
         for tag in ("name", "version"):
             if tag not in self.tags and not self.blind:
                 raise InputError(f"it has no {tag.title()}: tag")
