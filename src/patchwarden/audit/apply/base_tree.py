@@ -1,5 +1,6 @@
 """The tree that a series is applied to."""
 
+import os
 from collections.abc import Sequence
 from dataclasses import dataclass
 
@@ -13,6 +14,7 @@ from patchwarden.source.patch.locate import count_present, source_folder, target
 from patchwarden.source.tree import Tree
 
 NO_CLONE = "clone_missing"
+_CODE_FOLDERS = ("src", "lib", "include")
 
 
 @dataclass(frozen=True)
@@ -27,9 +29,16 @@ class BaseTree:
 
 
 def find_base_tree(
-    series: Series, parsed: Sequence[Parsed], upstreams: Sequence[Upstream]
+    series: Series,
+    parsed: Sequence[Parsed],
+    upstreams: Sequence[Upstream],
+    *,
+    is_whole: bool = False,
 ) -> BaseTree:
-    """The package's own source if it is there, else the release in the clone that fits best."""
+    """The package's own source if it is there, else the release in the clone that fits best.
+
+    `is_whole` says that patches start at the top of a release, which no `src/` is taken for.
+    """
     targets = [
         paths
         for each in (*parsed, *(parse_step(step, series.rules) for step in series.removed))
@@ -54,6 +63,8 @@ def find_base_tree(
             errors.append(error)
             continue
         folder = source_folder(found.tree, targets, series.project)
+        while is_whole and os.path.basename(folder) in _CODE_FOLDERS:
+            folder = os.path.dirname(folder)
         grounds.append(
             BaseTree(found.name, found.tree, Applier(folder, series.rules), found.commit)
         )

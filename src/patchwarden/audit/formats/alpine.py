@@ -6,11 +6,11 @@ from collections.abc import Iterator
 
 from patchwarden.audit.formats.audited_folder import AuditedFolder
 from patchwarden.audit.formats.interface import Fit
-from patchwarden.audit.formats.packages.addresses import release_in
+from patchwarden.audit.formats.packages.addresses import release_in, without_suffix
 from patchwarden.audit.formats.packages.declared import Declared, with_declared_cves
 from patchwarden.audit.formats.packages.format import PackageTree
 from patchwarden.audit.formats.packages.package import Package, doubted, downloaded, read_patch
-from patchwarden.audit.formats.packages.prepared import Prepared
+from patchwarden.audit.formats.packages.prepared import Prepared, unwrapped
 from patchwarden.audit.formats.patch_file import content_of
 from patchwarden.audit.formats.scripts.edits import with_edits_doubted
 from patchwarden.audit.formats.scripts.trace import Trace
@@ -18,6 +18,7 @@ from patchwarden.audit.formats.scripts.words import GUESS, is_known, plain
 from patchwarden.audit.plan import ListedPatch, PatchRules, Series, never_applied, uncertain
 from patchwarden.claims.headers import cve_ids
 from patchwarden.errors import InputError
+from patchwarden.findings import Finding
 
 _START, _SOURCES = "/aport", "/aport/src"
 _VARIABLES = {"startdir": _START, "srcdir": _SOURCES, "pkgdir": "/pkg", "subpkgdir": "/subpkg"}
@@ -86,32 +87,20 @@ class Alpine(PackageTree):
         version, name = _first(variables["pkgver"]), _first(variables["pkgname"])
         package = Package(name if is_known(name) else os.path.basename(home))
         package.declared = list(_secfixes(text, version, path))
-        source = trace.start
+        first = next(iter(sources.values()), "").split("::", 1)[-1]
+        source = "/".join(trace.start.split("/")[: _SOURCES.count("/") + 2])
         script = Prepared({_SCRIPT: trace}, source, PatchRules(), patch_at)
+        tops = {f"{name}-{version}", without_suffix(next(iter(sources), ""))} - {name, ""}
+        steps = [unwrapped(each, tops) if source == _SOURCES else each for each in script.steps]
         unsure = _why_unsure(trace, variables)
-        steps = doubted(
-            (with_declared_cves(each, package.declared) for each in script.steps), unsure
-        )
+        steps = doubted((with_declared_cves(each, package.declared) for each in steps), unsure)
         if any(step.is_cve_patch for step in steps):
             unused = [trace.functions[each] for each in _NOT_IN_A_BUILD if each in trace.functions]
             script.accounted[_SCRIPT] |= {each.parent.byte_range for each in unused if each.parent}
             script.accounted[_SCRIPT].add((0, len(_ABUILD) - 1))
             steps = with_edits_doubted(steps, list(script.edits(own_file)), source)
         package.blind = unsure or script.blind
-        for name, file in local.items():
-            package.left_out[file] = (
-                uncertain("a function names it, and was not seen to apply it")
-                if any(
-                    word.endswith(name)
-                    for each in trace.commands
-                    for word in (*each.words, *each.input)
-                )
-                else never_applied(
-                    "`source` lists it, but only `default_prepare` applies patches, and only "
-                    "those named *.patch; call that in prepare(), or rename the file"
-                )
-            )
-        first = next(iter(sources.values()), "").split("::", 1)[-1]
+        package.left_out = {file: _why_left_out(name, trace) for name, file in local.items()}
         tag, revision = release_in(first)
         series = Series(
             format=self.name,
@@ -135,12 +124,13 @@ def _followed(text: str) -> tuple[Trace, dict[str, str]]:
         raise InputError("it is not text")
     trace = Trace(_ABUILD + text, _VARIABLES, _START)
     trace.run()
+    last = trace.root.children[-1]
+    if last.has_error and last.type != "function_definition":
+        line = last.start_point[0] + 1 - _ABUILD.count("\n")
+        raise InputError(f"line {max(line, 1)}: a quote or a bracket is not closed")
     for name in ("pkgname", "pkgver"):
         if not trace.variables.get(name, "").strip():
-            raise InputError(
-                f"it sets no {name}"
-                + (", or a quote is not closed" if trace.root.has_error else "")
-            )
+            raise InputError(f"it sets no {name}")
     default = f"{_SOURCES}/{_first(trace.variables['pkgname'])}-{_first(trace.variables['pkgver'])}"
     trace.variables["builddir"] = trace.variables["builddir"] or default
     variables = dict(trace.variables)
@@ -164,6 +154,15 @@ def _why_unsure(trace: Trace, variables: dict[str, str]) -> str | None:
     if GUESS in variables["pkgver"]:
         return "pkgver depends on the build's configuration"
     return None
+
+
+def _why_left_out(name: str, trace: Trace) -> Finding:
+    if any(word.endswith(name) for each in trace.commands for word in (*each.words, *each.input)):
+        return uncertain("a function names it, and was not seen to apply it")
+    return never_applied(
+        "`source` lists it, but only `default_prepare` applies patches, and only those named "
+        "*.patch; call that in prepare(), or rename the file"
+    )
 
 
 def _first(value: str) -> str:

@@ -65,6 +65,8 @@ class PackageFormat(ABC):
     """What to name as PATH, for a message: "a Yocto layer"."""
     tool_option: ClassVar[str | None] = None
     """The option that gives it `tool_output`, if it reads any."""
+    names_subfolders: ClassVar[bool] = False
+    """Whether a patch that is applied below the top of the release has that as its `directory`."""
     limitations: ClassVar[tuple[str, ...]] = ()
     """What reading this format cannot show. Every report says so."""
 
@@ -88,13 +90,13 @@ class PackageFormat(ABC):
         """Plan the folder as it was, after `plan`. The tool's output does not describe that."""
         return self.plan(before)
 
-    @staticmethod
+    @classmethod
     def replay(
-        series: Series, parsed: Sequence[Parsed], upstreams: Sequence[Upstream]
+        cls, series: Series, parsed: Sequence[Parsed], upstreams: Sequence[Upstream]
     ) -> tuple[BaseTree, list[AppliedPatch]]:
         """Give the release, and the tree before and after each patch. This runs in a job.
 
         A format whose trees exist already, as those of commits do, returns them instead.
         """
-        base = find_base_tree(series, parsed, upstreams)
+        base = find_base_tree(series, parsed, upstreams, is_whole=cls.names_subfolders)
         return base, base.applier.replay(base.tree, parsed)

@@ -3,6 +3,7 @@
 import os
 import re
 from collections.abc import Iterator
+from typing import NamedTuple
 
 from patchwarden.audit.formats.audited_folder import AuditedFolder
 from patchwarden.audit.formats.interface import Fit
@@ -11,7 +12,8 @@ from patchwarden.audit.formats.packages.format import PackageTree
 from patchwarden.audit.formats.packages.make_rules import SOURCE, TOOLS, with_rules_doubted
 from patchwarden.audit.formats.packages.package import Package, doubted, read_patch
 from patchwarden.audit.formats.patch_file import content_of
-from patchwarden.audit.formats.scripts.makefile import Makefile
+from patchwarden.audit.formats.scripts.makefile import Makefile, as_shell
+from patchwarden.audit.formats.scripts.trace import Trace
 from patchwarden.audit.formats.scripts.words import GUESS, is_known, plain
 from patchwarden.audit.plan import ListedPatch, Series, never_applied
 
@@ -94,28 +96,21 @@ def _steps(
     """The patches of the build for the target or for the host. The package learns what is left."""
     place = (kind == "Host" and make.get("HOST_PATCH_DIR")) or make.get("PATCH_DIR") or "patches"
     paths = _patches_in(folder, os.path.normpath(f"{home}/{plain(place)}"))
-    prepare = "\n".join(make.choices(f"{kind}/Prepare"))
-    before, patches, after = prepare.partition(_PATCHING)
+    ways = [_prepared(recipe) for recipe in make.choices(f"{kind}/Prepare")]
+    before, after = ("\n".join(getattr(way, part) for way in ways) for part in ("before", "after"))
     doubt = None
+    if not all(way.patches and way.is_sure for way in ways):
+        doubt = f"its {kind}/Prepare applies the patches in some builds only"
     if GUESS in place or not is_known(place):
         package.blind = doubt = "PATCH_DIR depends on the build's configuration"
-    if re.search(r"\bpatch\s", prepare) or (not patches and re.search(r"(?m)^\s*+\$\{", prepare)):
-        package.blind = f"its {kind}/Prepare may apply patches in its own way"
-    if not patches:
-        why = never_applied(
-            f"its {kind}/Prepare applies no patch; call {kind}/Prepare/Default there"
-        )
-        package.left_out |= dict.fromkeys(paths, why)
+    if re.search(r"\bpatch\s", before + after):
+        package.blind = f"its {kind}/Prepare applies patches in its own way"
+    if not any(way.patches for way in ways):
+        if re.search(r"(?m)^\s*+\$\{", before):
+            package.blind = f"its {kind}/Prepare runs a command that is defined elsewhere"
+        why = f"its {kind}/Prepare applies no patch; call {kind}/Prepare/Default there"
+        package.left_out |= dict.fromkeys(paths, never_applied(why))
         return []
-    is_conditional = len(re.findall(r"(?m)^\s*+if", before)) > len(
-        re.findall(r"\b(?:endif|fi)\b", before)
-    )
-    if (
-        is_conditional
-        or GUESS in before + make.get(f"{kind}/Prepare")[-1:]
-        or re.search(r"(?:&&|\|\|)\s*+tar -x", before)
-    ):
-        doubt = f"its {kind}/Prepare applies the patches in some builds only"
     own = folder.files_under(f"{home}/src")
     copied = "".join(
         f"\ncp {each} {SOURCE}/{each[len(home) + 5 :]}" for each in own if " " not in each
@@ -134,6 +129,29 @@ def _steps(
         before={f"{kind}/Prepare": before + copied},
         after={f"{kind}/Prepare": after, **rules},
     )
+
+
+class _Prepare(NamedTuple):
+    """A recipe, split at the line that applies the patches."""
+
+    before: str
+    after: str = ""
+    patches: bool = False
+    is_sure: bool = False
+
+
+def _prepared(recipe: str) -> _Prepare:
+    lines, conditions = recipe.split("\n"), 0
+    for at, line in enumerate(lines):
+        conditions += bool(re.match(r"\s*+ifn?(?:eq|def)\b", line)) - (line.strip() == "endif")
+        if _PATCHING in line:
+            trace = Trace(as_shell(line), {}, SOURCE)
+            trace.run()
+            if calls := [each for each in trace.commands if each.name == _PATCHING]:
+                above = "\n".join(lines[:at])
+                is_sure = not (conditions or calls[0].doubt or GUESS in line)
+                return _Prepare(above, "\n".join(lines[at:]), True, is_sure)
+    return _Prepare(recipe)
 
 
 def _patches_in(folder: AuditedFolder, place: str) -> list[str]:

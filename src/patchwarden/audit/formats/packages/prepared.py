@@ -72,7 +72,7 @@ class Prepared:
         directory, strip = os.path.relpath(how.folder, self.source), how.strip
         if directory == ".." and strip >= 0:
             directory, strip = ".", strip + 1
-            is_inside = starts_with_folder(patch, how.strip, [os.path.basename(self.source)])
+            is_inside = _starts_with_folder(patch, how.strip, [os.path.basename(self.source)])
         else:
             is_inside = is_within(how.folder, self.source) and "${" not in directory
         if not is_inside:
@@ -107,7 +107,17 @@ class Prepared:
             self.steps.append(step)
 
 
-def starts_with_folder(patch: ListedPatch, strip: int, names: Iterable[str]) -> bool:
+def unwrapped(step: ListedPatch, tops: set[str]) -> ListedPatch:
+    """A step that starts above the archive's own folder, one of `tops`, as seen from within."""
+    top, _, below = step.directory.partition("/")
+    if top in tops:
+        return replace(step, directory=below)
+    if not top and step.strip >= 0 and _starts_with_folder(step, step.strip, tops):
+        return replace(step, strip=step.strip + 1)
+    return step
+
+
+def _starts_with_folder(patch: ListedPatch, strip: int, names: Iterable[str]) -> bool:
     """Whether all of a patch's files are in a folder with one of these names."""
     tops = {path.partition("/")[0] for path in paths_changed_by(patch.data or b"", strip)}
     return bool(tops) and {top.removesuffix(".orig") for top in tops} <= set(names)

@@ -4,10 +4,8 @@ import os
 import re
 from collections.abc import Callable, Sequence
 
-from msgspec.structs import replace
-
 from patchwarden.audit.formats.packages.addresses import without_suffix
-from patchwarden.audit.formats.packages.prepared import Prepared, starts_with_folder
+from patchwarden.audit.formats.packages.prepared import Prepared, unwrapped
 from patchwarden.audit.formats.rpm.macros import BUILD, SOURCES
 from patchwarden.audit.formats.rpm.prep_macros import FIX_MODES
 from patchwarden.audit.formats.rpm.spec import SCRIPTS, Line, Spec
@@ -72,7 +70,7 @@ class BuildScripts:
             return self.prepared.steps
         name, version = self._spec.tags.get("name", ""), self._spec.tags.get("version", "")
         tops = {f"{name}-{version}", without_suffix(self.archive)} - {name, ""}
-        return [_unwrapped(step, tops) for step in self.prepared.steps]
+        return [unwrapped(step, tops) for step in self.prepared.steps]
 
     def edits(self, own_file: OwnFile) -> list[Edit]:
         """What `%install` moves about by a pattern has been built already."""
@@ -109,15 +107,6 @@ class BuildScripts:
         words = (word for each in self._prep.commands for word in each.words)
         paths += [each for each in words if self.archive and each.endswith(f"/{self.archive}")]
         return [os.path.dirname(path) for path in paths[:1]]
-
-
-def _unwrapped(step: ListedPatch, tops: set[str]) -> ListedPatch:
-    top, _, below = step.directory.partition("/")
-    if top in tops:
-        return replace(step, directory=below)
-    if not top and step.strip >= 0 and starts_with_folder(step, step.strip, tops):
-        return replace(step, strip=step.strip + 1)
-    return step
 
 
 def _ends_setup(command: Command) -> bool:

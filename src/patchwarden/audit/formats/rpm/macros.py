@@ -11,7 +11,7 @@ from collections.abc import Callable
 from typing import NamedTuple
 
 from patchwarden.audit.formats.rpm.expressions import evaluate
-from patchwarden.audit.formats.scripts.words import GUESS, closing, is_known, plain
+from patchwarden.audit.formats.scripts.words import GUESS, closing, guessed, is_known, plain
 from patchwarden.errors import InputError, LimitExceeded
 from patchwarden.limits.audit import EXPANSION_CHARACTERS, MACRO_CALLS, RECIPE_DEPTH
 
@@ -181,7 +181,7 @@ class Macros:
             mark = ""  # options of %setup that leave the patches as they are
         # A patch or an edit that only some builds have must still be seen.
         is_kept = holds or re.search(r"(?i)^\s*+%?patch|\s-i\b|^\s*+(?:cp|mv|rm) ", text)
-        return text.replace("\n", f"{mark}\n") + mark if is_kept else mark
+        return (guessed(text) if mark else text) if is_kept else mark
 
     def _call(self, name: str, arguments: str) -> str:
         if name in self._arguments:
@@ -198,7 +198,7 @@ class Macros:
             self._arguments = _bound(name, macro.options, self.expand(arguments).split())
         text = self.expand(macro.body)
         self._arguments = outer
-        return text.replace("\n", f"{mark}\n") + mark
+        return guessed(text) if mark else text
 
     def _used(self, text: str) -> str:
         """Expand text that is worked on at once, even within a definition."""
@@ -226,7 +226,7 @@ class Macros:
         else:
             is_expanded = verb == "global" and options is None
             outer, self._is_defining = self._is_defining, True
-            body = self.expand(body.strip()) if is_expanded else body.strip()
+            body = self.expand(body.rstrip()) if is_expanded else body.rstrip()
             self._is_defining = outer
             extended = f"${{rpm_{name}}}"  # what the distribution had defined it as
             self.define(

@@ -7,7 +7,7 @@ import os
 import re
 from collections.abc import Callable, Iterator, Mapping
 
-from patchwarden.audit.formats.scripts.words import GUESS, closing, is_known, plain
+from patchwarden.audit.formats.scripts.words import GUESS, closing, guessed, is_known, plain
 from patchwarden.errors import InputError, LimitExceeded
 from patchwarden.limits.audit import (
     EXPANSION_CHARACTERS,
@@ -87,7 +87,9 @@ class Makefile:
         if self._files > RECIPE_FILES:
             raise LimitExceeded(f"it includes over {RECIPE_FILES} files; look for a loop")
         depth = len(self._conditions)
-        lines = iter(re.sub(r"\\\n[ \t]*+", " ", re.sub(r"\r\n?", "\n", text)).split("\n"))
+        first, *continued = re.sub(r"\r\n?", "\n", text).split("\\\n")
+        text = " ".join([first.rstrip(" \t"), *(each.strip(" \t") for each in continued)])
+        lines = iter(text.split("\n"))
         for written in lines:
             line = _COMMENT.sub("", written).strip()
             if found := _CONDITION.match(line):
@@ -134,7 +136,7 @@ class Makefile:
     def _reference(self, name: str) -> str:
         if not (texts := self.variables.get(name)):
             return f"${{{re.sub(r'[^A-Za-z0-9]', '_', name)}}}"
-        return self.expand(texts[-1]) + GUESS * (len(texts) > 1)
+        return guessed(self.expand(texts[-1])) if len(texts) > 1 else self.expand(texts[-1])
 
     def _inner(self, inner: str) -> str:
         name, rest = [*re.split(r"[ \t]++", inner, maxsplit=1), ""][:2]
@@ -155,7 +157,7 @@ class Makefile:
             test, ways = self.expand(parts[0]).strip(), [parts[1], ",".join(parts[2:])]
             if _is_sure(test):
                 return self.expand(ways[not test])
-            return f"{GUESS}{self.expand(ways[0])}{GUESS} {self.expand(ways[1])}"
+            return guessed(" ".join(self.expand(way) for way in ways if way))
         return self._function(name, parts) if name in _FUNCTIONS else _UNKNOWN
 
     def _function(self, name: str, parts: list[str]) -> str:

@@ -28,6 +28,11 @@ def plain(text: str) -> str:
     return text.replace(GUESS, "")
 
 
+def guessed(text: str) -> str:
+    """Mark each line of a text."""
+    return text.replace("\n", f"{GUESS}\n") + GUESS
+
+
 def closing(text: str, start: int) -> int:
     """Where the bracket at `start` is closed; the text's length if it never is."""
     depth = 0
