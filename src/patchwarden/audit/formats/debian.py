@@ -8,7 +8,8 @@ from msgspec.structs import replace
 from patchwarden.audit.formats.audited_folder import AuditedFolder
 from patchwarden.audit.formats.interface import Fit, PackageFormat
 from patchwarden.audit.formats.patch_file import content_of
-from patchwarden.audit.formats.scripts.edits import with_edits_doubted
+from patchwarden.audit.formats.scripts.commands import COPIERS
+from patchwarden.audit.formats.scripts.edits import ANY, Edit, with_edits_doubted
 from patchwarden.audit.formats.scripts.shell import edits_of_shell
 from patchwarden.audit.formats.series_file import listed_patches, plan_series
 from patchwarden.audit.plan import ListedPatch, PatchRules, Plan, Series, SourceOnDisk, uncertain
@@ -18,6 +19,11 @@ _OWN_FILES = ("changelog", "control", "source/format", "patches/series")
 _SOURCE = "/source"
 _MAKE_VARIABLE = re.compile(r'^(?:export )?(\w++)[ \t]*+[:?+]*+=[ \t]*+([^"\n#]*+)$', re.M)
 _MAKE_COMMAND = re.compile(r"^\t[-@+ \t]*+([^#\n].*)", re.M)
+_AFTER_INSTALLING = re.compile(
+    r"^(?:override|execute_\w+)_dh_(?:install\w++|link)\b.*\n(?:(?:\t|if|else|endif|#).*\n|\n)*+",
+    re.M,
+)
+"""Rules that arrange what is built. A copy there to a computed path changes no source."""
 _MAKE_REFERENCE = re.compile(r"\$\$|\$\((\w++)\)")
 _ADDRESS_FIELDS = (
     ("upstream/metadata", r"^Repository:\s*"),
@@ -102,15 +108,26 @@ def _with_rules_doubted(
         return next(filter(None, (content_of(folder, path) for path in paths)), None)
 
     rules = folder.text(f"{package}/debian/rules").replace("\r\n", "\n").replace("\\\n", " ")
-    lines = [f'{name}="{value}"' for name, value in _MAKE_VARIABLE.findall(rules)]
-    lines += [f"(\n{line}\n)" for line in _MAKE_COMMAND.findall(rules) if "quilt" not in line]
-    script = _MAKE_REFERENCE.sub(
-        lambda found: f"${{{found[1]}}}" if found[1] else "$", "\n".join(lines)
+    variables = [f'{name}="{value}"' for name, value in _MAKE_VARIABLE.findall(rules)]
+
+    def edits_of(text: str) -> list[Edit]:
+        lines = [f"(\n{line}\n)" for line in _MAKE_COMMAND.findall(text) if "quilt" not in line]
+        script = _MAKE_REFERENCE.sub(
+            lambda found: f"${{{found[1]}}}" if found[1] else "$", "\n".join([*variables, *lines])
+        )
+        script = script.replace("$(shell ", "$(").replace("$(wildcard ", "$(ls ")
+        script = f"CURDIR={_SOURCE}\n{script}"
+        return edits_of_shell(
+            script, "debian/rules", start=_SOURCE, source=_SOURCE, own_file=own_file
+        )
+
+    late = edits_of("\n".join(_AFTER_INSTALLING.findall(rules)))
+    edits = edits_of(_AFTER_INSTALLING.sub("", rules))
+    edits += (
+        each
+        for each in late
+        if not each.pattern.startswith(f"{_SOURCE}/{ANY}") or each.command not in COPIERS
     )
-    script = f"CURDIR={_SOURCE}\n" + script.replace("$(shell ", "$(").replace(
-        "$(wildcard ", "$(ls "
-    )
-    edits = edits_of_shell(script, "debian/rules", start=_SOURCE, source=_SOURCE, own_file=own_file)
     return with_edits_doubted(patches, edits, _SOURCE, own_file)
 
 

@@ -120,8 +120,9 @@ def command(
 ) -> int:
     """Judge every CVE patch of a layer, a package or a series, or a branch's commits.
 
-    PATH is a Yocto layer or one recipe's folder, an unpacked Debian source package, or a folder
-    with a quilt series. Each patch is applied as the build would apply it and compared with the
+    PATH is a Yocto layer or one recipe's folder, an unpacked Debian source package, a folder with
+    a quilt series, or an RPM, Alpine, Buildroot or OpenWrt package or a folder of them.
+    Each patch is applied as the build would apply it and compared with the
     upstream commit that its header cites. Nothing is built, so the best status is equivalent.
 
     With --range, PATH is a git clone, and each commit is compared with the upstream commit that

@@ -11,7 +11,7 @@ READERS = frozenset(
     """: [ [[ ar basename bbdebug bberror bbfatal bbnote bbplain bbwarn c++ cat cc chgrp chmod chown
     clang cmp cut die diff dirname echo egrep exit export false fgrep file g++ gcc grep head ld ls
     md5sum mkdir printf readlink realpath return rmdir set sha256sum stat tail test touch tr true
-    unset wc which""".split()
+    unset wc which zcat bzcat xzcat zstdcat""".split()
 )
 """Commands that leave the content of the files that they name alone."""
 
@@ -121,6 +121,11 @@ def _unzip(arguments: Sequence[str]) -> list[str]:
     return [f"{each}/{ANY}" for each in option_values(arguments, "-d", "-d") or ["."]]
 
 
+def _packer(arguments: Sequence[str]) -> list[str]:
+    paths = [] if _has_flag(arguments, "ct", "--stdout") else operands(arguments)
+    return [*paths, *(re.sub(r"\.(?:gz|bz2|xz|zst)$", "", each) for each in paths)]
+
+
 def _git(arguments: Sequence[str]) -> list[str]:
     top = (option_values(arguments, "-C", "--work-tree") or ["."])[0]
     words = operands(arguments, "-C", "-c")
@@ -138,9 +143,11 @@ WRITERS: dict[str, Callable[[Sequence[str]], list[str]]] = {
     "gawk": _awk,
     "git": _git,
     "quilt": lambda arguments: [ANY] if {"pop", "push", "delete", "fold"} & {*arguments} else [],
+    "rpmuncompress": lambda arguments: [ANY] if "-x" in arguments else [],
     "sed": _sed,
     "tar": _tar,
     "tee": operands,
     "unzip": _unzip,
+    **dict.fromkeys(("gzip", "gunzip", "bzip2", "bunzip2", "xz", "unxz", "zstd"), _packer),
 }
 """Commands that write just the files that their function gives."""
