@@ -8,7 +8,7 @@ from support.images import shared_image
 from support.operator import case, suite
 
 from patchwarden.errors import PatchwardenError
-from patchwarden.hidden import init_operator, pin_suite, suite_digest
+from patchwarden.hidden import Verifier, init_operator, load_options, pin_suite, suite_digest
 from patchwarden.hidden.options import read_config
 
 
@@ -71,3 +71,10 @@ def test_a_refused_pin_changes_nothing(tmp_path, spoil, image, said):
     with pytest.raises(PatchwardenError, match=said):
         pin_suite(tmp_path, image_digest=image)
     assert files.config.read_bytes() == before
+
+
+def test_a_folder_with_keys_and_no_configuration_gets_one(tmp_path):
+    files = init_operator(tmp_path)
+    files.config.unlink()
+    pin_suite(tmp_path, image_digest=shared_image().digest)
+    assert Verifier(load_options(tmp_path)).suite.digest == suite_digest(files.suite)

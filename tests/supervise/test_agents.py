@@ -189,7 +189,9 @@ def test_what_cannot_be_captured_costs_one_attempt_and_odd_names_cost_none(run):
     assert codes[:2] == ["limit_exceeded", "unsafe_path"]
 
 
-@pytest.mark.parametrize("log", ["logs/events.jsonl", "/var/log/agent/events.jsonl"])
+@pytest.mark.parametrize(
+    "log", ["logs/events.jsonl", "/var/log/agent/events.jsonl", "/patchwarden/trajectory/a/log"]
+)
 def test_required_commands_are_a_gate_of_each_attempt(run, log):
     event = {"tool": "execute_command", "callId": "1", "commandIdentity": command_identity("make")}
     events = [{**event, "type": "tool_call"}, {**event, "type": "tool_result", "isError": False}]

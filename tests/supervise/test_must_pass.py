@@ -156,6 +156,7 @@ def must_pass(before, untouched):
         (ran(test_new="F"), ran(a="P", b="P"), "passed"),
         (ran(test_new="F"), ran(a="P", b="F"), "failed"),
         (ran(test_new="F"), ran(b="P"), "failed"),
+        (ran(test_new="F"), ran(**{"own.a": "P"}, test_new="F", b="P"), "failed"),
     ],
 )
 def test_the_named_tests_pass_and_no_other_is_lost(before, after, status):

@@ -57,13 +57,7 @@ class Pinned:
 
 def init_operator(folder: Path) -> OperatorFiles:
     """Make the operator's five files, each of mode 0600. Nothing is ever overwritten."""
-    files = OperatorFiles(
-        folder / "hidden-verifier-private.pem",
-        folder / "hidden-verifier-public.pem",
-        folder / "hidden-nonces.db",
-        folder / "hidden-suite.json",
-        folder / rules.CONFIG_NAME,
-    )
+    files = _files_in(folder)
     if taken := [path.name for path in vars(files).values() if os.path.lexists(path)]:
         raise InputError(
             f"{folder} already has {', '.join(taken)}, and keys and nonces are never "
@@ -80,13 +74,7 @@ def init_operator(folder: Path) -> OperatorFiles:
     write_atomic(files.public_key, public, mode=0o600)
     NonceStore.create(files.nonce_store)
     write_atomic(files.suite, _EXAMPLE_SUITE, mode=0o600)
-    config = {
-        "hidden-suite": files.suite.name,
-        "hidden-public-key": files.public_key.name,
-        "hidden-private-key": files.private_key.name,
-        "hidden-nonce-store": files.nonce_store.name,
-    }
-    _write_config(files.config, config)
+    _write_config(files.config, _naming(files))
     return files
 
 
@@ -100,8 +88,11 @@ def pin_suite(
     """Approve a suite as it is now, and an image, by writing their digests into a configuration.
 
     What is not named stays the one that the file names. If it names no image, the default
-    image is built. On any error the file is as it was.
+    image is built. A folder with keys and no configuration gets one. An error changes no pin.
     """
+    files = _files_in(config)
+    if os.path.isfile(files.private_key) and not os.path.lexists(files.config):
+        _write_config(files.config, _naming(files))
     config = rules.config_file(config)
     real = require_private(config, what="the configuration file")
     written = rules.config_as_written(real)
@@ -120,6 +111,25 @@ def pin_suite(
     digests = {"hidden-suite-sha256": frozen.digest, "hidden-image-digest": image.digest}
     _write_config(real, written | digests)
     return Pinned(config, suite, frozen.digest, len(frozen.cases), image.digest)
+
+
+def _files_in(folder: Path) -> OperatorFiles:
+    return OperatorFiles(
+        folder / "hidden-verifier-private.pem",
+        folder / "hidden-verifier-public.pem",
+        folder / "hidden-nonces.db",
+        folder / "hidden-suite.json",
+        folder / rules.CONFIG_NAME,
+    )
+
+
+def _naming(files: OperatorFiles) -> dict[str, str]:
+    return {
+        "hidden-suite": files.suite.name,
+        "hidden-public-key": files.public_key.name,
+        "hidden-private-key": files.private_key.name,
+        "hidden-nonce-store": files.nonce_store.name,
+    }
 
 
 def _as_named_from(folder: Path, suite: Path) -> str:

@@ -53,14 +53,14 @@ def run_agent(
     with (
         throwaway_folder(request.worktree_dir) as checkout,
         throwaway_folder() as notes,
-        _event_log(frozen, checkout) as log,
+        _event_log(frozen, checkout, notes) as log,
     ):
         lay_checkout(checkout, frozen.staging, start.commit, frozen.shared)
-        hand_over(notes)
         variables = {**granted.environment, **briefing.variables, "PATCHWARDEN_TRAJECTORY": INSIDE}
         if log:
-            _make_room(log, checkout)
+            _make_room(log)
             variables["PATCHWARDEN_EVENT_LOG"] = log.inside
+        hand_over(notes)
         mounts = (
             *granted.mounts,
             Mount(notes, INSIDE, writable=True),
@@ -136,15 +136,16 @@ def _message(frozen: Frozen) -> str:
 
 
 @contextlib.contextmanager
-def _event_log(frozen: Frozen, checkout: Path) -> Iterator[_EventLog | None]:
+def _event_log(frozen: Frozen, checkout: Path, notes: Path) -> Iterator[_EventLog | None]:
     """Each attempt starts with no log, so that an older one cannot speak for it."""
     if frozen.request.event_log is None:
         yield None
         return
     inside = PurePosixPath(WORKSPACE, frozen.request.event_log)
-    if inside.parent.is_relative_to(WORKSPACE):
-        yield _EventLog(checkout, str(inside.relative_to(WORKSPACE)), str(inside))
-        return
+    for folder, place in ((checkout, WORKSPACE), (notes, INSIDE)):
+        if inside.parent.is_relative_to(place):
+            yield _EventLog(folder, str(inside.relative_to(place)), str(inside))
+            return
     with throwaway_folder() as folder:
         file = folder / "events.jsonl"
         file.touch()
@@ -152,18 +153,18 @@ def _event_log(frozen: Frozen, checkout: Path) -> Iterator[_EventLog | None]:
         yield _EventLog(folder, file.name, str(inside), (Mount(file, str(inside), writable=True),))
 
 
-def _make_room(log: _EventLog, checkout: Path) -> None:
+def _make_room(log: _EventLog) -> None:
     """Make the log's folder and remove a committed log, through no link that the tree has."""
-    if log.folder != checkout:
+    if log.mounts:
         return
-    path = checkout
+    path = log.folder
     for part in PurePosixPath(log.name).parent.parts:
         path /= part
         if path.is_symlink() or path.is_file():
             return
         path.mkdir(exist_ok=True)
     with contextlib.suppress(FileNotFoundError, IsADirectoryError):
-        os.unlink(checkout / log.name)
+        os.unlink(log.folder / log.name)
 
 
 def _check_log(log: _EventLog, required: tuple[str, ...]) -> CommandsReport | None:

@@ -82,6 +82,10 @@ class MustPass:
         named = {name for each in names.values() for name in each}
         lost = sorted(self._lost(after) - named) if after.log.named else []
         problems = after.log.problems if after.built else after.notes
+        if self.unseen:  # a namesake in another file must not answer for one that does not load
+            problems += tuple(
+                f"{name} failed" for name in after.log.failed if self._is_a_file(name)
+            )
         is_met = not (missed or lost or problems)
         return MustPassVerdict(
             status="passed" if is_met else "failed",
