@@ -416,7 +416,9 @@ _INPUT = {
     "no_jobs": unjudged("the jobs file is empty"),
     "duplicate_id": unjudged("two jobs have one `id`"),
     "duplicate_out": unjudged("two jobs have one `out` folder"),
-    "no_hidden_suite": unjudged("a hidden job was given without the `--hidden-*` options"),
+    "no_hidden_suite": unjudged("a hidden job has no suite, of its own or from the batch"),
+    "partial_options": unjudged("a job's own suite lacks its digest, or the batch lacks the keys"),
+    "not_private": unjudged("a suite or key is within reach of other users or of a candidate"),
 }
 
 _MACHINERY = {
@@ -429,7 +431,9 @@ _MACHINERY = {
     "image_missing": unjudged("the evaluator image is not in the store"),
     "image_tampered": unjudged("the evaluator image does not match its digest"),
     "registry_unavailable": unjudged("a package for an image cannot be fetched"),
-    "unsafe_refused": unjudged("the worker refuses a job whose limits it cannot enforce"),
+    "unsafe_refused": unjudged(
+        "the worker refuses a job that asks for a weaker sandbox than it allows"
+    ),
     "deadline_exceeded": unjudged("the job ran past its deadline"),
     "malformed_result": unjudged("a worker's answer cannot be read"),
     "worker_lost": unjudged("the job's worker died"),
