@@ -1,17 +1,21 @@
 """Closed and full streams, and Ctrl-C while a command starts: no traceback, and never exit 1."""
 
+import io
 import json
 import os
 import select
 import shlex
 import signal
 import subprocess
+import sys
 
 import pytest
 from support.batches import Backports, as_lines
 from support.broker import Redis, wait_for
 from support.cli import COMMAND
 from support.sandboxes import heed_ctrl_c
+
+from patchwarden.cli.streams import Results
 
 BAD_INPUT = ("hidden", "digest", "no-such-suite.json")
 
@@ -111,3 +115,16 @@ def test_a_worker_stops_without_its_stdout_and_goes_on_without_its_stderr(comman
     finally:
         worker.kill()
         redis.stop()
+
+
+def test_a_row_that_is_interrupted_as_it_is_written_comes_once(tmp_path):
+    def interrupt(frame, event, _):
+        if event == "c_return" and frame.f_code is Results.write.__code__:
+            raise KeyboardInterrupt
+
+    with io.BufferedWriter(Results(tmp_path / "rows", "w")) as stream:
+        stream.write(b"row\n")
+        with pytest.raises(KeyboardInterrupt):
+            sys.setprofile(interrupt)
+            stream.flush()
+    assert (tmp_path / "rows").read_bytes() == b"row\n"

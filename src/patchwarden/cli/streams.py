@@ -22,9 +22,11 @@ class Results(io.FileIO):
     failure: OSError | None = None
     is_wanted = True
     """False once the exit code is settled, when it is too late to raise."""
+    _was_interrupted = False
+    """The buffer above never learns what that write took, and would send it again at exit."""
 
     def write(self, data: "ReadableBuffer", /) -> int:
-        if self.failure is None:
+        if self.failure is None and not self._was_interrupted:
             try:
                 while (written := super().write(data)) is None:
                     select.select([], [self], [])
@@ -32,6 +34,9 @@ class Results(io.FileIO):
             except OSError as error:
                 self.failure = error
                 self.require_delivered()
+            except KeyboardInterrupt:
+                self._was_interrupted = True
+                raise
         return memoryview(data).nbytes
 
     def require_delivered(self) -> None:
