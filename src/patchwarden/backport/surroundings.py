@@ -52,3 +52,5 @@ class Surroundings(NamedTuple):
     """The last upstream commit that added a line to a file, or took it out."""
     pinned: Callable[[], PinnedSurroundings]
     """What must be stored, so that `capture` needs no upstream clone."""
+    tree: str | None = None
+    """The id of upstream's fixed tree, where it is known."""

@@ -5,7 +5,7 @@ This is too coarse to accept anything by. It finds later changes to the lines of
 
 import re
 from collections import Counter
-from collections.abc import Iterable, Iterator
+from collections.abc import Iterable, Iterator, Set
 from typing import NamedTuple
 
 from rapidfuzz.distance import Indel, Postfix, Prefix
@@ -19,6 +19,7 @@ from patchwarden.source.tree import Tree
 _SAYS_SOMETHING = re.compile(rb"(?!/\*|\* |//|# )[^\w]*+\w")
 _CONDITIONAL = re.compile(rb"^[ \t]*+#[ \t]*+(if|el|endif)", re.M)
 _AROUND = 4
+_SPACES = b" \t\r\f\v"
 
 
 class LineChange(NamedTuple):
@@ -41,6 +42,15 @@ def line_change(before: bytes | None, after: bytes | None) -> LineChange:
     net = Counter(telling((new - old).elements()))
     net.subtract(telling((old - new).elements()))
     return LineChange(frozenset(+net), frozenset(-net))
+
+
+def change_among(lines: Set[bytes], before: bytes | None, after: bytes | None) -> LineChange:
+    """What a change does to some `telling` lines. Far quicker than to ask it of all."""
+    old, new = (
+        Counter(filter(lines.__contains__, (text or b"").translate(None, _SPACES).split(b"\n")))
+        for text in (before, after)
+    )
+    return LineChange(frozenset(new - old), frozenset(old - new))
 
 
 def reach_of(before: bytes | None, after: bytes | None) -> frozenset[bytes] | None:

@@ -87,14 +87,15 @@ class Comparison:
             lambda: self.context_in(tree) == self.context,
         )
 
-    def gaps_in(self, tree: Tree) -> int:
-        """How many of upstream's hunks are not in place in another tree."""
+    def gaps_in(self, tree: Tree, only: str | None = None) -> int:
+        """How many of upstream's hunks are not in place in another tree, or in one file of it."""
         path_map = self.validation.path_map
-        files = [tree.entry(path_map.get(path, path)) for path in self.validation.reference_paths]
+        paths = [only] if only else [path_map.get(p, p) for p in self.validation.reference_paths]
+        files = [tree.entry(path) for path in paths]
         return self._remembered(
-            ("gaps", self.citation.ids, self._metadata, path_map, files),
+            ("gaps", self.citation.ids, self._metadata, path_map, paths, files),
             int,
-            lambda: len(backport.still_present(self._reference, tree)),
+            lambda: len(backport.still_present(self._reference, tree, paths)),
         )
 
     def is_supplied_by(self, final: Tree) -> bool:

@@ -1,11 +1,14 @@
 """What differs around a fix when the whole series has been applied, which is what ships."""
 
 import bisect
+from functools import cached_property
 
 from patchwarden.audit.judge.changes import SeriesChange
 from patchwarden.audit.judge.comparison import Comparer, Comparison
 from patchwarden.audit.judge.order import SeriesOrder
-from patchwarden.backport.records import ContextDifference
+from patchwarden.backport.records import ContextDifference, HunkKind
+from patchwarden.claims.lines import is_product_path
+from patchwarden.findings import Finding
 from patchwarden.source.tree import Tree
 
 
@@ -19,6 +22,8 @@ class FinalContext:
         None if the later patches make no difference.
         """
         final = self._order.final
+        if self._is_left_to_upstream(comparison):
+            return None
         if comparison.changes[-1].after.id == final.id or comparison.has_the_same_context_in(final):
             return None
         at_first = set(map(_kind, comparison.context))
@@ -26,6 +31,26 @@ class FinalContext:
             each
             for each in comparison.context_in(final)
             if _kind(each) in at_first or not self._is_excused(each, comparison)
+        )
+
+    def _is_left_to_upstream(self, comparison: Comparison) -> bool:
+        """There is no difference to mend, and every later commit with code is upstream's."""
+        last = comparison.changes[-1]
+        has_none = all(each.kind != HunkKind.CONTEXT for each in comparison.validation.hunks)
+        return last.is_commit and has_none and self._order.position[last] >= self._last_local
+
+    @cached_property
+    def _last_local(self) -> int:
+        """The position of the last commit that changes code and comes from nowhere."""
+        return max(
+            (
+                at
+                for at, each in enumerate(self._order.changes)
+                if isinstance(each.citation, Finding)
+                and not each.citation.status.accepted
+                and any(map(is_product_path, each.paths))
+            ),
+            default=-1,
         )
 
     def _is_excused(self, difference: ContextDifference, comparison: Comparison) -> bool:

@@ -12,6 +12,7 @@ from patchwarden.audit.judge.order import SeriesOrder
 from patchwarden.backport.records import HunkKind
 from patchwarden.claims.lines import (
     LineChange,
+    change_among,
     code_change,
     is_product_path,
     line_change,
@@ -39,20 +40,24 @@ class _Fix:
 
     def is_harmed(self, before: Tree, after: Tree) -> bool:
         """An adapted fix lacks upstream's hunks from the start, so its own lines count too."""
-        change = total(line_change(before.read(path), after.read(path)) for path in self.paths)
+        paths = sorted(path for path in self.paths if before.entry(path) != after.entry(path))
+        own = self.lines.added | self.lines.removed
+        change = total(change_among(own, before.read(path), after.read(path)) for path in paths)
         if self.is_taken_out_by(change):
             return True
-        gaps = self._gaps_in(after)
-        if gaps and self.lines.added & change.removed:
-            return True
-        return gaps > 0 and gaps > self._gaps_in(before)
+        if self.lines.added & change.removed:
+            return any(self._gaps_in(after, path) for path in (*paths, *sorted(self.paths)))
+        return any(
+            (gaps := self._gaps_in(after, path)) and gaps > self._gaps_in(before, path)
+            for path in paths
+        )
 
-    def _gaps_in(self, tree: Tree) -> int:
-        """How many of upstream's hunks are not in place."""
-        files = tuple(map(tree.entry, sorted(self.paths)))
-        if files not in self._gaps:
-            self._gaps[files] = self.comparison.gaps_in(tree)
-        return self._gaps[files]
+    def _gaps_in(self, tree: Tree, path: str) -> int:
+        """How many of upstream's hunks are not in place in a file."""
+        key = path, tree.entry(path)
+        if key not in self._gaps:
+            self._gaps[key] = self.comparison.gaps_in(tree, path)
+        return self._gaps[key]
 
 
 class LaterPatches:
@@ -116,7 +121,7 @@ class LaterPatches:
 
     def _change_in(self, patch: SeriesChange, paths: set[str]) -> LineChange:
         changes = self._change_of(patch)
-        own = [changes[path] for path in paths if path in changes]
+        own = [changes[path] for path in changes.keys() & paths]
         return own[0] if len(own) == 1 else total(own)
 
     def _undoing(self, fix: _Fix, patch: SeriesChange, change: LineChange) -> Finding | bool:
@@ -155,7 +160,9 @@ class LaterPatches:
         An adapted CVE patch is sent to a person in its own row. It is enough that upstream's commit
         removes the same lines of the fix.
         """
-        hunks = [hunk for hunk in theirs.validation.hunks if hunk.path in paths]
+        hunks = [
+            h for h in theirs.validation.hunks if h.path in paths and h.kind != HunkKind.CONTEXT
+        ]
         if theirs.validation.status.accepted or (
             hunks and all(h.kind == HunkKind.SAME for h in hunks)
         ):

@@ -1,6 +1,6 @@
 """Whether a tree has what some upstream commits change, judged by content and place."""
 
-from collections.abc import Iterator, Mapping, Sequence
+from collections.abc import Container, Iterator, Mapping, Sequence
 
 from patchwarden.backport.compare.placement import Fit, Place
 from patchwarden.backport.compare.presence import Presence, places_in, presence
@@ -26,10 +26,13 @@ def presence_in(
     return presence([place for _, _, place in found])
 
 
-def still_present(reference: Reference, tree: Tree) -> tuple[Finding, ...]:
+def still_present(
+    reference: Reference, tree: Tree, paths: Container[str] | None = None
+) -> tuple[Finding, ...]:
     """A finding for each of upstream's code hunks that is not in its place in `tree`.
 
     It is `divergent` where the text from before the fix is back, and otherwise needs review.
+    With `paths`, only those files of ours are looked at.
     """
     manifest, findings = reference.manifest, []
     for path, code, place in _places(
@@ -39,6 +42,7 @@ def still_present(reference: Reference, tree: Tree) -> tuple[Finding, ...]:
         manifest.explicit_classes,
         manifest.steps,
         neighbours=1,
+        paths=paths,
     ):
         if place.fit != Fit.PRESENT:
             is_located = code and place.fit != Fit.NOWHERE
@@ -60,11 +64,14 @@ def _places(
     classes: Mapping[str, PathClass],
     steps: Sequence[ReferenceCommit],
     neighbours: int,
+    paths: Container[str] | None = None,
 ) -> Iterator[tuple[str, Code | None, Place]]:
     reader = shared_reader()
     for upstream_path, change in sum_steps(steps, sources).items():
         path = path_map.get(upstream_path, upstream_path)
         if class_of(classes, upstream_path, path) in (PathClass.TEST, PathClass.DOCS):
+            continue
+        if paths is not None and path not in paths:
             continue
         ours = tree.entry(path)
         collect(sources, tree.store, [(path, ours)])

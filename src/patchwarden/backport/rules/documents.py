@@ -9,7 +9,7 @@ from patchwarden.backport.manifest import FileCase, Sources
 from patchwarden.backport.path_classes import is_changelog, is_marked_as_prose, is_prose
 
 _PAGES = (".html", ".htm", ".xml")
-_PAGE_CODE = re.compile(rb"(?i)<script|javascript:|\bon(?:load|error|click)\s*=")
+_HANDLER = re.compile(rb"on(?<!\won)(?:load|error|click)\s*=")
 _SCRIPT = re.compile(rb"""(?is)<script\b.*?(?:</script|\Z)|\bon[a-z]+=(?:"[^"]*"|'[^']*')""")
 _QUOTED = re.compile(rb"(?is)<(pre|code|tt|kbd|samp|var|style)\b.*?(?:</\1|\Z)")
 _PAGE_TEMPLATE = re.compile(
@@ -51,8 +51,14 @@ def _is_for_a_program(path: str, text: bytes) -> bool:
     return bool(_TEXT_TEMPLATE.search(text) or _ACCESS_RULE.search(text))
 
 
+def _has_code(text: bytes) -> bool:
+    """A changelog may be a megabyte, on which a pattern that ignores case is ten times slower."""
+    text = text.lower()
+    return b"<script" in text or b"javascript:" in text or bool(_HANDLER.search(text))
+
+
 def _scripts(page: bytes) -> list[bytes]:
-    return _SCRIPT.findall(page) if _PAGE_CODE.search(page) else []
+    return _SCRIPT.findall(page) if _has_code(page) else []
 
 
 def changes_a_program(case: FileCase, sources: Sources) -> bool:
@@ -61,6 +67,5 @@ def changes_a_program(case: FileCase, sources: Sources) -> bool:
     if texts is None or any(text.startswith(b"#!") for text in texts):
         return True
     return case.path.lower().endswith(_PAGES) and (
-        first_added(_PAGE_CODE.search, *texts) is not None
-        or _scripts(texts[0]) != _scripts(texts[1])
+        first_added(_has_code, *texts) is not None or _scripts(texts[0]) != _scripts(texts[1])
     )

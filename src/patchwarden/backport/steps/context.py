@@ -34,7 +34,7 @@ def surroundings_of(
     """Upstream's fixed tree, which is read only as far as the rules ask."""
     fixed = Tree(upstream, upstream.commit(manifest.steps[-1].commit).tree)
     pinned = partial(_rehearse, manifest, sources, baseline, fixed, origin_of)
-    return Surroundings(lambda _: TreeFiles(fixed), origin_of, pinned)
+    return Surroundings(lambda _: TreeFiles(fixed), origin_of, pinned, fixed.id)
 
 
 def context_of(
@@ -49,6 +49,8 @@ def context_of(
     around = reference.surroundings
     if around is None:
         return None
+    if candidate.id == around.tree:
+        return ()
     fixed = {file.upstream_path: file for file in files if file.upstream_path}
     sums = {path: Sum(file.parent, file.fixed) for path, file in fixed.items()}
     runtime = {path for path, file in fixed.items() if file.path_class == PathClass.RUNTIME}
