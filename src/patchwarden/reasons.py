@@ -30,6 +30,8 @@ class Trait(Flag):
     """The patch cannot have changed the source that the audit reads."""
     FIX_ABSENT = auto()
     """Where it rejects, the fix is not in the build: a VEX statement says `affected`."""
+    UPSTREAMS_CODE_ABSENT = auto()
+    """As `FIX_ABSENT`, unless the patch has runtime code of its own."""
     NO_FIX_SHOWN = auto()
     """No patch is seen to reach the source, so no waiver makes a VEX statement say `fixed`."""
 
@@ -137,7 +139,7 @@ _HUNKS = {
     "runtime_change_missing": rejected(
         "upstream changes runtime code, the candidate changes none of those files' code, and the "
         "baseline is not shown to have the fix",
-        Trait.FIX_ABSENT,
+        Trait.UPSTREAMS_CODE_ABSENT,
     ),
     "runtime_change_elsewhere": review(
         "the code that upstream changes was not found, and the candidate changes code in "

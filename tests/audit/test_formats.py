@@ -1,13 +1,17 @@
 """What must hold for every package format. A new format adds its writer to PACKAGES."""
 
+import json
+
 import pytest
-from support.layers import COPY, diff, with_check, write
+from support.layers import COPY, diff, header, with_check, with_guard, write
 from support.repos import Repo
 
+from patchwarden.audit import waive
 from patchwarden.audit.formats.audited_folder import AuditedFolder
 from patchwarden.audit.formats.interface import Fit
 from patchwarden.audit.formats.registry import FORMATS
 from patchwarden.errors import InputError
+from patchwarden.report import write_vex
 
 
 def yocto(patches, listed):
@@ -105,3 +109,15 @@ def test_it_can_be_read_as_it_was_at_a_revision(world, package):
     assert world.verdicts(folder, since="HEAD") == {}
     package({"fix.patch": world.good}, [])
     assert world.verdicts(folder, since="HEAD") == {"fix.patch": "patch_not_applied"}
+
+
+def test_a_waiver_and_its_vex_statement_follow_the_code(world, package):
+    own = with_check(check="    if (size < 2 + length)\n        return -2;\n")
+    patches, file = {"fix.patch": header(world.fix) + diff(COPY, own)}, world.root / "waivers.json"
+    waive(world.audit(package(patches)), ["fix.patch"], file, reviewer="Ann", reason="Read it.")
+    for later, status in [(with_guard(own), "fixed"), (own.replace("-2", "0"), "under_invest")]:
+        audit = world.audit(package(patches | {"later.patch": diff(own, later)}), waivers=file)
+        write_vex(audit, world.root / "vex.json")
+        (statement,) = json.loads((world.root / "vex.json").read_text())["statements"]
+        assert statement["status"].startswith(status)
+        assert statement["products"][0]["@id"].startswith("pkg:generic/demo@1.0")

@@ -101,6 +101,14 @@ def test_no_waiver_brings_back_an_undone_fix(world, cites):
     assert published(world, "fix.patch") == {(CVE, DEMO): "affected"}
 
 
+@pytest.mark.parametrize(("path", "status"), [("src/other.c", "fixed"), ("NEWS", "affected")])
+def test_a_waiver_vouches_for_another_fix_only_if_the_patch_has_code(world, path, status):
+    own = diff(world.sources.get(path), OTHER.replace("+", "-"), path)
+    world.recipe({"fix.patch": header(world.fix) + own})
+    assert published(world) == {(CVE, DEMO): status.replace("fixed", "under_investigation")}
+    assert published(world, "fix.patch") == {(CVE, DEMO): status}
+
+
 def test_no_waiver_applies_a_patch_that_does_not_fit(world):
     world.recipe({"fix.patch": header(world.fix) + diff(OTHER, "int x;\n")})
     assert published(world, "fix.patch") == {(CVE, DEMO): "under_investigation"}

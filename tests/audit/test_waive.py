@@ -137,12 +137,21 @@ def test_it_lapses_when_the_known_fix_is_another_commit(world):
     assert "the reference has changed" in outcome(world.audit(cve_info=infos[1], waivers=file))
 
 
+def test_it_lapses_with_the_file_that_a_task_copies_over_the_fix(world):
+    recipe = 'SRC_URI = "https://example.org/demo-1.0.tgz file://fix.patch file://new.c"\n'
+    recipe += "do_configure() {\n    cp ${WORKDIR}/new.c ${S}/src/copy.c\n}\n"
+    world.recipe({"fix.patch": world.good, "new.c": with_check()}, recipe)
+    waive(world.audit(), ["fix.patch"], file := world.root / "w.json", **ANN)
+    world.recipe({"new.c": COPY}, recipe)
+    assert "(fix_edited_by_build)" in outcome(world.audit(waivers=file))
+
+
 def test_it_lapses_with_the_task_that_it_excused(world):
     recipe = 'SRC_URI = "https://example.org/demo-1.0.tgz file://fix.patch"\n'
     recipe += "do_configure() {\n    sed -i 's/log_call/log/' ${S}/src/copy.c\n}\n"
     world.recipe({"fix.patch": world.good}, recipe)
     waive(world.audit(), ["fix.patch"], file := world.root / "w.json", **ANN)
-    world.recipe({}, recipe + 'LICENSE = "MIT"\n')
+    world.recipe({}, recipe.replace("{\n", "{\n    autoreconf\n"))
     assert outcome(world.audit(waivers=file)) is True
     world.recipe({}, recipe.replace("s/log_call/log/", "/>= size/,+1d"))
     assert "(fix_edited_by_build)" in outcome(world.audit(waivers=file))

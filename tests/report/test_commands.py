@@ -63,3 +63,28 @@ def test_audit_writes_all_three_files(project):
     uri = result["locations"][0]["physicalLocation"]["artifactLocation"]["uri"]
     assert (project / uri).is_file()
     assert ElementTree.parse(project / "audit.xml").find(".//failure").get("type") == "divergent"
+
+
+def test_a_misplaced_check_is_shown_once_and_its_context_finding_is_kept(project):
+    clone = Repo(project / "clones/copy")
+    clone.git("checkout", "-q", "-b", "late", "v1.0")
+    check = AFTER[AFTER.index("\tif") : AFTER.index("\tmemcpy")]
+    clone.commit({"copy.c": BEFORE.replace("\treturn 0", check + "\treturn 0")})
+    command = ("check", "--baseline=v1.0", "--candidate=late", "--reference=main", "--no-build")
+    findings = json.loads(patchwarden(*command, "--json", cwd=clone.path).stdout)["findings"]
+    assert [each["code"] for each in findings[:2]] == ["hunk_misplaced", "context_unguarded_use"]
+    printed = patchwarden(*command, cwd=clone.path).stdout
+    assert "misplaced: copy.c" in printed
+    assert findings[1]["message"] not in printed
+
+
+def test_a_branchs_page_links_each_commit_and_its_upstream(project):
+    clone = Repo(project / "clones/copy")
+    clone.git("remote", "add", "origin", "https://ann:secret@github.com/example/copy.git")
+    clone.git("checkout", "-q", "-b", "stable", "v1.0")
+    clone.git("cherry-pick", "-x", "main")
+    patchwarden("audit", ".", "--range=v1.0..stable", "--no-cache", "--html=a.html", cwd=clone.path)
+    html = (clone.path / "a.html").read_text()
+    for commit in clone.git("rev-parse", "main", "stable").split():
+        assert f'href="https://github.com/example/copy/commit/{commit}"' in html
+    assert "secret" not in html

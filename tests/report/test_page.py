@@ -251,6 +251,8 @@ def test_a_row_shows_links_the_authors_words_and_notes_before_its_hunks(visit):
         header="Subject: Fix it\n\nWe have no dynbuf.",
         reference_commits=(fix,),
         reference_urls=(site + fix,),
+        findings=(Finding.of("prerequisite_missing", f"take {'c' * 40} first"),),
+        reason=f"take {'c' * 40} first",
         cve_ties={"CVE-2099-0001": "patch"},
         notes=(Note("upstream_follow_up", f"upstream {later[:12]} mends it", later),),
     )
@@ -258,6 +260,7 @@ def test_a_row_shows_links_the_authors_words_and_notes_before_its_hunks(visit):
     assert [each.get_attribute("href") for each in page.get_by_role("link").all()] == [
         "https://www.cve.org/CVERecord?id=CVE-2099-0001",
         site + fix,
+        site + "c" * 40,
         site + later,
     ]
     expect(page.get_by_text("only the patch says")).to_be_visible()

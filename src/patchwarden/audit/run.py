@@ -20,7 +20,7 @@ from patchwarden.audit.plan import Plan, Series
 from patchwarden.audit.records import Audit, Row
 from patchwarden.audit.shared_patches import one_a_patch, with_version
 from patchwarden.audit.upstreams.fetch import Say, fetch_upstreams
-from patchwarden.audit.upstreams.links import with_links
+from patchwarden.audit.upstreams.links import with_links, with_own_links
 from patchwarden.audit.upstreams.listing import clones_to_get
 from patchwarden.audit.waiving import with_waiver
 from patchwarden.backport import CveInfo, load_cve_info
@@ -101,7 +101,7 @@ def run_audit(
         audit = Audit(
             path=str(path), kind="branch", tests=tests, range=commit_range, notes=first_notes
         )
-        rows = with_links(rows)
+        rows = with_own_links(with_links(rows), str(path))
         rows = [with_waiver(row, row.path, waived) for row in rows]
         return _with_rows(replace(audit, limitations=branch.LIMITATIONS), rows)
     if branches:

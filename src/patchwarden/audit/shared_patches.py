@@ -24,13 +24,19 @@ def one_a_patch(rows: Iterable[Row], plan: Plan) -> list[Row]:
     for series in plan.others:
         if same := judged.get(series.work):
             twins[same.recipe, same.package_version or same.version].append(series)
-    by_path = defaultdict(list)
+    by_path: dict[str, list[Row]] = defaultdict(list)
     for row in rows:
         if row.version is None and len(versions[row.recipe]) == 1:
             row = with_version(row, versions[row.recipe][0])
         by_path[row.path].append(row)
-        for series in twins[row.recipe, row.version]:
-            by_path[row.path].append(with_version(replace(row, recipe=series.recipe), series))
+    for own in by_path.values():
+        recipes = {row.recipe for row in own}
+        own += [
+            with_version(replace(row, recipe=series.recipe), series)
+            for row in own
+            for series in twins[row.recipe, row.version]
+            if series.recipe not in recipes
+        ]
     return [_merged(*sorted(each, key=lambda row: row.status.rank)) for each in by_path.values()]
 
 

@@ -18,6 +18,7 @@ from patchwarden.verdict import Status
 
 WAIVED = "waived"
 
+_SHORT = 12
 _COMMIT = re.compile(r"\b([0-9a-f]{12}(?:[0-9a-f]{28})?)\b")
 
 
@@ -96,6 +97,14 @@ def _sources(row: Row) -> Iterator[tuple[str, Content]]:
     yield "Commit", row.commit and link(row.commit, row.commit_url)
     origin = wording.origin(row, digits=64)
     yield "Reference", origin and _with_links(origin, row, row.reference_commits)
+    # On a branch, a short id may be one of its own commits.
+    named = dict.fromkeys(
+        commit
+        for finding in row.findings
+        for commit in _COMMIT.findall(finding.message)
+        if (len(commit) > _SHORT or not row.commit) and commit not in origin
+    )
+    yield "Findings name", _with_links(", ".join(named), row, list(named)) if named else None
 
 
 def _with_links(text: str, row: Row, commits: Sequence[str]) -> Content:
@@ -103,7 +112,7 @@ def _with_links(text: str, row: Row, commits: Sequence[str]) -> Content:
     pages = dict(zip(row.reference_commits, row.reference_urls, strict=False))
     for known, url in list(pages.items())[:1]:
         pages = {each: url.replace(known, each) for each in commits if known in url} | pages
-    pages |= {each[:12]: url for each, url in pages.items()}
+    pages |= {each[:_SHORT]: url for each, url in pages.items()}
     return [link(part, pages.get(part)) for part in _COMMIT.split(text)]
 
 
@@ -117,7 +126,7 @@ def _header(row: Row) -> Content:
         return None
     what = "The commit's message" if row.commit else "The patch's header"
     label = tag("p.label", tag("strong", what), ": its author's words, which nothing has checked")
-    text = tag("blockquote", lines_of((row.header or "").strip()), tabindex=0)
+    text = tag("blockquote", lines_of((row.header or "").strip()))
     return tag("section.claimed", label, text, aria_label=what)
 
 

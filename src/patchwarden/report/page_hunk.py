@@ -22,6 +22,7 @@ def hunk_figure(excerpt: Excerpt) -> Markup:
         tag("code", wording.place(hunk)),
         tag("span.message", hunk.message),
         tag("small", _ALIKE) if is_alike else None,
+        None if has_text else tag("small", "This is about the whole file, so no lines are shown."),
     )
     return tag("figure", caption, _table(excerpt) if has_text else None)
 

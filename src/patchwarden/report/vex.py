@@ -18,9 +18,9 @@ from msgspec.structs import replace
 
 from patchwarden import reasons, strict_json
 from patchwarden.audit.records import Audit, Row
+from patchwarden.backport.records import HunkKind, PathClass
 from patchwarden.errors import InputError
 from patchwarden.files import remove_output, write_atomic
-from patchwarden.findings import Finding
 from patchwarden.printable import printable
 from patchwarden.reasons import Trait
 from patchwarden.report import wording
@@ -94,7 +94,9 @@ def write_vex(
 def _subjects(audit: Audit) -> Iterator[tuple[_Package, str, list[Row], list[Row]]]:
     """Each package and CVE, with its rows, and the package's other rows that cast doubt on them."""
     rows = [
-        replace(each, waiver=row.waiver) for row in audit.patches for each in (row, *row.also_in)
+        replace(each, waiver=row.waiver, validation=row.validation)
+        for row in audit.patches
+        for each in (row, *row.also_in)
     ]
     branch = os.path.basename(os.path.abspath(audit.path).removesuffix("/.git"))
     by_cve: dict[str, dict[_Package, list[Row]]] = defaultdict(lambda: defaultdict(list))
@@ -122,7 +124,7 @@ def _may_belong(row: Row, package: _Package, own: Sequence[Row]) -> bool:
 
 
 def _statement(cve: str, purl: str, rows: Sequence[Row], doubts: Sequence[Row]) -> dict[str, Any]:
-    absent = [row for row in rows if any(map(_shows_absence, row.findings))]
+    absent = list(filter(_lacks_fix, rows))
     is_fixed = not doubts and all(_fixes(row, cve) for row in rows)
     notes = [_basis(row, cve) for row in rows]
     notes += [f"{row.path} could not be judged, and may change the fix." for row in doubts[:5]]
@@ -140,8 +142,18 @@ def _statement(cve: str, purl: str, rows: Sequence[Row], doubts: Sequence[Row]) 
     return statement
 
 
-def _shows_absence(finding: Finding) -> bool:
-    return finding.status == Status.REJECTED and reasons.has(finding.code, Trait.FIX_ABSENT)
+def _lacks_fix(row: Row) -> bool:
+    """A patch that lacks upstream's code, and has code of its own, may fix the CVE another way."""
+    codes = [each.code for each in row.findings if each.status == Status.REJECTED]
+    hunks = row.validation.hunks if row.validation else ()
+    has_own_code = any(
+        each.kind == HunkKind.EXTRA and each.path_class == PathClass.RUNTIME for each in hunks
+    )
+    return any(
+        reasons.has(code, Trait.FIX_ABSENT)
+        or (reasons.has(code, Trait.UPSTREAMS_CODE_ABSENT) and not has_own_code)
+        for code in codes
+    )
 
 
 def _shows_no_fix(row: Row) -> bool:

@@ -98,10 +98,11 @@ class Alpine(PackageTree):
             unused = [trace.functions[each] for each in _NOT_IN_A_BUILD if each in trace.functions]
             script.accounted[_SCRIPT] |= {each.parent.byte_range for each in unused if each.parent}
             script.accounted[_SCRIPT].add((0, len(_ABUILD) - 1))
-            steps = with_edits_doubted(steps, list(script.edits(own_file)), source)
+            steps = with_edits_doubted(steps, list(script.edits(own_file)), source, own_file)
         package.blind = unsure or script.blind
         package.left_out = {file: _why_left_out(name, trace) for name, file in local.items()}
         tag, revision = release_in(first)
+        release = _first(variables.get("pkgrel", ""))
         series = Series(
             format=self.name,
             recipe=package.name,
@@ -109,6 +110,7 @@ class Alpine(PackageTree):
             file=path,
             steps=tuple(steps),
             version=version,
+            package_version=f"{version}-r{release}" if release.isdigit() else None,
             tag=tag,
             revision=revision,
             url=first if "://" in first and is_known(first) else None,

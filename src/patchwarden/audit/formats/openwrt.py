@@ -173,6 +173,7 @@ def _series(
     file = get("PKG_SOURCE_URL_FILE") or get("PKG_SOURCE")
     url = f"git+{site}" if is_git else f"{site.rstrip('/')}/{file}"
     tag, revision = (None, get("PKG_SOURCE_VERSION") or None) if is_git else release_in(url)
+    version, release = get("PKG_VERSION"), get("PKG_RELEASE")
     suffix = "/host" if package.series else ""
     return Series(
         format=OpenWrt.name,
@@ -180,7 +181,8 @@ def _series(
         project=get("PYPI_NAME") or re.sub(r"^(?:python3?|perl|lua|php\d?)-", "", package.name),
         file=path + suffix,
         steps=tuple(steps),
-        version=get("PKG_VERSION") or None,
+        version=version or None,
+        package_version=f"{version}-r{release}" if version and release.isdigit() else None,
         tag=tag,
         revision=revision,
         url=url if "://" in site and is_known(url) else None,

@@ -23,6 +23,7 @@ from patchwarden.claims.references import Citation, Upstream
 from patchwarden.errors import PatchwardenError
 from patchwarden.findings import Finding, worst_first
 from patchwarden.source.objects import Commit
+from patchwarden.waivers.binding import digest_of
 from patchwarden.waivers.reviewed_code import PatchedFiles, code_digest
 
 
@@ -62,7 +63,7 @@ class SeriesJudge:
         try:
             return self._judged(change)
         except PatchwardenError as error:
-            return self._row(change, [Finding.unjudged(error.code, str(error))])
+            return self._failed(change, Finding.unjudged(error.code, str(error)))
         except Exception as error:  # a fault of ours must not cost the other patches their rows
             if os.environ.get("PATCHWARDEN_DEBUG"):
                 raise
@@ -70,7 +71,11 @@ class SeriesJudge:
                 f"internal error ({type(error).__name__}); "
                 "run again with PATCHWARDEN_DEBUG=1 and report it"
             )
-            return self._row(change, [Finding.unjudged("internal_error", message)])
+            return self._failed(change, Finding.unjudged("internal_error", message))
+
+    def _failed(self, change: SeriesChange, why: Finding) -> Row:
+        """Its files may be what cannot be read, so a waiver is bound to the whole last tree."""
+        return replace(self._row(change, [why]), code_sha256=digest_of(self._changes[-1].after.id))
 
     def _judged(self, change: SeriesChange) -> Row:
         if change.problem:

@@ -1,4 +1,4 @@
-"""The web pages of the rows' reference commits."""
+"""The web pages of the rows' commits."""
 
 from collections.abc import Iterable, Sequence
 from functools import cache
@@ -28,6 +28,12 @@ def with_links(rows: Iterable[Row], packages: Sequence[Series] = ()) -> list[Row
         return replace(row, reference_urls=tuple(pages)) if all(pages) else row
 
     return list(map(linked, rows))
+
+
+def with_own_links(rows: Iterable[Row], clone: str) -> list[Row]:
+    """A branch's own commits, at its clone's origin."""
+    origin = origin_of(clone) or ""
+    return [replace(row, commit_url=commit_page(origin, row.commit or "")) for row in rows]
 
 
 def _page(commit: str, repositories: Sequence[str], cited: Sequence[str]) -> str:

@@ -59,4 +59,4 @@ def with_rules_doubted(
             yield from edits_of_shell(script, name, start="/top", source=SOURCE, own_file=own_file)
 
     early = (each for each in edits(before) if each.command not in ("tar", "unzip"))
-    return with_edits_doubted(steps, [*early, *edits(after)], SOURCE)
+    return with_edits_doubted(steps, [*early, *edits(after)], SOURCE, own_file)

@@ -19,7 +19,7 @@ from patchwarden.audit.formats.rpm.build_scripts import RULES, BuildScripts
 from patchwarden.audit.formats.rpm.fixed_cves import in_changelog
 from patchwarden.audit.formats.rpm.spec import Spec
 from patchwarden.audit.formats.scripts.edits import with_edits_doubted
-from patchwarden.audit.formats.scripts.words import plain
+from patchwarden.audit.formats.scripts.words import is_known, plain
 from patchwarden.audit.plan import ListedPatch, Plan, Series, never_applied, uncertain
 from patchwarden.claims.headers import cve_ids
 from patchwarden.errors import InputError
@@ -132,7 +132,9 @@ class Rpm(PackageTree):
         unsure = spec.blind or scripts.why_unsure()
         steps = doubted(steps, unsure and f"{unsure}; {_SETTLE}")
         if any(step.is_cve_patch for step in steps):
-            steps = with_edits_doubted(steps, scripts.edits(own_file), scripts.prepared.source)
+            steps = with_edits_doubted(
+                steps, scripts.edits(own_file), scripts.prepared.source, own_file
+            )
         package.blind = unsure or scripts.prepared.blind
         package.left_out = {
             files[name]: why for name, why in _left_out(spec, written) if name in files
@@ -150,6 +152,7 @@ def _series(name: str, path: str, spec: Spec, archive: str, steps: list[ListedPa
         tag, revision = (
             plain(spec.macros.expand(f"%{{?{each}}}")) or None for each in ("tag", "commit")
         )
+    whole = "-".join(spec.tags.get(each, "") for each in ("version", "release"))
     module = plain(spec.macros.expand("%{?goipath:https://%{goipath}}"))
     homes = (
         re.sub(r"^(?:scm:)?git:(?!//)", "git+", spec.tags.get("vcs", "")),
@@ -164,6 +167,7 @@ def _series(name: str, path: str, spec: Spec, archive: str, steps: list[ListedPa
         file=path,
         steps=tuple(steps),
         version=spec.tags.get("version"),
+        package_version=whole if "release" in spec.tags and is_known(whole) else None,
         tag=tag,
         revision=revision,
         url=address if address and "://" in address else None,

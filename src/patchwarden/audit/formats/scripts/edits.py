@@ -36,7 +36,7 @@ class Edit(NamedTuple):
     script: str
     command: str
     text: str = ""
-    """The script, of which a waiver must know the digest."""
+    """The code that writes there, to which a waiver is bound."""
 
     @property
     def name(self) -> str | None:
@@ -99,13 +99,13 @@ def _doubt(
     first, path = hits[0]
     message = (
         f"{first.script} may change or replace {path} ({first.command}); check that the fix is "
-        f"still there afterwards (scripts {_digest([edit for edit, _ in hits], own_file)})"
+        f"still there afterwards (commands {_digest([edit for edit, _ in hits], own_file)})"
     )
     return Finding.of("fix_edited_by_build", message)
 
 
 def _digest(edits: Sequence[Edit], own_file: Callable[[str], bytes | None]) -> str:
-    """Of the scripts and the package's files that they name, so that a change lapses a waiver."""
+    """Of the commands and the package's files that they name, so that a change lapses a waiver."""
     texts = sorted({each.text or each.command for each in edits})
     words = sorted({word for text in texts for word in _PATH_WORD.findall(text) if "." in word})
     files = [data.hex() for data in map(own_file, words) if data]

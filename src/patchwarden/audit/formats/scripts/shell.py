@@ -51,7 +51,7 @@ def edits_of_shell(
         script.read(text)
     except (_TooMuch, RecursionError):
         return [Edit(f"{source}/{ANY}", name, "it is too long to follow", text)]
-    return [each._replace(text=text) for each in dict.fromkeys(script.edits)]
+    return list(dict.fromkeys(script.edits))
 
 
 class _Script:
@@ -64,6 +64,8 @@ class _Script:
         self._piped: list[str] = [ANY]
         self._input: list[str] = []
         self._steps = 0
+        self._words: Sequence[str] = ()
+        self._statements: list[Node] = []
 
     def read(self, text: str) -> None:
         self._steps += len(text) // 16
@@ -73,6 +75,14 @@ class _Script:
 
     def _walk(self, node: Node) -> list[str]:
         """Gives the paths that the statement prints."""
+        if node.type not in ("command", "pipeline", "redirected_statement"):
+            return self._follow(node)
+        self._statements.append(node)
+        printed = self._follow(node)
+        self._statements.pop()
+        return printed
+
+    def _follow(self, node: Node) -> list[str]:
         self._steps += 1
         if self._steps > SCRIPT_STEPS:
             raise _TooMuch
@@ -154,6 +164,7 @@ class _Script:
             return []
         command, arguments = os.path.basename(words[0]), words[1:]
         self._steps += len(words)
+        self._words = words
         if body := self._functions.pop(command, None):  # it works in the folder of its caller
             self._walk(body)
             self._functions[command] = body
@@ -249,7 +260,9 @@ class _Script:
         self._write(words if edits_in_place else spelt, command.strip(_UNSET + ANY) or "a command")
 
     def _write(self, paths: Iterable[str], command: str) -> None:
-        self.edits += (Edit(each, self._name, command[:40]) for each in self._absolute(paths))
+        if targets := self._absolute(paths):
+            text = "\n".join([*map(_text, self._statements), *self._words])
+            self.edits += (Edit(each, self._name, command[:40], text) for each in targets)
 
     def _absolute(self, paths: Iterable[str]) -> list[str]:
         """A variable that is set nowhere in sight is some other folder, or any part of a path."""
