@@ -1,7 +1,7 @@
 """A function that the fix changes, in both trees, with the statements that the fix gives it."""
 
 from dataclasses import dataclass
-from functools import cached_property
+from functools import cache, cached_property
 from itertools import pairwise
 from typing import NamedTuple
 
@@ -179,6 +179,7 @@ class Site:
         self.resolved: dict[object, Meanings] = {}
         """What `lookup` has found."""
         ours.names = {new: old for old, new in self.pairing.renames.items()}
+        self.is_table = cache(_is_table)
         self._subjects: dict[Statement, list[Path]] = {}
 
     def mismatch(
@@ -224,14 +225,8 @@ class Site:
         code = self.file.fixed
         return {code.lexicon.spell(t) for e in self.edits for t in set(code.text[e.b0 : e.b1])}
 
-    def is_table(self, statement: Statement) -> bool:
-        """It lists things, most of which the fix has nothing to do with."""
-        openings = {before for before, word in pairwise(statement.key) if word in ("{", "[")}
-        is_long = len(statement.key) > _LONG and not statement.is_condition
-        return "=" in openings or (is_long and not openings.isdisjoint(("(", ",", "return")))
-
     def relies_on(self, statement: Statement, name: str) -> bool:
-        return not self.is_table(statement) or name in self.written_words
+        return name in self.written_words or not self.is_table(statement)
 
     def _is_handle(self, path: Path) -> bool:
         """A record that is passed around whole, such as a parser's state."""
@@ -298,6 +293,13 @@ class Site:
             and path not in own
             and self.relies_on(statement, path[-1])
         ]
+
+
+def _is_table(statement: Statement) -> bool:
+    """It lists things, most of which the fix has nothing to do with."""
+    openings = {before for before, word in pairwise(statement.key) if word in ("{", "[")}
+    is_long = len(statement.key) > _LONG and not statement.is_condition
+    return "=" in openings or (is_long and not openings.isdisjoint(("(", ",", "return")))
 
 
 def _is_for_effect(statement: Statement) -> bool:
