@@ -39,7 +39,7 @@ bench: install
 	$(if $(and $(BRANCHES),$(PROJECTS),$(CLONES)),$(BIN)/python benchmarks/branch.py origins \
 		$(BRANCHES)/labels.jsonl $(PROJECTS) --clones $(CLONES))
 	$(if $(STABLE),$(BIN)/python benchmarks/branch.py scale $(STABLE))
-	for name in backport large hidden humaneval sandbox supervise evidence report; do \
+	for name in backport large hidden humaneval sandbox supervise differential evidence report; do \
 		$(BIN)/python benchmarks/$$name.py || exit; done
 
 # Where Python may not write its own byte code, every command would start three times slower.

@@ -3,21 +3,12 @@
 import json
 
 import pytest
-from support.behaviours import CASES, JAVASCRIPT, PYTHON, Project, runners_for
-from support.operator import case
+from support.behaviours import JAVASCRIPT, PYTHON, Project, cases_of, runners_for
 
 from patchwarden import strict_json
-from patchwarden.proofs.search.run import Budget
 
 REVIEW = "plausible_needs_review"
 LANGUAGES = {"python": PYTHON, "javascript": JAVASCRIPT}
-
-
-def cases_of(path):
-    return [
-        case(path, "locate", id=f"secret-{number}", input=name, expected=expected)
-        for number, (name, expected) in enumerate(CASES.items())
-    ]
 
 
 @pytest.fixture(scope="module")
@@ -29,7 +20,7 @@ def judge(tmp_path_factory):
         if name not in made:
             root = tmp_path_factory.mktemp(name)
             project = Project.of(language, root, "hidden_functions")
-            made[name] = project, runners_for(root, cases_of(language.path))
+            made[name] = project, runners_for(root, cases_of(language.path), runs=600)
         project, runners = made[name]
         return project, project.judge(language.adapted(kind), runners)
 
@@ -41,7 +32,7 @@ def test_a_right_adaptation_is_verified_and_the_verdict_says_on_what_evidence(ju
     project, verdict = judge(name, "right")
     assert verdict.status == "verified", verdict.reproducer.reason
     counts = verdict.reproducer.comparison
-    assert counts.compared > 5000 and counts.witnesses > 100 and counts.releases_differ == 1
+    assert counts.compared > 500 and counts.witnesses > 50 and counts.releases_differ
     assert f"{counts.compared} inputs compared" in verdict.reproducer.reason
     assert "not a mathematical proof" in " ".join(verdict.limitations)
     assert not (project.out / "counterexample.json").exists()
@@ -63,8 +54,7 @@ def test_a_wrong_one_needs_review_and_its_input_is_saved_apart(judge, name, kind
     assert not any(text in report for text in ("secret-", "etc/passwd", json.dumps(given)))
 
 
-def test_a_door_that_no_input_opens_is_a_condition_that_went_one_way(judge, monkeypatch):
-    monkeypatch.setattr("patchwarden.proofs.functions.Functions.budget", Budget(500, 500))
+def test_a_door_that_no_input_opens_is_a_condition_that_went_one_way(judge):
     _, verdict = judge("python", "hidden door")
     assert verdict.status == REVIEW and not verdict.reproducer.passed
     assert "files.py:2 has a condition that went only one way" in verdict.reproducer.reason

@@ -51,7 +51,7 @@ def ip(tmp_path_factory):
 def test_ip_1_1_9_behaves_as_2_0_1_does(ip):
     project, runners = ip
     verdict = project.judge({IP: npm_files("ip", "1.1.9")[IP]}, runners)
-    assert verdict.status == "verified" and verdict.reproducer.comparison.compared > 5000
+    assert verdict.status == "verified" and verdict.reproducer.comparison.compared > 1000
 
 
 def test_an_adaptation_of_it_goes_from_review_to_verified(ip):

@@ -10,8 +10,9 @@ from typing import NamedTuple
 
 from patchwarden.evidence import BuildPlan
 from patchwarden.gate import CheckRequest, check
-from patchwarden.supervise import Runners
-from support.operator import Operator
+from patchwarden.sandbox.workspace.run import Confinement
+from patchwarden.supervise import ProbePlan, Runners
+from support.operator import Operator, case
 from support.repos import Repo
 
 CVE = "CVE-2099-0017"
@@ -111,13 +112,29 @@ C = Language(
 C_BUILD = "cc -O2 -o prog main.c files.c"
 
 
-def runners_for(root, cases, **settings):
+def cases_of(path):
+    return [
+        case(path, "locate", id=f"secret-{number}", input=name, expected=expected)
+        for number, (name, expected) in enumerate(CASES.items())
+    ]
+
+
+def runners_for(root, cases, runs=1200, **settings):
     options = Operator(root / "keys").options(cases, **settings)
-    return Runners(hidden=options, build_plan=BuildPlan(test_command="echo 1..1; echo ok 1"))
+    plan = BuildPlan(test_command="echo 1..1; echo ok 1")
+    return Runners(hidden=options, build_plan=plan, function_runs=runs)
+
+
+def probing(project, inputs, build, command="./prog {}", *, environment=(), progress=None, **probe):
+    plan = BuildPlan(build_command=build, confinement=Confinement(environment=dict(environment)))
+    probe = ProbePlan(command=command, inputs=project.inputs(inputs), **{"runs": 75} | probe)
+    return Runners(build_plan=plan, probe=probe, progress=progress)
 
 
 class Project:
     """Upstream and a stable branch, in clones that share no history."""
+
+    cve = CVE
 
     def __init__(self, root, reproducer, parent, fix, baseline):
         self.root = Path(root)

@@ -36,6 +36,7 @@ def run_behaviour_demo() -> list[DemoStep]:
         runners = Runners(
             hidden=operator_options(Path(scratch, "keys"), {**SUITE, "cases": CASES[:2]}),
             build_plan=BuildPlan(build_command=f"test -s {MODULE}"),
+            function_runs=1000,
         )
         steps = []
         with closing(runners):

@@ -11,10 +11,10 @@ PROBE_RUNS = 2_000
 MOST_PROBE_RUNS = 1_000_000
 
 FUNCTION_RUNS = 6_000
-"""Inputs for a hidden suite's functions, beside its cases."""
+"""Inputs for a hidden suite's functions, its cases among them."""
 
-MOST_FUNCTION_RUNS = 24_000
-"""The same while some of the patch has not run."""
+FUNCTION_PATIENCE = 4
+"""So many times that, while there is no witness or some of the patch has not run."""
 
 FUNCTION_ROUND = 1_000
 """Inputs that one sandbox takes."""

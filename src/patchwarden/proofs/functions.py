@@ -46,7 +46,6 @@ _ENDINGS = {
 
 class Functions:
     what = "the suite's code"
-    budget = Budget(limits.FUNCTION_RUNS, limits.FUNCTION_ROUND, limits.MOST_FUNCTION_RUNS)
 
     def __init__(
         self,
@@ -54,7 +53,10 @@ class Functions:
         runnable: Callable[[Tree], AbstractContextManager[Runnable]],
         path_map: Mapping[str, str],
         kept: Kept,
+        runs: int,
     ) -> None:
+        size = min(limits.FUNCTION_ROUND, runs // 3)
+        self.budget = Budget(runs, size, runs * limits.FUNCTION_PATIENCE)
         suite, self._runnable, self._kept = verifier.suite, runnable, kept
         self._upstream_paths = {ours: theirs for theirs, ours in path_map.items()}
         patience = min(suite.limits.timeout_ms, limits.FUNCTION_SECONDS * 1000)

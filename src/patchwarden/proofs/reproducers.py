@@ -55,7 +55,7 @@ def _hidden_functions(runners: "Runners", backport: Backport) -> Proof:
     if proof.shown is Shown.FIXED:
         path_map = backport.reference.manifest.path_map
         runnable = partial(verifier.runnable, build=runners.build_step)
-        functions = Functions(verifier, runnable, path_map, runners.kept)
+        functions = Functions(verifier, runnable, path_map, runners.kept, runners.function_runs)
         try:
             proof = compare_behaviour(functions, backport, runners.progress)
         except CannotRun as error:

@@ -16,6 +16,7 @@ from patchwarden.evidence import BuildPlan, BuildRun, build_and_test, evidence_o
 from patchwarden.hidden import BuildStep, Evaluation, HiddenOptions, Verifier
 from patchwarden.hidden.build_step import concealing
 from patchwarden.hidden.candidate_files import repository_folders
+from patchwarden.limits.proofs import FUNCTION_RUNS
 from patchwarden.proofs import counterexamples
 from patchwarden.proofs.kept import Kept
 from patchwarden.proofs.patches import Backport
@@ -45,11 +46,12 @@ class Runners:
         hidden: HiddenOptions | None = None,
         build_plan: BuildPlan | None = None,
         probe: ProbePlan | None = None,
+        function_runs: int = FUNCTION_RUNS,
         work_dir: Path | None = None,
         progress: Progress | None = None,
     ) -> None:
         self.hidden, self.build_plan, self._work_dir = hidden, build_plan, work_dir
-        self.probe, self.kept = probe, Kept()
+        self.probe, self.function_runs, self.kept = probe, function_runs, Kept()
         self.progress = progress or (lambda _: None)
         self._apart: list[Path] = []
         self._secrets: list[Path] = []
