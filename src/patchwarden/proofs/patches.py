@@ -128,14 +128,18 @@ class Patches:
     @cached_property
     def hints(self) -> Hints:
         patches = [*self._ours.values(), *self._theirs.values()]
-        changed = [line for each in patches for line in each.lines(0)]
+        ours, theirs = (
+            [line for each in side.values() for line in each.lines(0)]
+            for side in (self._ours, self._theirs)
+        )
         files = [b"\n".join(each.new) for each in patches]
         for _, demand in self.context.values():
-            for text, lines, _ in (*demand.ours.values(), *demand.theirs.values()):
-                changed += (line for at, line in enumerate(text.split(b"\n"), 1) if at in lines)
+            for found, side in zip((ours, theirs), demand, strict=True):
+                for text, lines, _ in side.values():
+                    found += (line for at, line in enumerate(text.split(b"\n"), 1) if at in lines)
         around = [line for each in patches for line in each.lines(_NEARBY_LINES)]
         samples = [data for _, data in self.test_data]
-        return hints_of(b"\n".join(changed), b"\n".join(around), files, samples)
+        return hints_of(b"\n".join(ours), b"\n".join(theirs), b"\n".join(around), files, samples)
 
     @cached_property
     def test_data(self) -> list[tuple[str | None, bytes]]:

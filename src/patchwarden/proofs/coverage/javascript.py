@@ -79,7 +79,7 @@ class _Rewriter:
         before, after = (b"", b"") if passes_on and role != "Ran" else self._around(node, role)
         self._put(node.start_byte, before)
         if node.type == "switch_case" and not node.child_by_field_name("body"):
-            after = b";__patchwardenRan(%d);" % self._points.line(self._path, *_lines(node))
+            after = b"\n;__patchwardenRan(%d);" % self._points.line(self._path, *_lines(node))
         for index, child in enumerate(node.children):
             if child.is_named and not child.is_extra:
                 field = node.field_name_for_child(index)
@@ -111,7 +111,7 @@ class _Rewriter:
             first = _lines(parent)[0]
         number = self._points.line(self._path, first, _lines(body)[0] if body else last)
         mark = b";__patchwardenRan(%d);" % number
-        return (mark, b"") if parent.type in _LISTS else (b"{" + mark, b"}")
+        return (mark, b"") if parent.type in _LISTS else (b"{" + mark, b"\n}")  # after a comment
 
     def _put(self, at: int, text: bytes) -> None:
         if text or at == len(self._source):

@@ -1,6 +1,6 @@
 """Which inputs are worth varying, and what to try next."""
 
-from collections import Counter
+from collections import Counter, deque
 from collections.abc import Hashable, Iterator
 from itertools import islice, pairwise
 from random import Random
@@ -14,7 +14,7 @@ from patchwarden.proofs.search.rule import COMPARED, Row, outcome_of
 
 _WAYS, _BEHAVIOURS = 300, 40
 """Inputs kept for their way through the patches, and for a new behaviour."""
-_OBVIOUS_STARTS, _OBVIOUS_EACH = 12, 400
+_OBVIOUS_STARTS, _OBVIOUS_EACH = 4, 400
 _OPEN_LIMITS, _TRIES_FOR_A_LIMIT = 6, 2
 
 
@@ -32,11 +32,12 @@ class Corpus:
         self._close: list[Input] = []
         self._changed: list[Input] = []
         """Of those kept: the ones that reach the patches, and the ones that the fix changes."""
-        self._marks = self._bytes = self._starts = 0
+        self._marks = self._bytes = 0
+        self._starts: Counter[bool] = Counter()
         self._ways: set[Hashable] = set()
         self._behaviours: set[Hashable] = set()
         self._tried: set[int] = set()
-        self._obvious: list[Input] = []
+        self._obvious: deque[Iterator[Input]] = deque()
         self._way_of: dict[Input, Hashable] = {}
         self._origins: dict[Input, Input] = {}
         self._chains: list[list[Input]] = []
@@ -67,9 +68,9 @@ class Corpus:
             self._ways.add(way)
             self._close += [tried] if marks & self._watched else []
             self._changed += [tried] if is_changed and is_compared else []
-        if is_new_way and (is_seed or is_changed) and self._starts < _OBVIOUS_STARTS:
-            self._starts += 1
-            self._plan_obvious(tried)
+        if is_new_way and (is_seed or is_changed) and self._starts[is_changed] < _OBVIOUS_STARTS:
+            self._starts[is_changed] += 1
+            self._obvious.append(islice(self._mutator.obvious(tried), _OBVIOUS_EACH))
 
     def next_round(self, count: int) -> list[Input]:
         """Up to `count` inputs that were not tried before."""
@@ -88,15 +89,13 @@ class Corpus:
         self._tried.update(map(hash, inputs))
         return list(inputs)[:count]
 
-    def _plan_obvious(self, start: Input) -> None:
-        most = min(_OBVIOUS_EACH, ROUND_BYTES // size_of(start.value))
-        found = list(islice(self._mutator.obvious(start), 8 * most))
-        self._obvious += self._random.sample(found, min(most, len(found)))
-        self._random.shuffle(self._obvious)
-
     def _proposals(self, count: int) -> Iterator[Input]:
-        for _ in range(min(len(self._obvious), count // 3)):
-            yield self._obvious.pop()
+        for _ in range(count // 2):
+            if self._obvious:
+                source = self._obvious.popleft()
+                for found in islice(source, 1):
+                    self._obvious.append(source)
+                    yield found
         while True:
             start = self._pick()
             varied = self._mutator.varied(start, self._pick())

@@ -27,6 +27,7 @@ _MOST = 400
 
 class Hints(NamedTuple):
     words: tuple[bytes, ...] = ()
+    """Those that only one of the patches has come first, as do such numbers."""
     numbers: tuple[int, ...] = ()
     """Each with its two neighbours."""
     other_words: tuple[bytes, ...] = ()
@@ -38,16 +39,22 @@ class Hints(NamedTuple):
     """The patches ask what type a value has, so types are varied too."""
 
 
-def hints_of(changed: bytes, around: bytes, files: Iterable[bytes], samples: list[bytes]) -> Hints:
-    """`changed` has the lines of both patches; `files` may define the names that those use."""
+def hints_of(
+    ours: bytes, theirs: bytes, around: bytes, files: Iterable[bytes], samples: list[bytes]
+) -> Hints:
+    """From the changed lines of both patches. `files` may define the names that those use."""
+    changed = ours + b"\n" + theirs
+    shared_words = set(_words(ours)) & set(_words(theirs))
+    shared_numbers = set(_numbers(ours)) & set(_numbers(theirs))
     names = set(_NAME.findall(changed))
     found = (each for text in files for each in _DEFINITION.finditer(text))
     defined = b"\n".join(each[0] for each in found if (each[1] or each[2]) in names)
     constants = b"\n".join(line for line in defined.splitlines() if re.search(rb"[A-Z_]{3}", line))
     near, far = changed + b"\n" + constants, around + b"\n" + defined
+    numbers = sorted(dict.fromkeys(_numbers(near)), key=shared_numbers.__contains__)
     return Hints(
-        words=tuple(dict.fromkeys(_words(near)))[:_MOST],
-        numbers=tuple(dict.fromkeys(_numbers(near)))[:_MOST],
+        words=tuple(sorted(dict.fromkeys(_words(near)), key=shared_words.__contains__))[:_MOST],
+        numbers=tuple(numbers[:_MOST]),
         other_words=tuple(dict.fromkeys(_words(far)))[:_MOST],
         other_numbers=tuple(dict.fromkeys(_numbers(far)))[:_MOST],
         samples=tuple(dict.fromkeys(samples))[:_MOST],

@@ -1,8 +1,11 @@
 """An input as the search sees it: a file's bytes, or a function's arguments."""
 
-from collections.abc import Iterator
-from typing import NamedTuple, TypeAlias
+from collections import deque
+from collections.abc import Iterable, Iterator
+from itertools import islice
+from typing import NamedTuple, TypeAlias, TypeVar
 
+T = TypeVar("T")
 Value: TypeAlias = "bool | int | float | str | bytes | Group | None"
 Place = tuple[int, ...]
 """The way from a value to one within it."""
@@ -46,6 +49,16 @@ def size_of(value: Value) -> int:
     if isinstance(value, int):
         return 1 + value.bit_length() // 3
     return 1 + len(value) if isinstance(value, str | bytes) else 1
+
+
+def in_turns(sources: Iterable[Iterable[T]]) -> Iterator[T]:
+    """The first of each, then the second of each, and so on."""
+    waiting = deque(map(iter, sources))
+    while waiting:
+        source = waiting.popleft()
+        for each in islice(source, 1):
+            waiting.append(source)
+            yield each
 
 
 def as_bytes(text: str | bytes) -> bytes:

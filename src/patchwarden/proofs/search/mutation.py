@@ -2,6 +2,8 @@
 
 import re
 from collections.abc import Callable, Iterator
+from functools import partial
+from itertools import islice
 from random import Random
 
 from patchwarden.limits.proofs import GROWN_BYTES
@@ -11,6 +13,7 @@ from patchwarden.proofs.search.inputs import (
     Input,
     Value,
     as_bytes,
+    in_turns,
     like,
     parts,
     size_of,
@@ -26,6 +29,7 @@ _NUMBERS = (*range(-1, 11), *((1 << power) + step for power in _POWERS for step 
 _OTHER_TYPES: tuple[Value, ...] = (None, True, 0, 1, "", "a", Group("array", (), resizable=True))
 _TOKEN = re.compile(rb"\w+|.", re.S)
 _DIGITS = re.compile(rb"0[xX][0-9a-fA-F]+|\d+")
+_OBVIOUS_PARTS = 20
 _CHEAP_LENGTH = 1100
 """Longer texts are slow to run, so they are made less often."""
 
@@ -41,9 +45,9 @@ class Mutator:
 
     def obvious(self, start: Input) -> Iterator[Input]:
         """Each literal of the patches, in the places where it most often matters."""
-        for place, part in parts(start.value):
-            for changed in self._obvious(part):
-                yield start._replace(value=with_part(start.value, place, changed))
+        found = islice(parts(start.value), _OBVIOUS_PARTS)
+        changes = (map(partial(with_part, start.value, at), self._obvious(e)) for at, e in found)
+        return (start._replace(value=each) for each in in_turns(changes))
 
     def varied(self, start: Input, other: Input) -> Input:
         """`start` after a few edits, which may borrow from `other`."""
@@ -65,12 +69,14 @@ class Mutator:
         lengths = [each for each in hints.numbers if 0 <= each <= GROWN_BYTES]
         if isinstance(part, str | bytes):
             data = as_bytes(part)
-            texts = [b"", *(each for w in hints.words for each in (w, w + data, data + w))]
-            texts += [_padded(data, length, len(data)) for length in lengths[:60]]
-            for found in _DIGITS.finditer(data[:100]):
-                head, tail = data[: found.start()], data[found.end() :]
-                texts += [b"%s%d%s" % (head, each, tail) for each in hints.numbers[:60]]
-            yield from (like(part, each) for each in (*texts, *hints.samples))
+            spans = [each.span() for each in _DIGITS.finditer(data[:100])]
+            texts = (
+                (each for word in hints.words for each in (word + data, data + word, word)),
+                (_padded(data, length, len(data)) for length in (*lengths, 0)),
+                (b"%s%d%s" % (data[:a], n, data[b:]) for n in hints.numbers for a, b in spans),
+                hints.samples,
+            )
+            yield from (like(part, each) for each in in_turns(texts))
         elif isinstance(part, Group):
             yield from (_resized(part, each) for each in lengths if each <= _CHEAP_LENGTH)
         elif isinstance(part, int | float) and not isinstance(part, bool):

@@ -2,9 +2,17 @@
 
 import re
 from collections.abc import Iterator
-from itertools import islice, zip_longest
+from itertools import islice
 
-from patchwarden.proofs.search.inputs import Group, Value, as_bytes, like, parts, with_part
+from patchwarden.proofs.search.inputs import (
+    Group,
+    Value,
+    as_bytes,
+    in_turns,
+    like,
+    parts,
+    with_part,
+)
 from patchwarden.syntax.tokens.diff import common_after, common_before
 
 _STEPS = 16
@@ -29,8 +37,7 @@ def between(first: Value, second: Value) -> list[Value]:
 def smaller(value: Value, most: int) -> list[Value]:
     """Values with less in them, the boldest cuts of every part first."""
     cuts = [_smaller_at(value, place, part) for place, part in islice(parts(value), most)]
-    mixed = (each for row in zip_longest(*cuts) for each in row if each is not None)
-    return list(islice(mixed, most))
+    return list(islice(in_turns(cuts), most))
 
 
 def _steps(start: int, end: int) -> list[int]:
