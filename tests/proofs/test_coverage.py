@@ -79,7 +79,7 @@ function f(n, options) {
   try { [n].map((each) => each) } catch {
     n = 0 // gap
   }
-  return [n, name, sign, door, this === undefined, typeof unused]
+  return [n, name, sign, door, typeof this, typeof unused]
 }
 console.log(JSON.stringify([0, 1, 2].map((n) => f(n))))
 """

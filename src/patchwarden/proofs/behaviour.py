@@ -7,6 +7,7 @@ from msgspec.structs import astuple
 
 from patchwarden import reasons
 from patchwarden.backport.records import ContextDifference
+from patchwarden.errors import InputError, LimitExceeded
 from patchwarden.proofs import counterexamples
 from patchwarden.proofs.conclusion import Coverage, conclude
 from patchwarden.proofs.coverage.gaps import Gap, Needs
@@ -61,8 +62,8 @@ def compare_behaviour(runner: Runner, backport: Backport, say: Callable[[str], N
     parent, fix = upstream
     patches = Patches(backport, fix)
     subjects = (
-        runner.subject(parent, PARENT),
-        runner.subject(fix, FIX),
+        _upstreams(runner, parent, PARENT),
+        _upstreams(runner, fix, FIX),
         runner.subject(backport.baseline, BASELINE),
         runner.subject(backport.candidate, CANDIDATE),
     )
@@ -87,6 +88,16 @@ def compare_behaviour(runner: Runner, backport: Backport, say: Callable[[str], N
     ids = [each.id for each in (parent, fix, backport.baseline, backport.candidate)]
     document = counterexamples.document(fields, found.row, ids)
     return proof._replace(counterexample={".json": document, **files})
+
+
+def _upstreams(runner: Runner, tree: Tree, role: Role) -> Subject:
+    """A partial clone has the fix, and need not have the rest of its tree."""
+    try:
+        return runner.subject(tree, role)
+    except (InputError, LimitExceeded) as error:
+        if error.code not in ("missing_object", "limit_exceeded"):
+            raise
+        raise CannotRun(f"{role.name} cannot be written out: {error}") from error
 
 
 class _Both:
