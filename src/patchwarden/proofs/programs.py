@@ -180,7 +180,7 @@ class Programs:
     ) -> tuple[_Built, list[Point]] | None:
         def make(stack: ExitStack) -> tuple[_Built, list[Point]] | None:
             copy, points = rewritten(tree, paths)
-            compiled = sorted(path for path in paths if language_of(path).name == "c")
+            compiled = sorted(path for path in paths if language_of(path).coverage == "compiler")
             if not (points or compiled):
                 return None
             built = self._build(copy, f"{role.name} for coverage", compiled, stack)

@@ -42,6 +42,7 @@ class Cases(NamedTuple):
     """Each case's reason code."""
     misbehaved: bool
     """A function that had loaded was called and did not give what was expected."""
+    built: bool = True
 
 
 def nothing(reason: str) -> Proof:
@@ -53,6 +54,8 @@ def prove_by_cases(before: tuple[Cases, Cases], after: tuple[Cases, Cases]) -> P
     if before[0] != before[1] or after[0] != after[1]:
         return nothing("the hidden suite gave different results on the same tree")
     baseline, candidate = before[0], after[0]
+    if not baseline.built and not candidate.misbehaved:
+        return nothing("the baseline does not build")
     loads = baseline.passed or baseline.misbehaved
     if not candidate.passed and (loads or candidate.misbehaved):
         return Proof(Shown.NOT_FIXED, "the hidden suite fails on the candidate")

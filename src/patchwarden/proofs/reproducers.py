@@ -66,7 +66,9 @@ def _hidden_functions(runners: "Runners", backport: Backport) -> Proof:
 
 def _cases(evaluation: Evaluation) -> Cases:
     outcomes = tuple(case.outcome for case in evaluation.cases)
-    return Cases(evaluation.passed, outcomes, misbehaved=not _NO_MISBEHAVIOUR.issuperset(outcomes))
+    misbehaved = not _NO_MISBEHAVIOUR.issuperset(outcomes)
+    built = evaluation.reason_code != Reason.BUILD_FAILED
+    return Cases(evaluation.passed, outcomes, misbehaved, built)
 
 
 def _differential(runners: "Runners", backport: Backport) -> Proof:

@@ -7,7 +7,7 @@ import re
 from collections.abc import Callable, Iterator, Mapping
 from dataclasses import dataclass
 from enum import Enum, auto
-from typing import TYPE_CHECKING, NamedTuple, Protocol
+from typing import TYPE_CHECKING, Literal, NamedTuple, Protocol
 
 from patchwarden.syntax.outline.idioms import Idioms
 from patchwarden.syntax.tokens.lexicon import Lexicon
@@ -142,6 +142,8 @@ class Language:
     None if there is no grammar, or if the lexer asks it about every file."""
     refusal_of: Callable[[bytes], Refusal | None] | None
     """Asks the language's own compiler about a file. None if there is none that we can ask."""
+    coverage: Literal["compiler", "python", "javascript", "typescript", "tsx"] | None
+    """How a proof learns which lines ran: from a C compiler, or by rewriting with this grammar."""
     ignores_crlf_and_bom: bool
     text: Text
     has_commands: bool

@@ -55,12 +55,13 @@ class Needs:
     ) -> None:
         self.is_measured = True
         files = []
-        has_c = any(language_of(path).name == "c" for path in {each.path for each in points})
+        ways = {language_of(path).coverage for path in {each.path for each in points}}
         for path, changed in sorted(changes.items()):
             language = language_of(path, changed.text)
             own = {n + shift: each for n, each in enumerate(points) if each.path == path}
             code = shared_reader().read(changed.text, language)
-            if not code.exact and (own or (has_c and language.name == "c")):
+            is_compiled = language.coverage == "compiler" and "compiler" in ways
+            if not code.exact and (own or is_compiled):
                 files.append(_File(path, changed, code, own))
             elif changed.lines or changed.places:
                 self.is_measured = False
@@ -119,7 +120,7 @@ class _File:
     def unbuilt_statements(self) -> Iterator[_Need]:
         """A C compiler puts a statement on any of its lines, and on none if it left it out."""
         code = self._code
-        if code.language.name != "c" or not self._lines:
+        if code.language.coverage != "compiler" or not self._lines:
             return
         acts = set(code.lexicon.tokens("if return"))
         units = [

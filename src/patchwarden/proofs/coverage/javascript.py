@@ -45,9 +45,9 @@ _COMPARISONS = frozenset("== != === !== < <= > >= in instanceof".split())
 _CONSTANTS = ("true", "false", "number", "empty_statement")
 
 
-def instrumented(path: str, source: bytes, points: Points, language: str) -> bytes | None:
+def instrumented(path: str, source: bytes, points: Points, grammar: str) -> bytes | None:
     """None if the grammar cannot read the file."""
-    root = Parser(Language(_GRAMMARS[language]())).parse(source).root_node
+    root = Parser(Language(_GRAMMARS[grammar]())).parse(source).root_node
     if root.has_error:
         return None
     rewriter = _Rewriter(path, source, points)
@@ -56,7 +56,7 @@ def instrumented(path: str, source: bytes, points: Points, language: str) -> byt
     except RecursionError:
         return None
     text = rewriter.finish()
-    is_typed = language != "javascript" and not text.startswith(b"#!")
+    is_typed = grammar != "javascript" and not text.startswith(b"#!")
     return (b"// @ts-nocheck\n" if is_typed else b"") + text + _HELPERS
 
 

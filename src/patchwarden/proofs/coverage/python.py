@@ -3,9 +3,7 @@
 import ast
 import warnings
 
-from patchwarden.errors import LimitExceeded
 from patchwarden.proofs.coverage.points import MARKS_FILE, Points
-from patchwarden.syntax.languages.python.compiler import refusal_of
 
 _PRELUDE = f"""
 def _patchwarden_start():
@@ -47,15 +45,13 @@ _NOT_CODE = ("annotation", "returns", "type_params", "pattern")
 def instrumented(path: str, source: bytes, points: Points) -> bytes | None:
     """None if this Python cannot read the file."""
     try:
-        if refusal_of(source):
-            return None
         with warnings.catch_warnings(action="ignore"):
             module = ast.parse(source)
         start = len(_opening(module.body))
         _Rewriter(path, points).within(module)
         module.body[start:start] = ast.parse(_PRELUDE).body
         return ast.unparse(ast.fix_missing_locations(module)).encode()
-    except (LimitExceeded, RecursionError, ValueError):
+    except (SyntaxError, RecursionError, ValueError):
         return None
 
 

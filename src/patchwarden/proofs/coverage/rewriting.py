@@ -2,9 +2,11 @@
 
 from collections.abc import Iterable
 
+from patchwarden.errors import LimitExceeded
 from patchwarden.proofs.coverage import javascript, python
 from patchwarden.proofs.coverage.points import Points
 from patchwarden.source.tree import Tree
+from patchwarden.syntax.language import Language
 from patchwarden.syntax.languages import language_of
 
 
@@ -15,13 +17,23 @@ def rewritten(tree: Tree, paths: Iterable[str]) -> tuple[Tree, Points]:
         entry, source, known = tree.entry(path), tree.read(path), len(points)
         if not (entry and source):
             continue
-        language, text = language_of(path, source).name, None
-        if language == "python":
+        language, text = language_of(path, source), None
+        if language.coverage in (None, "compiler") or _is_refused(language, source):
+            continue
+        if language.coverage == "python":
             text = python.instrumented(path, source, points)
-        elif language in ("javascript", "typescript", "tsx"):
-            text = javascript.instrumented(path, source, points, language)
+        elif language.coverage:
+            text = javascript.instrumented(path, source, points, language.coverage)
         if text is None:
             del points[known:]
         else:
             files[path] = entry.mode, text
     return tree.edited(files), points
+
+
+def _is_refused(language: Language, source: bytes) -> bool:
+    """Crafted source can crash a parser, so it is first read in a process with limits."""
+    try:
+        return bool(language.refusal_of and language.refusal_of(source))
+    except LimitExceeded:
+        return True

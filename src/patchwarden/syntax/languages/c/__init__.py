@@ -117,6 +117,7 @@ C = Language(
     lexer=_Lexer,
     edits_parse=None,
     refusal_of=None,
+    coverage="compiler",
     ignores_crlf_and_bom=True,
     text=Text(
         encoding_fault=encodings.none,

@@ -62,6 +62,7 @@ GO = Language(
     lexer=scanned_by(GoScanner),
     edits_parse=Grammar("tree_sitter_go", "language", GENERICS).edits_parse,
     refusal_of=None,
+    coverage=None,
     ignores_crlf_and_bom=True,
     text=Text(encoding_fault=_encoding_fault, read_comments=(), quoting=None),
     has_commands=False,

@@ -45,6 +45,7 @@ JAVA = Language(
     lexer=scanned_by(JavaScanner),
     edits_parse=Grammar("tree_sitter_java", "language", GENERICS).edits_parse,
     refusal_of=None,
+    coverage=None,
     ignores_crlf_and_bom=True,
     text=Text(encoding_fault=encodings.marked_or_not_utf_8, read_comments=(), quoting=None),
     has_commands=False,

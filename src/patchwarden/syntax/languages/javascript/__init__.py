@@ -60,6 +60,7 @@ JAVASCRIPT = Language(
     lexer=scanned_by(partial(ScriptScanner, has_types=False, has_jsx=True)),
     edits_parse=Grammar("tree_sitter_javascript", "language", GENERICS).edits_parse,
     refusal_of=None,
+    coverage="javascript",
     ignores_crlf_and_bom=True,
     text=Text(encoding_fault=encodings.none, read_comments=(), quoting=None),
     has_commands=False,
@@ -84,6 +85,7 @@ JAVASCRIPT = Language(
 TYPESCRIPT = replace(
     JAVASCRIPT,
     name="typescript",
+    coverage="typescript",
     suffixes=(".ts", ".mts", ".cts"),
     interpreters=(),
     lexer=scanned_by(partial(ScriptScanner, has_types=True, has_jsx=False)),
@@ -92,6 +94,7 @@ TYPESCRIPT = replace(
 TSX = replace(
     TYPESCRIPT,
     name="tsx",
+    coverage="tsx",
     suffixes=(".tsx",),
     lexer=scanned_by(partial(ScriptScanner, has_types=True, has_jsx=True)),
     edits_parse=Grammar("tree_sitter_typescript", "language_tsx", GENERICS).edits_parse,

@@ -97,6 +97,7 @@ PHP = Language(
     lexer=scanned_by(PhpScanner),
     edits_parse=Grammar("tree_sitter_php", "language_php", GENERICS).edits_parse,
     refusal_of=None,
+    coverage=None,
     ignores_crlf_and_bom=True,
     text=Text(encoding_fault=_encoding_fault, read_comments=(), quoting=None),
     has_commands=False,

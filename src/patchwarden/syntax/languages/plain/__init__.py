@@ -70,6 +70,7 @@ UNKNOWN = Language(
     lexer=None,
     edits_parse=None,
     refusal_of=None,
+    coverage=None,
     ignores_crlf_and_bom=False,
     text=Text(encoding_fault=encodings.none, read_comments=(), quoting=None),
     has_commands=False,

@@ -102,6 +102,7 @@ PYTHON = Language(
     lexer=_Lexer,
     edits_parse=None,
     refusal_of=refusal_of,
+    coverage="python",
     ignores_crlf_and_bom=True,
     text=Text(encoding_fault=_encoding_fault, read_comments=_READ_COMMENTS, quoting=None),
     has_commands=False,

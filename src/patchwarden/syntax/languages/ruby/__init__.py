@@ -88,6 +88,7 @@ RUBY = Language(
         "tree_sitter_ruby", "language", Chain(b"<<", re.compile(rb"\n"))
     ).edits_parse,
     refusal_of=None,
+    coverage=None,
     ignores_crlf_and_bom=True,
     text=Text(encoding_fault=encodings.none, read_comments=(), quoting=None),
     has_commands=False,

@@ -52,6 +52,7 @@ RUST = Language(
     lexer=scanned_by(RustScanner),
     edits_parse=Grammar("tree_sitter_rust", "language", GENERICS).edits_parse,
     refusal_of=None,
+    coverage=None,
     ignores_crlf_and_bom=True,
     text=Text(
         encoding_fault=encodings.not_utf_8,
