@@ -104,6 +104,11 @@ def test_a_broken_record_names_itself_and_costs_only_its_own_rows(world):
     assert done.returncode == 4
 
 
+def test_a_fixed_event_that_is_neither_commit_nor_version_is_not_passed_over(world):
+    assert judged(world, world.good, record(fixed=[f"{world.fix}."]))[0] == "advisory_unreadable"
+    assert judged(world, world.good, record(fixed=["v1.1"]))[0] == "not_built"
+
+
 def test_a_branchs_commit_is_held_to_the_advisory(world):
     other = world.upstream.commit({"src/other.c": TWICE}, "Double it")
     message = f"Fix {CVE}\n\n(cherry picked from commit {other})"

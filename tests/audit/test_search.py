@@ -196,3 +196,12 @@ def test_a_mailbox_whose_from_lines_lead_only_some_of_the_way(world):
     second = f"{FROM}Subject: Guard the index\n\n{diff(FIXED, with_guard(FIXED))}"
     row = row_of(world, f"From {world.fix} Mon Sep 17 00:00:00 2001", diff(COPY, FIXED) + second)
     assert (row.status, row.reference_commits) == ("equivalent", (world.fix, guard))
+
+
+def test_upstreams_own_cherry_pick_line_may_name_a_commit_that_it_never_published(world):
+    line = f"(cherry picked from commit {'ab12' * 10})"
+    guard = world.upstream.commit({"src/copy.c": with_guard(FIXED)}, f"Guard\n\n{line}")
+    prose = "From {} Mon Sep 17 00:00:00 2001\n\n" + line
+    row = row_of(world, prose.format(guard), diff(COPY, with_guard()))
+    assert found(row) == ("not_built", None, (guard,))
+    assert row_of(world, prose.format(world.fix)).reason_code == "reference_not_found"

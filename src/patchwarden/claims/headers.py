@@ -29,7 +29,7 @@ _UPSTREAM_LABEL = re.compile(
 _LINK_LABEL = re.compile(
     r"(?:^[ \t#*]*+(?:links?|patch(?:es)?|source|url|fix|commits?|backport)|\bref(?:erence)?s?)"
     r"[ \t]*+:|\b(?:backport(?:ed)?|cherry[- ]picked|taken|fetched|downloaded)[- ](?:from|of)\b:?"
-    r"|\b(?:upstream|original) (?:commit|patch|fix)\b:?",
+    r"|\b(?:upstream|original) (?:commit|patch|fix)[ \t]*+:",
     re.I | re.M,
 )
 _NOT_A_CITATION = re.compile(r"\s*+(?:n/?a|no|not|none|never|inappropriate)\b", re.I)

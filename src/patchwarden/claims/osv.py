@@ -8,9 +8,9 @@ from collections import defaultdict
 from collections.abc import Callable, Iterable, Iterator
 from functools import partial
 from pathlib import Path
-from typing import Any
+from typing import Annotated, Any
 
-from msgspec import Struct
+from msgspec import Meta, Struct
 
 from patchwarden import progress, strict_json
 from patchwarden.claims.addresses import repository_of
@@ -23,6 +23,8 @@ from patchwarden.limits.audit import CITED_COMMITS, OSV_RECORD_BYTES, OSV_RECORD
 UNREADABLE = "advisory_unreadable"
 
 _COMMIT = re.compile(r"[0-9a-fA-F]{7,64}")
+_VERSION = re.compile(r"\d[._]\d")
+"""Some records give a release's tag where a commit belongs."""
 _File = tuple[str, Callable[[], bytes]]
 
 
@@ -31,9 +33,8 @@ class _Event(Struct):
 
 
 class _Range(Struct):
-    type: str
+    type: Annotated[str, Meta(min_length=1)]
     events: list[_Event]
-    repo: str | None = None
 
 
 class _Affected(Struct):
@@ -112,7 +113,7 @@ class Advisories:
             return
         for value in listed:
             try:
-                self._add(strict_json.convert(value, _Record, what=what))
+                self._add(strict_json.convert(value, _Record, what=what), what)
             except InputError as error:
                 self._unreadable(str(error), f"{os.path.basename(name)} {value}")
 
@@ -122,9 +123,9 @@ class Advisories:
         for cve in cve_ids(text):
             self._said[cve].append(Advisory(problem=message))
 
-    def _add(self, record: _Record) -> None:
+    def _add(self, record: _Record, what: str) -> None:
         names = {each.strip().upper() for each in (record.id, *(record.aliases or ()))}
-        advisory = Advisory() if record.withdrawn else _advisory(record)
+        advisory = Advisory() if record.withdrawn else _advisory(record, what)
         cves = {name for name in names if name.startswith("CVE-")}
         for name in cves or names:  # a record for other CVEs is not reached through an alias
             self._said[name].append(advisory)
@@ -132,14 +133,17 @@ class Advisories:
             self._aliases[cve] |= names - cves
 
 
-def _advisory(record: _Record) -> Advisory:
+def _advisory(record: _Record, what: str) -> Advisory:
     ranges = [each for affected in record.affected or () for each in affected.ranges or ()]
-    events = (event for each in ranges if each.type.upper() == "GIT" for event in each.events)
-    ends = ((event.fixed or "").strip().lower() for event in events)
+    of_git = (each for each in ranges if each.type.strip().upper() == "GIT")
+    ends = [(event.fixed or "").strip().lower() for each in of_git for event in each.events]
+    ends = [end for end in ends if end and not _VERSION.search(end)]
+    if wrong := next((end for end in ends if not _COMMIT.fullmatch(end)), None):
+        raise InputError(f"{what}: `fixed` is {wrong[:80]!r}, which is no commit id; correct it")
     urls = [each.url.strip() for each in record.references or () if each.type.upper() == "FIX"]
     return Advisory(
         _some(each.lower() for url in urls for each in ids_in(url)),
-        _some(filter(_COMMIT.fullmatch, ends)),
+        _some(ends),
         _some(url for url in urls if request_in(url) and repository_of(url, is_git=True)),
     )
 

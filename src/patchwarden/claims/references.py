@@ -222,9 +222,16 @@ def _claimed(header: Header, claims: Claims, upstream: Upstream) -> list[Commit]
 
 
 def _origin_of_mail(claims: Claims, upstream: Upstream) -> list[Commit]:
-    """Several cherry-pick lines trace a change from branch to branch; the last is nearest."""
-    ids = reversed(claims.picked) if claims.picked else claims.exported
-    found = [commit for each in ids if (commit := upstream.find(each))]
+    """Several cherry-pick lines trace a change from branch to branch; the last is nearest.
+
+    Lines that the `From` commit has itself are upstream's, and may name a commit that it hid.
+    """
+    found = list(filter(None, map(upstream.find, reversed(claims.picked))))
+    found += [
+        commit
+        for commit in filter(None, map(upstream.find, claims.exported))
+        if set(claims.picked) <= set(read_claims(commit.message).picked)
+    ]
     return [commit for commit in found if upstream.published([commit])][:1] or found[:1]
 
 
