@@ -231,3 +231,22 @@ def test_what_a_hunk_relies_on_is_compared_under_renamed_locals_too(
 
     story = Story(tmp_path, file(1), before=file(0), drift=file(0, one, limit=limit))
     assert story.judge(file(1, one, new, limit)).status == status
+
+
+def test_a_new_function_that_the_candidate_puts_in_another_file_was_not_forgotten(tmp_path):
+    helper, other = "int check(struct p *p)\n{\n    return p->size > 8;\n}\n", "int g;\n"
+    caller = C_CALLER % "    check(p);\n"
+    before = {"a.c": other, "b.c": C_CALLER % ""}
+    story = Story(tmp_path, {"b.c": helper + caller}, before=before)
+    assert story.judge({"a.c": other + helper, "b.c": caller}).status == REVIEW
+    assert outcome(story.judge({"b.c": caller})) == ("divergent", "hunk_missing")
+
+
+def test_a_hunk_that_is_left_out_among_many_changes_of_the_candidates_own_is_no_slip(tmp_path):
+    def own(count):
+        return "".join(f"int g{at}(void) {{ return {int(at < count)}; }}\n" for at in range(6))
+
+    fix = {"a.c": C_CALLER % "    check(p);\n", "b.c": C_CALLER % "    trim(p);\n"}
+    story = Story(tmp_path, fix, before=dict.fromkeys(fix, C_CALLER % "") | {"c.c": own(0)})
+    assert story.judge({"a.c": fix["a.c"], "c.c": own(6)}).status == REVIEW
+    assert story.judge({"a.c": fix["a.c"], "c.c": own(2)}).status == "divergent"

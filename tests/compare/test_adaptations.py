@@ -156,3 +156,11 @@ def test_a_change_to_a_docstring_may_be_left_out(statement, expected):
         f"def f(p):\n {statement % text}\n go(p)\n" for text in ('"""A\n b"""', '"""A\n c"""')
     )
     assert verdict("py", old, new, old, old) == expected
+
+
+def test_a_local_of_the_baseline_may_be_respelt_but_not_mistaken_for_its_neighbour():
+    file = "int f(P *p) {\n int %s = a(p);\n%s finish(%s);\n}\n"
+    three = [file % ("completor", added, "p") for added in ("", " use(completor);\n", "")]
+    assert verdict("c", *three, file % ("completer", " use(completer);\n", "p")) == REVIEW
+    three = [text.replace(" = a(p)", " = a(p), completer = 0") for text in three]
+    assert verdict("c", *three, three[1].replace("use(completor", "use(completer")) == DIVERGENT

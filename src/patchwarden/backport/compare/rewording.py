@@ -10,7 +10,7 @@ from patchwarden.backport.compare.placement import Fit, Place
 from patchwarden.syntax.language import Blocks
 from patchwarden.syntax.names import is_defined, names_in
 from patchwarden.syntax.tokens.code import Code
-from patchwarden.syntax.tokens.diff import diff
+from patchwarden.syntax.tokens.diff import diff, similarity
 
 _CAST = re.compile(r"\( (?:\w+ )+(?:\* )*\)")
 _INDENTATION = re.compile(r"(?<=[\0\n])[ \t]+")
@@ -19,6 +19,7 @@ _RESULT_TYPE = re.compile(r"\) -> [^\n]*:(?= \n)")
 _BUILD_TAG = re.compile(r"//(?:go:build| \+build) (.*)")
 _CONDITIONS = "if elif elsif unless while until for assert ? && || and or"
 _MODIFIERS = "public protected private final static const readonly pub export inline abstract"
+_RESPELT = 0.8
 _LARGEST = 2_000
 """Tokens of a hunk's differences that are still looked into."""
 
@@ -42,6 +43,7 @@ def is_in_other_words(expected: Expected, place: Place, found: Sequence[Differen
     return (
         _is_repeated(expected, place, swaps)
         or _has_its_own_local(expected, found)
+        or all(_is_renamed(code, each) for each in found)
         or all(_is_computed_otherwise(code, each) for each in found)
     )
 
@@ -155,6 +157,19 @@ def _has_its_own_local(expected: Expected, found: Sequence[Difference]) -> bool:
             if is_set and each.gained.count(name) > 1 and is_defined(code, name, *each.span[2:]):
                 return True
     return False
+
+
+def _is_renamed(code: Code, each: Difference) -> bool:
+    """Locals have a like name throughout the function, which has upstream's no more."""
+    function, swaps = code.scope_at(each.span.b0, each.span.b1), _swaps(each.lost, each.gained)
+    spell = code.lexicon.spell
+    return function is not None and all(
+        len(old) == len(new) == 1
+        and similarity(spell(old).lower(), spell(new).lower()) >= _RESPELT
+        and is_defined(code, new, *function[:2])
+        and not code.has(old, *function[:2])
+        for old, new in swaps
+    )
 
 
 def _is_computed_otherwise(code: Code, each: Difference) -> bool:

@@ -274,6 +274,7 @@ class Site:
                 (",",),
             )
             is_handle = bool(path) and (is_passed or each.is_call) and self._is_handle(path)
+            is_handle |= is_passed and path == ("ctx",) and self.ours.code.language.name == "go"
             following = key[each.end : each.end + 2]
             is_slot = following[:1] == ("[",) and expressions.is_constant(following[-1])
             if (
@@ -299,7 +300,14 @@ def _is_table(statement: Statement) -> bool:
     """It lists things, most of which the fix has nothing to do with."""
     openings = {before for before, word in pairwise(statement.key) if word in ("{", "[")}
     is_long = len(statement.key) > _LONG and not statement.is_condition
+    if not statement.opens and _has_fields(statement.key):
+        return True
     return "=" in openings or (is_long and not openings.isdisjoint(("(", ",", "return")))
+
+
+def _has_fields(words: tuple[str, ...]) -> bool:
+    """`a: 1, b: 2, c: 3`: the rows of a record's type or value, whose braces are elsewhere."""
+    return words.count(":") > 2 and sum(":" in row[:6] for row in expressions.split(words)) > 2
 
 
 def _is_for_effect(statement: Statement) -> bool:

@@ -44,7 +44,7 @@ def former_path(
 
 def _source(before: Tree, after: Tree, path: str, function: str | None) -> str | None:
     """The one file that lost what a commit put in `path`."""
-    arrived, kind = _lines(after, path) - _lines(before, path), (language_of(path), classify(path))
+    arrived, kind = _lines(after, path) - _lines(before, path), _kind(path)
 
     def nearness(change: Change) -> tuple[bool, ...]:
         is_copy = change.old == after.entry(path)
@@ -53,7 +53,7 @@ def _source(before: Tree, after: Tree, path: str, function: str | None) -> str |
     others = [
         each
         for each in before.changes_to(after)
-        if each.old and each.path != path and (language_of(each.path), classify(each.path)) == kind
+        if each.old and each.path != path and _kind(each.path) == kind
     ]
     shares = []
     for change in sorted(others, key=nearness)[:_MOST_FILES]:
@@ -64,6 +64,11 @@ def _source(before: Tree, after: Tree, path: str, function: str | None) -> str |
             shares.append((len(left & arrived), change.path))
     shares.sort(reverse=True)
     return shares[0][1] if shares and (not shares[1:] or shares[0][0] > shares[1][0]) else None
+
+
+def _kind(path: str) -> object:
+    language = language_of(path)
+    return language, classify(path), path.endswith(language.idioms.interfaces)
 
 
 def _lines(tree: Tree, path: str) -> set[bytes]:
