@@ -16,9 +16,9 @@ from pathlib import Path
 PACKAGES = {
     "syntax": """block_heads declarations names structure outline/[!i]* tokens/*
     languages/c/* languages/plain/* languages/python/lexer languages/python/literals
-    languages/python/outline languages/python/scopes languages/scanning/[!l]*
+    languages/python/outline languages/python/scopes languages/scanning/*
     languages/go/* languages/java/* languages/javascript/* languages/rust/*
-    languages/php/sc* languages/ruby/blocks languages/ruby/literals languages/ruby/sc*""".split(),
+    languages/php/* languages/ruby/*""".split(),
     "source": ["delta", "pack"],
 }
 """Patterns of the compiled modules, at any depth of a package. In these, `cached_property` would

@@ -230,6 +230,8 @@ def _variable(code: Code, words: Words, name: str, scope: Scope | None) -> Decla
     is_listed = scope is not None and code.lexicon["enum"] in _head(code, scope)
     parts = split(words, angles=True) if is_listed or (scope and types == Types.AFTER) else [words]
     for part in parts:
+        if name not in part:
+            continue
         if is_listed and part[:1] == (name,):
             return Declared(name, "", part[2:] if part[1:2] == ("=",) else part[1:])
         if not types.is_checked and "=" not in part and not scope:

@@ -6,8 +6,9 @@ from codecs import BOM_UTF8
 from patchwarden.syntax.language import Blocks, Cases, Disabling, Language, Text
 from patchwarden.syntax.languages.common import cases, encodings, imports, words
 from patchwarden.syntax.languages.common.grammar import GENERICS, Grammar
-from patchwarden.syntax.languages.go.scanner import GoScanner
-from patchwarden.syntax.languages.scanning.lexer import scanned_by
+from patchwarden.syntax.languages.go.scanner import GoScanner, closer
+from patchwarden.syntax.languages.go.scopes import find_scopes
+from patchwarden.syntax.languages.scanning.lexer import Scanning
 from patchwarden.syntax.outline import braces
 from patchwarden.syntax.outline.idioms import Idioms, Reach, Types
 from patchwarden.syntax.structure import JUMPS
@@ -59,7 +60,7 @@ GO = Language(
     name="go",
     suffixes=(".go",),
     interpreters=(),
-    lexer=scanned_by(GoScanner),
+    lexer=Scanning(GoScanner, find_scopes, closer).lexer,
     edits_parse=Grammar("tree_sitter_go", "language", GENERICS).edits_parse,
     refusal_of=None,
     coverage=None,

@@ -1,16 +1,15 @@
 """Go's tokens, with an end wherever Go inserts a semicolon."""
 
 import re
-from typing import Final
+from collections.abc import Hashable
+from typing import Any, Final
 
 from mypy_extensions import i64
 
-from patchwarden.syntax.languages.go.scopes import find_scopes
 from patchwarden.syntax.languages.scanning.scanner import (
     ActingComments,
     Operators,
     Scanner,
-    ScopeFinder,
     is_closer,
     is_opener,
 )
@@ -29,6 +28,11 @@ _ACTING: Final = ActingComments(
 _BLANK_LINE: Final = re.compile(r"[ \t]*\n[ \t]*\n")
 _HEADS: Final = frozenset("if for switch select else func".split())
 _TYPE_TOKENS: Final = 40
+
+
+def closer(source: str) -> str:
+    """A file that may import "C" is read whole, as that changes the comments before it."""
+    return "" if '"C"' in source or "`C`" in source else "}"
 
 
 class _Bracket:
@@ -53,11 +57,30 @@ class GoScanner(Scanner):
         self._scan()
         if self._preamble_end > 0:
             self.cut_back(0)
+            self.comments.clear()
             self.last, self._may_end = "", False
             self._scan()
 
-    def scope_finder(self) -> ScopeFinder:
-        return find_scopes
+    def finish(self) -> None:
+        if self._may_end:
+            self.add(self.done, END)
+        self.add_comments()
+
+    def pause(self) -> Hashable:
+        self.require_last("}")
+        around: list[tuple[bool, bool, int]] = []
+        bracket: _Bracket | None = self._bracket
+        while bracket:
+            around.append((bracket.is_block, bracket.opens_type, bracket.heads))
+            bracket = bracket.outer
+        return tuple(around)
+
+    def resume(self, state: Any) -> None:
+        outer = None
+        for is_block, opens_type, heads in reversed(state):
+            outer = self._bracket = _Bracket(outer, is_block, opens_type)
+            outer.heads = heads
+        self.last, self._may_end = "}", True
 
     def comment(self, start: i64, end: i64) -> None:
         """A directive must open its line. A blank line cuts a preamble off, and arms `+build`."""
@@ -86,9 +109,6 @@ class GoScanner(Scanner):
             else:
                 self._mark(at, code)
             at = self.done
-        if self._may_end:
-            self.add(self.done, END)
-        self.add_comments()
 
     def _word(self, at: i64) -> None:
         before = self.last

@@ -8,7 +8,8 @@ from patchwarden.syntax.language import Blocks, Cases, Disabling, Language, Text
 from patchwarden.syntax.languages.common import cases, encodings, imports, words
 from patchwarden.syntax.languages.common.grammar import GENERICS, Grammar
 from patchwarden.syntax.languages.java.scanner import JavaScanner
-from patchwarden.syntax.languages.scanning.lexer import scanned_by
+from patchwarden.syntax.languages.java.scopes import find_scopes
+from patchwarden.syntax.languages.scanning.lexer import Scanning
 from patchwarden.syntax.outline import braces
 from patchwarden.syntax.outline.idioms import Idioms, Reach, Types
 
@@ -42,7 +43,7 @@ JAVA = Language(
     name="java",
     suffixes=(".java",),
     interpreters=(),
-    lexer=scanned_by(JavaScanner),
+    lexer=Scanning(JavaScanner, find_scopes).lexer,
     edits_parse=Grammar("tree_sitter_java", "language", GENERICS).edits_parse,
     refusal_of=None,
     coverage=None,

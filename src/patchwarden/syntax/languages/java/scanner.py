@@ -1,16 +1,15 @@
 """Java's tokens. Its compiler reads `\\u` escapes before it looks for comments and literals."""
 
 import re
-from typing import Final
+from collections.abc import Hashable
+from typing import Any, Final
 
 from mypy_extensions import i64
 
-from patchwarden.syntax.languages.java.scopes import find_scopes
 from patchwarden.syntax.languages.scanning.scanner import (
     ActingComments,
     Operators,
     Scanner,
-    ScopeFinder,
 )
 from patchwarden.syntax.tokens.lexicon import Unreadable, starts_word, word_end
 
@@ -52,12 +51,18 @@ class JavaScanner(Scanner):
                 if not _IN_TYPES[code] and self.last != "&":
                     angles = angles + 1 if self.last == "<" else 0
             at = self.done
+
+    def finish(self) -> None:
         if self.last not in ("", ";", "}"):
             raise Unreadable
         self.add_comments()
 
-    def scope_finder(self) -> ScopeFinder:
-        return find_scopes
+    def pause(self) -> Hashable:
+        self.require_last("}", ";")
+        return self.last
+
+    def resume(self, state: Any) -> None:
+        self.last = state
 
     def comment(self, start: i64, end: i64) -> None:
         text = self.source[start:end]

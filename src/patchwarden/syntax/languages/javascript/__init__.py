@@ -8,7 +8,8 @@ from patchwarden.syntax.language import Blocks, Cases, Disabling, Language, Text
 from patchwarden.syntax.languages.common import cases, encodings, imports, words
 from patchwarden.syntax.languages.common.grammar import GENERICS, Grammar
 from patchwarden.syntax.languages.javascript.scanner import ScriptScanner
-from patchwarden.syntax.languages.scanning.lexer import scanned_by
+from patchwarden.syntax.languages.javascript.scopes import find_scopes
+from patchwarden.syntax.languages.scanning.lexer import Scanning
 from patchwarden.syntax.outline import braces
 from patchwarden.syntax.outline.idioms import Idioms, Reach, Types
 from patchwarden.syntax.tokens.code import Code
@@ -57,7 +58,7 @@ JAVASCRIPT = Language(
     name="javascript",
     suffixes=(".js", ".mjs", ".cjs", ".jsx"),
     interpreters=("node",),
-    lexer=scanned_by(partial(ScriptScanner, has_types=False, has_jsx=True)),
+    lexer=Scanning(partial(ScriptScanner, has_types=False, has_jsx=True), find_scopes).lexer,
     edits_parse=Grammar("tree_sitter_javascript", "language", GENERICS).edits_parse,
     refusal_of=None,
     coverage="javascript",
@@ -88,7 +89,7 @@ TYPESCRIPT = replace(
     coverage="typescript",
     suffixes=(".ts", ".mts", ".cts"),
     interpreters=(),
-    lexer=scanned_by(partial(ScriptScanner, has_types=True, has_jsx=False)),
+    lexer=Scanning(partial(ScriptScanner, has_types=True, has_jsx=False), find_scopes).lexer,
     edits_parse=Grammar("tree_sitter_typescript", "language_typescript", GENERICS).edits_parse,
 )
 TSX = replace(
@@ -96,6 +97,6 @@ TSX = replace(
     name="tsx",
     coverage="tsx",
     suffixes=(".tsx",),
-    lexer=scanned_by(partial(ScriptScanner, has_types=True, has_jsx=True)),
+    lexer=Scanning(partial(ScriptScanner, has_types=True, has_jsx=True), find_scopes).lexer,
     edits_parse=Grammar("tree_sitter_typescript", "language_tsx", GENERICS).edits_parse,
 )

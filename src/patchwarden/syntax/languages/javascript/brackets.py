@@ -1,6 +1,7 @@
 """What is known of the code between one pair of brackets, as far as it has been read."""
 
-from typing import Final
+from collections.abc import Hashable
+from typing import Any, Final
 
 from mypy_extensions import i64
 
@@ -24,6 +25,8 @@ TAG: Final = 8
 CLOSING_TAG: Final = 9
 CHILDREN: Final = 10
 
+_LONG: Final = 3
+
 
 class Bracket:
     def __init__(self, outer: "Bracket | None", kind: i64, is_value: bool) -> None:
@@ -46,3 +49,27 @@ class Bracket:
         self.first = self.awaits = ""
         self.length = self.angles = self.questions = 0
         self.awaits_value = False
+
+
+def saved(innermost: Bracket) -> Hashable:
+    """It and those around it, outside any template. Long statements are all alike."""
+    found: list[Hashable] = []
+    each: Bracket | None = innermost
+    while each:
+        nature = each.kind, each.is_value, each.in_type, each.follows_do
+        statement = each.first, min(each.length, _LONG), each.awaits, each.awaits_value
+        found.append((nature, statement, each.angles, each.questions))
+        each = each.outer
+    return tuple(found)
+
+
+def restored(state: Any) -> Bracket:
+    """The inverse of `saved`."""
+    each = None
+    for nature, statement, angles, questions in reversed(state):
+        each = Bracket(each, BLOCK, False)
+        each.kind, each.is_value, each.in_type, each.follows_do = nature
+        each.first, each.length, each.awaits, each.awaits_value = statement
+        each.angles, each.questions = angles, questions
+    assert each
+    return each

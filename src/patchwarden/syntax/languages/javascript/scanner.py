@@ -1,12 +1,13 @@
 """The tokens of JavaScript and TypeScript, with an end wherever a line end may end a statement.
 
 Whether `/` divides or opens a pattern, and whether a line end counts, both depend on whether a
-value has just ended. So each brace is known as a block, a class, a type or an object.
+value has just ended. So each brace is known as a block, a class, a type or an object, and
+is marked as such for the finder of scopes.
 """
 
 import re
-from functools import partial
-from typing import Final
+from collections.abc import Hashable
+from typing import Any, Final
 
 from mypy_extensions import i64
 
@@ -21,10 +22,11 @@ from patchwarden.syntax.languages.javascript.brackets import (
     TEMPLATE,
     TYPE,
     Bracket,
+    restored,
+    saved,
 )
 from patchwarden.syntax.languages.javascript.literals import LiteralScanner
-from patchwarden.syntax.languages.javascript.scopes import find_scopes
-from patchwarden.syntax.languages.scanning.scanner import Operators, ScopeFinder, is_closer
+from patchwarden.syntax.languages.scanning.scanner import Operators, is_closer
 from patchwarden.syntax.tokens.lexicon import (
     END,
     Lexicon,
@@ -67,10 +69,8 @@ class ScriptScanner(LiteralScanner):
     def __init__(self, lexicon: Lexicon, source: str, has_types: bool, has_jsx: bool) -> None:
         super().__init__(lexicon, source)
         self._has_types, self._has_jsx = has_types, has_jsx
-        self.braces: dict[int, int] = {}
-        """The kind of each opening brace, by its position."""
         self._colon_has_type = False
-        self._loop_end = i64(-1)
+        self._loop_end = i64(-2)
         """The position of the `while` that would end the latest `do`."""
 
     def run(self) -> None:
@@ -87,14 +87,23 @@ class ScriptScanner(LiteralScanner):
                 self.in_tag(at)
             else:
                 self._token(at, self.char(at))
+
+    def finish(self) -> None:
         if self.bracket.outer is not None:
             raise Unreadable
         if self.is_value or self.last in _BREAKS_AFTER:
             self.add(self.done, END)
         self.add_comments()
 
-    def scope_finder(self) -> ScopeFinder:
-        return partial(find_scopes, self.braces)
+    def pause(self) -> Hashable:
+        self.require_last("}", ";")
+        if self.bracket.in_template:
+            raise Unreadable
+        return self.last, self.is_value, self._loop_end == self.count, saved(self.bracket)
+
+    def resume(self, state: Any) -> None:
+        self.last, self.is_value, ends_loop, brackets = state
+        self._loop_end, self.bracket = 0 if ends_loop else -2, restored(brackets)
 
     def _token(self, at: i64, code: i64) -> None:
         is_word = starts_word(code) or (code == ord("#") and starts_word(self.char(at + 1)))
@@ -211,7 +220,8 @@ class ScriptScanner(LiteralScanner):
             bracket = Bracket(outer, TYPE if self._expects_type() else OBJECT, True)
         bracket.in_type = bracket.kind == TYPE
         outer.length += 1
-        self.braces[self.count] = bracket.kind
+        if not outer.in_template:
+            self.marks[self.count] = bracket.kind
         self.take(at, at + 1)
         self.bracket, self.is_value = bracket, False
 

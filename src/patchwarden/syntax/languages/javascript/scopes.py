@@ -6,6 +6,7 @@ from mypy_extensions import i64
 
 from patchwarden.syntax.languages.javascript.brackets import BLOCK, MEMBERS, OBJECT, TYPE
 from patchwarden.syntax.languages.scanning.nesting import HEAD_TOKENS, Nesting
+from patchwarden.syntax.languages.scanning.scanner import Marks
 from patchwarden.syntax.tokens.code import Code
 from patchwarden.syntax.tokens.scopes import Scope
 
@@ -15,13 +16,13 @@ _MODIFIERS: Final = frozenset(
 _DECLARERS: Final = frozenset("const let var using".split())
 
 
-def find_scopes(braces: dict[int, int], code: Code) -> list[Scope]:
+def find_scopes(code: Code, braces: Marks) -> list[Scope]:
     """With the kind of each opening brace, by its position."""
     return _Finder(code, braces).run()
 
 
 class _Finder(Nesting):
-    def __init__(self, code: Code, braces: dict[int, int]) -> None:
+    def __init__(self, code: Code, braces: Marks) -> None:
         super().__init__(code)
         self._braces = braces
 

@@ -8,8 +8,9 @@ from patchwarden.syntax.languages.common import cases, imports, words
 from patchwarden.syntax.languages.common.grammar import GENERICS, Grammar
 from patchwarden.syntax.languages.php import outline
 from patchwarden.syntax.languages.php.scanner import PhpScanner
+from patchwarden.syntax.languages.php.scopes import find_scopes
 from patchwarden.syntax.languages.php.vocabulary import KEYWORDS, POWERS
-from patchwarden.syntax.languages.scanning.lexer import scanned_by
+from patchwarden.syntax.languages.scanning.lexer import Scanning
 from patchwarden.syntax.outline.idioms import Idioms, Reach, Types
 from patchwarden.syntax.tokens.code import Code
 from patchwarden.syntax.tokens.lexicon import Lexicon, Unreadable
@@ -94,7 +95,7 @@ PHP = Language(
     name="php",
     suffixes=(".php", ".phtml", ".php5", ".php7"),
     interpreters=(r"php[\d.]*",),
-    lexer=scanned_by(PhpScanner),
+    lexer=Scanning(PhpScanner, find_scopes).lexer,
     edits_parse=Grammar("tree_sitter_php", "language_php", GENERICS).edits_parse,
     refusal_of=None,
     coverage=None,

@@ -6,13 +6,13 @@ token, and `?>` is followed by the `;` that it implies.
 """
 
 import re
-from typing import Final
+from collections.abc import Hashable
+from typing import Any, Final
 
 from mypy_extensions import i64
 
-from patchwarden.syntax.languages.php.scopes import find_scopes
 from patchwarden.syntax.languages.php.vocabulary import KEYWORDS, POWERS
-from patchwarden.syntax.languages.scanning.scanner import Operators, Scanner, ScopeFinder
+from patchwarden.syntax.languages.scanning.scanner import Operators, Scanner
 from patchwarden.syntax.tokens.lexicon import (
     END,
     Lexicon,
@@ -77,7 +77,8 @@ class PhpScanner(Scanner):
         self.has_long_literal = False
 
     def run(self) -> None:
-        self._inline_text(0)
+        if not self.last:
+            self._inline_text(0)
         while (at := self.skip(self.done)) < self.size:
             code = self.char(at)
             if is_digit(code) or (code == ord(".") and is_digit(self.char(at + 1))):
@@ -97,8 +98,14 @@ class PhpScanner(Scanner):
             else:
                 self._mark(at, code)
 
-    def scope_finder(self) -> ScopeFinder:
-        return find_scopes
+    def pause(self) -> Hashable:
+        self.require_last("}", ";")
+        if any(kind >= 0 for kind in self._open):
+            raise Unreadable
+        return self.last, tuple(self._open)
+
+    def resume(self, state: Any) -> None:
+        self.last, self._open = state[0], list(state[1])
 
     def line_comment_end(self, at: i64) -> i64:
         end = line_end(self.source, at)
@@ -260,7 +267,11 @@ class PhpScanner(Scanner):
 
     def _opens_block(self) -> bool:
         """Whether a colon does. Before `else` and `elseif` it closes one too."""
-        if self.last == "else" and self.back(2) not in _MEMBER_MARKS and self.back(2) not in "(,":
+        if (
+            self.last == "else"
+            and self.back(2) not in _MEMBER_MARKS
+            and self.back(2) not in ("(", ",")
+        ):
             self.insert(self.count - 1, "}")
             return True
         if self.last == ")" and self._closed >= 0:

@@ -5,13 +5,14 @@ from typing import Final
 from mypy_extensions import i64
 
 from patchwarden.syntax.languages.scanning.nesting import HEAD_TOKENS, Nesting
+from patchwarden.syntax.languages.scanning.scanner import Marks
 from patchwarden.syntax.tokens.code import Code
 from patchwarden.syntax.tokens.scopes import Scope
 
 _MODIFIERS: Final = frozenset("public private protected static abstract final readonly".split())
 
 
-def find_scopes(code: Code) -> list[Scope]:
+def find_scopes(code: Code, _: Marks) -> list[Scope]:
     tokens, expression_end = Nesting(code), i64(0)
     for at in tokens.positions("function class interface trait enum"):
         word, before = tokens.word(at), tokens.word(at - 1)

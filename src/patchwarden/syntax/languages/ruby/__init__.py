@@ -6,9 +6,11 @@ from patchwarden.syntax.language import Blocks, Cases, Disabling, Language, Name
 from patchwarden.syntax.languages.common import cases, encodings, words
 from patchwarden.syntax.languages.common.grammar import Chain, Grammar
 from patchwarden.syntax.languages.ruby import outline
+from patchwarden.syntax.languages.ruby.doubts import check_file
 from patchwarden.syntax.languages.ruby.scanner import RubyScanner
+from patchwarden.syntax.languages.ruby.scopes import find_scopes
 from patchwarden.syntax.languages.ruby.shapes import KEYWORDS
-from patchwarden.syntax.languages.scanning.lexer import scanned_by
+from patchwarden.syntax.languages.scanning.lexer import Scanning
 from patchwarden.syntax.outline.idioms import Idioms, Reach, Types
 from patchwarden.syntax.tokens.code import Code
 
@@ -83,7 +85,7 @@ RUBY = Language(
     name="ruby",
     suffixes=(".rb", ".rake", ".gemspec", ".ru", ".rbw"),
     interpreters=(r"ruby[\d.]*", "jruby"),
-    lexer=scanned_by(RubyScanner),
+    lexer=Scanning(RubyScanner, find_scopes, lambda source: "end", check_file).lexer,
     edits_parse=Grammar(
         "tree_sitter_ruby", "language", Chain(b"<<", re.compile(rb"\n"))
     ).edits_parse,

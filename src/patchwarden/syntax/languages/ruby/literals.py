@@ -10,7 +10,6 @@ from mypy_extensions import i64
 
 from patchwarden.syntax.languages.ruby.blocks import (
     NAME,
-    SPACE,
     START,
     VALUE,
     BlockScanner,
@@ -31,11 +30,6 @@ _MAGIC: Final = ActingComments(
     {":": r"(?i)(?:frozen.string.literal|shareable.constant.value|warn.indent)\s*:"},
 )
 _ENCODING: Final = re.compile(r"(?i)coding\s*[:=]")
-_OTHER_ENCODING: Final = re.compile(
-    r"(?i)(?:[^\n]*\n)?[ \t]*#[^\n]*coding\s*[:=]\s*+"
-    r"(?!utf-8|(?:us-)?ascii|binary|iso-8859|euc-jp)|#![^\n]* -\w*[Kx]"
-)
-"""In Shift JIS and its like, a character may end in the byte of a backslash."""
 _DOCUMENT: Final = re.compile(r"=begin(?=\s)(?:[^\n]*+\n)+?=end(?![^ \t\n])[^\n]*", re.ASCII)
 _HEREDOC: Final = re.compile(r"""<<([-~]?)(?:([\w\x80-\xff]+)|(["'`])([^\n\\]+?)\3)""", re.ASCII)
 _CHARACTER: Final = re.compile(
@@ -47,13 +41,11 @@ _CHARACTER: Final = re.compile(
 class LiteralScanner(BlockScanner):
     def __init__(self, lexicon: Lexicon, source: str) -> None:
         super().__init__(lexicon, source)
-        if _OTHER_ENCODING.match(source) and not source.isascii():
-            raise Unreadable
         self.heredocs: list[re.Match[str]] = []
         """Those that are opened, and whose text is still to come."""
         self.has_blank_line = False
-        self.callers: set[str] = set()
-        """Names that are taken for methods: `a /b/` divides if `a` is a variable."""
+        self.is_first = True
+        """Whether the source is the start of its file."""
 
     def skip(self, at: i64) -> i64:
         self.has_break = self.has_blank_line = is_blank = False
@@ -86,7 +78,7 @@ class LiteralScanner(BlockScanner):
     def comment(self, start: i64, end: i64) -> None:
         """An encoding is heeded only on the first line, or on the second after `#!`."""
         text = self.source[start:end]
-        head = self.source[:start].rstrip(" \t") if start < 500 else "\n\n"
+        head = self.source[:start].rstrip(" \t") if start < 500 and self.is_first else "\n\n"
         is_at_top = not head or (head[:2] == "#!" and head.find("\n") == len(head) - 1)
         if _MAGIC.has(text) or (is_at_top and _ENCODING.search(text)):
             self.comments.append((start, text.rstrip()))
@@ -132,13 +124,16 @@ class LiteralScanner(BlockScanner):
         self.state = VALUE
 
     def ambiguous_literal(self, at: i64, is_spaced: bool) -> bool:
-        """Takes the literal that `/`, `%`, `<<` or `?` opens, if it is no operator here."""
-        code, following = self.char(at), self.char(at + 1)
+        """Takes the literal that `/`, `%`, `<<` or `?` opens, if it is no operator here.
+
+        A name before it is taken for a method, and marked for `check_file`.
+        """
+        code, following, in_literal = self.char(at), self.char(at + 1), self.block.in_literal
         if self.state == VALUE or (
             code == ord("<") and (following != code or self.last == "class")
         ):
             return False
-        caller = self.last if self.state == NAME and self.back(2) not in (".", "&.") else ""
+        caller = self.count - 1 if self.state == NAME and self.back(2) not in (".", "&.") else -1
         if self.state == NAME and (not is_spaced or chr(following) in " \t\n="):
             return False
         if code == ord("/"):
@@ -154,25 +149,11 @@ class LiteralScanner(BlockScanner):
                 self.heredocs.append(match)
         else:
             return False
-        if caller:
-            self.callers.add(caller)
-        return True
-
-    def check_callers(self) -> None:
-        """Each must have an argument wherever it is, or it may be a variable."""
-        if not self.callers:
-            return
-        bound = re.findall(r"""\(\?[<'](\w+)|["'](\w+)["']:""", self.source)
-        if any(a in self.callers or b in self.callers for a, b in bound):
+        if caller >= 0 and in_literal:
             raise Unreadable
-        for steps in range(2, self.count + 1):
-            word = self.back(steps)
-            if word.removesuffix(":") in self.callers and self.back(steps + 1) not in _OWNERS:
-                following = self.back(steps - 1)
-                if word[-1] == ":" or word[0].isupper() or word[0] == "_":
-                    raise Unreadable
-                if word[-1] not in "?!" and _follows_variable(following, self.back(steps - 2)):
-                    raise Unreadable
+        if caller >= 0:
+            self.marks[caller] = 1
+        return True
 
     def _names_closer(self, at: i64, literal: Literal) -> bool:
         """`#$"` puts the variable `$"` in a string."""
@@ -207,17 +188,3 @@ class LiteralScanner(BlockScanner):
         self.add_lines(start, text)
         self.last_offset = end
         return end
-
-
-_OWNERS: Final = frozenset((".", "&.", "def"))
-
-
-def _follows_variable(word: str, second: str) -> bool:
-    """Whether a name before these tokens may be bound there."""
-    if word == SPACE:
-        word = "" if second[:1].isalpha() else "("
-    return word in ("", END, "in", "then", "=") or word in ",)]{}|" or _is_assignment(word)
-
-
-def _is_assignment(word: str) -> bool:
-    return word.endswith("=") and word[0] in "+-*/%&|^<>" and word not in ("<=", ">=")

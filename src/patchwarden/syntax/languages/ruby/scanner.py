@@ -1,7 +1,8 @@
 """Ruby's tokens, with the line ends and the spaces that count."""
 
 import re
-from typing import Final
+from collections.abc import Hashable
+from typing import Any, Final
 
 from mypy_extensions import i64
 
@@ -12,12 +13,11 @@ from patchwarden.syntax.languages.ruby.blocks import (
     SPACE,
     START,
     VALUE,
+    Block,
 )
 from patchwarden.syntax.languages.ruby.literals import LiteralScanner
-from patchwarden.syntax.languages.ruby.scopes import find_scopes
 from patchwarden.syntax.languages.scanning.scanner import (
     Operators,
-    ScopeFinder,
     is_closer,
     is_opener,
 )
@@ -77,14 +77,30 @@ class RubyScanner(LiteralScanner):
                 self._mark(at, code, is_spaced)
             if self.state == JOINED:
                 self._heeds_space = False
+
+    def finish(self) -> None:
         self.end_statement()
         self.add_comments()
         if self.heredocs or self.block.outer is not None:
             raise Unreadable
-        self.check_callers()
 
-    def scope_finder(self) -> ScopeFinder:
-        return find_scopes
+    def pause(self) -> Hashable:
+        self.require_last("}")
+        if self.heredocs or self.block.in_literal or self._names > 0:
+            raise Unreadable
+        around: list[tuple[str, bool, int, bool]] = []
+        each: Block | None = self.block
+        while each:
+            around.append((each.opener, each.in_head, each.questions, each.in_parameters))
+            each = each.outer
+        return tuple(around)
+
+    def resume(self, state: Any) -> None:
+        each = None
+        for opener, in_head, questions, in_parameters in reversed(state):
+            each = self.block = Block(each, opener, in_head)
+            each.questions, each.in_parameters = questions, in_parameters
+        self.last, self.state, self.is_first = "}", VALUE, False
 
     def _ends_statement(self, at: i64, code: i64) -> bool:
         if self.state == JOINED or self._names > 0:

@@ -3,11 +3,12 @@
 from mypy_extensions import i64
 
 from patchwarden.syntax.languages.scanning.nesting import HEAD_TOKENS, Nesting
+from patchwarden.syntax.languages.scanning.scanner import Marks
 from patchwarden.syntax.tokens.code import Code
 from patchwarden.syntax.tokens.scopes import Scope
 
 
-def find_scopes(code: Code) -> list[Scope]:
+def find_scopes(code: Code, _: Marks) -> list[Scope]:
     tokens = Nesting(code)
     for at in tokens.positions("def class module"):
         if tokens.word(at - 1) in (".", "&.", "::", "def", "alias") or tokens.word(at + 1) == "<<":

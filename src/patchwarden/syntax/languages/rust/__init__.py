@@ -7,7 +7,8 @@ from patchwarden.syntax.language import Blocks, Cases, Disabling, Language, Macr
 from patchwarden.syntax.languages.common import cases, encodings, imports, words
 from patchwarden.syntax.languages.common.grammar import GENERICS, Grammar
 from patchwarden.syntax.languages.rust.scanner import RustScanner
-from patchwarden.syntax.languages.scanning.lexer import scanned_by
+from patchwarden.syntax.languages.rust.scopes import find_scopes
+from patchwarden.syntax.languages.scanning.lexer import Scanning
 from patchwarden.syntax.outline import braces
 from patchwarden.syntax.outline.idioms import Idioms, Reach, Types
 
@@ -49,7 +50,7 @@ RUST = Language(
     name="rust",
     suffixes=(".rs",),
     interpreters=(),
-    lexer=scanned_by(RustScanner),
+    lexer=Scanning(RustScanner, find_scopes).lexer,
     edits_parse=Grammar("tree_sitter_rust", "language", GENERICS).edits_parse,
     refusal_of=None,
     coverage=None,

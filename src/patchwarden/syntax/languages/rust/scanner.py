@@ -1,15 +1,15 @@
 """Rust's tokens. A doc comment is an attribute, so it counts under any macro that may read it."""
 
 import re
-from typing import Final
+from collections.abc import Hashable
+from typing import Any, Final
 
 from mypy_extensions import i64
 
-from patchwarden.syntax.languages.rust.scopes import BEFORE_A_VALUE, find_scopes
+from patchwarden.syntax.languages.rust.scopes import BEFORE_A_VALUE
 from patchwarden.syntax.languages.scanning.scanner import (
     Operators,
     Scanner,
-    ScopeFinder,
     is_closer,
     is_opener,
 )
@@ -94,10 +94,26 @@ class RustScanner(Scanner):
                 self._operator(at, code)
                 is_value = code == ord("?") or self.last == ">"
             self._is_value = is_value
-        self.add_comments()
 
-    def scope_finder(self) -> ScopeFinder:
-        return find_scopes
+    def pause(self) -> Hashable:
+        self.require_last("}", ";")
+        around: list[tuple[bool, bool, bool, bool, int]] = []
+        each: _Bracket | None = self._bracket
+        while each:
+            if each.kind != _PLAIN:
+                raise Unreadable  # its text is looked at when it ends
+            around.append(
+                (each.in_macro, each.docs_count, each.item_reads, each.has_keyword, each.angles)
+            )
+            each = each.outer
+        return self.last, tuple(around)
+
+    def resume(self, state: Any) -> None:
+        self.last, around = state
+        self._is_value, each = self.last == "}", None
+        for fields in reversed(around):
+            each = self._bracket = _Bracket(each, 0)
+            each.in_macro, each.docs_count, each.item_reads, each.has_keyword, each.angles = fields
 
     def block_comment_end(self, at: i64) -> i64:
         depth, at = 1, at + 2

@@ -5,6 +5,7 @@ from typing import Final
 from mypy_extensions import i64
 
 from patchwarden.syntax.languages.scanning.nesting import HEAD_TOKENS, Nesting
+from patchwarden.syntax.languages.scanning.scanner import Marks
 from patchwarden.syntax.tokens.code import Code
 from patchwarden.syntax.tokens.scopes import Scope
 
@@ -14,7 +15,7 @@ BEFORE_A_VALUE: Final = frozenset(
 _QUALIFIERS: Final = frozenset("pub async const unsafe extern default".split())
 
 
-def find_scopes(code: Code) -> list[Scope]:
+def find_scopes(code: Code, _: Marks) -> list[Scope]:
     tokens, macro_end = Nesting(code), i64(0)
     for at in tokens.positions("fn macro_rules! impl mod struct enum trait static const !"):
         word = tokens.word(at)

@@ -43,7 +43,7 @@ def _blocks(code: Code) -> list[tuple[int, int]]:
     found: list[tuple[int, int]] = []
     opened: list[int] = []
     text, start, closing_word = code.text, i64(0), ord(code.lexicon["end"])
-    for line, size in enumerate(code.chunks[0].line_sizes):
+    for line, size in enumerate(_line_sizes(code)):
         end = start + size
         for at in range(start, end):
             token = ord(text[at])
@@ -55,3 +55,13 @@ def _blocks(code: Code) -> list[tuple[int, int]]:
                     found.append((first, line))
         start = end
     return found
+
+
+def _line_sizes(code: Code) -> list[int]:
+    """Each chunk starts on the last line of the one before."""
+    sizes = [0]
+    for chunk in code.chunks:
+        own = chunk.line_sizes
+        sizes[-1] += own[0]
+        sizes += own[1:]
+    return sizes

@@ -1,18 +1,16 @@
 """Cuts the comments, literals, numbers and operators that most languages spell alike."""
 
 import re
-from collections.abc import Callable
+from collections.abc import Hashable
+from typing import Any
 
-from librt.vecs import append, pop, vec
 from mypy_extensions import i64
 
 from patchwarden.syntax.languages.scanning.tape import Tape
-from patchwarden.syntax.tokens.chunks import Chunk
-from patchwarden.syntax.tokens.code import Code
 from patchwarden.syntax.tokens.lexicon import Lexicon, Unreadable, is_digit, line_end, word_end
-from patchwarden.syntax.tokens.scopes import Scope
 
-ScopeFinder = Callable[[Code], list[Scope]]
+Marks = dict[int, int]
+"""What a scanner notes about some tokens, by their positions."""
 
 
 class Operators:
@@ -52,10 +50,11 @@ class ActingComments:
 
 
 class Scanner(Tape):
-    """Reads one file. It raises `Unreadable` at any doubt about what is code."""
+    """Reads one piece of a file. It raises `Unreadable` at any doubt about what is code."""
 
     def __init__(self, lexicon: Lexicon, source: str) -> None:
         super().__init__(lexicon, source)
+        self.marks: Marks = {}
         self.has_break = False
         """Whether a line ends before the next token."""
         self.comments: list[tuple[int, str]] = []
@@ -64,24 +63,17 @@ class Scanner(Tape):
     def run(self) -> None:
         raise NotImplementedError
 
-    def scope_finder(self) -> ScopeFinder:
-        """What finds the file's named scopes, if they are asked for."""
+    def finish(self) -> None:
+        """After the last piece of a file."""
+        self.add_comments()
+
+    def pause(self) -> Hashable:
+        """After any other: the state in which the next starts. It is never None."""
         raise NotImplementedError
 
-    def chunk(self) -> Chunk:
-        """The whole file. Brackets that do not pair show that it is broken, or was misread."""
-        text, closers = self.text(), vec[i64]()
-        for at in range(i64(len(text))):
-            code = i64(ord(text[at]))
-            if is_opener(code):
-                closers = append(closers, code + 1 if code == ord("(") else code + 2)
-            elif is_closer(code):
-                if len(closers) == 0 or closers[len(closers) - 1] != code:
-                    raise Unreadable
-                closers, _ = pop(closers)
-        if len(closers) > 0:
-            raise Unreadable
-        return Chunk(text, self.line_sizes(), False)
+    def resume(self, state: Any) -> None:
+        """Before any piece but the first, with what `pause` gave."""
+        raise NotImplementedError
 
     def comment(self, start: i64, end: i64) -> None:
         """Is told of each comment."""

@@ -4,7 +4,7 @@ from librt.strings import StringWriter
 from librt.vecs import append, pop, vec
 from mypy_extensions import i32, i64
 
-from patchwarden.syntax.tokens.lexicon import Lexicon, line_end
+from patchwarden.syntax.tokens.lexicon import Lexicon, Unreadable, line_end
 
 
 class Tape:
@@ -73,6 +73,11 @@ class Tape:
             self._codes[at], self._offsets[at] = self._codes[at - 1], self._offsets[at - 1]
             at -= 1
         self._codes[index] = ord(self.lexicon[spelling])
+
+    def require_last(self, *spellings: str) -> None:
+        """That the source ends with one of some tokens, and so outside any comment or literal."""
+        if self.done != self.size or self.last not in spellings:
+            raise Unreadable
 
     def text(self) -> str:
         text = StringWriter()
