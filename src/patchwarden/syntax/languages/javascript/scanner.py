@@ -217,7 +217,7 @@ class ScriptScanner(LiteralScanner):
             bracket = Bracket(outer, OBJECT if awaits == "enum" else kind, outer.awaits_value)
             outer.awaits, outer.awaits_value = "", False
         else:
-            bracket = Bracket(outer, TYPE if self._expects_type() else OBJECT, True)
+            bracket = Bracket(outer, TYPE if self._expects_type() and not is_list else OBJECT, True)
         bracket.in_type = bracket.kind == TYPE
         outer.length += 1
         if not outer.in_template:
@@ -285,7 +285,7 @@ class ScriptScanner(LiteralScanner):
 
     def _operator(self, at: i64, end: i64, code: i64) -> None:
         bracket, follows_value = self.bracket, self.is_value
-        closes_type = code == ord(">") and bracket.angles > 0
+        closes_type = code == ord(">") and bracket.angles >= self.source.count(">", at, end)
         if closes_type or (code == ord("?") and self.starts_number(at + 1)):
             end = at + 1
         elif code == ord("\\") or code == ord("#"):

@@ -181,9 +181,9 @@ class LiteralScanner(BlockScanner):
             first, end = end + 1, line_end(self.source, end + 1)
             line = self.source[first:end].lstrip(" \t\f\v" if opening[1] else "")
         text = self.source[start:end]
-        code = "" if is_raw else text[max(text.find("#{"), 0) :] if "#{" in text else ""
+        expanded = "" if is_raw or "#{" not in text else text[text.find("#{") :]
         is_continued = not is_raw and text[: text.rfind("\n")].endswith("\\")
-        if is_continued or code.count("{") > code.count("}") or self.block.in_literal:
+        if is_continued or expanded.count("{") > expanded.count("}") or self.block.in_literal:
             raise Unreadable
         self.add_lines(start, text)
         self.last_offset = end

@@ -233,7 +233,7 @@ class RubyScanner(LiteralScanner):
             self.done = at + 1
         elif code == ord("|") and (self.block.in_parameters or self.back(1) in ("{", "do")):
             self._parameters(at)
-        elif self.last == "." and (match := _OPERATOR_NAME.match(self.source, at)):
+        elif self.last in (".", "&.") and (match := _OPERATOR_NAME.match(self.source, at)):
             self.take(at, match.end())
             self.state = NAME
         elif code == ord("`"):

@@ -11,9 +11,10 @@ from patchwarden.syntax.tokens.scopes import Scope
 def find_scopes(code: Code, _: Marks) -> list[Scope]:
     tokens = Nesting(code)
     for at in tokens.positions("def class module"):
-        if tokens.word(at - 1) in (".", "&.", "::", "def", "alias") or tokens.word(at + 1) == "<<":
-            continue
         name, is_method = i64(at + 1), tokens.word(at) == "def"
+        is_singleton = tokens.word(name) == "<<" and not is_method
+        if is_singleton or tokens.word(at - 1) in (".", "&.", "::", "def", "alias"):
+            continue
         if is_method:
             name += 2 if tokens.word(name + 1) == "." else 0
         stop = name + 1
