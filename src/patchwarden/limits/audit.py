@@ -106,3 +106,6 @@ PATTERN_CHARACTERS = 1024
 
 MACRO_CALLS = 200_000
 """Macros or make variables that are expanded for one package."""
+
+PATH_CHARACTERS = 4096
+"""A folder that a package's script enters."""

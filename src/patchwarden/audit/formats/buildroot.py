@@ -31,11 +31,9 @@ _VARIABLES = TOOLS | {
 }
 _INFRASTRUCTURE = re.compile(r"\$\(eval \$\((?:call )?[\w-]+-(?:package|module)\b")
 _BEFORE_PATCHING = re.compile(r"_(?:EXTRACT_CMDS|(?:DOWNLOAD|EXTRACT|PRE_PATCH)_HOOKS)$")
-_IGNORED = re.compile(
-    r"^((?:[ \t]*+#.*\n)*+)((?:[ \t]*+\w+_IGNORE_CVES\b(?:.*\\\n)*+.*\n)++)", re.M
-)
-_HOME_PAGE = re.compile(r"^\s++(https?://\S++)\s*$", re.M)
-_OFFERED = re.compile(r'^\s++default "([^"\n]++)"', re.M)
+_COMMENT_LINES = 50
+_HOME_PAGE = re.compile(r"^[ \t]++(https?://\S++)\s*$", re.M)
+_OFFERED = re.compile(r'^[ \t]++default "([^"\n]++)"', re.M)
 
 
 class Buildroot(PackageTree):
@@ -179,13 +177,19 @@ class _Package:
 
     def ignored(self) -> Iterator[Declared]:
         """Each CVE with the comment above it, which by convention names its patches."""
-        text = self._folder.text(self._path).replace("\r\n", "\n") + "\n"
         comments: dict[str, str] = {}
-        for comment, lines in _IGNORED.findall(text) if "_IGNORE_CVES" in text else ():
-            for line in lines.replace("\\\n", " ").split("\n"):
-                words = f"{comment} {line.partition('#')[2]}".replace("#", " ").split()
-                for cve in cve_ids(line):
-                    comments[cve] = " ".join([*comments.get(cve, "").split(), *words])
+        above: list[str] = []
+        is_spent = False
+        for line in re.sub(r"\\\r?\n", " ", self._folder.text(self._path)).splitlines():
+            code, is_comment, remark = line.partition("#")
+            if "_IGNORE_CVES" in code:
+                words, is_spent = " ".join([*above[-_COMMENT_LINES:], remark]), True
+                for cve in cve_ids(code):
+                    comments[cve] = " ".join(f"{comments.get(cve, '')} {words}".split()[:1000])
+            elif is_comment and not code.strip() and not is_spent:
+                above.append(remark)
+            else:
+                above, is_spent = [remark] if is_comment and not code.strip() else [], False
         names = (f"{host}{self._prefix}_IGNORE_CVES" for host in ("", "HOST_"))
         for cve in cve_ids(" ".join(each for name in names for each in self.make.choices(name))):
             yield Declared(cve, comments.get(cve, ""), self._path)

@@ -37,7 +37,7 @@ _OF_OPENWRT = re.compile(
     rb"\$\(INCLUDE_DIR\)/(?:package|host-build)\.mk|\$\(call BuildPackage\b|/luci\.mk"
 )
 _RULE = re.compile(r"(?:Build|Host)/(?:Configure|Compile|Install\w*+)|(?:Py3)?Package/.*/install")
-_HOME_PAGE = re.compile(r"^\s*+URL\s*+:?=\s*+(\S++)", re.M)
+_HOME_PAGE = re.compile(r"^[ \t]*+URL\s*+:?=\s*+(\S++)", re.M)
 
 
 class OpenWrt(PackageTree):
@@ -106,7 +106,7 @@ def _steps(
     if re.search(r"\bpatch\s", before + after):
         package.blind = f"its {kind}/Prepare applies patches in its own way"
     if not any(way.patches for way in ways):
-        if re.search(r"(?m)^\s*+\$\{", before):
+        if re.search(r"(?m)^[ \t]*+\$\{", before):
             package.blind = f"its {kind}/Prepare runs a command that is defined elsewhere"
         why = f"its {kind}/Prepare applies no patch; call {kind}/Prepare/Default there"
         package.left_out |= dict.fromkeys(paths, never_applied(why))

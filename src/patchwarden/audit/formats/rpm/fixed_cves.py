@@ -23,7 +23,7 @@ _NO_FIX = re.compile(
 def in_changelog(text: str, version: str, file: str) -> Iterator[Declared]:
     """The CVEs of the entries since the package took this version, but for the release's own."""
     heads, bodies = _ENTRY.findall(text), _ENTRY.split(text)[1:]
-    stamps = [_VERSION.search(head) if head[0] == "*" else None for head in heads]
+    stamps = [_VERSION.search(head[-200:]) if head[0] == "*" else None for head in heads]
     for at, (stamp, body) in enumerate(zip(stamps, bodies, strict=True)):
         if stamp and stamp[1] != version:
             return

@@ -11,7 +11,7 @@ from patchwarden.audit.formats.rpm.macros import CODE, SOURCES, Macros, end_of_l
 from patchwarden.audit.formats.rpm.prep_macros import SURE, PrepMacros
 from patchwarden.audit.formats.scripts.words import GUESS, plain
 from patchwarden.errors import InputError, LimitExceeded
-from patchwarden.limits.audit import RECIPE_FILES
+from patchwarden.limits.audit import RECIPE_DEPTH, RECIPE_FILES, SERIES_PATCHES
 
 SCRIPTS = ("prep", "conf", "generate_buildrequires", "build", "install")
 _SECTION = re.compile(
@@ -66,6 +66,7 @@ class Spec:
         self._prep = PrepMacros(self.macros, self.patches)
         self.macros.builtins["load"] = self._load
         self._own_text, self._included = own_text, 0
+        self._highest, self._has_optional_patch = {"patch": -1, "source": -1}, False
         self._section, self._comment = "", ""
         self._conditions: list[_Condition] = []
         self._skipped: list[bool] = []
@@ -161,14 +162,18 @@ class Spec:
 
     def _file(self, kind: str, number: str, address: str) -> None:
         files = self.patches if kind == "patch" else self.sources
-        at = int(number) if number else max(files, default=-1) + 1
+        if len(files) >= SERIES_PATCHES:
+            raise LimitExceeded(f"it is past the limit of {SERIES_PATCHES:,} {kind} tags")
+        at = int(number) if number else self._highest[kind] + 1
+        self._highest[kind] = max(at, self._highest[kind])
         name = plain(address).rpartition("/")[2].rpartition("=")[2]
         is_guess = self.macros.is_guessing or GUESS in address
         if at in files and not (is_guess or GUESS in files[at]):
             raise InputError(f"{kind.title()}{at} is given twice")
         if kind == "patch":
             self.comments[name] = self._comment
-            self._prep.numbers_vary |= not number and any(GUESS in each for each in files.values())
+            self._prep.numbers_vary |= not number and self._has_optional_patch
+            self._has_optional_patch |= is_guess
         if at in files and self.macros.is_passed_over:
             return
         files[at] = name + GUESS * is_guess
@@ -181,6 +186,8 @@ class Spec:
                 self._read(self._file_text(self.macros.expand(rest)))
             return
         if verb.startswith("if"):
+            if len(self._conditions) >= RECIPE_DEPTH:
+                raise LimitExceeded(f"its conditions are over {RECIPE_DEPTH} deep")
             self._conditions.append(_Condition(" ".join(f"%{verb}{rest}".split())[:80]))
             self._skipped.append(False)
         elif not self._conditions:

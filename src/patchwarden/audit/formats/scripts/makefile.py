@@ -200,6 +200,8 @@ class Makefile:
 
     def _branch(self, verb: str, rest: str) -> None:
         if verb.startswith("if"):
+            if len(self._conditions) >= RECIPE_DEPTH:
+                raise LimitExceeded(f"its conditions are over {RECIPE_DEPTH} deep")
             self._conditions.append((self._holds(verb, rest), False))
             return
         if not self._conditions:

@@ -16,7 +16,7 @@ from tree_sitter import Language, Node, Parser
 from patchwarden.audit.formats.scripts.commands import operands
 from patchwarden.audit.formats.scripts.words import GUESS, fields, is_known, plain, value
 from patchwarden.errors import LimitExceeded
-from patchwarden.limits.audit import RECIPE_DEPTH, SCRIPT_STEPS
+from patchwarden.limits.audit import PATH_CHARACTERS, RECIPE_DEPTH, SCRIPT_STEPS
 
 _BASH = Language(tree_sitter_bash.language())
 _PRINTS_FILES = frozenset(
@@ -161,7 +161,7 @@ class Trace:
         return [each for word in words for each in self._matches(word)]
 
     def _matches(self, word: str) -> list[str]:
-        if not {"*", "?", "["} & set(word):
+        if len(word) > PATH_CHARACTERS or not {"*", "?", "["} & set(word):
             return [word]
         self._spend(len(self.files) // 100)
         pattern = self._path(word)
@@ -291,6 +291,8 @@ class Trace:
             is_guess = doubt or GUESS in places[0] or (GUESS in here and places[0][:1] != "/")
             there = os.path.normpath(plain(os.path.join(here, places[0])))
             there = GUESS.join(["/", there[1:]]) if is_guess else there
+        if len(there) > PATH_CHARACTERS:
+            raise LimitExceeded(f"its script enters a path of over {PATH_CHARACTERS:,} characters")
         if name == "pushd":
             self._pushed.append(here)
         self.variables |= {"PWD": there, "OLDPWD": here}
