@@ -37,6 +37,11 @@ APKBUILDS = {
     "other code": (UNSURE, apkbuild(". ./more.sh")),
     "a computed list": (UNSURE, apkbuild(source="fix.patch $(cat list | sort)")),
     "sed": (EDITED, apkbuild(prepare("default_prepare", 'sed -i 1d "$builddir"/src/*.c'))),
+    "bare variables": (
+        EDITED,
+        apkbuild(prepare("default_prepare", "sed -i 1d $srcdir/$pkgname-$pkgver/src/*.c")),
+    ),
+    "a bare list": (OK, apkbuild('source=$pkgname-$pkgver.tar.gz" fix.patch"')),
     "in build": (EDITED, apkbuild("a() {\n\tcd doc\n}\nbuild() {\n\tcp ../copy.c src/\n}")),
     "taken back": ("fix_undone", apkbuild(prepare("default_prepare", "patch -Rp1 < ../fix.patch"))),
 }

@@ -266,6 +266,17 @@ def test_debian_rules_count_too(tmp_path, command, expected):
     assert fates(plan_of(tmp_path)) == expected
 
 
+def test_a_link_to_a_computed_path_counts_only_before_installing(tmp_path):
+    def doubt(target):
+        rules = f"override_dh_{target}:\n\tln -sf a $$(echo b | tr b c)\n"
+        files = {"rules": rules, "patches/series": "fix.patch\n", "patches/fix.patch": PATCH}
+        write(tmp_path / "debian", files)
+        return plan_of(tmp_path).series[0].steps[0].doubt
+
+    assert doubt("auto_build").code == "fix_edited_by_build"
+    assert doubt("installman") is None
+
+
 @pytest.mark.parametrize(
     ("name", "text", "more"),
     [

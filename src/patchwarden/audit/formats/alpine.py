@@ -12,6 +12,7 @@ from patchwarden.audit.formats.packages.format import PackageTree
 from patchwarden.audit.formats.packages.package import Package, doubted, downloaded, read_patch
 from patchwarden.audit.formats.packages.prepared import Prepared, unwrapped
 from patchwarden.audit.formats.patch_file import content_of
+from patchwarden.audit.formats.scripts.bash import script_of
 from patchwarden.audit.formats.scripts.edits import with_edits_doubted
 from patchwarden.audit.formats.scripts.trace import Trace
 from patchwarden.audit.formats.scripts.words import GUESS, is_known, plain
@@ -97,9 +98,9 @@ class Alpine(PackageTree):
         if any(step.is_cve_patch for step in steps):
             unused = [trace.functions[each] for each in _NOT_IN_A_BUILD if each in trace.functions]
             script.accounted[_SCRIPT] |= {each.parent.byte_range for each in unused if each.parent}
-            script.accounted[_SCRIPT].add((0, len(_ABUILD) - 1))
+            script.accounted[_SCRIPT].add((0, len(script_of(_ABUILD)) - 1))
             steps = with_edits_doubted(steps, list(script.edits(own_file)), source, own_file)
-        package.blind = unsure or script.blind
+        package.blind = unsure or script.why_blind(own_file)
         package.left_out = {file: _why_left_out(name, trace) for name, file in local.items()}
         tag, revision = release_in(first)
         release = _first(variables.get("pkgrel", ""))

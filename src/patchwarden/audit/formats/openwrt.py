@@ -23,6 +23,7 @@ _PATCHING = "apply_the_patches"
 _VARIABLES = TOOLS | {
     "CURDIR": ".",
     "QUILT": "",
+    "PKG_INSTALL_DIR": f"{SOURCE}/ipkg-install",
     "PatchDir": "patch -d $(1) $(2)",
     "HostPatchDir": "patch -d $(1) $(2)",
     "PKG_UNPACK": f"tar -x -C {SOURCE}",

@@ -1,6 +1,7 @@
 """The series that a package's shell script applies, and what else the script does to the source."""
 
 import os
+import re
 from collections.abc import Callable, Iterable, Iterator, Mapping
 from dataclasses import dataclass
 
@@ -13,6 +14,8 @@ from patchwarden.audit.formats.scripts.shell import OwnFile, edits_of_shell
 from patchwarden.audit.formats.scripts.trace import Command, Trace
 from patchwarden.audit.plan import ListedPatch, PatchRules, uncertain, unjudged
 
+_SHELLS = ("sh", "bash", ".", "source")
+_PATCHES = re.compile(rb"\b(?:patch|git am|git apply|quilt)\s")
 _UNPACKS = frozenset("tar bsdtar unzip cpio rpmuncompress git".split())
 
 
@@ -30,8 +33,7 @@ class Prepared:
 
     def __post_init__(self) -> None:
         self.steps: list[ListedPatch] = []
-        self.blind: str | None = None
-        """Why it may apply patches that were not seen."""
+        self._unfollowed: str | None = None
         self.accounted = {name: self._follow_all(trace) for name, trace in self.traces.items()}
         """The bytes of each script that hold no edit beyond the series."""
 
@@ -47,10 +49,20 @@ class Prepared:
                 text, name, start=trace.start, source=self.source, own_file=own_file
             )
 
+    def why_blind(self, own_file: OwnFile) -> str | None:
+        """Why it may apply patches that were not seen, itself or by a script of the package."""
+        commands = (each for trace in self.traces.values() for each in trace.commands)
+        for command in commands if not self._unfollowed else ():
+            run = command.words[:2] if command.name in _SHELLS else command.words[:1]
+            for name in map(os.path.basename, run):
+                if _PATCHES.search(own_file(name) or b""):
+                    return f"it runs {name}, which applies patches"
+        return self._unfollowed and f"it runs `{self._unfollowed}`, which was not followed"
+
     def _follow_all(self, trace: Trace) -> set[tuple[int, int]]:
         unread = [command for command in trace.commands if not self._follow(command)]
         for command in filter(_may_patch, unread):
-            self.blind = f"it runs `{' '.join(command.words)[:80]}`, which was not followed"
+            self._unfollowed = " ".join(command.words)[:80]
         return {each.span for each in trace.commands} - {each.span for each in unread}
 
     def _follow(self, command: Command) -> bool:

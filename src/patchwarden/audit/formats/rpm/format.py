@@ -135,7 +135,7 @@ class Rpm(PackageTree):
             steps = with_edits_doubted(
                 steps, scripts.edits(own_file), scripts.prepared.source, own_file
             )
-        package.blind = unsure or scripts.prepared.blind
+        package.blind = unsure or scripts.prepared.why_blind(own_file)
         package.left_out = {
             files[name]: why for name, why in _left_out(spec, written) if name in files
         }

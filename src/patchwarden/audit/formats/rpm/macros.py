@@ -36,6 +36,7 @@ _TOOL = re.compile(r"__([a-z][a-z0-9]++)")
 _MACRO = re.compile(r"%(?:[%{(\[]|[!?]*+(?:-?[A-Za-z_]\w*+\*?|\d++|\*\*?|#))")
 _NO_MACRO = re.compile(r"..?|-.*|patch\d*+|(?:el)?if(?:n?(?:arch|os))?|else|endif|include")
 _BRACED = re.compile(r"([!?]*+)([^\s:]*+)(?:([:\s])(.*))?", re.S)
+_PATCH_OR_COMMAND = re.compile(r"\s*+(?:%?patch|[\w/.${}]++\s++\S)", re.I)
 _DEFINITION = re.compile(r"\s*+(\w++)(?:\(([^)\n]*+)\))?[ \t]*+(.*)", re.S)
 _LINE_PIECE = re.compile(r"\\.|%%|%[{(]|\n", re.S)
 _LINE_BUILTINS = frozenset("define global undefine dnl bcond bcond_with bcond_without".split())
@@ -180,7 +181,7 @@ class Macros:
         if re.fullmatch(r"\s*+(?:-[abnqv]\s*+[^\s-]*+\s*+)++", text):
             mark = ""  # options of %setup that leave the patches as they are
         # A patch or an edit that only some builds have must still be seen.
-        is_kept = holds or re.search(r"(?i)^\s*+%?patch|\s-i\b|^\s*+(?:cp|mv|rm) ", text)
+        is_kept = holds or _PATCH_OR_COMMAND.match(text)
         return (guessed(text) if mark else text) if is_kept else mark
 
     def _call(self, name: str, arguments: str) -> str:

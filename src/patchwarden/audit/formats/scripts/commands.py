@@ -11,7 +11,7 @@ READERS = frozenset(
     """: [ [[ ar basename bbdebug bberror bbfatal bbnote bbplain bbwarn c++ cat cc chgrp chmod chown
     clang cmp cut die diff dirname echo egrep exit export false fgrep file g++ gcc grep head ld ls
     md5sum mkdir printf readlink realpath return rmdir set sha256sum stat tail test touch tr true
-    unset wc which zcat bzcat xzcat zstdcat""".split()
+    unset wc which zcat bzcat xzcat zstdcat msg warning""".split()
 )
 """Commands that leave the content of the files that they name alone."""
 

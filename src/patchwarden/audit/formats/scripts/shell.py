@@ -8,11 +8,11 @@ import re
 from collections.abc import Callable, Iterable, Sequence
 from itertools import dropwhile, islice, product, takewhile
 
-import tree_sitter_bash
-from tree_sitter import Language, Node, Parser
+from tree_sitter import Node
 
 from patchwarden.audit.formats.audited_folder import is_within
 from patchwarden.audit.formats.scripts import commands
+from patchwarden.audit.formats.scripts.bash import parse, script_of, text_in
 from patchwarden.audit.formats.scripts.edits import (
     ANY,
     ELSEWHERE,
@@ -32,7 +32,6 @@ _WRAPPERS = ("command", "env", "exec", "nice", "sudo", "time")
 _COMPILER = re.compile(r"\$[{(]?(?:BUILD_|HOST_?)?(?:CC|CXX|CPP|CCLD|LD|AR)\b")
 _INTERPRETER = re.compile(rf"(?:native)?python|perl|ruby|node|lua|{_UNSET}")
 _BRACES = re.compile(r"\{([^{},]*+(?:,[^{},]*+)++)\}")
-_BASH = Language(tree_sitter_bash.language())
 
 
 class _TooMuch(Exception):
@@ -71,7 +70,7 @@ class _Script:
         self._steps += len(text) // 16
         if len(text) > SCRIPT_CHARACTERS:
             raise _TooMuch
-        self._walk(Parser(_BASH).parse(os.fsencode(text)).root_node)
+        self._walk(parse(script_of(text)))
 
     def _walk(self, node: Node) -> list[str]:
         """Gives the paths that the statement prints."""
@@ -106,12 +105,12 @@ class _Script:
                 printed, self._folders = self._each(node.named_children), folders
                 return printed
             case "function_definition":
-                body = self._functions[_text(node.named_children[0])] = node.named_children[-1]
+                body = self._functions[text_in(node.named_children[0])] = node.named_children[-1]
                 folders = self._folders
                 self._walk(body)
                 self._folders = folders
             case "ERROR" | "heredoc_body":
-                self.edits += files_named_in(_text(node), self._name)
+                self.edits += files_named_in(text_in(node), self._name)
                 self._each(node.named_children)
             case _:
                 return self._each(node.named_children)
@@ -123,7 +122,7 @@ class _Script:
     def _bind(self, node: Node, name: str, value: str) -> None:
         values = [v for each in node.children_by_field_name(value) for v in self._values(each)]
         words = [word for each in values for word in each.split() or [""]]
-        for variable in map(_text, node.children_by_field_name(name)):
+        for variable in map(text_in, node.children_by_field_name(name)):
             earlier = self._variables.get(variable, []) if node.type != "for_statement" else []
             self._variables[variable] = _bounded([*earlier, *words])
 
@@ -143,7 +142,7 @@ class _Script:
         printed = self._each(bodies)
         self._write(written, "a redirection")
         self._input = []
-        only_prints = bool(bodies) and _text(bodies[0]).startswith("cat")
+        only_prints = bool(bodies) and text_in(bodies[0]).startswith("cat")
         for here in (each for each in redirects if each.type == "heredoc_redirect"):
             self._each(
                 c for c in here.named_children if c.type != "heredoc_body" or not only_prints
@@ -153,7 +152,7 @@ class _Script:
     def _command(self, node: Node) -> list[str]:
         names = [each for n in node.children_by_field_name("name") for each in n.named_children]
         words = [self._values(each) for each in (*names, *node.children_by_field_name("argument"))]
-        if not words or _COMPILER.match(_text(names[0]) if names else ""):
+        if not words or _COMPILER.match(text_in(names[0]) if names else ""):
             return []
         # The last word decides where a copy goes, so each of its values is a command of its own.
         first = [value for values in words[:-1] for value in values]
@@ -261,7 +260,7 @@ class _Script:
 
     def _write(self, paths: Iterable[str], command: str) -> None:
         if targets := self._absolute(paths):
-            text = "\n".join([*map(_text, self._statements), *self._words])
+            text = "\n".join([*map(text_in, self._statements), *self._words])
             self.edits += (Edit(each, self._name, command[:40], text) for each in targets)
 
     def _absolute(self, paths: Iterable[str]) -> list[str]:
@@ -274,7 +273,7 @@ class _Script:
         """What a word may stand for."""
         match node.type:
             case "simple_expansion" | "expansion":
-                name = _text(node).strip("${}")
+                name = text_in(node).strip("${}")
                 if name.isidentifier() or name.isdigit() or name in "@*":
                     return self._folders if name == "PWD" else self._variables.get(name, [_UNSET])
                 return [_UNSET]
@@ -285,8 +284,8 @@ class _Script:
                 joined = _bounded(map("".join, product(*parts)))
                 return joined if node.type == "string" else _with_braces_expanded(joined)
             case "raw_string":
-                return [_text(node)[1:-1]]
-        return [_text(node).replace("\\", "")]
+                return [text_in(node)[1:-1]]
+        return [text_in(node).replace("\\", "")]
 
 
 def _with_braces_expanded(words: list[str]) -> list[str]:
@@ -300,7 +299,3 @@ def _bounded(values: Iterable[str]) -> list[str]:
     if len(kept) > SCRIPT_VALUES or sum(map(len, kept)) > SCRIPT_CHARACTERS:
         raise _TooMuch
     return list(dict.fromkeys(kept))
-
-
-def _text(node: Node) -> str:
-    return os.fsdecode(node.text or b"")

@@ -10,15 +10,14 @@ from contextlib import contextmanager
 from functools import cached_property
 from typing import NamedTuple
 
-import tree_sitter_bash
-from tree_sitter import Language, Node, Parser
+from tree_sitter import Node
 
+from patchwarden.audit.formats.scripts.bash import parse, script_of, text_in
 from patchwarden.audit.formats.scripts.commands import operands
 from patchwarden.audit.formats.scripts.words import GUESS, fields, is_known, plain, value
 from patchwarden.errors import LimitExceeded
 from patchwarden.limits.audit import PATH_CHARACTERS, RECIPE_DEPTH, SCRIPT_STEPS
 
-_BASH = Language(tree_sitter_bash.language())
 _PRINTS_FILES = frozenset(
     "cat zcat bzcat xzcat zstdcat gzip gunzip bzip2 bunzip2 xz unxz zstd rpmuncompress".split()
 )
@@ -57,7 +56,7 @@ class Trace:
         files: Sequence[str] = (),
         doubts: Mapping[int, str] | None = None,
     ) -> None:
-        self.script = os.fsencode(text)
+        self.script = script_of(text)
         self.given, self.start = dict(variables), folder
         self.variables = {**variables, "PWD": folder}
         self.functions: dict[str, Node] = {}
@@ -71,7 +70,7 @@ class Trace:
 
     @cached_property
     def root(self) -> Node:
-        return Parser(_BASH).parse(self.script).root_node
+        return parse(self.script)
 
     @property
     def is_broken(self) -> bool:
@@ -107,9 +106,9 @@ class Trace:
                 self._assign(node)
             case "unset_command":
                 for each in children:
-                    self._set(_text(each), "", self._doubt_at(node))
+                    self._set(text_in(each), "", self._doubt_at(node))
             case "function_definition":
-                self.functions[_text(children[0])] = children[-1]
+                self.functions[text_in(children[0])] = children[-1]
             case "redirected_statement":
                 self._redirected(node)
             case "pipeline":
@@ -156,7 +155,7 @@ class Trace:
         return next(filter(None, reasons), None)
 
     def _words(self, nodes: Iterable[Node]) -> list[str]:
-        words = [each for node in nodes for each in fields(_text(node), self.variables)]
+        words = [each for node in nodes for each in fields(text_in(node), self.variables)]
         self._spend(len(words))
         return [each for word in words for each in self._matches(word)]
 
@@ -172,7 +171,7 @@ class Trace:
         return os.path.normpath(os.path.join(self.variables["PWD"], word))
 
     def _assign(self, node: Node) -> None:
-        name, operator, *rest = map(_text, node.children)
+        name, operator, *rest = map(text_in, node.children)
         new = value("".join(rest), self.variables)
         self._spend(len(new) // 256)
         if operator == "+=":
@@ -215,14 +214,14 @@ class Trace:
         count = len(self.commands)
         self._walk(first)
         names = {each.name for each in self.commands[count:]}
-        is_plain = first.type != "negated_command" and "[" not in _text(first)
+        is_plain = first.type != "negated_command" and "[" not in text_in(first)
         succeeds = is_plain and names and names <= _FAILS_ONLY_ON_ERROR
         is_and = any(each.type == "&&" for each in node.children)
         with self._perhaps(None if succeeds and is_and else _CONDITIONAL):
             self._walk(second, given)
 
     def _for(self, node: Node) -> None:
-        name = _text(node.named_children[0])
+        name = text_in(node.named_children[0])
         values = node.children_by_field_name("value")
         for word in self._words(values) if values else ["${@}"]:
             self.variables[name] = word
@@ -237,11 +236,11 @@ class Trace:
             self._leaving.pop(word, None)
 
     def _case(self, node: Node) -> None:
-        subject = value(_text(node.named_children[0]), self.variables)
+        subject = value(text_in(node.named_children[0]), self.variables)
         is_sure = is_known(subject) and GUESS not in subject
         for item in (each for each in node.named_children if each.type == "case_item"):
             nodes = item.children_by_field_name("value")
-            patterns = [value(_text(each), self.variables) for each in nodes]
+            patterns = [value(text_in(each), self.variables) for each in nodes]
             is_sure = is_sure and all(map(is_known, patterns))
             fits = any(fnmatch.fnmatchcase(plain(subject), each) for each in patterns)
             if fits or not is_known("".join([subject, *patterns])):
@@ -300,7 +299,3 @@ class Trace:
 
 def _follows_or(node: Node) -> bool:
     return bool(node.prev_sibling and node.prev_sibling.type == "||")
-
-
-def _text(node: Node) -> str:
-    return os.fsdecode(node.text or b"")
