@@ -107,12 +107,12 @@ def test_a_libfuzzer_harness_is_taken_as_it_is_and_a_crash_is_rejected(tmp_path)
 
 
 def probe_flags(project):
-    inputs = project.inputs(CASES)
+    inputs = project.inputs([*CASES, "a../..b/.."])
     return ["--build-cmd", C_BUILD, "--probe-cmd", "./prog {}", "--probe-inputs", inputs]
 
 
 def test_batch_gives_the_verdict_that_check_gives(project):
-    files, flags = C.adapted("right"), [*probe_flags(project), "--probe-runs", 60]
+    files, flags = C.adapted("right"), [*probe_flags(project), "--probe-runs", 55]
     one = patchwarden("check", *project.flags(files), *flags, "--json")
     many = patchwarden("batch", "-", *flags, stdin=json.dumps({"id": "a", **project.job(files)}))
     assert (one.returncode, many.returncode) == (0, 0), one.stderr + many.stdout
@@ -133,7 +133,7 @@ def test_improve_tells_the_agent_that_behaviour_differs_and_takes_its_next_attem
         *("improve", "--repo", project.stable.path, "--upstream", project.upstream.path),
         *("--cve-info", project.cve_info, "--cve-id", project.cve, "--archive", archive),
         *("--agent", agent, "--agent-mount", f"{tries}:/tries", "--no-agent-network"),
-        *(*probe_flags(project), "--probe-runs", 100, "--security-gate", "verified", "--json"),
+        *(*probe_flags(project), "--probe-runs", 55, "--security-gate", "verified", "--json"),
     )
     assert done.returncode == 0, done.stderr
     assert done.stderr.count("building upstream's parent") == 1

@@ -1,9 +1,11 @@
 """Security fixes that projects shipped on two branches, as the registries have them."""
 
+import re
+
 import pytest
 from support.behaviours import Project, runners_for
 from support.operator import case
-from support.registry import npm_files
+from support.registry import npm_files, pypi_files
 
 REVIEW = "plausible_needs_review"
 IP = "lib/ip.js"
@@ -82,3 +84,43 @@ def test_a_suite_that_the_baseline_merely_cannot_load_lifts_nothing(ip, tmp_path
     alias = {IP: in_es5(">=")[IP] + "ip.isRoutable = ip.isPublic;\n"}
     verdict = ip[0].judge(alias, runners_for(tmp_path, cases(PUBLIC, "isRoutable")))
     assert verdict.status == REVIEW and "does not load" in verdict.reproducer.reason
+
+
+VALIDATORS = "django/core/validators.py"
+IS_VALID = """\
+from django.core.exceptions import ValidationError
+from django.core.validators import URLValidator
+
+def is_valid(url):
+    try:
+        URLValidator()(url)
+    except ValidationError:
+        return False
+    return True
+"""
+
+
+def django(version):
+    """What the validators import."""
+    parts = (
+        r"django/(core/(__init__|exceptions|signals|validators)|__init__"
+        r"|(apps|conf|dispatch|utils)/(?!locale/).+)\.py"
+    )
+    return {k: v for k, v in pypi_files("django", version).items() if re.fullmatch(parts, k)}
+
+
+def test_djangos_fix_for_newlines_in_urls_as_2_2_adapted_it_from_3_2(tmp_path):
+    """CVE-2021-32052."""
+    fix, shipped = ({VALIDATORS: django(each)[VALIDATORS]} for each in ("3.2.2", "2.2.22"))
+    parent = django("3.2.1") | pypi_files("asgiref", "3.3.4")
+    project = Project(tmp_path, "hidden_functions", parent, fix, django("2.2.21"))
+    assert not project.judge(shipped, None, no_build=True).gate_met
+    urls = {"http://example.com/": True, "http://example.com/\n": False}
+    given = [
+        {"id": str(valid), "adapter": "urls.py", "exportName": "is_valid"}
+        | {"input": url, "expected": valid}
+        for url, valid in urls.items()
+    ]
+    settings = {"protocol": "patchwarden.hidden-functions.v2", "adapters": {"urls.py": IS_VALID}}
+    verdict = project.judge(shipped, runners_for(tmp_path, given, runs=600, **settings))
+    assert verdict.status == "verified", (verdict.reproducer.reason, verdict.review_items)

@@ -23,8 +23,11 @@ done
 if [ -n "${PATCHWARDEN_COVER-}" ]; then
     set -- "$@" -O0 -U_FORTIFY_SOURCE -fno-lto -fno-sanitize=all --coverage \
         "-fprofile-filter-files=$PATCHWARDEN_COVER"
-    case $(realpath "$(command -v "$name")") in
-    *clang*) set -- "$@" -Qunused-arguments -Xclang '-coverage-version=B11*' ;;
+    # Clang's notes leave out some ways of `a && b`, which would then never be asked for.
+    real=$(realpath "$(command -v "$name")")
+    case ${real##*/}:$name in
+    *clang*:*++*) name=g++ && set -- "$@" -w ;;
+    *clang*:*) name=gcc && set -- "$@" -w ;;
     esac
 fi
 [ -n "$links" ] || exec "$name" "$@"

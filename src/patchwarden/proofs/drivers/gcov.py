@@ -1,4 +1,4 @@
-"""Reads the coverage files of GCC 9 or later and of Clang, inside the sandbox.
+"""Reads the coverage files of GCC 9 or later, inside the sandbox.
 
 `gcov` would take longer than the probe for each input. A notes file (.gcno) has each function's
 graph; a counts file (.gcda) counts only the arcs off a spanning tree, and the rest follow.
@@ -70,9 +70,9 @@ class Function:
             pending += fresh
         keys = [[(*line, 0) for line in self.lines[target]] for _, target, _ in self.arcs]
         ways: dict[tuple[str, int], int] = defaultdict(int)
-        before = {target: source for source, target, _ in self.arcs if len(out[source]) == 1}
+        lines: list[tuple[str, int]] = []
         for block in sorted(usual - {ENTRY}):
-            lines = self.lines[block] or self.lines[before.get(block, ENTRY)]
+            lines = self.lines[block] or lines  # one with no line goes with the block before it
             for arc in out[block] if len(out[block]) > 1 and lines else ():
                 ways[lines[-1]] += 1
                 keys[arc].append((*lines[-1], ways[lines[-1]]))
@@ -142,7 +142,8 @@ class Coverage:
 
     def read_notes(self, path: str) -> dict[int, Function]:
         records, functions, function = Records(path), {}, Function()
-        folder = records.text()
+        if not os.path.isabs(folder := records.text()):
+            raise ValueError("another compiler's notes")
         records.number()
         for tag, end in records:
             if tag == FUNCTION:
@@ -161,14 +162,8 @@ class Coverage:
         return {number: each for number, each in functions.items() if each.lines}
 
     def own_path(self, folder: str, name: str) -> str | None:
-        """Clang does not say in which folder it ran."""
-        whole = os.path.normpath(os.path.join(folder, name))
-        if os.path.isabs(whole):
-            path = whole.removeprefix(self.root + "/")
-            return path if path in self.paths else None
-        tail = "/" + whole.replace("../", "")
-        fitting = [each for each in self.paths if f"/{each}".endswith(tail)]
-        return fitting[0] if len(fitting) == 1 else None
+        path = os.path.normpath(os.path.join(folder, name)).removeprefix(self.root + "/")
+        return path if path in self.paths else None
 
     def take(self) -> int:
         """The marks of the processes that have ended since the last call."""

@@ -74,6 +74,7 @@ class Mutator:
                 (each for word in hints.words for each in (word + data, data + word, word)),
                 (_padded(data, length, len(data)) for length in (*lengths, 0)),
                 (b"%s%d%s" % (data[:a], n, data[b:]) for n in hints.numbers for a, b in spans),
+                (each for word in hints.words for each in _almost(data, word)),
                 hints.samples,
             )
             yield from (like(part, each) for each in in_turns(texts))
@@ -211,6 +212,15 @@ class Mutator:
         field = number.to_bytes(width, "big" if random.randrange(2) else "little")
         room = b"A" * random.choice((0, number if number <= _CHEAP_LENGTH else 0))
         return data[:at] + field + data[at + width :] + room
+
+
+def _almost(data: bytes, word: bytes) -> Iterator[bytes]:
+    """The text with its first `word` a little out of place, or not quite there."""
+    head, found, tail = data.partition(word)
+    if found:
+        for changed in (b"a" + word, word + b"a", word[:-1], word * 2, word.swapcase()):
+            yield head + changed + tail
+        yield from (head + word, word + tail, head + tail + word, tail + data)
 
 
 def _padded(data: bytes, length: int, at: int) -> bytes:
