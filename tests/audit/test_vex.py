@@ -167,6 +167,16 @@ def test_a_branch_is_fixed_at_its_tip_and_a_revert_fixes_nothing(tmp_path):
         assert (done.returncode, statuses(file)) == (0, {(CVE, f"pkg:generic/demo@{tip}"): status})
 
 
+def test_a_range_with_only_the_end_of_a_fix_fixes_nothing(tmp_path):
+    project, file = Project(tmp_path / "demo"), tmp_path / "vex.json"
+    project.on("stable", {"src/copy.c": ALTERED}, f"Fix {CVE}")
+    more = {"src/other.c": OTHER.replace("+", "-")}
+    theirs = project.on("main", more, f"Fix the rest of {CVE}")
+    project.on("stable", more, picked(theirs, subject=f"Fix the rest of {CVE}"))
+    write_vex(audit := project.audit(commit_range="stable~..stable"), file)
+    assert (audit.exit_code, list(statuses(file).values())) == (0, ["under_investigation"])
+
+
 def test_what_cannot_be_said_truly_is_not_written(world):
     world.recipe({"plain.patch": diff(COPY, FIXED)})
     file = world.json_file("vex.json", {"from": "an earlier audit"})

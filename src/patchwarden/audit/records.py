@@ -74,6 +74,8 @@ class Row(Struct, frozen=True, kw_only=True):
     """Of the code that the findings are about. A waiver is bound to it."""
     edits_sha256: str | None = None
     """Of the lines that a commit removes and adds, which a rebase keeps."""
+    cves_before_range: tuple[str, ...] = ()
+    """Those of a commit's CVEs that the branch also has commits for before the range."""
     also_in: tuple["Row", ...] = ()
     """How the same file fares in the other recipes that apply it, without their hunks."""
 

@@ -171,7 +171,8 @@ def _only_reverts(row: Row, cve: str) -> bool:
 
 
 def _fixes(row: Row, cve: str) -> bool:
-    return not (row.exit_code or _shows_no_fix(row) or _only_reverts(row, cve))
+    is_whole = cve not in row.cves_before_range
+    return is_whole and not (row.exit_code or _shows_no_fix(row) or _only_reverts(row, cve))
 
 
 def _basis(row: Row, cve: str) -> str:
@@ -183,6 +184,8 @@ def _basis(row: Row, cve: str) -> str:
         text += f"; {wording.TIES[row.cve_ties[cve]]}"
     if _only_reverts(row, cve):
         text += "; it reverts a change for this CVE"
+    if cve in row.cves_before_range:
+        text += "; the branch's earlier commits for this CVE were not audited"
     if row.waiver and not row.status.accepted and not row.exit_code:
         text += f". {wording.waiver_line(row.waiver).rstrip('.')}"
         text += ". A waiver does not show that the fix is in the source" * _shows_no_fix(row)

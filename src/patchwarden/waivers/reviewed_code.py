@@ -10,7 +10,8 @@ from bisect import bisect_left
 from collections.abc import Iterable, Iterator
 from functools import cache, cached_property
 
-from patchwarden.backport.records import HunkKind, Validation
+from patchwarden.backport.path_classes import classify
+from patchwarden.backport.records import HunkKind, PathClass, Validation
 from patchwarden.claims.lines import is_product_path
 from patchwarden.errors import LimitExceeded
 from patchwarden.findings import Finding
@@ -68,6 +69,8 @@ def _facts(
             own = [each for each in faults if each.path == path]
             named = [each.function for each in own if each.function]
             lines = [range(f.line, f.line + 1) for f in own if f.line and not f.function]
+            if not (changed or lines or named) and classify(path) == PathClass.RUNTIME:
+                changed = [range(1, new.count(b"\n") + 2)]  # a finding is about the whole file
             place = _Place(applied, changed + lines, named)
             used = _used(applied, changed)
             facts.append((path, place.read_in(applied), place.read_in(shipped)))

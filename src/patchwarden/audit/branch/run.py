@@ -8,6 +8,7 @@ from pathlib import Path
 
 from patchwarden.audit.branch.commit_range import find_mainline, read_range
 from patchwarden.audit.branch.commit_rows import BranchJudge
+from patchwarden.audit.branch.earlier_commits import with_earlier_cves
 from patchwarden.audit.branch.origins import OriginFinder
 from patchwarden.audit.branch.version_bumps import release_line
 from patchwarden.audit.jobs.cache import Cache, is_lasting
@@ -72,6 +73,7 @@ def judge_range(
 
         origins = OriginFinder(audited, mainline, upstream).find_all(advance)
         rows = BranchJudge(audited, mainline, upstream, line).rows(origins, tests, info, advance)
+        rows = with_earlier_cves(rows, audited, mainline)
     result = SeriesResult(tuple(rows))
     if is_lasting(result):
         cache.put(key, result)
