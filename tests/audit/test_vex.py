@@ -24,6 +24,7 @@ from support.registry import pypi_files
 
 from patchwarden.audit import waive
 from patchwarden.report import write_vex
+from patchwarden.verdict import Status
 
 SCHEMA_SHA256 = "9373597734ed1d3ea5161a8b46d3866c4a8cfe76fd632fdd16aef01fb34b3238"
 """Of openvex_json_schema.json in openvex/spec, of which the package below has a copy."""
@@ -175,6 +176,26 @@ def test_a_range_with_only_the_end_of_a_fix_fixes_nothing(tmp_path):
     project.on("stable", more, picked(theirs, subject=f"Fix the rest of {CVE}"))
     write_vex(audit := project.audit(commit_range="stable~..stable"), file)
     assert (audit.exit_code, list(statuses(file).values())) == (0, ["under_investigation"])
+
+
+@pytest.mark.parametrize(
+    ("prose", "is_fixed"),
+    [
+        (f"CVE: {SECOND_CVE} {CVE}", True),
+        (f"This fixes {SECOND_CVE} and\n{CVE}.", True),
+        (f"Mend an overflow ({CVE}).", True),
+        (f"{CVE}: an overflow", True),
+        (f"Bug-Debian-Security: https://example.org/tracker/{CVE}", True),
+        (f"It may allow leaks such\nas in {CVE}.", False),
+        (f"This does not fix {CVE}.", False),
+        (f"Needed by the fix for {CVE}.", False),
+    ],
+)
+def test_a_mention_is_no_fix(tmp_path, prose, is_fixed):
+    text = f"Subject: Harden it\n\n{prose}\n"
+    row = reports.row("demo", 1, Status.EQUIVALENT, path="a.patch", cves=(CVE,), header=text)
+    write_vex(reports.audit(row), file := tmp_path / "vex.json")
+    assert list(statuses(file).values()) == ["fixed" if is_fixed else "under_investigation"]
 
 
 def test_what_cannot_be_said_truly_is_not_written(world):

@@ -77,7 +77,8 @@ def _body(row: Row, *, in_audit: bool) -> Iterator[Content]:
         yield tag("p.aside", wording.waiver_line(row.waiver))
     yield (_note(note, row) for note in row.notes)
     yield _header(row)
-    to_read = wording.excerpts_to_read(row.excerpts, row.validation.hunks if row.validation else ())
+    hunks = row.validation.hunks if row.validation else ()
+    to_read = wording.without_echoes(wording.excerpts_to_read(row.excerpts, hunks))
     yield _findings(wording.other_findings(row.findings, to_read, row.reason), row)
     yield map(hunk_figure, to_read[:PAGE_HUNKS])
     if (more := len(to_read) - PAGE_HUNKS) > 0:

@@ -24,15 +24,13 @@ from patchwarden.files import remove_output, write_atomic
 from patchwarden.printable import printable
 from patchwarden.reasons import Trait
 from patchwarden.report import wording
+from patchwarden.report.vex_claims import claims_a_fix, reverts_a_fix
 from patchwarden.verdict import Status
 
 UNKNOWN_AUTHOR = "Unknown Author"
 GENERIC = "pkg:generic"
 
 _PURL_PREFIX = re.compile(r"pkg:[a-z][a-z0-9.-]*+(?:/(?:[\w.~-]|%[0-9A-F]{2})++)*+/?", re.A)
-_REVERT = re.compile(
-    r"(?im)^(?:(?:Subject|Description):)?\s?(?:\[[^\]\n]*+\] ?)*+Revert[ :](.*\n?.*)"
-)
 
 
 class _Package(NamedTuple):
@@ -124,14 +122,18 @@ def _may_belong(row: Row, package: _Package, own: Sequence[Row]) -> bool:
 
 
 def _statement(cve: str, purl: str, rows: Sequence[Row], doubts: Sequence[Row]) -> dict[str, Any]:
-    absent = list(filter(_lacks_fix, rows))
-    is_fixed = not doubts and all(_fixes(row, cve) for row in rows)
+    absent = [row for row in rows if _lacks_fix(row) and claims_a_fix(row, cve)]
+    is_claimed = any(claims_a_fix(row, cve) for row in rows)
+    is_settled = not doubts and all(_fixes(row, cve) for row in rows)
     notes = [_basis(row, cve) for row in rows]
     notes += [f"{row.path} could not be judged, and may change the fix." for row in doubts[:5]]
+    if is_settled and not is_claimed:
+        notes.append("The CVE is only mentioned: nothing claims to fix it.")
+    status = "fixed" if is_settled and is_claimed else "under_investigation"
     statement = {
         "vulnerability": {"@id": wording.cve_url(cve), "name": printable(cve)},
         "products": [{"@id": purl, "identifiers": {"purl": purl}}],
-        "status": "affected" if absent else "fixed" if is_fixed else "under_investigation",
+        "status": "affected" if absent else status,
         "status_notes": printable(" ".join([*notes, "Nothing was built or run."])),
     }
     if absent:
@@ -164,15 +166,9 @@ def _shows_no_fix(row: Row) -> bool:
     )
 
 
-def _only_reverts(row: Row, cve: str) -> bool:
-    """A faithful copy of upstream's revert is accepted, and names the CVE that it brings back."""
-    reverted = _REVERT.findall(row.subject or row.header or "")
-    return any(re.search(rf"{re.escape(cve)}\b", each, re.I) for each in reverted)
-
-
 def _fixes(row: Row, cve: str) -> bool:
     is_whole = cve not in row.cves_before_range
-    return is_whole and not (row.exit_code or _shows_no_fix(row) or _only_reverts(row, cve))
+    return is_whole and not (row.exit_code or _shows_no_fix(row) or reverts_a_fix(row, cve))
 
 
 def _basis(row: Row, cve: str) -> str:
@@ -182,7 +178,7 @@ def _basis(row: Row, cve: str) -> str:
         text += f", compared with upstream {', '.join(row.reference_commits)}"
     if cve in row.cve_ties:
         text += f"; {wording.TIES[row.cve_ties[cve]]}"
-    if _only_reverts(row, cve):
+    if reverts_a_fix(row, cve):
         text += "; it reverts a change for this CVE"
     if cve in row.cves_before_range:
         text += "; the branch's earlier commits for this CVE were not audited"
