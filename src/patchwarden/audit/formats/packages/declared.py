@@ -74,5 +74,7 @@ def rows_without_patch(
             f"{claim} {', '.join(cves[:10])}, and no applied patch is "
             "for it; add a `CVE:` line to that patch, or correct the status"
         )
-        subject = ListedPatch(path=folder.relative(file), data=os.fsencode(text), cves=cves)
+        subject = ListedPatch(
+            path=folder.relative(file), data=text.encode(errors="surrogateescape"), cves=cves
+        )
         yield row_for(subject, recipe, Finding.of("cve_status_without_patch", message))

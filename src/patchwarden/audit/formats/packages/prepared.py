@@ -44,7 +44,7 @@ class Prepared:
             for first, end in sorted(self.accounted[name], key=lambda span: span[1] - span[0]):
                 script[first:end] = b":".ljust(end - first)
             given = "".join(f"{key}='{each}'\n" for key, each in trace.given.items() if each)
-            text = given + os.fsdecode(bytes(script))
+            text = given + script.decode(errors="surrogateescape")
             yield from edits_of_shell(
                 text, name, start=trace.start, source=self.source, own_file=own_file
             )

@@ -1,6 +1,5 @@
 """Shell text as a syntax tree."""
 
-import os
 import re
 
 import tree_sitter_bash
@@ -12,7 +11,7 @@ _JOINED_VARIABLE = re.compile(r"""(?<![\\$])\$([A-Za-z_]\w*+|\d)(?=[^\s"';)|&])"
 
 def script_of(text: str) -> bytes:
     """The text to parse. The grammar cuts a word such as `$a-$b.c`, but not `${a}-${b}.c`."""
-    return os.fsencode(_JOINED_VARIABLE.sub(r"${\1}", text))
+    return _JOINED_VARIABLE.sub(r"${\1}", text).encode(errors="surrogateescape")
 
 
 def parse(script: bytes) -> Node:
@@ -20,4 +19,4 @@ def parse(script: bytes) -> Node:
 
 
 def text_in(node: Node) -> str:
-    return os.fsdecode(node.text or b"")
+    return (node.text or b"").decode(errors="surrogateescape")
