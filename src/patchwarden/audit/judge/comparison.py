@@ -44,7 +44,7 @@ class Comparison:
         self._remembered = citation.upstream.remembered
         trees = (self._baseline.id, candidate.id)
         self._key = (citation.ids, citation.is_claimed, metadata, tests, trees)
-        self._contexts: dict[str, tuple[ContextDifference, ...]] = {}
+        self._contexts: dict[tuple[str, bool], tuple[ContextDifference, ...]] = {}
         self.validation = self._verdict(Circumstances())
         """The verdict on the two trees alone."""
 
@@ -72,19 +72,23 @@ class Comparison:
         """What differs around the fix once it is applied."""
         return self._capture.context or ()
 
-    def context_in(self, tree: Tree) -> tuple[ContextDifference, ...]:
-        """The same, in a later tree of the series."""
-        if tree.id not in self._contexts:
-            self._contexts[tree.id] = context_in(
-                self._reference, self._capture, self._baseline, tree
+    def context_in(
+        self, tree: Tree, *, with_origins: bool = False
+    ) -> tuple[ContextDifference, ...]:
+        """The same, in a later tree of the series. An origin costs a search of the history."""
+        if (key := (tree.id, with_origins)) not in self._contexts:
+            self._contexts[key] = context_in(
+                self._reference, self._capture, self._baseline, tree, with_origins=with_origins
             )
-        return self._contexts[tree.id]
+        return self._contexts[key]
 
     def has_the_same_context_in(self, tree: Tree) -> bool:
         return self._remembered(
             ("same context", self._key, tree.id),
             bool,
-            lambda: self.context_in(tree) == self.context,
+            lambda: (
+                self.context_in(tree) == tuple(replace(each, origin=None) for each in self.context)
+            ),
         )
 
     def gaps_in(self, tree: Tree, only: str | None = None) -> int:

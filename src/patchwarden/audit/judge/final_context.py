@@ -2,6 +2,7 @@
 
 import bisect
 from functools import cached_property
+from itertools import compress
 
 from patchwarden.audit.judge.changes import SeriesChange
 from patchwarden.audit.judge.comparison import Comparer, Comparison
@@ -27,11 +28,12 @@ class FinalContext:
         if comparison.changes[-1].after.id == final.id or comparison.has_the_same_context_in(final):
             return None
         at_first = set(map(_kind, comparison.context))
-        return tuple(
-            each
+        kept = [
+            _kind(each) in at_first or not self._is_excused(each, comparison)
             for each in comparison.context_in(final)
-            if _kind(each) in at_first or not self._is_excused(each, comparison)
-        )
+        ]
+        shown = comparison.context_in(final, with_origins=True) if any(kept) else ()
+        return tuple(compress(shown, kept))
 
     def _is_left_to_upstream(self, comparison: Comparison) -> bool:
         """There is no difference to mend, and every later commit with code is upstream's."""

@@ -43,6 +43,8 @@ def context_of(
     sources: Sources,
     baseline: Tree,
     candidate: Tree,
+    *,
+    with_origins: bool = True,
 ) -> tuple[ContextDifference, ...] | None:
     """What differs around the fix; None if upstream's side was not kept. The text that a reader
     needs is added to `sources`."""
@@ -57,16 +59,17 @@ def context_of(
     try:
         sides = around.files(baseline), TreeFiles(candidate)
         run = _Survey(reference.manifest, sums, runtime, sources, *sides)
-        return run.differences(around.origin_of)
+        return run.differences(around.origin_of if with_origins else None)
     except NotPinned:
         return None
 
 
 def context_in(
-    reference: Reference, captured: Capture, baseline: Tree, tree: Tree
+    reference: Reference, captured: Capture, baseline: Tree, tree: Tree, *, with_origins: bool
 ) -> tuple[ContextDifference, ...]:
     """What differs around a captured fix in a later tree. The capture gains the text to show."""
-    return context_of(reference, captured.files, captured.sources, baseline, tree) or ()
+    files, sources = captured.files, captured.sources
+    return context_of(reference, files, sources, baseline, tree, with_origins=with_origins) or ()
 
 
 class _Survey:
@@ -88,7 +91,7 @@ class _Survey:
         self._candidate = Side(candidate, self._reader)
         self._unread: list[Mismatch] = []
 
-    def differences(self, origin_of: _Origin) -> tuple[ContextDifference, ...]:
+    def differences(self, origin_of: _Origin | None) -> tuple[ContextDifference, ...]:
         mismatches = [*survey(self._files()), *self._unread][:CONTEXT_DIFFERENCES]
         return tuple(
             self._difference(each, origin_of if at < CONTEXT_ORIGINS else None)
