@@ -17,7 +17,7 @@ from patchwarden.backport.context.owners import (
 )
 from patchwarden.backport.context.sides import Found
 from patchwarden.backport.context.sites import Body
-from patchwarden.syntax.outline.expressions import SELF, is_constant
+from patchwarden.syntax.outline.expressions import SELF, is_constant, is_name
 from patchwarden.syntax.outline.idioms import Reach
 from patchwarden.syntax.outline.source_lines import Sought
 
@@ -81,16 +81,15 @@ def _reachable(body: Body, use: Use, paths: Iterator[str]) -> Iterator[str]:
         for word in (*each.definition.words[1:2], *each.definition.words[-2:])
     )
     if reach == Reach.FOLDER and (module := _module_path(body, use.owner or "")):
-        paths = (path for path in paths if _is_module(path, module))
-    for path in paths if bound or use.owner is not None or reach != Reach.IMPORTS else ():
-        if (
-            use.owner is not None
-            or is_relative
-            or reach == Reach.ANYWHERE
-            or (reach == Reach.FOLDER and dirname(path) == dirname(body.path))
-            or module_names(path) & words
-        ):
-            yield path
+        paths = (path for path in paths if module[-1] in path and _is_module(path, module))
+    if use.owner is not None or is_relative or reach == Reach.ANYWHERE:
+        return paths
+    folder = dirname(body.path) if reach == Reach.FOLDER else None
+    return (
+        path
+        for path in (paths if bound or reach != Reach.IMPORTS else ())
+        if path.rpartition("/")[0] == folder or module_names(path) & words
+    )
 
 
 def _module_path(body: Body, name: str) -> list[str]:
@@ -121,7 +120,7 @@ def _owner_test(body: Body, use: Use) -> Callable[[str], bool]:
         modules = {use.owner, *import_words(body, use.owner)}
     if not owners or idioms.reach == Reach.HEADERS:
         return lambda _: True
-    declarations = [Sought(owner, _DECLARES_A_TYPE) for owner in sorted(owners)]
+    declarations = [Sought(owner, _DECLARES_A_TYPE) for owner in sorted(filter(is_name, owners))]
     return lambda path: (
         bool(module_names(path) & modules)
         or any(body.side.has(path, each) for each in declarations)

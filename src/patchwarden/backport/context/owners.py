@@ -2,6 +2,7 @@
 
 import re
 from collections.abc import Iterable
+from functools import lru_cache
 from posixpath import basename, dirname, splitext
 from typing import NamedTuple
 
@@ -124,9 +125,10 @@ def _mixed_in(code: Code, scope: Scope) -> str:
     )
 
 
-def module_names(path: str) -> set[str]:
+@lru_cache(maxsize=1 << 13)
+def module_names(path: str) -> frozenset[str]:
     """The names by which a module is imported: its file's, and its folder's."""
-    return {splitext(basename(path))[0], basename(dirname(path))}
+    return frozenset((splitext(basename(path))[0], basename(dirname(path))))
 
 
 def import_words(body: Body, name: str) -> set[str]:

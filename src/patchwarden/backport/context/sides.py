@@ -16,7 +16,10 @@ from patchwarden.syntax.reader import Reader
 from patchwarden.syntax.tokens.code import Code
 
 _KEPT_STATEMENTS = 30_000
-_KEPT_ANSWERS = 50_000
+_KEPT_ANSWERS = 150_000
+_QUESTION_SIZE = 8
+"""Answers that take as much memory."""
+_NONE_YET: dict[str | None, int] = {}
 _DECORATOR = re.compile(rb"\s*@(?:\w+\.)*(\w+)")
 
 
@@ -49,8 +52,18 @@ class _Known(threading.local):
 
     def __init__(self) -> None:
         self.definitions: SizedCache[object, list[Definition]] = SizedCache(_KEPT_STATEMENTS)
-        self.numbers: SizedCache[object, int] = SizedCache(_KEPT_ANSWERS)
-        """Of a file, where it first has a name, or how often it has it."""
+        self.numbers: dict[object, dict[str | None, int]] = {}
+        """For each question, and each file's id: where it first has a name, or how often."""
+        self.answers = 0
+
+    def note(self, question: object, blob: str | None, answer: int) -> int:
+        if self.answers >= _KEPT_ANSWERS:
+            self.numbers.clear()
+            self.answers = 0
+        answers = self.numbers.setdefault(question, {})
+        self.answers += 1 if answers else _QUESTION_SIZE
+        answers[blob] = answer
+        return answer
 
 
 _known = _Known()
@@ -62,8 +75,8 @@ class Side:
     def __init__(self, files: Files, reader: Reader, *, reads_afresh: bool = False) -> None:
         """With `reads_afresh`, nothing is taken from earlier jobs, so `files` sees every read."""
         self.files, self.reader = files, reader
-        known = _Known() if reads_afresh else _known
-        self._definitions, self._numbers = known.definitions, known.numbers
+        self._known = _Known() if reads_afresh else _known
+        self._definitions, self._numbers = self._known.definitions, self._known.numbers
         self._codes: dict[str, Code | None] = {}
         self._outlines: dict[str, list[Statement]] = {}
 
@@ -106,18 +119,18 @@ class Side:
         return line_at(path, self.files.read(path) or b"", start) if start >= 0 else None
 
     def _first_place(self, path: str, sought: Sought) -> int:
-        key = self.files.id_of(path), sought.name, sought.before, sought.after
-        if (start := self._numbers.get(key)) is None:
+        question, blob = (sought.name, sought.before, sought.after), self.files.id_of(path)
+        if (start := self._numbers.get(question, _NONE_YET).get(blob)) is None:
             start, _ = next(sought.places(self.files.read(path) or b""), (-1, -1))
-            self._numbers.put(key, start, 1)
+            self._known.note(question, blob, start)
         return start
 
     def count(self, path: str, text: str) -> int:
         """How often a file has some text, in code or not."""
-        key = self.files.id_of(path), text
-        if (count := self._numbers.get(key)) is None:
+        blob = self.files.id_of(path)
+        if (count := self._numbers.get(text, _NONE_YET).get(blob)) is None:
             data = self.files.read(path) or b""
-            count = self._numbers.put(key, data.count(text.encode("latin-1")), 1)
+            count = self._known.note(text, blob, data.count(text.encode("latin-1")))
         return count
 
     def decorators(self, path: str, line: int) -> list[str]:

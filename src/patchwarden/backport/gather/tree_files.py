@@ -57,23 +57,20 @@ class TreeFiles:
         unlike: Files | None = None,
     ) -> Iterator[str]:
         paths, ids, sets = self._listing(endings)
-        stem, folder = f"/{splitext(near.rpartition('/')[2])[0]}.", dirname(near)
-
-        def distance(at: int) -> tuple[bool, bool]:
-            return stem not in f"/{paths[at]}", not paths[at].startswith(folder)
 
         def is_unlike(at: int) -> bool:
             return not unlike or unlike.id_of(paths[at]) != ids[at]
 
-        possible, read = sorted(may_have(sets, words), key=distance), 0
+        possible, read = _nearest_first(may_have(sets, words), paths, near), 0
+        unknown = {at for at in possible if sets[at] is None}
         for turn, at in enumerate(possible):
-            if not is_unlike(at):
+            if unlike and not is_unlike(at):
                 continue
             if sets[at] is None and read == READ_IN_TURN:
                 self._learn_all(endings, [n for n in possible[turn:] if is_unlike(n)])
             if sets[at] is None:
                 sets[at], read = self._learn(ids[at]), read + 1
-            if may_have([sets[at]], words):
+            if at not in unknown or may_have([sets[at]], words):
                 self._ids[paths[at]] = ids[at]
                 yield paths[at]
 
@@ -115,6 +112,16 @@ class TreeFiles:
                 "a person must review it"
             )
         return data
+
+
+def _nearest_first(indexes: list[int], paths: list[str], near: str) -> list[int]:
+    """Files of the same name, then those in its folder, and otherwise in their order."""
+    stem, folder = f"{splitext(near.rpartition('/')[2])[0]}.", dirname(near)
+    inside = [at for at in indexes if paths[at].startswith(folder)]
+    if len(inside) < len(indexes):
+        inside += sorted(set(indexes).difference(inside))
+    namesakes = [at for at in inside if stem in paths[at] and f"/{stem}" in f"/{paths[at]}"]
+    return list(dict.fromkeys(namesakes + inside)) if namesakes else inside
 
 
 class WithTexts:

@@ -31,7 +31,9 @@ class _Listings(threading.local):
     """Neighbouring jobs search nearly the same tree, and an id always means the same files."""
 
     def __init__(self) -> None:
-        self.by_id = SizedCache[tuple[str, tuple[str, ...]], list[tuple[str, Entry]]](SEARCH_FILES)
+        self.by_id = SizedCache[tuple[str, str, tuple[str, ...]], list[tuple[str, Entry]]](
+            SEARCH_FILES
+        )
 
 
 class _Filters(threading.local):
@@ -121,24 +123,18 @@ def _too_much() -> LimitExceeded:
     return LimitExceeded(f"a search of the tree is past {SEARCH_BYTES:,} bytes")
 
 
-def files_named(tree: Tree, endings: tuple[str, ...], depth: int = 0) -> list[tuple[str, Entry]]:
+def files_named(tree: Tree, endings: tuple[str, ...], prefix: str = "") -> list[tuple[str, Entry]]:
     """The files with these endings, outside test folders. Each folder is listed only once."""
-    if (found := _listings.by_id.get((tree.id, endings))) is None:
-        found, folder = [], tree.store.entries(tree.id)
-        entries = [
-            (name, entry)
-            for name, entry in folder.folders_and(endings)
-            if entry.mode != FOLDER or (name.lower() not in TEST_FOLDERS and depth < TREE_DEPTH)
-        ]
-        for name, entry in entries:
+    if (found := _listings.by_id.get((tree.id, prefix, endings))) is None:
+        found, may_descend = [], prefix.count("/") < TREE_DEPTH
+        for name, entry in tree.store.entries(tree.id).folders_and(endings):
             if entry.mode != FOLDER:
-                found.append((name, entry))
-            else:
-                inside = files_named(Tree(tree.store, entry.id), endings, depth + 1)
-                found += [(f"{name}/{path}", each) for path, each in inside]
+                found.append((prefix + name, entry))
+            elif may_descend and name.lower() not in TEST_FOLDERS:
+                found += files_named(Tree(tree.store, entry.id), endings, f"{prefix}{name}/")
             if len(found) > SEARCH_FILES:
                 raise LimitExceeded(f"a search of the tree is past {SEARCH_FILES:,} files")
-        _listings.by_id.put((tree.id, endings), found, len(found) + 1)
+        _listings.by_id.put((tree.id, prefix, endings), found, len(found) + 1)
     return found
 
 
