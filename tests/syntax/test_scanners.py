@@ -106,8 +106,8 @@ def test_text_that_is_cut_or_garbled_is_read_or_kept_exactly(suffix):
         (
             "a.js",
             "function f() {\nstart()\n%suse()\n}\n",
-            "class A { b\n[c] = 1 }\n",
-            "class A { b [c] = 1 }\n",
+            "g(b)\n{ c() }\n",
+            "g(b) { c() }\n",
         ),
     ],
 )
