@@ -36,7 +36,7 @@ bench: install
 	$(if $(and $(CORPUS),$(PEER),$(LAYER),$(CLONES)),$(BIN)/python benchmarks/audit.py $(LAYER) \
 		--clones $(CLONES) --peer '$(PEER) $(CORPUS)/jobs.jsonl')
 	$(if $(BRANCHES),$(BIN)/python benchmarks/accuracy.py $(BRANCHES) $(if $(PEER),-- $(PEER)))
-	$(if $(and $(BRANCHES),$(PEER)),$(BIN)/python benchmarks/batch.py $(BRANCHES) --by-language -- $(PEER))
+	$(if $(and $(BRANCHES),$(PEER)),$(BIN)/python benchmarks/batch.py --by-language $(BRANCHES) -- $(PEER))
 	$(if $(and $(BRANCHES),$(PROJECTS),$(CLONES)),$(BIN)/python benchmarks/branch.py origins \
 		$(BRANCHES)/labels.jsonl $(PROJECTS) --clones $(CLONES))
 	$(if $(STABLE),$(BIN)/python benchmarks/branch.py scale $(STABLE))
