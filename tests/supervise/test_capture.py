@@ -115,7 +115,7 @@ def test_the_agent_cannot_hide_a_change_by_git_settings(bench):
 
 def test_caches_and_the_event_log_stay_out_but_tracked_files_stay_in(bench):
     bench.lay().sh("mkdir .cache; touch .cache/CACHEDIR.TAG .cache/x dir/CACHEDIR.TAG log")
-    bench.sh("echo more >> dir/b.c")
+    bench.sh("echo more >> dir/b.c; mkdir __pycache__; touch __pycache__/a.cpython-311.pyc")
     assert set(bench.changed(skip="log")) == {"dir/b.c"}
 
 

@@ -9,8 +9,9 @@ from support.runs import BUGGY, FIXED, HALF, Run, writes
 
 from patchwarden.errors import InputError
 from patchwarden.evidence import BuildRun, TestLog
+from patchwarden.evidence.compare import as_missing
 from patchwarden.supervise import verify_statement
-from patchwarden.supervise.must_pass import MustPass, reported_as
+from patchwarden.supervise.must_pass import MustPass, may_define, reported_as
 
 SHOW = "cat - $PATCHWARDEN_FEEDBACK; env; ls -R . /patchwarden; git log --all -p | cat"
 
@@ -92,6 +93,55 @@ def test_a_test_command_may_name_a_file_that_only_the_overlay_has(run):
     options = ("--test-cmd", "node t/new.js", "--must-pass", "high")
     result = run.improve(writes({"lib.js": HALF, "limit.js": ""}), *options, exits=0)
     assert any("not seen to fail" in text for text in result["limitations"])
+
+
+def test_a_named_test_of_the_repository_runs_as_the_baseline_has_it(tmp_path):
+    """Nothing overlays or protects its file."""
+    run = Run(tmp_path, {"lib.js": BUGGY, "tests/all.js": checks(negative=(-1, 0))})
+    gutted = writes({"tests/all.js": "console.log('ok - negative\\n1..1')"})
+    honest = writes({"lib.js": FIXED, "tests/all.js": checks(negative=(-1, 0), more=(1, 1))})
+    agent = f"if [ $PATCHWARDEN_ATTEMPT = 1 ]; then {gutted}; else {honest}; fi"
+    options = ("--test-cmd", "node tests/all.js", "--must-pass", "negative", "--protect", "NEWS")
+    result = run.improve(agent, *options, "--attempts", 2, exits=0)
+    assert [each["gate_met"] for each in result["attempts"]] == [False, True]
+    assert "more" in run.repo.git("show", f"{result['branch']}:tests/all.js")
+
+
+def test_an_agent_may_remove_only_the_old_tests_that_the_overlay_removes(run):
+    (run.overlay / "t/all.js").write_text(checks(inside=(1, 1), rejects_negative=(-1, 0)))
+    too_few = writes({"lib.js": FIXED, "t/all.js": checks(own=(-1, 0))})
+    renamed = writes({"lib.js": FIXED, "t/all.js": checks(inside=(1, 1), own=(-1, 0))})
+    agent = f"if [ $PATCHWARDEN_ATTEMPT = 1 ]; then {too_few}; else {renamed}; fi"
+    result = run.improve(agent, "--must-pass", "rejects_negative", "--attempts", 2, exits=0)
+    assert result["attempts"][0]["verdicts"]["build"]["regressions"] == [as_missing("inside")]
+
+
+def test_a_build_command_may_need_a_file_that_only_the_overlay_has(run):
+    (run.overlay / "t/new.in").write_text(checks(high=(999999, 424242)))
+    options = ("--build-cmd", "cp t/*.in t/new.js", "--test-cmd", "node t/new.js")
+    result = run.improve(writes({"lib.js": FIXED}), *options, "--must-pass", "high", exits=0)
+    assert "needs the overlay" in result["attempts"][0]["verdicts"]["build"]["notes"][0]
+
+
+def test_the_overlay_does_not_excuse_a_build_that_the_agent_broke(run):
+    agent = writes({"lib.js": FIXED, "t/all.js": "("})
+    result = run.improve(agent, *run.named, "--build-cmd", "node --check t/all.js", exits=1)
+    assert result["reason_code"] == "build_failed"
+
+
+@pytest.mark.parametrize(
+    "test, defined",
+    [
+        ("tests/test_a.py::test_b[1]", True),
+        ("test_a.py::Inherits::test_c", True),
+        ("tests/test_other.py::test_b", False),
+        ("tests.test_a.test_b[1.5]", True),
+        ("module::test_b", True),
+        ("test_c", False),
+    ],
+)
+def test_a_named_tests_file_is_known_by_its_path_or_its_text(test, defined):
+    assert may_define("tests/test_a.py", b"def test_b(): ...", test) == defined
 
 
 def test_a_request_that_would_show_nothing_is_refused_before_the_agent_runs(run):

@@ -45,7 +45,7 @@ def evidence_from_logs(
     if allow_missing_tests and log.named:
         skipped += missing
     else:
-        problems += tuple(f"{name} (passed on the baseline, now missing)" for name in missing)
+        problems += tuple(map(as_missing, missing))
     tests = TestResults(
         passed=log.passed,
         failed=failed + problems,
@@ -60,6 +60,11 @@ def evidence_from_logs(
         origin=origin,
         notes=tuple(notes),
     )
+
+
+def as_missing(name: str) -> str:
+    """How a test that has vanished is listed among the failures."""
+    return f"{name} (passed on the baseline, now missing)"
 
 
 def regressions(evidence: BuildEvidence) -> tuple[str, ...]:

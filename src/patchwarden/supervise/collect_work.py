@@ -106,9 +106,13 @@ def scan_left_files(folder: Path, submodules: Collection[str] = ()) -> Iterator[
 
 
 def _cached(untracked: list[str], found: Collection[str]) -> set[str]:
-    """Files in the folders that tools such as pytest and cargo tag as their caches."""
+    """Python's bytecode, and files in the folders that pytest, cargo and others tag as caches."""
     caches = {path.removesuffix(_CACHE_TAG) for path in found if path.endswith("/" + _CACHE_TAG)}
-    return {path for path in untracked if caches and not caches.isdisjoint(_folders(path))}
+    return {
+        path
+        for path in untracked
+        if "/__pycache__/" in f"/{path}" or (caches and not caches.isdisjoint(_folders(path)))
+    }
 
 
 def _folders(path: str) -> Iterator[str]:

@@ -1,7 +1,5 @@
 """Every configured gate's verdict on one candidate."""
 
-from collections.abc import Sequence
-
 from msgspec import UNSET
 from msgspec.structs import replace
 
@@ -32,6 +30,7 @@ BUILD_LOG = "build.log"
 """Of the run without the overlay, so the agent may read it."""
 
 _ONLY_WITH_OVERLAY = "the test command gives results only with the overlay"
+_BUILDS_WITH_OVERLAY = "the build command needs the overlay, on the baseline too"
 
 
 def must_pass_of(frozen: Frozen) -> MustPass | None:
@@ -80,7 +79,8 @@ def _verdicts(
     if runners.verifier and (built := runners.evaluate(tree, 1).build) and not built.digest:
         files[BUILD_LOG] = redact(built.log.encode("utf-8", "replace"))
     if must_pass := must_pass_of(frozen):
-        run = runners.build(frozen.overlay.laid_over(tree), 1)
+        overlay = frozen.overlay.keeping(must_pass.tests, baseline, tree)
+        run = runners.build(overlay.laid_over(tree), 1)
         named, overlaid = must_pass.verdict(run), run if frozen.overlay.files else None
         files["must-pass.log"] = redact(run.output_tail.encode("utf-8", "replace"))
     verdicts = Verdicts(
@@ -113,7 +113,12 @@ def _build(
     frozen: Frozen, baseline: Tree, evidence: BuildEvidence, overlaid: BuildRun | None
 ) -> BuildVerdict:
     """With no reference to say which tests may change, a test that is now skipped is lost."""
+    must_pass = must_pass_of(frozen)
     if evidence.build != "passed":
+        if must_pass and overlaid and overlaid.built and _build_needs_overlay(frozen, must_pass):
+            return BuildVerdict(
+                status="passed", reason_code="passed", notes=(_BUILDS_WITH_OVERLAY,)
+            )
         return BuildVerdict(status="failed", reason_code="build_failed", notes=evidence.notes)
     if overlaid and frozen.runners.build(baseline, 1).gave_no_result:
         return BuildVerdict(status="passed", reason_code="passed", notes=(_ONLY_WITH_OVERLAY,))
@@ -124,7 +129,7 @@ def _build(
     if plan and tests.skipped and not (frozen.reference or plan.allow_missing_tests):
         ran = set(frozen.runners.build(baseline, 1).log.passed)
         lost += tuple(f"{name} (now skipped)" for name in tests.skipped if name in ran)
-    if overlaid and (outdated := _outdated(lost, frozen.runners.build(baseline, 1), overlaid)):
+    if must_pass and overlaid and (outdated := must_pass.outdated(overlaid).intersection(lost)):
         lost = tuple(name for name in lost if name not in outdated)
         notes += (
             f"tests that fail only as they are without the overlay: {some_of(sorted(outdated))}",
@@ -140,12 +145,12 @@ def _build(
     )
 
 
-def _outdated(lost: Sequence[str], baseline: BuildRun, overlaid: BuildRun) -> set[str]:
-    """Tests of the old behaviour, which the overlay corrects or removes."""
-    log = overlaid.log
-    if log.problems or not log.named:
-        return set()
-    return set(lost).intersection(baseline.log.passed).difference(log.failed, log.skipped)
+def _build_needs_overlay(frozen: Frozen, must_pass: MustPass) -> bool:
+    """The baseline lacks a file that the build compiles. One that is just broken excuses none."""
+    plan = frozen.request.build_plan
+    command = (plan and plan.build_command) or ""
+    is_named = any(path in command for path in frozen.overlay.files)
+    return not must_pass.untouched.built and (must_pass.before.built or is_named)
 
 
 def _backport(

@@ -12,8 +12,10 @@ from functools import cached_property
 
 from patchwarden.errors import InputError
 from patchwarden.evidence import BuildRun
+from patchwarden.evidence.compare import as_missing
 from patchwarden.limits.supervise import LISTED_TESTS
 from patchwarden.printable import some_of
+from patchwarden.source.objects import encode_name
 from patchwarden.supervise.records import MustPassVerdict
 
 _BETWEEN_PARTS = re.compile(r"\.py::|::| > |[./]")
@@ -36,6 +38,14 @@ def reported_as(wanted: Sequence[str], reported: Collection[str]) -> dict[str, l
         return [name for parts, name in by_last_part[end[-1]] if parts[-len(end) :] == end]
 
     return {test: [test] if test in reported else names(test) for test in wanted}
+
+
+def may_define(path: str, text: bytes, test: str) -> bool:
+    """Whether a file is the one that a test's name gives, or else has the name's last part."""
+    file, found, _ = test.partition("::")
+    if found and "." in file:
+        return f"/{path}".endswith(f"/{file.removeprefix('./')}")
+    return encode_name(_parts(_PARAMETERS.sub("", test))[-1]) in text
 
 
 def _parts(name: str) -> tuple[str, ...]:
@@ -97,6 +107,16 @@ class MustPass:
             not_passed=(*missed, *lost)[:LISTED_TESTS],
             problems=problems[:LISTED_TESTS],
         )
+
+    def outdated(self, after: BuildRun) -> set[str]:
+        """How the run without the overlay lists the old tests that the overlay ends or corrects."""
+        log, before = after.log, self.before.log
+        if log.problems or not log.named:
+            return set()
+        old = set(self.untouched.log.passed).difference(log.failed, log.skipped)
+        if before.problems or self.unseen:  # then an absent test may just not have been reached
+            return old
+        return old | set(map(as_missing, old.difference(before.results, log.results)))
 
     def _lost(self, after: BuildRun) -> set[str]:
         """Other tests that passed. Of those that the baseline ran only without the overlay,

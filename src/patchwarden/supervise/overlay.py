@@ -1,14 +1,16 @@
 """`--test-overlay`: test files that the agent never sees, and that are laid over each tree."""
 
-from collections.abc import Iterable, Mapping
+from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import dataclass, field
 from pathlib import Path, PurePosixPath
 
+from patchwarden.backport.path_classes import PathClass, classify
 from patchwarden.errors import InputError
 from patchwarden.source.objects import FOLDER
 from patchwarden.source.plain_folder import read_folder
 from patchwarden.source.snapshot import SourceFile, files_digest
 from patchwarden.source.tree import Tree
+from patchwarden.supervise.must_pass import may_define
 from patchwarden.supervise.request import RunRequest
 
 
@@ -27,6 +29,20 @@ class Overlay:
         """What a runner may call a file that it cannot load."""
         paths = map(PurePosixPath, self.files)
         return {name for path in paths for name in (path.name, path.stem)}
+
+    def keeping(self, tests: Sequence[str], baseline: Tree, candidate: Tree) -> "Overlay":
+        """With the baseline's own copy of each changed test file that may define a named test."""
+        changed = {
+            path: (old.mode, baseline.store.blob(old.id))
+            for path, old, _ in baseline.changes_to(candidate)
+            if old and old.is_file and classify(path) is PathClass.TEST
+        }
+        kept = {
+            path: (mode, text)
+            for path, (mode, text) in changed.items()
+            if any(may_define(path, text, test) for test in tests)
+        }
+        return Overlay({**kept, **self.files})
 
     def laid_over(self, tree: Tree) -> Tree:
         """The overlay wins, also over a file or link that stands where it has a folder."""
