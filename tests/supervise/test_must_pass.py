@@ -144,6 +144,16 @@ def test_a_named_tests_file_is_known_by_its_path_or_its_text(test, defined):
     assert may_define("tests/test_a.py", b"def test_b(): ...", test) == defined
 
 
+def test_a_baseline_that_never_reached_a_test_does_not_excuse_its_failure(run):
+    """The file is the overlay's alone, and the baseline dies after its first test."""
+    first, rest = checks(inside=(1, 1), high=(999999, 424242), seven=(7, 7)).split("\n", 1)
+    (run.overlay / "t/new.js").write_text(f"{first}\nrequire('../limit.js');\n{rest}")
+    breaks_another = FIXED.replace("return", "if (n === 7) return 0; return")
+    agent = writes({"lib.js": breaks_another, "limit.js": ""})
+    result = run.improve(agent, "--test-cmd", "node t/new.js", "--must-pass", "high", exits=1)
+    assert result["attempts"][0]["verdicts"]["must_pass"]["not_passed"] == ["seven"]
+
+
 def test_a_request_that_would_show_nothing_is_refused_before_the_agent_runs(run):
     def refusal(*options):
         done = run.call("true", *options)
@@ -203,6 +213,8 @@ def must_pass(before, untouched):
         (ran(a="F", b="P"), ran(a="P"), "failed"),
         (ran(a="F", b="P"), ran(a="P", b="S"), "failed"),
         (ran(a="F", b="P"), ran(("died",), a="P", b="P"), "failed"),
+        (ran(**{"a[1]": "F", "a[2]": "S"}), ran(**{"a[1]": "P", "a[2]": "S"}), "passed"),
+        (ran(**{"a[1]": "F", "a[2]": "S"}), ran(**{"a[1]": "P", "a[2]": "F"}), "failed"),
         (ran(test_new="F"), ran(a="P", b="P"), "passed"),
         (ran(test_new="F"), ran(a="P", b="F"), "failed"),
         (ran(test_new="F"), ran(b="P"), "failed"),

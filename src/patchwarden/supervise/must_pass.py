@@ -85,10 +85,18 @@ class MustPass:
             raise InputError(self._why_unseen(), code=_NOT_FAILING)
 
     def verdict(self, after: BuildRun) -> MustPassVerdict:
-        """A test that the baseline reported must pass under the names that it had there."""
+        """A test that the baseline reported must pass under the names that it had there.
+
+        One of those that was skipped there, as for one parameter, may stay so.
+        """
         names = self._names | reported_as(self.unseen, after.log.results)
         passed = set(after.log.passed)
-        missed = [test for test in self.tests if not (names[test] and passed >= {*names[test]})]
+        no_worse = passed | set(after.log.skipped).intersection(self.before.log.skipped)
+        missed = [
+            test
+            for test in self.tests
+            if passed.isdisjoint(names[test]) or not no_worse.issuperset(names[test])
+        ]
         named = {name for each in names.values() for name in each}
         lost = sorted(self._lost(after) - named) if after.log.named else []
         problems = after.log.problems if after.built else after.notes
@@ -114,7 +122,7 @@ class MustPass:
         if log.problems or not log.named:
             return set()
         old = set(self.untouched.log.passed).difference(log.failed, log.skipped)
-        if before.problems or self.unseen:  # then an absent test may just not have been reached
+        if self._was_cut_short:  # then an absent test may just not have been reached
             return old
         return old | set(map(as_missing, old.difference(before.results, log.results)))
 
@@ -123,12 +131,19 @@ class MustPass:
         one that is now absent may have been removed by the overlay.
         """
         log, before = after.log, self.before.log
-        if not (before.named or self.untouched.log.named):  # so it excuses no failure
-            return set(log.failed)
         worse = {*log.failed, *(() if self.allow_missing_tests else log.skipped)}
         passed = {*before.passed, *set(self.untouched.log.passed).difference(before.results)}
         gone = set() if self.allow_missing_tests else set(before.passed).difference(log.results)
-        return (passed & worse) | gone
+        lost = (passed & worse) | gone
+        own = self.untouched.log
+        if self._was_cut_short and (own.problems or not own.named):
+            # Neither run of the baseline was whole, so it excuses only what it was seen to fail.
+            lost |= set(log.failed).difference(before.failed, own.failed)
+        return lost
+
+    @property
+    def _was_cut_short(self) -> bool:
+        return bool(self.unseen or self.before.log.problems)
 
     @property
     def _stopped_before_the_tests(self) -> bool:

@@ -4,7 +4,8 @@ from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import dataclass, field
 from pathlib import Path, PurePosixPath
 
-from patchwarden.backport.path_classes import PathClass, classify
+from patchwarden.backport.path_classes import classify
+from patchwarden.backport.records import PathClass
 from patchwarden.errors import InputError
 from patchwarden.source.objects import FOLDER
 from patchwarden.source.plain_folder import read_folder
