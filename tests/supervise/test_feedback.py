@@ -39,7 +39,7 @@ def test_the_cases_run_on_the_builds_output_and_the_statement_binds_it(tmp_path)
 
 
 def test_failed_tests_are_counted_and_not_called_a_failed_build(tmp_path):
-    run = Run(tmp_path).with_suite()
+    run = Run(tmp_path).with_suite().with_reference({"lib.js": FIXED, "word": "not "})
     tests = 'echo 1..130; for n in $(seq 130); do echo "$(cat word 2>&-)ok $n - case$n"; done'
     agent = "cat; cp $PATCHWARDEN_FEEDBACK $PATCHWARDEN_TRAJECTORY; "
     agent += writes({"lib.js": FIXED, "word": "not "})
@@ -50,7 +50,12 @@ def test_failed_tests_are_counted_and_not_called_a_failed_build(tmp_path):
     report = json.loads(run.stored()["attempts/002/trajectory/feedback.json"])["attempts"][0]
     assert (len(report["failures"]), report["failures_left_out"]) == (50, 80)
     assert report["build_log"].endswith("not ok 130 - case130")
-    for said in ("and 125 more", "- and 80 more, left out", "- missing: make lint"):
+    for said in (
+        "- a test failed",
+        "and 125 more",
+        "- and 80 more, left out",
+        "- missing: make lint",
+    ):
         assert said in run.agent_log(2)
 
 

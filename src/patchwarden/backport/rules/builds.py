@@ -6,10 +6,10 @@ from patchwarden.backport.records import BuildStatus
 from patchwarden.backport.rules.required_tests import Outcome
 from patchwarden.build_evidence import BuildEvidence
 
-PROBLEMS = {
+_PROBLEMS = {
     "not_run": "there is no build evidence; give --build-evidence, or --no-build for source alone",
     "stale": "the build evidence is for another tree; build this candidate",
-    "failed": "the build or a test failed; mend it and build again",
+    "failed": "the build failed; mend it and build again",
 }
 
 
@@ -24,6 +24,13 @@ def status_of(build: BuildEvidence | None, tree: str, required: Sequence[Outcome
         if is_regression or any(outcome.failures for outcome in required):
             return "failed"
     return build.build
+
+
+def problem(status: BuildStatus, build: BuildEvidence | None) -> str:
+    """Why evidence of any status but `passed` will not do."""
+    if status == "failed" and build and build.build == "passed":
+        return "a test failed; mend the code and run the tests again"
+    return _PROBLEMS[status]
 
 
 def not_run(required: Sequence[Outcome]) -> list[str]:

@@ -206,7 +206,7 @@ def the_reproducer_passes(facts: Facts) -> Iterator[Finding]:
 
 def the_build_is_current(facts: Facts) -> Iterator[Finding]:
     if not facts.no_build and facts.build_status != "passed":
-        message = builds.PROBLEMS[facts.build_status]
+        message = builds.problem(facts.build_status, facts.build)
         yield Finding.of("build_evidence_not_current", message)
 
 
