@@ -25,13 +25,16 @@ from patchwarden.errors import InputError, LimitExceeded, PatchwardenError
 from patchwarden.gate.patch_files import PatchFile, apply_patch_files
 from patchwarden.hidden import BuildStep, Candidate, HiddenResult, load_options
 from patchwarden.limits.source import OBJECT_BYTES
-from patchwarden.source.objects import EXECUTABLE, FILE, is_safe_path
+from patchwarden.limits.supervise import PATH_BYTES
+from patchwarden.source.objects import EXECUTABLE, FILE, LINK, encode_name, is_safe_path
 from patchwarden.source.repository import ObjectStore
 from patchwarden.source.tree import Tree
 
 __all__ = ["hidden_suite"]
 
 _Change = Callable[[Tree], Tree]
+_NAME_BYTES = 255
+"""Linux's NAME_MAX."""
 
 
 class _Start(Struct, frozen=True):
@@ -140,11 +143,25 @@ def _judge(operator: Operator, state: TaskState, change: _Change, session_id: st
     with _opened(strict_json.convert(state.metadata, _Start, what=what)) as start:
         try:
             candidate = uncommitted(change(start.tree), folders=start.folders)
+            _require_writable(start.tree, candidate.tree)
         except PatchwardenError as error:
             metadata = {"reason_code": error.code}
             return Score(value=INCORRECT, explanation=str(error), metadata=metadata)
         job_id = f"{state.sample_id}:{state.epoch}"
         return _score_of(verifier.run(candidate, session_id=session_id, job_id=job_id))
+
+
+def _require_writable(start: Tree, answer: Tree) -> None:
+    """Else a model could turn its failure into an error, which the accuracy leaves out."""
+    for path, _, new in start.changes_to(answer):
+        if new:
+            name = encode_name(path)
+            fits = len(name) <= PATH_BYTES and max(map(len, name.split(b"/"))) <= _NAME_BYTES
+            if new.mode == LINK:
+                target = answer.store.blob(new.id)
+                fits = fits and 0 < len(target) <= PATH_BYTES and b"\0" not in target
+            if not fits:
+                raise InputError(f"no file or link can be {path[:200]!r}", code="unsafe_path")
 
 
 def _opened(start: _Start) -> AbstractContextManager[Candidate]:

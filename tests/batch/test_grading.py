@@ -63,6 +63,7 @@ def test_a_bad_job_gets_its_cause_and_spoils_no_other(graded, backports, tmp_pat
         "patch with no name": patch | {"patch": ""},
         "cannot read the patch": patch | {"patch": "absent.patch"},
         "f.js": folder | {"patch": "fix.patch"},
+        "hidden_suite_sha256, hidden_image_digest": folder | {"suite": "reverse.json"},
         "pins nothing": folder | {"hidden_image_digest": "latest"},
         "would replace a suite": folder | {"out": other["hidden_suite"]},
         "is a backport job": backports.job("") | {"hidden_image_digest": "sha256:" + "0" * 64},

@@ -83,6 +83,9 @@ def test_a_patch_is_applied_to_the_samples_commit(graded, operator, tmp_path):
         "right": f"The fix:\n```diff\n{diff}```\nThat is all.",
         "unfit": diff.replace("(x) => x", "(y) => y"),
         "prose": "No patch is needed.",
+        "long name": f"--- /dev/null\n+++ b/{'a' * 300}\n@@ -0,0 +1 @@\n+x\n",
+        "long link": "diff --git a/l b/l\nnew file mode 120000\n--- /dev/null\n+++ b/l\n"
+        f"@@ -0,0 +1 @@\n+{'a' * 5000}\n",
     }
     start = {key: graded.jobs[2][key] for key in ("repo", "commit")}
     samples = [Sample(text, id=id, metadata=graded.suite | start) for id, text in answers.items()]
@@ -91,6 +94,8 @@ def test_a_patch_is_applied_to_the_samples_commit(graded, operator, tmp_path):
         "right": "C",
         "unfit": "I",
         "prose": "I",
+        "long name": "I",
+        "long link": "I",
     }
     assert scores["unfit"].metadata == {"reason_code": "patch_does_not_apply"}
 

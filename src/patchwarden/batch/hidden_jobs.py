@@ -53,6 +53,12 @@ def parse(job: JobLine, fields: Json, session_id: str) -> HiddenJob:
     renamed = {old: new for old, new in _OTHER_NAMES.items() if new not in fields}
     fields = {renamed.get(name, name): value for name, value in fields.items()}
     defaults = {"session_id": session_id, "job_id": str(job.id)}
+    if unknown := [name for name in fields if name not in HiddenJob.__struct_fields__]:
+        known = ", ".join((*HiddenJob.__struct_fields__, *OwnPins.__struct_fields__))
+        raise InputError(
+            f"{what} has the unknown field `{unknown[0][:80]}`; a hidden job takes id, {known}, "
+            "and its build is the batch's --build-cmd"
+        )
     hidden = strict_json.convert(defaults | fields, HiddenJob, what=what)
     if "patches" in fields and not (hidden.patches and all(hidden.patches)):
         raise InputError(f"{what} has a patch with no name; name its file, or leave the field out")
