@@ -157,6 +157,15 @@ def test_a_file_is_frozen_with_the_suite_and_travels_to_a_worker(beside, tmp_pat
     assert file in verifier.private_paths
 
 
+@pytest.mark.parametrize("private", ["suite", "private_key"])
+def test_a_suite_or_a_key_is_no_adapter(beside, private):
+    options, file = beside
+    file.unlink()
+    file.symlink_to(getattr(options, private))
+    with pytest.raises(InputError, match="a suite or a key"):
+        suite_digest(options.suite)
+
+
 def test_a_file_within_the_candidates_reach_is_refused(operator):
     repo = Repo(operator.folder / "repo")
     repo.commit({"probe.py": FAKE_PY})

@@ -13,6 +13,8 @@ from patchwarden.hidden.suite import ADAPTER_PATTERN, LANGUAGES, PATCHWARDEN_V2,
 from patchwarden.limits.hidden import ADAPTER_BYTES, ADAPTERS
 from patchwarden.source.objects import is_safe_path
 
+_NEVER_SOURCE = (".json", ".pem")
+
 
 def checked_adapters(given: Any, what: str) -> dict[str, str]:
     """A suite's `adapters`, once each is text."""
@@ -82,6 +84,8 @@ def _beside(folder: Path, relative: str) -> Path:
     file = Path(os.path.realpath(folder / relative))
     if not file.is_relative_to(folder) or not os.path.isfile(file):
         raise InputError(f"{relative[:200]} is not a regular file in {folder}; put it there")
+    if file.suffix in _NEVER_SOURCE:
+        raise InputError(f"{relative[:200]} may be a suite or a key, which no sandbox may hold")
     return file
 
 
