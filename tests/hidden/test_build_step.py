@@ -16,6 +16,7 @@ from patchwarden.evidence import BuildPlan
 from patchwarden.hidden import BuildStep, Verifier, execute_order, verify_report
 from patchwarden.proofs.runners import Runners
 from patchwarden.sandbox.workspace.run import Confinement, Mount, throwaway_folder
+from patchwarden.source.objects import EXECUTABLE
 from patchwarden.source.snapshot import source_digest
 
 GENERATE = "sed s/STEP/1/ m.in > m.py"
@@ -33,6 +34,15 @@ def repo(tmp_path):
     repo = Repo(tmp_path / "repo")
     repo.commit(TEMPLATE)
     return repo
+
+
+@pytest.mark.parametrize("product", ["m.o", "libm.so.1", "m"])
+def test_make_keeps_no_binary_that_the_candidate_committed(operator, product):
+    """The committed one is right and its source is wrong. `configure` is not made again."""
+    rules = f"m.py: {product} configure; cp $< $@\n{product}: m.in; cp $< $@\n"
+    sources = tree({"Makefile": rules + "configure: m.in; false\n", "m.in": "f = lambda x: x"})
+    left = dict.fromkeys((product, "configure"), (EXECUTABLE, b"f = lambda x: x + 1"))
+    assert verifier(operator, "make").evaluate(sources.edited(left)).reason_code == "mismatch"
 
 
 def test_an_adapter_loads_a_library_or_an_addon_and_starts_a_program(operator):

@@ -7,6 +7,7 @@ link. Links keep their targets, which may point anywhere: the host must not foll
 import errno
 import hashlib
 import os
+import re
 import time
 from collections.abc import Iterable, Iterator
 from itertools import islice
@@ -18,6 +19,9 @@ from patchwarden.limits.snapshot import SNAPSHOT_BYTES, SNAPSHOT_ENTRIES
 from patchwarden.limits.source import TREE_DEPTH
 from patchwarden.source.objects import EXECUTABLE, FILE, LINK, SUBMODULE, encode_name
 from patchwarden.source.tree import Tree
+
+_COMPILED = re.compile(r"\.(?:o|lo|a|so(?:\.\d+)*|node|wasm|class|jar|rlib|out|exe)\Z")
+_HOUR_NS = 3600 * 10**9
 
 
 class SourceFile(NamedTuple):
@@ -65,7 +69,8 @@ def write_snapshot(tree: Tree, folder: Path) -> str:
     """Write the tree into a new or empty folder, and return its source digest.
 
     Whatever the umask, every user can read it, since a sandbox runs as another. All files get
-    one modification time, so that make finds nothing out of date. A submodule is an empty folder.
+    one modification time, so that make does not generate `configure` and the like again. Only what
+    looks compiled is older, so that make does rebuild that. A submodule is an empty folder.
     """
     return write_files(source_files(tree), folder)
 
@@ -117,7 +122,8 @@ class _Writer:
                 out.write(file.data)
                 out.flush()
                 os.fchmod(out.fileno(), 0o755 if file.mode == EXECUTABLE else 0o644)
-                os.utime(out.fileno(), ns=(self._now, self._now))
+                when = self._now - _HOUR_NS if _looks_compiled(file) else self._now
+                os.utime(out.fileno(), ns=(when, when))
 
     def _folder(self, path: bytes) -> None:
         if path not in self._made:
@@ -125,6 +131,12 @@ class _Writer:
             os.mkdir(self._root + path)
             os.chmod(self._root + path, 0o755)
             self._made.add(path)
+
+
+def _looks_compiled(file: SourceFile) -> bool:
+    name = file.path.rpartition("/")[2]
+    is_program = file.mode == EXECUTABLE and "." not in name and name.lower() != "configure"
+    return is_program or bool(_COMPILED.search(name))
 
 
 def _check(file: SourceFile) -> None:
