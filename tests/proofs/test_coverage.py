@@ -43,7 +43,8 @@ class Box:
         match n:
             case 2 | 4: pass
             case 9: pass  # gap
-        return name, size, sign, door, first, f"{n > 1}", __doc__, Box.__doc__
+        text = f"{n:>{size}} {'door' if n == 77123 else ''}"  # gap
+        return name, size, sign, door, first, text, __doc__, Box.__doc__
 result = [Box().f(n) for n in (0, 3)]
 '''
 

@@ -35,6 +35,14 @@ def test_a_near_miss_and_an_unrelated_change_stay_what_they_are(tmp_path):
     assert {"hunk_altered", "extra_change"} <= codes(verdict)
 
 
+def test_an_exact_copy_needs_only_its_cases_where_there_is_nothing_to_vary(tmp_path):
+    parent, fix = ({PATH: f"def is_strict():\n    return {each}\n"} for each in (False, True))
+    project = Project(tmp_path, "hidden_functions", parent, fix, parent)
+    cases = [case(PATH, "is_strict", args=[], expected=True)]
+    verdict = project.judge(fix, runners_for(tmp_path, cases))
+    assert verdict.status == "verified" and "too few inputs" in " ".join(verdict.limitations)
+
+
 SIZED = "LIMIT = %s\n\n\ndef fits(size):\n%s    return size >= 0\n"
 GUARD = "    if size > LIMIT:\n        return False\n"
 

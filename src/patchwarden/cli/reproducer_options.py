@@ -1,6 +1,7 @@
 """The options that let `check` build a candidate and run its reproducer."""
 
 import functools
+from contextlib import closing, nullcontext
 from typing import TYPE_CHECKING, Any
 
 from patchwarden.cli.build_options import Callback, build_options
@@ -31,7 +32,8 @@ def reproducer_options(callback: Callback) -> Callback:
 
             progress = functools.partial(say, err=True)
             runners = Runners(hidden=hidden, build_plan=build_plan, probe=probe, progress=progress)
-        return callback(*arguments, **values, runners=runners)
+        with closing(runners) if runners else nullcontext():
+            return callback(*arguments, **values, runners=runners)
 
     decorated: Callback = hidden_options(build_options(probe_options(gathered)))
     return decorated

@@ -43,9 +43,10 @@ def conclude(result: Result, coverage: Coverage, what: str) -> Proof:
     if found := result.counterexample:
         crashes = outcome_of(found.row) is Outcome.CRASHES
         reason = f"{_disagreement(found.row.candidate.ending, crashes)} ({tally})"
-        return Proof(Shown.NOTHING, reason, (), replace(counts, differs=True, crashes=crashes))
+        counts = replace(counts, differs=True, crashes=crashes)
+        return Proof(Shown.NOTHING, reason, (), counts, is_suspect=True)
     if lack := _lack(result, coverage, what):
-        return Proof(Shown.NOTHING, f"{lack} ({tally})", (), counts)
+        return Proof(Shown.NOTHING, f"{lack} ({tally})", (), counts, is_suspect=result.is_in_doubt)
     return Proof(
         Shown.FIXED,
         f"the candidate behaves as upstream's fix does: {tally}; the fix changes "

@@ -32,6 +32,15 @@ class Backport(NamedTuple):
     baseline: Tree
     candidate: Tree
 
+    def facts(self) -> Facts:
+        """What the source alone shows."""
+        manifest = self.reference.manifest
+        return Facts(shared_reader(), manifest, self.capture, None, True, None, Circumstances())
+
+    @property
+    def is_adapted(self) -> bool:
+        return any(map(lifting.is_adaptation, self.facts().hunks))
+
 
 class Demand(NamedTuple):
     """What must run in the candidate, and what in upstream's fixed tree, each by its own paths."""
@@ -81,10 +90,8 @@ class _Patch(NamedTuple):
 
 class Patches:
     def __init__(self, backport: Backport, fix: Tree) -> None:
-        self._backport, self._fix = backport, fix
-        manifest, capture = backport.reference.manifest, backport.capture
-        self._facts = Facts(shared_reader(), manifest, capture, None, True, None, Circumstances())
-        self._cases = [each for each in capture.files if each.path_class == PathClass.RUNTIME]
+        self._backport, self._fix, self._facts = backport, fix, backport.facts()
+        self._cases = [e for e in backport.capture.files if e.path_class == PathClass.RUNTIME]
         self._ours = {c.path: self._patch(c.path, c.baseline, c.candidate) for c in self._cases}
         self._theirs = {
             each.path: self._patch(each.upstream_path, each.parent, each.fixed)

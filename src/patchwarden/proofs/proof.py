@@ -32,6 +32,8 @@ class Proof(NamedTuple):
     cannot_lift: str | None = None
     counterexample: dict[str, bytes] | None = None
     """Private files by their suffixes."""
+    is_suspect: bool = False
+    """It is not merely that evidence is lacking."""
 
 
 class Cases(NamedTuple):

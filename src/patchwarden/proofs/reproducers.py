@@ -56,12 +56,23 @@ def _hidden_functions(runners: "Runners", backport: Backport) -> Proof:
         path_map = backport.reference.manifest.path_map
         runnable = partial(verifier.runnable, build=runners.build_step)
         functions = Functions(verifier, runnable, path_map, runners.kept, runners.function_runs)
-        try:
-            proof = compare_behaviour(functions, backport, runners.progress)
-        except CannotRun as error:
-            limits.append(f"Behaviour was not compared with upstream's: {error}.")
-            proof = proof._replace(cannot_lift=str(error))
+        proof = _held_to_upstream(proof, functions, backport, runners.progress)
     return proof._replace(limitations=(*proof.limitations, *limits))
+
+
+def _held_to_upstream(
+    by_cases: Proof, functions: Functions, backport: Backport, say: Callable[[str], None]
+) -> Proof:
+    """With no adaptation to lift, the cases are enough unless the comparison speaks against it."""
+    try:
+        proof = compare_behaviour(functions, backport, say)
+    except CannotRun as error:
+        proof = nothing(str(error))
+    else:
+        if proof.shown is Shown.FIXED or proof.is_suspect or backport.is_adapted:
+            return proof
+    limitation = f"Comparing behaviour with upstream's showed nothing: {proof.reason}."
+    return by_cases._replace(limitations=(limitation,), cannot_lift=proof.reason)
 
 
 def _cases(evaluation: Evaluation) -> Cases:

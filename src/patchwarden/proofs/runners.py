@@ -150,18 +150,23 @@ class Runners:
         captured = captured or capture(reference, baseline, candidate)
         proof = REGISTRY[name](self, Backport(reference, captured, baseline, candidate))
         self.progress(f"reproducer {name}: {proof.reason}")
-        comparison = proof.comparison
+        comparison, limitations = proof.comparison, proof.limitations
         if comparison and proof.counterexample:
-            path = counterexamples.save(proof.counterexample, out, captured)
-            self.progress(f"the input and its four behaviours are in {path}")
-            comparison = structs.replace(comparison, counterexample=path.name if out else str(path))
+            try:
+                path = counterexamples.save(proof.counterexample, out, captured)
+            except InputError as error:
+                limitations += (f"The counterexample was not saved: {error}.",)
+            else:
+                self.progress(f"the input and its four behaviours are in {path}")
+                name_shown = path.name if out else str(path)
+                comparison = structs.replace(comparison, counterexample=name_shown)
         return ReproducerResult(
             name=name,
             tree=candidate.id,
             passed=proof.shown is Shown.FIXED,
             failed=proof.shown is Shown.NOT_FIXED,
             reason=proof.reason,
-            limitations=proof.limitations,
+            limitations=limitations,
             comparison=comparison,
             cannot_lift=proof.cannot_lift,
         )

@@ -121,8 +121,7 @@ class _Rewriter:
             return node
         if isinstance(node, ast.Compare):
             return self._condition(node, "maybe")
-        if not isinstance(node, ast.JoinedStr):
-            self.within(node)
+        self.within(node)
         return node
 
     def _condition(self, node: ast.expr, how: str) -> ast.expr:
@@ -137,8 +136,7 @@ class _Rewriter:
         if isinstance(node, ast.Constant):
             return node
         number = self._points.condition(self._path, *_lines(node), if_boolean=how == "maybe")
-        if not isinstance(node, ast.JoinedStr):
-            self.within(node)
+        self.within(node)
         return _call(how, number, node)
 
 
