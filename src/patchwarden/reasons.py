@@ -66,8 +66,8 @@ _REFERENCE = {
     ),
     "reference_found": note("the header cites no commit, and `check` found one by searching"),
     "reference_in_doubt": review(
-        "the search found the patch's commit, but another, which the series lacks, names its CVE "
-        "or has its subject"
+        "the patch is like one commit, but another, which the series lacks, names its CVE or has "
+        "its subject"
     ),
     "reference_changes_no_code": review(
         "the reference changes only tests, documents, comments or layout, and no other patch for "

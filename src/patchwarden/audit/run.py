@@ -118,9 +118,11 @@ def run_audit(
     if cve_info:
         _check_entries(load_cve_info(cve_info), plan)
     first_notes = prepared()
+    clones = find_clones(Path(upstreams))
+    is_named = len(plan.series) == 1 and clones == [os.path.abspath(upstreams)]
     scheduler = Scheduler(
         folder.root,
-        find_clones(Path(upstreams)),
+        clones,
         tests,
         cve_info,
         map_jobs,
@@ -128,6 +130,7 @@ def run_audit(
         KnownClaims(kept, folder.root),
         progress,
         advisories,
+        named_homes=clones if is_named else (),
     )
     if since is None:
         rows, notes = _everything(plan, scheduler)

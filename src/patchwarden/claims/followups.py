@@ -1,14 +1,17 @@
 """Later upstream commits that revert or amend a fix, and that a series lacks."""
 
-from collections.abc import Collection, Sequence
+from collections.abc import Collection, Iterator, Sequence
 from dataclasses import dataclass, field
+from functools import cached_property
+from itertools import islice
 
 from patchwarden import backport
 from patchwarden.backport import PathClass, classify
 from patchwarden.backport.gather.blobs import language_for
 from patchwarden.claims.headers import Header, read_claims
 from patchwarden.claims.lines import telling
-from patchwarden.claims.references import Upstream, subject_of
+from patchwarden.claims.other_cves import cves_fixed_by, says_it_fixes
+from patchwarden.claims.references import Rivals, Upstream, subject_of
 from patchwarden.claims.upstream_history import (
     SHORT,
     LaterHistory,
@@ -147,13 +150,31 @@ class FollowUps:
             notes[FOLLOW_UPS:] = [more]
         return findings[:FOLLOW_UPS], notes
 
+    def named_instead(self, fixes: Sequence[Commit], cves: Sequence[str]) -> Iterator[Rivals]:
+        """For each CVE that the fixes do not name, the commits that upstream says fix it."""
+        for cve in (each for each in cves if each not in cves_fixed_by(fixes)):
+            named = (each for each in self._naming_a_cve if cve in each.message.upper())
+            of_code = (each for each in named if self._is_of_code(each))
+            commits = (each for each in of_code if says_it_fixes(each, [cve], self._upstream))
+            yield Rivals("names its CVE", tuple(islice(commits, FOLLOW_UPS)))
+
+    @cached_property
+    def _naming_a_cve(self) -> list[Commit]:
+        upstream, since = self._upstream, [f"^{self._release}"] if self._release else []
+        selection = ("--no-merges", "--min-parents=1", *upstream.tips, *since)
+        ids = upstream.listed("-i", "--grep=CVE-[0-9]", *selection)
+        return list(map(upstream.repository.commit, ids))
+
     def _needs_review(self, related: Related) -> bool:
         if related.relation != Relation.AMENDS:
             return related.relation == Relation.REVERTS
+        return self._is_of_code(related.commit)
+
+    def _is_of_code(self, commit: Commit) -> bool:
         return self._upstream.remembered(
-            ("runtime", related.commit.id),
+            ("runtime", commit.id),
             bool,
-            lambda: _changes_runtime_code(self._upstream.repository, related.commit),
+            lambda: _changes_runtime_code(self._upstream.repository, commit),
         )
 
     def _history_for(self, fixes: Sequence[Commit]) -> LaterHistory:

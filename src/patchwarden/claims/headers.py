@@ -36,6 +36,11 @@ _NOT_A_CITATION = re.compile(r"\s*+(?:n/?a|no|not|none|never|inappropriate)\b", 
 _FILLER = re.compile(
     r"(?:commits?|from|of|in|as|and|backport(?:ed)?|fixed|applied|merged|\d{1,2}\.?|\W+):?", re.I
 )
+_BLAMED = re.compile(
+    r"\b(?:regression|introduced|caused|broken) (?:by|from|in)(?: commit)?:? [<\[(]?\w++://\S++",
+    re.I,
+)
+"""The commit that brought the flaw, which prose may name beside the fix."""
 _LIST_CHARACTERS = 4000
 _PICKED = re.compile(
     r"(?:cherry[- ]picked|backported) from(?: commit)?:?\s++([0-9a-f]{7,64})\b", re.I
@@ -208,7 +213,7 @@ def _after_labels(header: str, label: re.Pattern[str]) -> Iterator[str]:
             if at and not _goes_on(line, words, has_one=has_one, is_empty=is_empty, at=at):
                 break
             is_empty = is_empty and not words
-            for word in words:
+            for word in _WORD.findall(_BLAMED.sub(" flaw ", line)):
                 if "://" in word or (not in_prose and _BARE_ID.fullmatch(word)):
                     has_one = True
                     yield word

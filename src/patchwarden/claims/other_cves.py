@@ -3,7 +3,9 @@
 import re
 from collections.abc import Collection, Sequence
 
+from patchwarden.claims.advised_fixes import is_a_release
 from patchwarden.claims.headers import cve_ids
+from patchwarden.claims.references import Upstream, subject_of
 from patchwarden.findings import Finding
 from patchwarden.source.objects import Commit
 
@@ -38,6 +40,15 @@ def cves_fixed_by(commits: Sequence[Commit]) -> list[str]:
     messages = [" ".join(re.sub(r"\n\s*\n", ". ", each.message).split()) for each in commits]
     blamed = {cve for text in messages for hit in _BLAMED.findall(text) for cve in cve_ids(hit)}
     return [cve for cve in cve_ids(" ".join(messages)) if cve not in blamed]
+
+
+def says_it_fixes(commit: Commit, cves: Collection[str], upstream: Upstream) -> bool:
+    """A revert names the CVE too, and so does the commit that marks the next release."""
+    return (
+        bool(set(cves) & set(cves_fixed_by([commit])))
+        and not subject_of(commit).startswith('Revert "')
+        and not is_a_release(commit, upstream)
+    )
 
 
 def other_cves(cves: Collection[str], commits: Sequence[Commit]) -> list[Finding]:

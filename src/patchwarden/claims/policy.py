@@ -1,11 +1,11 @@
 """What speaks against the reference of a patch or a cherry-pick, for `check` and `audit` alike."""
 
-from collections.abc import Iterator, Mapping, Sequence
+from collections.abc import Iterable, Iterator, Mapping, Sequence
 
 from patchwarden.claims.followups import Carried, FollowUps
 from patchwarden.claims.known_fixes import KnownFixes
 from patchwarden.claims.other_cves import other_cves
-from patchwarden.claims.references import Citation, subject_of
+from patchwarden.claims.references import Citation, Rivals, subject_of
 from patchwarden.findings import Finding, Note
 from patchwarden.source.objects import Commit
 
@@ -25,12 +25,18 @@ def judge_reference(
     for fixes, commits in known.items():
         findings += fixes.findings(commits, carried)
     lacking, notes = follow_ups.lacking(reference.commits, cves, carried)
-    return [*findings, *lacking, *_passed_over(reference, carried)], notes
+    rivals: Iterable[Rivals] = reference.rivals
+    if reference.is_claimed and not (reference.found_by or findings or lacking):
+        unlisted = [cve for cve in cves if cve not in {each.metadata.cve for each in known}]
+        rivals = follow_ups.named_instead(reference.commits, unlisted)
+    return [*findings, *lacking, *_passed_over(reference, rivals, carried)], notes
 
 
-def _passed_over(reference: Citation, carried: Carried) -> Iterator[Finding]:
+def _passed_over(
+    reference: Citation, rivals: Iterable[Rivals], carried: Carried
+) -> Iterator[Finding]:
     """A patch may be a true copy of some commit, while it passes itself off as another."""
-    for sign, commits in reference.rivals:
+    for sign, commits in rivals:
         if commits and not any(carried.has(commit, reference.upstream) for commit in commits):
             message = (
                 f"the patch is like {reference.ids[-1][:12]}, but it is {commits[0].id[:12]} "

@@ -85,7 +85,7 @@ class Upstream:
 
     def is_ancestor(self, older: str, newer: str) -> bool:
         """Whether `newer` is `older` or descends from it."""
-        return not self._ids("-n1", older, "--not", newer)
+        return not self.listed("-n1", older, "--not", newer)
 
     def made(self, commits: Sequence[Commit], candidate: Tree) -> bool:
         """Whether the commits are the author's own way to the candidate."""
@@ -115,7 +115,7 @@ class Upstream:
         merge = rf"^(Merge pull request #{request} |See merge request [^ ]*!{request}$)"
         part = rf"^Part-of: <?[^ ]*/merge_requests/{request}>?$"
         patterns = (f"--grep={each}" for each in (merge, part, rf"\(#{request}\)$"))
-        found = self._ids("-E", "--topo-order", *patterns, *self.tips)[: CITED_COMMITS + 1]
+        found = self.listed("-E", "--topo-order", *patterns, *self.tips)[: CITED_COMMITS + 1]
         named = [self.repository.commit(each) for each in found]
         if parts := [c for c in named if len(c.parents) == 1 and re.search(part, c.message, re.M)]:
             return parts[::-1]
@@ -128,13 +128,15 @@ class Upstream:
         if not commits or len(commits[-1].parents) < 2:
             return commits[-1:]
         first, second = commits[-1].parents[:2]
-        inside = self._ids("--no-merges", "--reverse", "--topo-order", f"{first}..{second}")
+        inside = self.listed("--no-merges", "--reverse", "--topo-order", f"{first}..{second}")
         return [self.repository.commit(each) for each in inside[: CITED_COMMITS + 1]]
 
     def _outside(self, ids: list[str], tips: Sequence[str]) -> set[str]:
-        return set(self._ids(*ids, "--not", *tips))
+        return set(self.listed(*ids, "--not", *tips))
 
-    def _ids(self, *arguments: str) -> list[str]:
+    def listed(self, *arguments: str) -> list[str]:
+        """What `git rev-list` prints."""
+
         def listed() -> list[str]:
             return self.repository.git("rev-list", *arguments).decode().split()
 

@@ -11,12 +11,12 @@ from functools import cache, cached_property
 from typing import NamedTuple
 
 from patchwarden.backport import PathClass, classify
-from patchwarden.claims.advised_fixes import is_a_release
 from patchwarden.claims.headers import Header, read_claims
 from patchwarden.claims.history_search import HistorySearch, plain_title
 from patchwarden.claims.likeness import Line, Sketch
-from patchwarden.claims.other_cves import cves_fixed_by
+from patchwarden.claims.other_cves import says_it_fixes
 from patchwarden.claims.references import (
+    NO_REFERENCE,
     Citation,
     Rivals,
     SearchedBy,
@@ -36,6 +36,10 @@ _OTHER_SUBJECTS = re.compile(
 )
 """DEP-3's, a pasted mail's, that of `git show`, and a first line of prose."""
 _CODE = (PathClass.RUNTIME, PathClass.UNCERTAIN)
+_NO_HOME = (
+    "its header names no upstream commit, and no clone is known as the package's upstream, to "
+    "search; get one and name its folder as the project, or cite the commit in Origin"
+)
 _MOST = 0.6
 _TELLING_WORDS = 5
 """A shorter subject, such as "Fix a memory leak", comes again and again."""
@@ -82,9 +86,11 @@ class ReferenceFinder:
         cited = self._cited(sought)
         found = self._searched(sought) if self._is_open(sought) and self._home() else None
         if isinstance(cited, CannotEvaluate):
-            if not found:
-                raise cited
-            return found
+            if found:
+                return found
+            if cited.code == NO_REFERENCE and self._is_open(sought) and not self._home():
+                raise CannotEvaluate(_NO_HOME, code=NO_REFERENCE)
+            raise cited
         if found and found.upstream is cited.upstream and len(found.commits) > len(cited.commits):
             return replace(found, commits=in_order((*cited.commits, *found.commits)))
         return cited
@@ -151,10 +157,8 @@ class ReferenceFinder:
         return [
             commit
             for commit in named
-            if set(cves) & set(cves_fixed_by([commit]))
-            and not subject_of(commit).startswith('Revert "')
+            if says_it_fixes(commit, cves, self._history.upstream)
             and any(classify(path) in _CODE for path in self._history.sketch(commit).paths)
-            and not is_a_release(commit, self._history.upstream)
         ]
 
     def _nearest(self, ours: Sketch, commits: Sequence[Commit]) -> list[Commit]:

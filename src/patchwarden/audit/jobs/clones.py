@@ -9,6 +9,7 @@ from concurrent.futures import ThreadPoolExecutor
 from dataclasses import dataclass, field
 from pathlib import Path
 
+from patchwarden.claims.references import PUBLISHED
 from patchwarden.errors import InputError, LimitExceeded, PatchwardenError
 from patchwarden.findings import Note
 from patchwarden.limits.audit import LAYER_FILES
@@ -90,6 +91,15 @@ def held_by(clone: str, ids: list[str]) -> list[str]:
         lines = repository.git("cat-file", "--batch-check=%(objecttype)", stdin=question)
     answers = zip(ids, lines.splitlines(), strict=False)
     return [each for each, line in answers if line.endswith((b"commit", b"tag", b"ambiguous"))]
+
+
+def published_in(clone: str) -> int:
+    """How many commits its branches and tags have; none if it cannot be read."""
+    try:
+        with Repository(clone) as repository:
+            return int(repository.git("rev-list", "--count", *PUBLISHED))
+    except (PatchwardenError, OSError):
+        return 0
 
 
 def state_of(clone: str) -> str:

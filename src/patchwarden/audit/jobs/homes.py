@@ -62,8 +62,7 @@ class Homes:
             self._known_as(f"~{plain_name(name)}" for name in names),
             [] if urls else list(cited[:1]),
         )
-        found = next(filter(None, tiers), [])
-        return sorted(found, key=lambda clone: clone not in cited)
+        return next(filter(None, tiers), [])
 
     def named(self, urls: Collection[str]) -> list[str]:
         """The clones that are called as one of these repositories is."""

@@ -14,7 +14,7 @@ from msgspec.structs import replace
 from patchwarden import strict_json
 from patchwarden.audit.formats.audited_folder import is_within
 from patchwarden.audit.jobs.cache import Cache, KnownClaims, is_lasting
-from patchwarden.audit.jobs.clones import held_by, locate
+from patchwarden.audit.jobs.clones import held_by, locate, published_in
 from patchwarden.audit.jobs.homes import Homes
 from patchwarden.audit.jobs.records import SeriesJob, SeriesResult
 from patchwarden.audit.jobs.unread_code import UnreadCode
@@ -58,7 +58,10 @@ class Scheduler:
     claims: KnownClaims
     progress: Progress | None = None
     osv: Advisories | None = None
+    named_homes: Sequence[str] = ()
+    """The clone that the operator gave as the upstream of a single package."""
     notes: list[Note] = field(default_factory=list)
+    _sizes: dict[str, int] = field(default_factory=dict)
 
     def run(self, requests: Sequence[Request]) -> list[SeriesResult]:
         """One outcome a request, in order."""
@@ -131,7 +134,7 @@ class Scheduler:
             clones = sorted(votes, key=lambda clone: (-votes[clone], clone))
             clones = clones or named.named(_homes_of_requests(series, self.claims))
             homes = named.of(series, holders.by_id.get((series.revision or "").lower(), ()), clones)
-            clones += [clone for clone in homes if clone not in clones]
+            clones, homes = self._best_first(clones, homes or self.named_homes, votes)
             own = [clone for clone in clones if is_within(self.root, os.path.realpath(clone))]
             jobs.append(
                 SeriesJob(
@@ -147,6 +150,27 @@ class Scheduler:
                 )
             )
         return jobs
+
+    def _best_first(
+        self, cited: Sequence[str], homes: Sequence[str], votes: Counter[str]
+    ) -> tuple[list[str], list[str]]:
+        """All the clones, and the package's own. The first that has a commit answers for it.
+
+        A fork or a stale copy may have the fix and lack its revert, so those come later.
+        """
+        clones = list(dict.fromkeys((*cited, *homes)))
+        ranks = {each: (each not in cited, each not in homes, -votes[each]) for each in clones}
+        equals = Counter(ranks.values())
+        sizes = {each: self._size(each) if equals[ranks[each]] > 1 else 0 for each in clones}
+        clones.sort(key=lambda each: (ranks[each], -sizes[each]))
+        return clones, [each for each in clones if each in homes]
+
+    def _size(self, clone: str) -> int:
+        if clone not in self._sizes:
+            key = self.cache.key("size", clones=[clone])
+            self._sizes[clone] = self.cache.get(key, int) or published_in(clone)
+            self.cache.put(key, self._sizes[clone])
+        return self._sizes[clone]
 
     def _advisories(self, series: Series) -> dict[str, Advisory]:
         cves = (cve for step in series.steps for cve in step.cves)

@@ -6,7 +6,12 @@ from functools import cache
 
 from patchwarden.audit.judge.changes import SeriesChange
 from patchwarden.audit.judge.comparison import Comparer, Comparison
-from patchwarden.audit.judge.grouped import compare_together, joint_citation, with_their_repairs
+from patchwarden.audit.judge.grouped import (
+    compare_as_built,
+    compare_together,
+    joint_citation,
+    with_their_repairs,
+)
 from patchwarden.backport import CveInfo, Metadata
 from patchwarden.claims.followups import Carried
 from patchwarden.claims.known_fixes import KnownFixes, for_a_part
@@ -83,7 +88,8 @@ class Choices:
         alone = self._comparer.alone(change, self.metadata_alone(change))
         if isinstance(alone, Comparison) and alone.is_accepted:
             return alone
-        split = self._jointly(self._citing_the_same(change), None)
+        parts = self._citing_the_same(change)
+        split = self._jointly(parts, None)
         if split and split.is_accepted:
             return split
         mended = self._jointly(self._repairs.get(change, []), None)
@@ -94,6 +100,7 @@ class Choices:
             if whole and whole.is_accepted:
                 return whole
         if isinstance(alone, Comparison):
+            split = split or compare_as_built(parts, self.joint_citation(parts), self._comparer)
             tried = filter(None, (alone, split, mended))
             return max(tried, key=lambda each: each.validation.status.rank)
         return alone

@@ -36,8 +36,21 @@ def compare_together(
         return None
     # Without the patches between them, hunks can land elsewhere than they do in the build.
     built = changes[-1].after
-    moved = built.id != candidate.id and (result.is_accepted or result.is_the_same_code)
-    return None if moved and result.gaps_in(built) else result
+    if built.id == candidate.id or not (result.is_accepted or result.is_the_same_code):
+        return result
+    own = {path for change in changes for path in change.paths}
+    shared = (path for path in sorted(own) if built.entry(path) != candidate.entry(path))
+    return None if any(result.gaps_in(built, path) for path in shared) else result
+
+
+def compare_as_built(
+    changes: Sequence[SeriesChange], citation: Citation | None, comparer: Comparer
+) -> Comparison | None:
+    """Changes that cannot be joined, with all that stands between them as changes of their own."""
+    if len(changes) < 2 or not citation or not all(change.is_whole for change in changes):
+        return None
+    result = comparer.compare(changes, changes[-1].after, citation, None)
+    return None if isinstance(result, Finding) else result
 
 
 def with_their_repairs(changes: Sequence[SeriesChange]) -> dict[SeriesChange, list[SeriesChange]]:

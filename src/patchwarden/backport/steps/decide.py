@@ -135,7 +135,7 @@ def _limitations(facts: Facts, hunks: int) -> Iterable[str]:
     if facts.is_codeless:
         yield "The reference changes no runtime code, so it is not by itself a security fix."
     if manifest.reference_claimed:
-        yield "The reference is claimed by the patch's own header; it may not be the CVE's fix."
+        yield "The candidate cites the reference, or led a search to it; it may not be the fix."
     if not manifest.baseline_pinned:
         yield "The baseline was read from a tag after the work, and the author can move a tag."
     if manifest.test_paths and not manifest.required_tests:
