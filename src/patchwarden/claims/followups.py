@@ -151,11 +151,17 @@ class FollowUps:
         return findings[:FOLLOW_UPS], notes
 
     def named_instead(self, fixes: Sequence[Commit], cves: Sequence[str]) -> Iterator[Rivals]:
-        """For each CVE that the fixes do not name, the commits that upstream says fix it."""
+        """For each CVE that the fixes do not name, the commits before them that say they fix it.
+
+        Later ones are follow-ups, and another branch may have a fix of its own.
+        """
+        upstream = self._upstream
         for cve in (each for each in cves if each not in cves_fixed_by(fixes)):
             named = (each for each in self._naming_a_cve if cve in each.message.upper())
-            of_code = (each for each in named if self._is_of_code(each))
-            commits = (each for each in of_code if says_it_fixes(each, [cve], self._upstream))
+            earlier = (c for c in named if any(upstream.is_ancestor(c.id, f.id) for f in fixes))
+            commits = (
+                c for c in earlier if self._is_of_code(c) and says_it_fixes(c, [cve], upstream)
+            )
             yield Rivals("names its CVE", tuple(islice(commits, FOLLOW_UPS)))
 
     @cached_property

@@ -61,8 +61,13 @@ def list_upstreams(path: Path | str) -> UpstreamList:
     return UpstreamList(
         upstreams=tuple(sorted(needed, key=lambda each: (each.packages, each.named_by, each.url))),
         without_url=tuple(sorted({series.recipe for series in plan.series} - named)),
-        notes=tuple(Note(row.reason_code, f"{row.path}: {row.reason}") for row in unread),
+        notes=tuple(dict.fromkeys(Note(row.reason_code, _cause(row)) for row in unread)),
     )
+
+
+def _cause(row: Row) -> str:
+    """An unreadable package's patches all have its reason, which may name it already."""
+    return row.reason if " cannot be read: " in row.reason else f"{row.path}: {row.reason}"
 
 
 @dataclass
