@@ -149,9 +149,3 @@ def test_a_patch_that_two_recipes_apply_has_one_row_the_worse(world):
     world.recipe({"fix.patch": world.good, "undo.patch": diff(with_check(), COPY)}, name="x_1.0.bb")
     (row,) = world.audit().patches
     assert (row.recipe, row.reason_code) == ("x_1.0", "fix_undone")
-
-
-def test_an_unreadable_package_is_named_once(tmp_path):
-    write(tmp_path, {"demo/demo.spec": "\0", f"demo/{CVE}.patch": diff(COPY, with_check())})
-    notes = [note.message for note in list_upstreams(tmp_path).notes]
-    assert notes == ["demo/demo.spec cannot be read: it is not text"]

@@ -1,10 +1,21 @@
 """Which clone answers for a patch, and whether upstream says that another commit is the fix."""
 
 import pytest
-from support.layers import COPY, CVE, OTHER, RECIPE_FOLDER, diff, header, with_check, with_guard
+from support.layers import (
+    COPY,
+    CVE,
+    OTHER,
+    RECIPE_FOLDER,
+    diff,
+    header,
+    with_check,
+    with_guard,
+    write,
+)
 
 from patchwarden import CheckRequest, check
 from patchwarden.audit import run_audit
+from patchwarden.audit.upstreams.listing import list_upstreams
 
 TWICE = OTHER.replace("result + value", "result * 2")
 DOUBLING = diff(OTHER, TWICE, "src/other.c")
@@ -64,3 +75,9 @@ def test_the_commit_that_prose_blames_is_not_cited(world):
     prose = f"Upstream: mends a regression from {page}/{world.release}, in {page}/{world.fix}"
     world.recipe({"fix.patch": f"{prose}\nCVE: {CVE}\n\n{diff(COPY, with_check())}"})
     assert world.rows()["fix.patch"].reference_commits == (world.fix,)
+
+
+def test_an_unreadable_package_is_named_once(tmp_path):
+    write(tmp_path, {"demo/demo.spec": "\0", f"demo/{CVE}.patch": diff(COPY, with_check())})
+    notes = [note.message for note in list_upstreams(tmp_path).notes]
+    assert notes == ["demo/demo.spec cannot be read: it is not text"]
