@@ -86,6 +86,12 @@ def test_a_range_that_ends_at_a_release_names_no_fix(world):
     assert judged(world, world.good, record(fixed=[release])) == ("not_built", "patch")
 
 
+def test_a_release_may_be_tagged_on_a_commit_that_fixes_a_document(world):
+    release = world.upstream.commit({"README.md": "Demo\n"}, "Fix a typo")
+    world.upstream.git("tag", "v1.1")
+    assert judged(world, world.good, record(fixed=[release])) == ("not_built", "patch")
+
+
 def test_a_fix_may_be_a_pull_request(world):
     world.upstream.commit({"src/copy.c": with_guard(FIXED)}, "Guard (#7)")
     advisory = record(fixes=["https://github.com/o/demo/pull/7"])

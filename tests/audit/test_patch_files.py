@@ -48,11 +48,18 @@ def test_a_patch_cannot_be_its_own_reference(world):
     assert (code, result["reason_code"]) == (4, "reference_is_candidate")
 
 
-def test_a_patch_that_cites_nothing_needs_a_reference_unless_one_is_found(world):
-    write(world.root, {"p.patch": diff(COPY, FIXED), "own.patch": diff(COPY, with_guard())})
-    assert check(world, "--patch=p.patch")[1]["reference_commits"] == [world.fix]
-    assert check(world, "--patch=own.patch")[0] == 2
-    assert check(world, "--patch=own.patch", "--reference", world.fix)[0] == 1
+def test_a_patch_that_cites_nothing_needs_a_reference(world):
+    write(world.root, {"p.patch": diff(COPY, FIXED)})
+    assert check(world, "--patch=p.patch")[0] == 2
+    assert check(world, "--patch=p.patch", "--reference", world.fix)[0] == 0
+
+
+@pytest.mark.parametrize(
+    ("name", "prose"), [("CVE-2030-1001.patch", ""), ("p.patch", "This mends CVE-2030-1001.\n\n")]
+)
+def test_the_reference_of_a_patch_that_names_a_cve_is_searched_for(world, name, prose):
+    write(world.root, {name: prose + diff(COPY, FIXED)})
+    assert check(world, f"--patch={name}")[1]["reference_commits"] == [world.fix]
 
 
 @pytest.mark.parametrize("as_commit", [False, True])

@@ -113,7 +113,7 @@ def _goes_on(earlier: Commit, later: Commit, upstream: Upstream) -> bool:
 def is_a_release(commit: Commit, upstream: Upstream) -> bool:
     """Whether a commit only marks a release. It may be named for a CVE, but is not its fix."""
     subject = subject_of(commit)
-    if _A_FIX.search(subject) and not _RELEASE.match(subject):
+    says_so = _RELEASE.match(subject) or (_RELEASE.search(subject) and not _A_FIX.search(subject))
+    if not says_so and upstream.change_of(commit):
         return False
-    tags = upstream.repository.git("for-each-ref", f"--points-at={commit.id}", "refs/tags")
-    return bool(tags) and (bool(_RELEASE.search(subject)) or not upstream.change_of(commit))
+    return bool(upstream.repository.git("for-each-ref", f"--points-at={commit.id}", "refs/tags"))

@@ -3,7 +3,7 @@
 from collections.abc import Sequence
 from typing import NamedTuple
 
-from patchwarden.claims.headers import Header, claimed_cves
+from patchwarden.claims.headers import Header, claimed_cves, cve_ids
 from patchwarden.claims.references import (
     NO_REFERENCE,
     Citation,
@@ -50,14 +50,15 @@ def cited_by(
 ) -> Citation | None:
     """The published commits that the claims cite. One that cites none must not add to them.
 
-    With `home`, a patch that cites none is searched for there. `cves` are the operator's.
+    With `home`, a CVE patch that cites none is searched for there. `cves` are the operator's.
     """
     sought = {
         claim.name: Sought(claim.patch, tuple(dict.fromkeys((*claim.cves, *cves))))
         for claim in claims
         if claim.patch
     }
-    finder = ReferenceFinder([upstream], lambda: home, sought.values())
+    for_a_cve = [each for each in sought.values() if each.cves or cve_ids(each.patch.header)]
+    finder = ReferenceFinder([upstream], lambda: home, for_a_cve)
     found: list[Citation] = []
     own = {claim.name for claim in claims} if upstream.is_own else set()
     for claim in claims:
