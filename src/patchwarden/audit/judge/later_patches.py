@@ -32,17 +32,21 @@ class _Fix:
         self.paths = {
             path for patch in comparison.changes for path in patch.paths if is_product_path(path)
         }
+        self.own = lines.added | lines.removed
         self._gaps: dict[tuple[object, ...], int] = {}
 
     def is_taken_out_by(self, change: LineChange) -> bool:
         added, removed = self.lines
         return bool(added or removed) and added <= change.removed and removed <= change.added
 
-    def is_harmed(self, before: Tree, after: Tree) -> bool:
-        """An adapted fix lacks upstream's hunks from the start, so its own lines count too."""
+    def is_harmed(self, before: Tree, after: Tree, change: LineChange | None = None) -> bool:
+        """An adapted fix lacks upstream's hunks from the start, so its own lines count too.
+
+        `change` is what becomes of those between the trees, if that is known.
+        """
         paths = sorted(path for path in self.paths if before.entry(path) != after.entry(path))
-        own = self.lines.added | self.lines.removed
-        change = total(change_among(own, before.read(path), after.read(path)) for path in paths)
+        if change is None:
+            change = total(change_among(self.own, before.read(p), after.read(p)) for p in paths)
         if self.is_taken_out_by(change):
             return True
         if self.lines.added & change.removed:
@@ -80,14 +84,14 @@ class LaterPatches:
         notes = []
         stays_harmed = cache(lambda: fix.is_harmed(last.after, self._order.final))
         for patch in self._order.near(comparison.changes, fix.paths):
-            change = self._change_in(patch, fix.paths)
+            change = self._change_in(patch, fix)
             is_rewritten = not fix.lines.added.isdisjoint(change.removed)
             if not (is_rewritten or stays_harmed()):
                 continue
             finding = self._undoing(fix, patch, change)
             if isinstance(finding, Finding):
                 findings.append(finding)
-            elif finding and stays_harmed() and (harm := _harm(fix, patch, findings)):
+            elif finding and stays_harmed() and (harm := _harm(fix, patch, change, findings)):
                 findings.append(harm)
             elif is_rewritten:
                 message = f"{patch.name} changes lines of this fix again"
@@ -119,10 +123,11 @@ class LaterPatches:
         message = "later patches take the fix out; check that the CVE stays fixed"
         return [Finding.of(UNDONE, message, min(own), in_doubt=True)]
 
-    def _change_in(self, patch: SeriesChange, paths: set[str]) -> LineChange:
+    def _change_in(self, patch: SeriesChange, fix: _Fix) -> LineChange:
+        """What a patch does to the fix's own lines."""
         changes = self._change_of(patch)
-        own = [changes[path] for path in changes.keys() & paths]
-        return own[0] if len(own) == 1 else total(own)
+        shared = (changes[path] for path in changes.keys() & fix.paths)
+        return total(LineChange(added & fix.own, removed & fix.own) for added, removed in shared)
 
     def _undoing(self, fix: _Fix, patch: SeriesChange, change: LineChange) -> Finding | bool:
         """A finding if a patch takes the fix out; else whether it does what upstream does not."""
@@ -173,9 +178,11 @@ class LaterPatches:
         return lost <= self._removed_upstream(theirs)
 
 
-def _harm(fix: _Fix, patch: SeriesChange, earlier: list[Finding]) -> Finding | None:
+def _harm(
+    fix: _Fix, patch: SeriesChange, change: LineChange, earlier: list[Finding]
+) -> Finding | None:
     """On a branch the first commit to harm a fix is named: asking of each costs two comparisons."""
-    if (patch.is_commit and earlier) or not fix.is_harmed(patch.before, patch.after):
+    if (patch.is_commit and earlier) or not fix.is_harmed(patch.before, patch.after, change):
         return None
     message = f"{patch.name}, applied later, changes the fix in a way not shown to be upstream's"
     return Finding.of(UNDONE, message, min(patch.paths & fix.paths), in_doubt=True)
