@@ -17,7 +17,7 @@ NO_BACKPORT_VERDICTS = {"attest", "cli", "evidence", "hidden", "report", "superv
 NODES = [
     (path.relative_to(PACKAGE), node)
     for path in sorted(PACKAGE.rglob("*.py"))
-    if path.name != "reasons.py"
+    if path.parent != PACKAGE / "reasons"
     for node in ast.walk(ast.parse(path.read_bytes()))
 ]
 
