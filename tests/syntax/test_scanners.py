@@ -5,6 +5,7 @@ import random
 import pytest
 from support.stories import Story, codes
 
+from patchwarden.errors import LimitExceeded
 from patchwarden.syntax.languages import language_of
 from patchwarden.syntax.languages.scanning.excerpt import edited_part
 from patchwarden.syntax.reader import Reader
@@ -136,3 +137,10 @@ def test_only_the_blocks_that_an_edit_leaves_alone_are_not_parsed():
 )
 def test_script_that_only_a_parser_could_cut_is_compared_exactly(text):
     assert Reader().read(text.encode(), language_of("a.js")).exact
+
+
+@pytest.mark.parametrize(("suffix", "head"), [("rs", "{}const a:"), ("ts", "interface a < ")])
+def test_heads_that_never_end_are_refused_before_they_take_quadratic_time(suffix, head):
+    code = Reader().read(head.encode() * 1_000, language_of(f"a.{suffix}"))
+    with pytest.raises(LimitExceeded, match="steps a token"):
+        code.name_at(0, 1)

@@ -23,6 +23,9 @@ UNIT_TOKENS = 300_000
 SPLICED_TOKEN_BYTES = 64 * KIB
 """A token continued over lines with backslashes; past this its file is compared exactly."""
 
+SCOPE_STEPS = 100
+"""For each token of a file, to find its functions. Real code takes a few."""
+
 PARSED_BYTES = 4 * MIB
 """A file for tree-sitter, whose tree takes about a hundred times that; past it, as above."""
 

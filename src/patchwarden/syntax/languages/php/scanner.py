@@ -19,7 +19,6 @@ from patchwarden.syntax.tokens.lexicon import (
     Unreadable,
     is_alphanumeric,
     is_digit,
-    line_end,
 )
 
 SPACE: Final = " "
@@ -108,9 +107,11 @@ class PhpScanner(Scanner):
         self.last, self._open = state[0], list(state[1])
 
     def line_comment_end(self, at: i64) -> i64:
-        end = line_end(self.source, at)
-        tag = i64(self.source.find("?>", at, end))
-        return end if tag < 0 else tag
+        while at < self.size and (code := self.char(at)) != ord("\n"):
+            if code == ord("?") and self.char(at + 1) == ord(">"):
+                break
+            at += 1
+        return at
 
     def comment(self, start: i64, end: i64) -> None:
         is_docblock = self.char(start + 1) == self.char(start + 2) == ord("*")

@@ -5,6 +5,8 @@ from typing import Final
 from librt.vecs import append, vec
 from mypy_extensions import i64
 
+from patchwarden.errors import LimitExceeded
+from patchwarden.limits.backport import SCOPE_STEPS
 from patchwarden.syntax.languages.scanning.scanner import is_closer, is_opener
 from patchwarden.syntax.tokens.code import Code
 from patchwarden.syntax.tokens.scopes import Scope
@@ -18,6 +20,7 @@ class Nesting:
     def __init__(self, code: Code) -> None:
         self.text, self.size, self._lexicon = code.text, i64(len(code.text)), code.lexicon
         self._found: list[tuple[int, int, str, bool]] = []
+        self._steps = SCOPE_STEPS * (self.size + HEAD_TOKENS)
         text, outer = code.text, i64(-1)
         outers, mates = vec[i64](), vec[i64]()
         for at in range(self.size):
@@ -32,6 +35,7 @@ class Nesting:
 
     def word(self, at: i64) -> str:
         """A token's spelling; nothing outside the file."""
+        self._step()
         return self._lexicon.spell_code(ord(self.text[at])) if 0 <= at < self.size else ""
 
     def is_name(self, at: i64) -> bool:
@@ -58,6 +62,7 @@ class Nesting:
 
     def after(self, at: i64) -> i64:
         """Past a token, or past all that it opens."""
+        self._step()
         return max(self._mates[at], at) + 1 if at < self.size else at + 1
 
     def before(self, at: i64) -> i64:
@@ -93,6 +98,14 @@ class Nesting:
     def add(self, start: i64, end: i64, name: str, is_function: bool) -> None:
         if name and start < min(end, self.size):
             self._found.append((start, -min(end, self.size), name, is_function))
+
+    def _step(self) -> None:
+        self._steps -= 1
+        if self._steps < 0:
+            raise LimitExceeded(
+                f"finding a file's functions takes over {SCOPE_STEPS} steps a token; "
+                "a person must review it"
+            )
 
     def scopes(self) -> list[Scope]:
         """What was added, each named after those around it."""

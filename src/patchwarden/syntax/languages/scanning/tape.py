@@ -1,10 +1,14 @@
 """The tokens that a scanner has found so far, and where each lies in the source."""
 
+from typing import Final
+
 from librt.strings import StringWriter
 from librt.vecs import append, pop, vec
 from mypy_extensions import i32, i64
 
 from patchwarden.syntax.tokens.lexicon import Lexicon, Unreadable, line_end
+
+_NEAR: Final = 1_000
 
 
 class Tape:
@@ -67,6 +71,8 @@ class Tape:
 
     def insert(self, index: i64, spelling: str) -> None:
         """Before a token near the end, and on its line."""
+        if self.count - index > _NEAR:
+            raise Unreadable
         self._append(0, 0)
         at = self.count - 1
         while at > index:
