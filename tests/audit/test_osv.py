@@ -18,8 +18,11 @@ from support.layers import (
 )
 
 from patchwarden import CheckRequest, check
+from patchwarden.claims.advised_fixes import with_advisory
 from patchwarden.claims.osv import Advisories, Advisory
+from patchwarden.claims.references import Upstream
 from patchwarden.errors import InputError
+from patchwarden.source.repository import Repository
 
 FIXED = with_check()
 TWICE = OTHER.replace("result + value", "result * 2")
@@ -78,6 +81,46 @@ def test_fixes_on_one_line_are_a_series_and_on_two_a_choice(world):
     stable = world.upstream.commit({"src/copy.c": with_guard()}, "Another way", on=world.release)
     world.upstream.git("branch", "stable")
     assert judged(world, world.good, record(fixed=[stable, world.fix]))[0] == "not_built"
+
+
+@pytest.mark.parametrize("kind", ["fixes", "fixed"])
+def test_a_fix_that_the_clone_lacks_may_be_the_other_half(world, kind):
+    advisory = record(**{kind: [world.fix, A]})
+    for patch in (world.good, header() + diff(COPY, FIXED)):
+        assert judged(world, patch, advisory)[0] == "known_fix_not_in_clone"
+    request = CheckRequest(
+        repo=str(world.upstream.path),
+        baseline="v1.0",
+        candidate=world.upstream.commit({"src/copy.c": FIXED}, "Ours", on=world.release),
+        osv=str(world.root / "osv.json"),
+        cve_id=CVE,
+        no_build=True,
+    )
+    assert check(request).validation.reason_code == "known_fix_not_in_clone"
+
+
+def test_a_request_that_the_clone_lacks_may_be_the_other_half(world):
+    world.upstream.commit({"src/copy.c": with_guard(FIXED)}, "Guard (#7)")
+    advisory = record(fixes=[f"https://github.com/o/demo/pull/{each}" for each in (7, 8)])
+    patch = header() + diff(COPY, with_guard())
+    assert judged(world, patch, advisory)[0] == "known_fix_not_in_clone"
+
+
+def test_another_projects_fix_is_not_missed(world):
+    advisory = record(fixes=[world.fix, f"https://github.com/o/bundler/commit/{A}"])
+    assert judged(world, world.good, advisory) == ("not_built", "advisory")
+
+
+def test_a_stale_clone_beside_a_whole_one_does_not_split_a_series(world):
+    world.upstream.git("clone", "-q", "--bare", ".", str(world.clones / "a-stale.git"))
+    second = world.upstream.commit({"src/copy.c": with_guard(FIXED)}, "Guard")
+    with (
+        Repository(world.clones / "a-stale.git") as stale,
+        Repository(world.upstream.path) as whole,
+    ):
+        advisory = Advisory(fixes=(world.fix, second))
+        known = with_advisory(None, CVE, advisory, [Upstream(stale), Upstream(whole)])
+    assert known.series == ((world.fix, second),)
 
 
 def test_a_range_that_ends_at_a_release_names_no_fix(world):
@@ -139,7 +182,8 @@ def test_records_come_in_several_forms_and_lead_to_their_aliases(tmp_path, form)
     else:
         path.write_text(json.dumps(records if form == "list" else {"vulns": records}))
     osv = Advisories(path)
-    assert (osv.of(CVE), osv.notes) == (Advisory(fixes=(A,), range_ends=(A,)), [])
+    expected = Advisory(fixes=(A,), range_ends=(A,), projects=((A, "demo"),))
+    assert (osv.of(CVE), osv.notes) == (expected, [])
 
 
 @pytest.mark.parametrize(

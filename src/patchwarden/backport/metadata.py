@@ -102,6 +102,8 @@ class Metadata(Struct, frozen=True, kw_only=True):
     reproducer: str | None = None
     is_from_osv: bool = False
     """OSV has no word for a merge's main line, so that is read from the history."""
+    unplaced: tuple[str, ...] = ()
+    """An advisory's commits and pull requests that the clone lacks, though it has others."""
 
     def is_sure(self, commit: str) -> bool:
         """Whether the entry says that this commit fixes the flaw, and does not merely list it."""

@@ -57,7 +57,7 @@ def with_advisory(
 ) -> Metadata | None:
     """The entry's fixes come first. None if there is no entry and the advisory gives no fix."""
     choices = tuple(_choices(advisory, upstreams)) if advisory else ()
-    if not choices:
+    if not (advisory and choices):
         return entry
     entry = entry or Metadata(cve=cve)
     ids = [name for each in choices for name in each]
@@ -69,14 +69,15 @@ def with_advisory(
         choices=tuple(dict.fromkeys((*entry.choices, *choices))),
         untyped=tuple(name for name in entry.untyped if not is_among(name, ids)),
         is_from_osv=True,
+        unplaced=_unplaced(advisory, upstreams),
     )
 
 
 def _choices(advisory: Advisory, upstreams: Sequence[Upstream]) -> Iterator[tuple[str, ...]]:
     """Commits on one line of history are the parts of one fix. Other lines have their own."""
-    unplaced = list(dict.fromkeys((*advisory.fixes, *advisory.range_ends)))
+    names = unplaced = list(dict.fromkeys((*advisory.fixes, *advisory.range_ends)))
     for upstream in upstreams:
-        found = {name: commit for name in unplaced if (commit := upstream.find(name))}
+        found = {name: commit for name in names if (commit := upstream.find(name))}
         unplaced = [name for name in unplaced if name not in found]
         commits = [
             commit
@@ -88,6 +89,21 @@ def _choices(advisory: Advisory, upstreams: Sequence[Upstream]) -> Iterator[tupl
             commits = [commit for number in numbers for commit in upstream.merged(number)]
         yield from _lines(in_order(commits), upstream)
     yield from ((name,) for name in unplaced)
+
+
+def _unplaced(advisory: Advisory, upstreams: Sequence[Upstream]) -> tuple[str, ...]:
+    """The project's fixes that its fullest clone lacks. Any may be the rest of one that it has."""
+    names = dict.fromkeys((*advisory.fixes, *advisory.range_ends))
+    held = max(([n for n in names if each.find(n)] for each in upstreams), key=len, default=[])
+    if upstreams and not any(is_among(name, advisory.fixes) for name in held):
+        for url in advisory.requests:
+            names[url] = None
+            held += [url] if upstreams[0].merged(request_in(url) or "") else []
+    ours = {project for name, project in advisory.projects if name in held}
+    akin = {
+        name for name, project in advisory.projects if project in ours or "" in {project, *ours}
+    }
+    return tuple(name for name in names if name in akin and name not in held)
 
 
 def _lines(commits: Sequence[Commit], upstream: Upstream) -> Iterator[tuple[str, ...]]:

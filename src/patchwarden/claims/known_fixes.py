@@ -64,10 +64,22 @@ class KnownFixes:
             if any(is_among(fix, cited) for fix in series)
         ]
         if not lacking or not all(lacking):
-            return []
+            return self.unplaced(commits)
         fewest = _some(min(lacking, key=len))
         message = f"the known fix for {cve} is a series, and no patch carries {fewest}"
         return [Finding.of("fix_series_incomplete", message)]
+
+    def unplaced(self, commits: Sequence[Commit]) -> list[Finding]:
+        """A finding if the clone lacks a listed fix that `commits` are not copies of."""
+        names = _names_of(commits)
+        if not (lacking := [fix for fix in self.metadata.unplaced if not is_among(fix, names)]):
+            return []
+        listed = ", ".join(each[:200] if "/" in each else each[:12] for each in lacking[:5])
+        message = (
+            f"the advisory for {self.metadata.cve} also lists {listed}, which the clone lacks and "
+            "which may be the rest of the fix; update the clone, with all its branches"
+        )
+        return [Finding.of("known_fix_not_in_clone", message)]
 
     def lists(self, commits: Iterable[Commit]) -> bool:
         """Whether one of the commits is a known fix, or upstream's copy of one."""

@@ -13,7 +13,7 @@ from typing import Annotated, Any
 from msgspec import Meta, Struct
 
 from patchwarden import progress, strict_json
-from patchwarden.claims.addresses import repository_of
+from patchwarden.claims.addresses import name_of, repository_of
 from patchwarden.claims.headers import cve_ids, ids_in, request_in
 from patchwarden.errors import InputError
 from patchwarden.files import decode_text, read_bytes
@@ -35,6 +35,7 @@ class _Event(Struct):
 class _Range(Struct):
     type: Annotated[str, Meta(min_length=1)]
     events: list[_Event]
+    repo: str | None = None
 
 
 class _Affected(Struct):
@@ -64,6 +65,8 @@ class Advisory(Struct, frozen=True):
     requests: tuple[str, ...] = ()
     """The URLs of the `FIX` references that are pull requests."""
     problem: str | None = None
+    projects: tuple[tuple[str, str], ...] = ()
+    """Each of those with its repository's name, or with nothing where the record shows none."""
 
 
 class Advisories:
@@ -96,6 +99,7 @@ class Advisories:
             _some(end for each in said for end in each.range_ends),
             _some(url for each in said for url in each.requests),
             next((each.problem for each in said if each.problem), None),
+            tuple(dict.fromkeys(pair for each in said for pair in each.projects)),
         )
         return None if merged == Advisory() else merged
 
@@ -135,16 +139,26 @@ class Advisories:
 
 def _advisory(record: _Record, what: str) -> Advisory:
     ranges = [each for affected in record.affected or () for each in affected.ranges or ()]
-    of_git = (each for each in ranges if each.type.strip().upper() == "GIT")
-    ends = [(event.fixed or "").strip().lower() for each in of_git for event in each.events]
-    ends = [end for end in ends if end and not _VERSION.search(end)]
-    if wrong := next((end for end in ends if not _COMMIT.fullmatch(end)), None):
+    ends = [
+        (end, each.repo or "")
+        for each in ranges
+        if each.type.strip().upper() == "GIT"
+        for event in each.events
+        if (end := (event.fixed or "").strip().lower()) and not _VERSION.search(end)
+    ]
+    if wrong := next((end for end, _ in ends if not _COMMIT.fullmatch(end)), None):
         raise InputError(f"{what}: `fixed` is {wrong[:80]!r}, which is no commit id; correct it")
     urls = [each.url.strip() for each in record.references or () if each.type.upper() == "FIX"]
+    fixes = [(each.lower(), url) for url in urls for each in ids_in(url)]
+    requests = [url for url in urls if request_in(url) and repository_of(url, is_git=True)]
+    places = (*fixes, *ends, *((url, url) for url in requests))
     return Advisory(
-        _some(each.lower() for url in urls for each in ids_in(url)),
-        _some(ends),
-        _some(url for url in urls if request_in(url) and repository_of(url, is_git=True)),
+        _some(fix for fix, _ in fixes),
+        _some(end for end, _ in ends),
+        _some(requests),
+        projects=tuple(
+            (name, name_of(repository_of(url, is_git=True) or "")) for name, url in places
+        ),
     )
 
 

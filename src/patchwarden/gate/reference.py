@@ -85,7 +85,7 @@ class ReferenceChooser:
             raise self._nothing_named(claims[0].name if are_patches else "the candidate")
         reference = self._pin(citation)
         if not are_patches and not claimed:
-            return Chosen(reference)
+            return Chosen(reference, findings=known.unplaced(citation.commits) if known else ())
         findings, notes = judge_reference(
             citation,
             list(dict.fromkeys([*(cve for claim in claims for cve in claim.cves), *listed])),

@@ -61,6 +61,7 @@ REFERENCE = {
         "no patch for the CVE cites a fix that `--cve-info` or `--osv` lists"
     ),
     "no_known_fix": review("`--cve-info` lists no fix for the CVE"),
+    "known_fix_not_in_clone": review("the clone lacks a commit that may be the rest of the fix"),
     "fix_series_incomplete": review("the known fix is a series, and a commit with code is lacking"),
     "metadata_not_checked": review(
         "the CVE's patches cannot be joined to check its entry's symbols and tests"
