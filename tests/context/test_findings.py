@@ -91,7 +91,10 @@ def test_the_decision_holds_no_source(tmp_path):
         assert "0x1234567" not in (story.out / name).read_text()
 
 
-@pytest.mark.parametrize("twins", all_twins()[::3], ids=lambda twins: twins.title)
+WITH_A_WRONG_TWIN = [each for each in all_twins() if each.code != "context_none"]
+
+
+@pytest.mark.parametrize("twins", WITH_A_WRONG_TWIN[::3], ids=lambda twins: twins.title)
 def test_the_three_steps_find_what_check_finds(tmp_path, twins):
     story = twins.story(tmp_path, wrong=True, apart=True)
     expected = story.judge().findings

@@ -276,9 +276,9 @@ def _opener_of(text: str, at: int, floor: int) -> str:
 def _is_selected(code: Code, function: Scope, at: int) -> bool:
     text = code.text
     if code.lexicon.spell(text[at - 1 : at]) in _SELECTORS:
-        if code.language.name == "php" and code.lexicon.spell(text[at])[0] == "$":
-            return False  # `$this->$name` reads the variable
         forms = BY_LANGUAGE.get(code.language.name)
+        if forms and forms.selects_by_variable and code.lexicon.spell(text[at])[0] == "$":
+            return False
         return not (forms and forms.arrow_is_lambda and text[at - 1] == code.lexicon["->"])
     if code.language.blocks is not Blocks.INDENTATION or text[at + 1 : at + 2] != "=":
         return False

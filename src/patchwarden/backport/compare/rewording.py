@@ -85,9 +85,9 @@ def _changes_no_meaning(code: Code, each: Difference) -> bool:
         if code.language.blocks is Blocks.INDENTATION:
             words = _RESULT_TYPE.sub(") :", words) if " def " in words else words
         words = re.sub(r"(?<!\S), (?=[)\]}](?!\S))", "", words)
-        return (
-            re.sub(r"(?: {3}|(?<![\w ]) )\\ ", " ", words) if code.language.name == "php" else words
-        )
+        if code.language.idioms.has_root_namespace:
+            return re.sub(r"(?: {3}|(?<![\w ]) )\\ ", " ", words)
+        return words
 
     def is_harmless(old: str, new: str) -> bool:
         old, new = _spelt(code, old), _spelt(code, new)

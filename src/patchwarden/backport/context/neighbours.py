@@ -141,7 +141,7 @@ def checked(site: Site, change: Change) -> list[Path]:
 def _is_no_input(site: Site, path: Path) -> bool:
     """Go's `err`, which every call sets anew, or a module whose function the guard calls."""
     body = site.theirs
-    if path == ("err",) and body.code.language.name == "go":
+    if ".".join(path) in body.code.language.idioms.error_names:
         return True
     return len(path) == 1 and not body.owns(path[0]) and bool(imports_of(body, path[0]))
 

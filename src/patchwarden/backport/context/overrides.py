@@ -37,7 +37,7 @@ def nothing_replaces_the_function(site: Site) -> Iterator[Mismatch]:
     following = None if idioms.has_bare_calls else _OPENS_OR_IS_SET
     hint = Sought(name, _AT_THE_MARGIN if is_shared and not owner else None, following)
     is_local = idioms.reach == Reach.HEADERS and not (is_shared or owner)
-    is_unexported = ours.code.language.name == "go" and owner[:1].islower()
+    is_unexported = idioms.exports_by_case and owner[:1].islower()
     for their_path, path in files_to_ask(site, name, is_local, hint):
         if is_unexported and dirname(path) != dirname(ours.path):
             continue
@@ -103,8 +103,8 @@ def _can_replace(body: Body, path: str, line: int, owner: str) -> bool:
     error unless ours is defined on a condition."""
     code, scope = body.code, body.scope
     if path != body.path:
-        is_php = code.language.name == "php" and not owner
-        return owner != "this" and not (is_php and not code.has(code.lexicon["function_exists"]))
+        guard = None if owner else code.language.idioms.redefinition_guard
+        return owner != "this" and (not guard or code.has(code.lexicon[guard]))
     namesakes = code.scopes_by_name.get(scope.name, []) if scope else []
     is_nested = bool(scope and scope.name.count(".") > 1 and code.language.idioms.types.is_checked)
     return not is_nested or any(

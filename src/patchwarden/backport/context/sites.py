@@ -274,7 +274,7 @@ class Site:
                 (",",),
             )
             is_handle = bool(path) and (is_passed or each.is_call) and self._is_handle(path)
-            is_handle |= is_passed and path == ("ctx",) and self.ours.code.language.name == "go"
+            is_handle |= is_passed and ".".join(path) in self.ours.code.language.idioms.handle_names
             following = key[each.end : each.end + 2]
             is_slot = following[:1] == ("[",) and expressions.is_constant(following[-1])
             if (

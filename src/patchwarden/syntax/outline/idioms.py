@@ -65,6 +65,16 @@ class Idioms:
     """A word without which a file catches no error."""
     name_forms: tuple[str, ...]
     """Other tokens that stand for a field or constant, with `{}` for its name: `@{}`."""
+    error_names: tuple[str, ...]
+    """By custom, variables that each call sets anew to its error, and that are no input."""
+    handle_names: tuple[str, ...]
+    """By custom, variables that are passed to every call, and that are no input."""
+    exports_by_case: bool
+    """Whether a type whose name starts in lower case is known only in its folder."""
+    redefinition_guard: str | None
+    """A word without which a second function of one name is an error, and so replaces none."""
+    has_root_namespace: bool
+    """Whether a leading backslash only says that a name is a global one."""
     modes: Mapping[str, tuple[re.Pattern[bytes], re.Pattern[str]]]
     """Switches that change what a whole file's statements do. For each, a pattern of the source
     that sets it, and a pattern of the statements, as words and spaces, that depend on it."""

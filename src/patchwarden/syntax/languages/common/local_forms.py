@@ -22,6 +22,8 @@ class LocalForms:
     calls_variables: bool = True
     """`name(` calls the variable, not a method of that name."""
     arrow_is_lambda: bool = False
+    selects_by_variable: bool = False
+    """`$this->$name` reads the variable."""
     has_macros: bool = False
     block_parameter: re.Pattern[str] | None = None
     """Declares a variable for the block that the statement opens, or starts."""
@@ -89,6 +91,7 @@ BY_LANGUAGE = {
         ),
         parameter=re.compile(r"@@ [,)=]"),
         span_the_function=True,
+        selects_by_variable=True,
         doubt=r"(?i) (?:\$|(?:include|require)(?:_once)?|(?:mb_)?parse_str|compact|extract|eval"
         r"|get_defined_vars|(?<!:: )class) "
         r"|:: \$NAME |\$\{NAME\b|\$(?=NAME )(?:http_response_header|php_errormsg|this) "

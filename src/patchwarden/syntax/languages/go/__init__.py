@@ -52,6 +52,11 @@ _IDIOMS = Idioms(
     has_bare_calls=False,
     handler="try",
     name_forms=(),
+    error_names=("err",),
+    handle_names=("ctx",),
+    exports_by_case=True,
+    redefinition_guard=None,
+    has_root_namespace=False,
     modes={},
     build_condition=re.compile(rb"(?m)^(?P<file>//go:build .*)"),
 )

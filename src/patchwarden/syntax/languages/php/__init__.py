@@ -82,6 +82,11 @@ _IDIOMS = Idioms(
     has_bare_calls=False,
     handler="try",
     name_forms=("${}", "'{}'", '"{}"'),
+    error_names=(),
+    handle_names=(),
+    exports_by_case=False,
+    redefinition_guard="function_exists",
+    has_root_namespace=True,
     modes={
         "strict types": (
             re.compile(rb"declare\s*\(\s*strict_types\s*=\s*(?:1|(?P<off>0))"),

@@ -69,6 +69,11 @@ _IDIOMS = Idioms(
     has_bare_calls=False,
     handler="try",
     name_forms=(),
+    error_names=(),
+    handle_names=(),
+    exports_by_case=False,
+    redefinition_guard=None,
+    has_root_namespace=False,
     modes={
         "true division": (
             re.compile(rb"(?m)^from __future__ import .*\bdivision\b"),

@@ -71,6 +71,11 @@ _IDIOMS = Idioms(
     has_bare_calls=True,
     handler="rescue",
     name_forms=("@{}", "@@{}", ":{}"),
+    error_names=(),
+    handle_names=(),
+    exports_by_case=False,
+    redefinition_guard=None,
+    has_root_namespace=False,
     modes={
         "frozen string literals": (
             re.compile(rb"(?mi)^#.*frozen.string.literal: *(?:true|(?P<off>false))"),

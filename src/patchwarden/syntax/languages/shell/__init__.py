@@ -41,6 +41,11 @@ _IDIOMS = Idioms(
     has_bare_calls=False,
     handler="try",
     name_forms=(),
+    error_names=(),
+    handle_names=(),
+    exports_by_case=False,
+    redefinition_guard=None,
+    has_root_namespace=False,
     modes={
         "set -e": (_option("e", "errexit"), _CAN_FAIL),
         "set -u": (_option("u", "nounset"), re.compile(r"^(rm|:) \(.* \+ ")),
