@@ -5,11 +5,13 @@ import os
 
 import pytest
 from support.cli import patchwarden
+from support.images import shared_store
 from support.operator import V2, adapted, case, suite
 from support.repos import Repo
 
 from patchwarden.errors import InputError
 from patchwarden.hidden import Verifier, execute_order, load_suite, suite_digest
+from patchwarden.sandbox import build_image
 
 PROJECT = {
     "src/pkg/__init__.py": "add = lambda x: x + 1",
@@ -121,6 +123,67 @@ def test_a_candidate_that_does_not_load_meets_no_expected_error(operator):
     files = {"pkg.py": "raise ValueError"}
     evaluation = operator.evaluate(files, cases, protocol=V2, adapters=PROBES)
     assert (evaluation.reason_code, evaluation.imported) == ("import_failed", False)
+
+
+LATE = {
+    "statement.py": "def f(x):\n    import pkg\n    return pkg.f(x)",
+    "by_name.py": "import importlib\nasync def f(x): return importlib.import_module('pkg').f(x)",
+    "require.cjs": f"exports.f = (x) => require({SOURCE} + '/pkg.cjs').f(x)",
+    "import.mjs": f"export const f = async (x) => (await import({SOURCE} + '/pkg.mjs')).f(x)",
+    "bundled.ts": "export const f = async (x: 0) => (await import('/source/pkg.mjs')).f(x)",
+}
+
+
+def late(python, script):
+    return {"pkg.py": python, "pkg.cjs": script, "pkg.mjs": script}
+
+
+@pytest.mark.parametrize(
+    ("files", "outcome"),
+    [
+        (late("raise SyntaxError", "throw new SyntaxError()"), "import_failed"),
+        (late("def (", "function ("), "import_failed"),
+        ({"other": ""}, "import_failed"),
+        (
+            late("def f(x): raise SyntaxError", "export function f() { throw new SyntaxError() }")
+            | {"pkg.cjs": "exports.f = () => { throw new SyntaxError() }"},
+            "passed",
+        ),
+    ],
+    ids=["raises", "does not compile", "absent", "loads"],
+)
+def test_an_import_inside_the_function_meets_no_expected_error(operator, files, outcome):
+    cases = [adapted(name, id=name, expectedError="SyntaxError") for name in LATE]
+    evaluation = operator.evaluate(files, cases, protocol=V2, adapters=LATE)
+    assert outcomes(evaluation) == dict.fromkeys(LATE, outcome)
+
+
+def test_a_candidate_without_its_code_is_not_judged_on_the_images_copy(operator):
+    image = build_image(pip=["six==1.16.0"], npm=["ms@2.1.3"], store=shared_store())
+    operator.image = image.digest
+    adapters = {
+        "top.py": "import six\nf = lambda x: six.PY3",
+        "late.py": "def f(x):\n    import six\n    return six.PY3",
+        "name.cjs": "const ms = require('ms'); exports.f = () => ms('1s') > 0",
+        "name.mjs": "import ms from 'ms'; export const f = () => ms('1s') > 0",
+        "name.ts": "export { f } from './name.mjs'",
+    }
+
+    def judged(files, adapters):
+        cases = [adapted(name, id=name, expected=True) for name in adapters]
+        return set(
+            outcomes(operator.evaluate(files, cases, protocol=V2, adapters=adapters)).values()
+        )
+
+    named = {"package.json": '{"name": "ms"}'}
+    own = named | {"six.py": "PY3 = False", "index.js": "module.exports = () => 0"}
+    assert judged(own, adapters) == {"mismatch"}
+    assert judged({"six/README": ""}, adapters) == judged(named, adapters) == {"missing_module"}
+    with_dependencies = {
+        "a.py": "import six, top\nf = lambda x: six.PY3 and top.add(0) == 1",
+        "a.cjs": "require('ms'); exports.f = () => require('@scope/pkg').add(0) === 1",
+    }
+    assert judged(PROJECT, with_dependencies) == {"passed"}
 
 
 @pytest.fixture

@@ -16,7 +16,7 @@ from patchwarden.sandbox.workspace.files import read_left_file
 ADAPTERS = f"{DRIVER}/adapters"
 
 _PYTHON_FILES = ("driver.py", "modules.py", "values.py")
-_NODE_FILES = ("driver.cjs", "modules.cjs", "values.cjs", "bundler.cjs")
+_NODE_FILES = ("driver.cjs", "modules.cjs", "values.cjs", "bundler.cjs", "adapters.cjs")
 _PACKAGE_NAME = re.compile(r"(@\w[\w.-]{0,213}/)?\w[\w.-]{0,213}", re.A)
 
 

@@ -45,6 +45,7 @@ class Reason(StrEnum):
     OUTPUT_LIMIT = "output_limit"
     NOT_RUN = "not_run"
     BUILD_FAILED = "build_failed"
+    UNWRITABLE_TREE = "unwritable_tree"
 
 
 NOT_IMPORTED = (Reason.MISSING_MODULE, Reason.IMPORT_FAILED, Reason.MISSING_EXPORT)
@@ -151,7 +152,10 @@ class DriverTranscript:
                 self._call_deadline = now + timeout_ms / 1000
             return True
         answer = _parse_answer(text)
-        if answer is None or self.in_call == (answer.fault in NOT_IMPORTED):
+        if answer is None:
+            return False
+        may_import = self.in_call and self._calls[len(self.answers)].adapter
+        if self.in_call == (answer.fault in NOT_IMPORTED) and not may_import:
             return False
         self.answers.append(answer)
         self.in_call, self._call_deadline = False, None

@@ -48,6 +48,7 @@ async function main() {
   const { calls, explain, messageCharacters } = request;
   if (request.typed) for (const call of calls) decode(call.args);
   const load = createLoader(request);
+  const adapters = calls.some(({ path }) => path[0] === '/') && require('./adapters.cjs');
   const modules = { __proto__: null };
   send('ready');
   for (let index = 0; index < calls.length; index++) {
@@ -67,6 +68,9 @@ async function main() {
       } catch (error) {
         answer = thrown(error);
         if (messageCharacters) answer += ` ${messageOf(error, messageCharacters)}`;
+        if (path[0] === '/' && adapters.isFromImport(error, path)) {
+          answer = module.fault = 'import_failed';
+        }
       }
     }
     send(`${index} ${answer}`);

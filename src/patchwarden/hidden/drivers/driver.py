@@ -75,8 +75,12 @@ class Driver:
         except SystemExit:
             raise
         except BaseException as error:
+            if fault := self.loader.fault(call["path"], error):
+                return str(fault)
             name = class_name(type(error))
             return f"raised {encode_basestring(name if len(name) <= 128 else '')}{self.said(error)}"
+        if fault := self.loader.fault(call["path"], None):
+            return str(fault)
         encoder = values.Encoder(self.request["maxBytes"], self.request["maxDepth"], typed)
         return f"value {encoder.text(value)}"
 
@@ -135,6 +139,7 @@ def main() -> None:
     loader = beside("modules").Loader(os.getcwd(), paths, request["adapters"])
     site.setquit()
     site.addsitedir(request["packages"])
+    loader.watch(request["packages"])
     sys.modules["__main__"] = type(sys)("__main__")
     status = 1
     try:

@@ -28,7 +28,7 @@ const isAdapter = (path) => path[0] === '/';
 
 // The real path of a regular file in the snapshot. A link may not lead out of it.
 function locate(path) {
-  if (isAdapter(path)) return path;
+  if (isAdapter(path)) return require('./adapters.cjs').missesTree(path) ? null : path;
   try {
     const real = fs.realpathSync.native(join(ROOT, path));
     return real.startsWith(`${ROOT}/`) && fs.statSync(real).isFile() ? real : null;

@@ -13,6 +13,9 @@ TYPE_CHECKING = False
 if TYPE_CHECKING:
     from typing import Any
 
+UNTRACEABLE = ("subprocess.Popen", "os.system", "os.exec", "os.posix_spawn", "os.fork")
+"""Audit events after which another process may run the candidate's code."""
+
 
 class SourceOnly(machinery.SourceFileLoader):
     def get_code(self, fullname: str) -> "Any":
@@ -58,15 +61,66 @@ class Adapters:
         return self.loaded[name]
 
 
+class Reach:
+    """Hears whether the process turns to the candidate's tree, or only to the image's packages."""
+
+    def __init__(self, root: str, packages: str) -> None:
+        self.root, self.packages = root + "/", packages + "/"
+        self.tree = self.image = False
+
+    def hear(self, event: str, arguments: "tuple[Any, ...]") -> None:
+        if self.tree:
+            return
+        if event in UNTRACEABLE or (event == "import" and arguments[0] == "_cffi_backend"):
+            self.tree = True
+        elif event in ("open", "import", "ctypes.dlopen"):
+            file = arguments[1 if event == "import" else 0]
+            if isinstance(file, (str, bytes, os.PathLike)):
+                file = os.path.abspath(os.fsdecode(file))
+                self.tree = file.startswith(self.root) and os.path.isfile(file)
+                self.image = self.image or file.startswith(self.packages)
+
+
 class Loader:
     def __init__(self, root: str, paths: "list[str]", adapters_folder: str) -> None:
         self.root = root
+        self.reach: Reach | None = None
         self.files = {path: self.locate(path) for path in dict.fromkeys(paths)}
         self.adapters = Adapters(adapters_folder)
         self.first_own_entry = len(sys.path)
         sys.path_hooks.insert(0, self.finder)
         if self.adapters.files:
             sys.meta_path.insert(0, self.adapters)
+
+    def watch(self, packages: str) -> None:
+        """From now on, note what the adapters reach. Only an image with packages can mislead."""
+        if self.adapters.files and os.path.isdir(packages):
+            self.reach = Reach(self.root, packages)
+            sys.addaudithook(self.reach.hear)
+
+    def fault(self, path: str, error: "BaseException | None") -> "str | None":
+        """Why what an adapter returned or raised is no answer of the candidate's."""
+        if path not in self.adapters.names:
+            return None
+        if error is not None and self.is_from_import(error):
+            return "import_failed"
+        return "missing_module" if self.reach and self.reach.image and not self.reach.tree else None
+
+    def is_from_import(self, error: BaseException) -> bool:
+        """Whether it came out of an import that an adapter made, and not out of a call."""
+        step = error.__traceback__
+        while step:
+            place, step = step.tb_frame.f_code.co_filename, step.tb_next
+            if place not in self.adapters.names:
+                continue
+            if step is None:
+                return isinstance(error, ImportError)
+            code = step.tb_frame.f_code  # Python may leave its own importer's frames out
+            is_body = code.co_name == "<module>" and code.co_filename.startswith("/")
+            is_importer = code.co_filename.startswith("<frozen importlib._bootstrap")
+            if is_body or is_importer or code.co_filename.endswith("/importlib/__init__.py"):
+                return True
+        return False
 
     def locate(self, path: str) -> "str | None":
         """A regular file in the snapshot. A link may not lead out of it."""
