@@ -4,12 +4,14 @@ import json
 import os
 
 import pytest
-from support.batches import CASES, EXPECTED, Graded, batch, by_id
+from support.batches import CASES, EXPECTED, Graded, as_lines, batch, by_id
 from support.cli import patchwarden
+from support.operator import V2, adapted, suite
 from support.repos import Repo
 
 from patchwarden.batch.candidates import open_candidate
 from patchwarden.errors import LimitExceeded
+from patchwarden.hidden import suite_digest
 from patchwarden.limits.source import OBJECT_BYTES
 
 
@@ -75,6 +77,27 @@ def test_a_bad_job_gets_its_cause_and_spoils_no_other(graded, backports, tmp_pat
     assert {row["status"] for row in rows.values()} == {"error"} and len(rows) == len(bad)
     assert (tmp_path / other["hidden_suite"]).read_bytes() == before
     assert "no keys" in json.loads(batch([folder], cwd=tmp_path).stdout)["reason"]
+
+
+@pytest.mark.parametrize("held", ["suite", "adapter"])
+def test_no_candidate_holds_another_jobs_suite_or_adapter(graded, tmp_path, held):
+    (tmp_path / "theirs").mkdir()
+    (tmp_path / "theirs/f.js").write_text("exports.f = (x) => x")
+    path = tmp_path / ("theirs/suite.json" if held == "suite" else "suite.json")
+    adapters = {"a.js": {"file": "theirs/f.js"} if held == "adapter" else "exports.f = () => null"}
+    path.touch(0o600)
+    path.write_text(json.dumps(suite([adapted("a.js")], protocol=V2, adapters=adapters)))
+    holder = graded.jobs[0] | {"id": "holder", "folder": "theirs"}
+    owner = graded.jobs[0] | {"id": "owner", "hidden_suite": str(path)}
+    owner["hidden_suite_sha256"] = suite_digest(path)
+
+    def refused(done):
+        return [id for id, row in by_id(done.stdout).items() if row["reason_code"] == "not_private"]
+
+    flags = (*graded.flags, "--jobs", 1)
+    (tmp_path / "jobs.jsonl").write_text(as_lines([holder, owner]))
+    assert refused(patchwarden("batch", "jobs.jsonl", *flags, cwd=tmp_path)) == ["holder"]
+    assert refused(batch([holder, owner], *flags, cwd=tmp_path)) == ["owner"]
 
 
 def test_a_jobs_own_suite_wins_over_the_batchs(graded, operator, tmp_path):

@@ -10,7 +10,7 @@ from urllib.parse import quote
 
 from patchwarden.batch import check_jobs
 from patchwarden.batch.dispatch import dispatch
-from patchwarden.batch.jobs_file import JobLine, read_jobs
+from patchwarden.batch.jobs_file import STDIN, JobLine, read_jobs
 from patchwarden.batch.operator import Operator, OwnPins
 from patchwarden.batch.rows import Row, error_row
 from patchwarden.batch.tasks import Tasks
@@ -20,6 +20,7 @@ from patchwarden.errors import InputError
 from patchwarden.verdict import Gate
 
 if TYPE_CHECKING:
+    from patchwarden.batch.privacy import Privacy
     from patchwarden.evidence import BuildPlan
     from patchwarden.hidden import OperatorOptions
     from patchwarden.proofs.probe import ProbePlan
@@ -56,9 +57,21 @@ def run_batch(
     with Tasks(operator) as here:
         remote = workers.broker is not None
         plan = _Plan(no_build, tests, security_gate, session_id, out, remote, operator, here)
+        plan.privacy = _privacy(jobs, hidden) if hidden else None
         supply = (job and plan.work(job) for job in read_jobs(jobs))
         with contextlib.closing(dispatch(supply, workers, operator)) as rows:
             yield from rows
+
+
+def _privacy(jobs: Path, hidden: "OperatorOptions") -> "Privacy":
+    """A regular file is read ahead for its suites. A pipe's are known only as they come."""
+    from patchwarden.batch.privacy import Privacy
+
+    privacy = Privacy(hidden)
+    for job in read_jobs(jobs) if jobs != STDIN and jobs.is_file() else ():
+        if job and not isinstance(job.fields, InputError):
+            privacy.expect(job.fields)
+    return privacy
 
 
 @dataclass
@@ -74,6 +87,7 @@ class _Plan:
     operator: Operator
     here: Tasks
     outs: dict[str, int] = field(default_factory=dict)
+    privacy: "Privacy | None" = None
 
     def work(self, job: JobLine) -> Work[Row]:
         try:
@@ -123,6 +137,8 @@ class _Plan:
             name = f"%2E{name[1:]}" if name.startswith(".") else name
             fields["out"] = str(self.out / f"{name}{suffix}")
         fields |= {name: _absolute(fields[name]) for name in _PATH_FIELDS if name in fields}
+        if self.privacy:
+            self.privacy.admit(fields, job.line)
         if isinstance(out := fields.get("out"), str):
             first = self.outs.setdefault(os.path.normpath(out), job.line)
             if first != job.line:
