@@ -95,6 +95,25 @@ def test_sources_in_a_subfolder_of_the_clone(tmp_path, path, option):
     assert world.verdicts() == {"fix.patch": "equivalent"}
 
 
+@pytest.mark.parametrize(("path", "option"), [("src/copy.c", ";striplevel=2"), ("copy.c", "")])
+def test_a_wrong_strip_level_does_not_make_src_the_release(world, path, option):
+    patch = header(world.fix) + diff(COPY, with_check(), path)
+    world.recipe({"fix.patch": patch}, f'SRC_URI = "file://fix.patch{option}"')
+    assert world.rows()["fix.patch"].status == "not_evaluated"
+
+
+@pytest.mark.parametrize(
+    ("own", "status"), [("Makefile", "not_evaluated"), ("setup.py", "equivalent")]
+)
+def test_a_folder_that_its_parent_builds_is_a_release_only_if_it_is_a_project(world, own, status):
+    files = {"Makefile": "all:\n", f"daemon/{own}": "\n", "daemon/name.c": COPY}
+    world.upstream.commit(files)
+    world.upstream.git("tag", "-f", "v1.0")
+    fix = world.upstream.commit({"daemon/name.c": with_check()})
+    world.recipe({"fix.patch": header(fix) + diff(COPY, with_check(), "name.c")})
+    assert world.rows()["fix.patch"].status == status
+
+
 def test_patchdir_and_srcrev_in_one_recipes_folder(world):
     world.upstream.git("tag", "-d", "v1.0")
     patch = header(world.fix) + diff(COPY, with_check(), "copy.c")

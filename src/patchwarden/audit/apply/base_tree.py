@@ -15,6 +15,12 @@ from patchwarden.source.tree import Tree
 
 NO_CLONE = "clone_missing"
 _CODE_FOLDERS = ("src", "lib", "include")
+_BUILDS_A_PROJECT = (
+    *("configure", "configure.ac", "configure.in", "Configure", "Makefile.PL", "setup.py"),
+    *("pyproject.toml", "package.json", "Cargo.toml", "go.mod", "pom.xml", "composer.json"),
+)
+_BUILDS = (*_BUILDS_A_PROJECT, "Makefile", "Makefile.am", "CMakeLists.txt", "meson.build")
+_LICENCES = ("COPYING", "LICENSE", "LICENSE.txt", "LICENSE.md")
 
 
 @dataclass(frozen=True)
@@ -29,16 +35,9 @@ class BaseTree:
 
 
 def find_base_tree(
-    series: Series,
-    parsed: Sequence[Parsed],
-    upstreams: Sequence[Upstream],
-    *,
-    is_whole: bool = False,
+    series: Series, parsed: Sequence[Parsed], upstreams: Sequence[Upstream]
 ) -> BaseTree:
-    """The package's own source if it is there, else the release in the clone that fits best.
-
-    `is_whole` says that patches start at the top of a release, which no `src/` is taken for.
-    """
+    """The package's own source if it is there, else the release in the clone that fits best."""
     targets = [
         paths
         for each in (*parsed, *(parse_step(step, series.rules) for step in series.removed))
@@ -63,7 +62,7 @@ def find_base_tree(
             errors.append(error)
             continue
         folder = source_folder(found.tree, targets, series.project)
-        while is_whole and os.path.basename(folder) in _CODE_FOLDERS:
+        while folder and not _may_be_released(found.tree, folder):
             folder = os.path.dirname(folder)
         grounds.append(
             BaseTree(found.name, found.tree, Applier(folder, series.rules), found.commit)
@@ -77,4 +76,17 @@ def find_base_tree(
             f"no clone has a commit that the patches of {series.project} cite; clone it",
             code=NO_CLONE,
         )
+    )
+
+
+def _may_be_released(tree: Tree, folder: str) -> bool:
+    """Whether a release may be this folder alone. If not, patches that fit there do not apply."""
+
+    def has(place: str, names: Sequence[str]) -> bool:
+        return any(tree.entry(os.path.join(place, name)) for name in names)
+
+    if os.path.basename(folder) in _CODE_FOLDERS:
+        return False
+    return has(folder, (*_BUILDS_A_PROJECT, *_LICENCES)) or not has(
+        os.path.dirname(folder), _BUILDS
     )

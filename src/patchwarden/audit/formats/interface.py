@@ -65,8 +65,6 @@ class PackageFormat(ABC):
     """What to name as PATH, for a message: "a Yocto layer"."""
     tool_option: ClassVar[str | None] = None
     """The option that gives it `tool_output`, if it reads any."""
-    names_subfolders: ClassVar[bool] = False
-    """Whether a patch that is applied below the top of the release has that as its `directory`."""
     limitations: ClassVar[tuple[str, ...]] = ()
     """What reading this format cannot show. Every report says so."""
 
@@ -98,5 +96,5 @@ class PackageFormat(ABC):
 
         A format whose trees exist already, as those of commits do, returns them instead.
         """
-        base = find_base_tree(series, parsed, upstreams, is_whole=cls.names_subfolders)
+        base = find_base_tree(series, parsed, upstreams)
         return base, base.applier.replay(base.tree, parsed)

@@ -35,7 +35,6 @@ from patchwarden.source.patch.series import PATCH_SUFFIXES
 class PackageTree(PackageFormat):
     """A format in which one file defines a package, whose patches lie near it."""
 
-    names_subfolders = True
     claim: ClassVar[str] = ""
     """How a package declares a CVE as fixed; the ids follow these words."""
     unlisted: ClassVar[str]
