@@ -33,6 +33,47 @@ _BLAMED = re.compile(
     ),
     re.I,
 )
+_ASIDE = re.compile(
+    r"\b(?:(?:un)?like|similar\w*|(?:un)?related|see|cf|compare|same as|follow[- ]?up|followup"
+    r"|reverts?|variant|incomplete|insufficient|regress\w+(?! tests?\b)|since|after|while|during"
+    r"|because of|due to|prepar\w+|needed (?:for|by)|not|\w+n't|no longer"
+    r"|(?:fix|patch|change|commit|mitigation|tests?) (?:for|of))\b(?:\W++\w++){0,4}\W*+$",
+    re.I,
+)
+"""Words just before a CVE's id that make it some other matter than the commit's own."""
+_ITS_OWN_FIX = re.compile(
+    rf"(?:^\W*+(?:[\w./-]++: )?(?:security )?|\b(?:this is (?:the|a)|add(?:s|ed)?(?: a)?) )"
+    rf"{_ITS_FIX} (?:for|of)\W*+$",
+    re.I,
+)
+_CLAIMS = re.compile(
+    r"\b(?:fix(?:e[sd])?|address\w*|resolve\w*|close[sd]|mitigat\w+|prevent\w*|assigned|allocated"
+    r"|(?:known|tracked|reported|identified) as|th(?:is|at) (?:\w+ )?is|bug|security)\b",
+    re.I,
+)
+_LABEL_WORDS = 3
+
+
+def is_said_to_fix(commits: Sequence[Commit], cve: str) -> bool:
+    """Whether upstream gives the CVE as what a commit fixes, and does not merely mention it."""
+    return any(
+        _claims(sentence, cve, is_subject=not at)
+        for commit in commits
+        if cve in cves_fixed_by([commit]) and not subject_of(commit).startswith("Revert")
+        for at, paragraph in enumerate(re.split(r"\n\s*\n", commit.message))
+        for sentence in re.split(r"(?<!\bcf)[.;]\s|\n(?=[\w-]+: |[*-] )", paragraph)
+    )
+
+
+def _claims(sentence: str, cve: str, *, is_subject: bool) -> bool:
+    text = " ".join(sentence.split())
+    is_label = len([word for word in text.split() if not cve_ids(word)]) <= _LABEL_WORDS
+    for found in re.finditer(_CVE, text, re.I):
+        before = re.sub(r"\S*/\S*$", "", text[max(found.start() - 200, 0) : found.start()])
+        is_aside = _ASIDE.search(before) and not _ITS_OWN_FIX.search(before)
+        if cve in cve_ids(found[0]) and not is_aside:
+            return bool(is_subject or is_label or not before or _CLAIMS.search(text))
+    return False
 
 
 def cves_fixed_by(commits: Sequence[Commit]) -> list[str]:

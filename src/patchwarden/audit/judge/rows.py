@@ -17,7 +17,7 @@ from patchwarden.backport import Circumstances, CveInfo, Validation
 from patchwarden.claims.advised_fixes import AdvisedInfo
 from patchwarden.claims.followups import Carried, FollowUps
 from patchwarden.claims.known_fixes import KnownFixes, for_a_part, lacks_code
-from patchwarden.claims.other_cves import cves_fixed_by
+from patchwarden.claims.other_cves import is_said_to_fix
 from patchwarden.claims.policy import judge_reference
 from patchwarden.claims.references import Citation, Upstream
 from patchwarden.errors import PatchwardenError
@@ -152,7 +152,7 @@ class SeriesJudge:
         known = self._choices.known(cve)
         if known and known.lists(reference.commits):
             return "advisory"
-        return "upstream_message" if cve in cves_fixed_by(reference.commits) else "patch"
+        return "upstream_message" if is_said_to_fix(reference.commits, cve) else "patch"
 
     def _reference_of(self, change: SeriesChange, comparison: Comparison) -> Citation:
         """In a group, a patch answers for the commits that it cites itself, if it cites any."""
