@@ -129,6 +129,15 @@ def test_a_clone_is_known_by_its_name(world, folder):
     assert row_of(world, "", name="python3-demo_1.0.bb").status == "equivalent"
 
 
+def test_a_mailbox_that_stops_short_of_the_commit_that_it_cites_is_a_part_of_the_fix(world):
+    guard = world.upstream.commit({"src/copy.c": with_guard(FIXED)}, "Guard")
+    last = world.upstream.commit({"src/other.c": TWICE}, "Double it")
+    first = f"{FROM}Subject: Check the length\n\nUpstream-Status: Backport [{last}]"
+    second = f"{FROM}Subject: Guard\n\n{diff(FIXED, with_guard(FIXED))}"
+    row = row_of(world, first, diff(COPY, FIXED) + second)
+    assert (row.reason_code, row.reference_commits) == ("hunk_missing", (world.fix, guard, last))
+
+
 def test_sources_in_a_subfolder_are_searched(tmp_path):
     assert row_of(World(tmp_path, folder="demo/"), "").status == "equivalent"
 

@@ -102,13 +102,17 @@ class ReferenceFinder:
             return error
 
     def _is_open(self, sought: Sought) -> bool:
-        """Whether it cites nothing, or is a mailbox whose `From` lines lead part of the way."""
+        """Whether it cites nothing, or is a mailbox whose citations lead only part of the way."""
         if sought not in self._sought:
             return False
         cited, claims = self._cited(sought), read_claims(sought.patch.header)
         if isinstance(cited, CannotEvaluate):
-            return not isinstance(cited, LimitExceeded)
-        return len(cited.commits) < len(_mails(sought)) and set(cited.ids) <= set(claims.exported)
+            return not (isinstance(cited, LimitExceeded) or claims.names_a_commit)
+        if len(cited.commits) >= len(_mails(sought)):
+            return False
+        if claims.names_a_commit:
+            return _cites_another_part(sought, cited)
+        return set(cited.ids) <= set(claims.exported)
 
     def _searched(self, sought: Sought) -> Citation | None:
         upstream, naming = self._history.upstream, self._naming(sought.cves)
@@ -221,6 +225,16 @@ def _with_its_request(sought: Sought, cited: Citation) -> Citation:
     return Citation(upstream, in_order(whole)) if has_more else cited
 
 
+def _cites_another_part(sought: Sought, cited: Citation) -> bool:
+    """A mailbox of a long series may cite just the last commit, and stop short of it.
+
+    The commit stays in the reference, so the search can only show that the fix is there in part.
+    """
+    theirs = [Sketch.of_commit(cited.upstream.repository, each) for each in cited.commits]
+    ours = map(Sketch.of_mail, _mails(sought))
+    return not any(mail.shares_a_file(commit) for mail in ours for commit in theirs)
+
+
 def _is_alike(ours: Sketch, theirs: Sketch) -> bool:
     """A line or two are the same change only in the same place."""
     if ours.share_in(theirs) < _MOST or theirs.share_in(ours) < 0.5:
@@ -233,7 +247,8 @@ def _is_akin(ours: Sketch, theirs: Sketch) -> bool:
 
 
 def _may_be_searched(patch: Patch) -> bool:
-    return not read_claims(patch.header).names_a_commit and len(patch.messages) <= CITED_COMMITS
+    is_open = len(patch.messages) > 1 or not read_claims(patch.header).names_a_commit
+    return is_open and len(patch.messages) <= CITED_COMMITS
 
 
 def _mails(sought: Sought) -> list[Message]:
