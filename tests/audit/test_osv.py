@@ -16,6 +16,7 @@ from support.layers import (
     with_guard,
     write,
 )
+from support.packages import apkbuild, package
 
 from patchwarden import CheckRequest, check
 from patchwarden.claims.advised_fixes import with_advisory
@@ -121,6 +122,39 @@ def test_a_stale_clone_beside_a_whole_one_does_not_split_a_series(world):
         advisory = Advisory(fixes=(world.fix, second))
         known = with_advisory(None, CVE, advisory, [Upstream(stale), Upstream(whole)])
     assert known.series == ((world.fix, second),)
+
+
+def test_a_distributions_record_counts_for_its_one_upstream_cve(world):
+    packaging = f"https://salsa.debian.org/debian/demo/-/commit/{A}"
+    advisory = record(name=f"DEBIAN-{CVE}", upstream=[CVE], fixes=[world.fix, packaging])
+    assert judged(world, world.good, advisory) == ("not_built", "advisory")
+    bundle = advisory | {"upstream": [CVE, SECOND_CVE]}
+    assert judged(world, world.good, bundle) == ("not_built", "patch")
+
+
+@pytest.mark.parametrize(
+    ("script", "code", "reason"),
+    [
+        ("", FIXED, "not_built"),
+        ("", FIXED.replace(">=", ">"), "hunk_altered"),
+        ("build() {\n\tsed -i 1d src/copy.c\n}\n", FIXED, "fix_edited_by_build"),
+    ],
+    ids=["right", "altered", "edited"],
+)
+def test_an_advisory_finds_the_patch_for_a_cve_that_is_only_declared(world, script, code, reason):
+    files = apkbuild(f"{script}# secfixes:\n#   1.0-r1:\n#     - {CVE}")
+    folder = package(world, {**files, "fix.patch": header(world.fix, cve=None) + diff(COPY, code)})
+    for fix, expected in ((world.fix, reason), (A, "cve_status_without_patch")):
+        osv = world.json_file("osv.json", record(fixes=[fix]))
+        rows = world.rows(folder, osv=osv, cache=world.root / "cache").values()
+        assert [(row.reason_code, row.cves) for row in rows] == [(expected, (CVE,))]
+
+
+def test_an_advisory_finds_the_patch_for_a_recipes_status(world):
+    text = f'SRC_URI = "file://fix.patch"\nCVE_STATUS[{CVE}] = "backported-patch: it is in"\n'
+    world.recipe({"fix.patch": header(world.fix, cve=None) + diff(COPY, FIXED)}, text)
+    osv = world.json_file("osv.json", record(fixes=[world.fix]))
+    assert world.verdicts(osv=osv, cache=world.root / "cache") == {"fix.patch": "equivalent"}
 
 
 def test_a_range_that_ends_at_a_release_names_no_fix(world):

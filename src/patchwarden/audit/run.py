@@ -8,6 +8,7 @@ from pathlib import Path
 from msgspec.structs import replace
 
 from patchwarden.audit import since as changes
+from patchwarden.audit.advised_patches import advised_patches
 from patchwarden.audit.branch import run as branch
 from patchwarden.audit.formats.audited_folder import AuditedFolder
 from patchwarden.audit.formats.interface import FormatOptions, PackageFormat
@@ -114,7 +115,11 @@ def run_audit(
     waived = load_waivers(waivers) if waivers else Waivers()
     kept = Cache(cache)
     reader = format_of(folder, FormatOptions.of(kept, bitbake_env=bitbake_env, rpmspec=rpmspec))
-    plan = _pinned(reader.plan(folder), release)
+    plan = reader.plan(folder)
+    if advisories and (advised := advised_patches(plan, advisories)):
+        folder.advise(advised)  # a package is read more closely once it has a CVE patch
+        plan = reader.plan(folder)
+    plan = _pinned(plan, release)
     if cve_info:
         _check_entries(load_cve_info(cve_info), plan)
     first_notes = prepared()

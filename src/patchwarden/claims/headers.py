@@ -193,6 +193,11 @@ def request_in(url: str) -> str | None:
     return found[1] if found else None
 
 
+def is_packaging(url: str) -> bool:
+    """Whether the address is in a distribution's own repository, and not in upstream's."""
+    return bool(_DOWNSTREAM.search(url)) or "salsa.debian.org" in url
+
+
 def _upstream_urls(words: Iterable[str]) -> list[str]:
     return [word for word in words if "/" in word and not _DOWNSTREAM.search(word)]
 

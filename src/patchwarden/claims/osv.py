@@ -14,7 +14,7 @@ from msgspec import Meta, Struct
 
 from patchwarden import progress, strict_json
 from patchwarden.claims.addresses import name_of, repository_of
-from patchwarden.claims.headers import cve_ids, ids_in, request_in
+from patchwarden.claims.headers import cve_ids, ids_in, is_packaging, request_in
 from patchwarden.errors import InputError
 from patchwarden.files import decode_text, read_bytes
 from patchwarden.findings import Note
@@ -50,6 +50,7 @@ class _Reference(Struct):
 class _Record(Struct):
     id: str
     aliases: list[str] | None = None
+    upstream: list[str] | None = None
     withdrawn: str | None = None
     affected: list[_Affected] | None = None
     references: list[_Reference] | None = None
@@ -131,24 +132,36 @@ class Advisories:
         names = {each.strip().upper() for each in (record.id, *(record.aliases or ()))}
         advisory = Advisory() if record.withdrawn else _advisory(record, what)
         cves = {name for name in names if name.startswith("CVE-")}
+        if not cves:
+            self._add_downstream(record, advisory)
         for name in cves or names:  # a record for other CVEs is not reached through an alias
             self._said[name].append(advisory)
         for cve in () if record.withdrawn else cves:
             self._aliases[cve] |= names - cves
 
+    def _add_downstream(self, record: _Record, advisory: Advisory) -> None:
+        """A distribution's record. One for several CVEs does not say which commit fixes which."""
+        cves = cve_ids(" ".join(record.upstream or ()))
+        for cve in cves:
+            self._said[cve].append(advisory if len(cves) == 1 else Advisory())
+
 
 def _advisory(record: _Record, what: str) -> Advisory:
+    def is_upstreams(url: str) -> bool:
+        return not (record.upstream and is_packaging(url))
+
     ranges = [each for affected in record.affected or () for each in affected.ranges or ()]
     ends = [
         (end, each.repo or "")
         for each in ranges
-        if each.type.strip().upper() == "GIT"
+        if each.type.strip().upper() == "GIT" and is_upstreams(each.repo or "")
         for event in each.events
         if (end := (event.fixed or "").strip().lower()) and not _VERSION.search(end)
     ]
     if wrong := next((end for end, _ in ends if not _COMMIT.fullmatch(end)), None):
         raise InputError(f"{what}: `fixed` is {wrong[:80]!r}, which is no commit id; correct it")
     urls = [each.url.strip() for each in record.references or () if each.type.upper() == "FIX"]
+    urls = list(filter(is_upstreams, urls))
     fixes = [(each.lower(), url) for url in urls for each in ids_in(url)]
     requests = [url for url in urls if request_in(url) and repository_of(url, is_git=True)]
     places = (*fixes, *ends, *((url, url) for url in requests))

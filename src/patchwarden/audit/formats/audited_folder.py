@@ -13,7 +13,7 @@ from patchwarden.limits.audit import LAYER_FILES, PATCH_BYTES, RECIPE_BYTES
 from patchwarden.source.patch.series import text_of, unpacked
 
 _BUILD_OUTPUT = "saved_tmpdir"
-_FILE, _FOLDER, _CONTENT, _LISTING = "fdcl"
+_FILE, _FOLDER, _CONTENT, _LISTING, _ADVISED = "fdcla"
 _UNREADABLE = "unreadable"
 
 
@@ -29,6 +29,7 @@ class AuditedFolder:
         """Every file that was read, so that all of an audit sees one version of it."""
         self.asked: dict[str, None] = {}
         """The questions put to the folder, which `answer` can put again."""
+        self._advised: Mapping[str, tuple[str, ...]] = {}
         self._answers: dict[str, str] = {}
         self._disk: dict[str, bool] = {}
         """Each path under the root, once it is walked, and whether that is a regular file."""
@@ -37,6 +38,7 @@ class AuditedFolder:
         """What was read of the files that are the same is not read again."""
         then = AuditedFolder(self.root, earlier)
         then.held, then.consulted, then._disk = self.held, self.consulted, self._disk
+        then._advised = self._advised
         then._answers = {
             question: answer
             for question, answer in self._answers.items()
@@ -44,7 +46,17 @@ class AuditedFolder:
         }
         return then
 
+    def advise(self, cves: Mapping[str, tuple[str, ...]]) -> None:
+        """From now on, take these patches, by their relative paths, to be for these CVEs too."""
+        self._advised = cves
+
+    def advised_cves(self, path: str) -> tuple[str, ...]:
+        self.asked[_ADVISED + path] = None
+        return self._advised.get(self.relative(path), ()) if self._advised else ()
+
     def answer(self, question: str) -> str:
+        if question[0] == _ADVISED:
+            return " ".join(self.advised_cves(question[1:]))
         if question not in self._answers:
             kind, path = question[0], question[1:]
             ask = {_FILE: self.has, _FOLDER: self.has_folder, _CONTENT: self._digest}

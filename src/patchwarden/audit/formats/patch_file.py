@@ -39,6 +39,8 @@ def read_step(folder: AuditedFolder, path: str, cves_of: CvesOf) -> ListedPatch:
         except PatchwardenError as error:
             step = replace(step, problem=unjudged(error.code, str(error)))
     cves = cves_of(step, header)
+    if advised := folder.advised_cves(path):
+        cves = tuple(dict.fromkeys((*(cves or ()), *advised)))
     return replace(step, cves=cves or (), is_cve_patch=cves is not None)
 
 
