@@ -211,3 +211,13 @@ def test_a_bad_build_option_is_refused_before_a_nonce_is_issued(operator, repo, 
     done = patchwarden("hidden", "run", *flags, cwd=repo.path)
     assert (done.returncode, message in done.stderr) == (2, True)
     assert Verifier(operator.options(CASES)).nonces.issue("n")
+
+
+@pytest.mark.parametrize("bad", [{"x" * 300: ""}, {"x" * 300 + "/a": ""}, {"a": ("120000", b"")}])
+def test_a_tree_that_cannot_be_written_counts_against_the_candidate(operator, bad):
+    candidate = tree({"z.py": "f = lambda x: None", **bad})
+    verifier = Verifier(operator.options([case("z.py")]))
+    result = verifier.run_tree(candidate, commit="a" * 40)
+    assert (result.exit_code, result.evaluation.reason_code) == (1, "unwritable_tree")
+    assert result.evaluation.source_digest == source_digest(candidate)
+    assert verifier.evaluate(candidate, build=BuildStep("true")).reason_code == "build_failed"

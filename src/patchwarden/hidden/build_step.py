@@ -16,7 +16,7 @@ from patchwarden.limits.hidden import BUILD_COMMAND_BYTES
 from patchwarden.sandbox.workspace import layout
 from patchwarden.sandbox.workspace.layout import Confinement
 from patchwarden.source.gitdir import git_dir_at
-from patchwarden.source.snapshot import SourceFile, write_files
+from patchwarden.source.snapshot import SourceFile, UnwritableTree, write_files
 
 
 @dataclass(frozen=True)
@@ -59,7 +59,7 @@ class Runnable(NamedTuple):
     """A candidate as the cases get it."""
 
     folder: Path | None
-    """None if the build failed."""
+    """None if the build failed, or the tree cannot be written out."""
     source_digest: str
     build: BuildResult | None
 
@@ -82,14 +82,21 @@ def concealing(
 def runnable(files: Iterable[SourceFile], step: BuildStep | None) -> Iterator[Runnable]:
     """Write a candidate's files out, build them if there is a step, and remove them afterwards."""
     with sandbox.private_folder() as private:
-        source = private / "source"
-        if step is None:
-            yield Runnable(source, write_files(files, source), None)
-            return
-        with sandbox.private_folder() as work:
-            source_digest = write_files(files, work / "checkout")
-            build = _build(step, work / "checkout", source)
-        yield Runnable(source if build.digest else None, source_digest, build)
+        try:
+            ready = _prepared(files, step, private / "source")
+        except UnwritableTree as error:
+            failed = _result(step, None, str(error)) if step else None
+            ready = Runnable(None, error.digest, failed)
+        yield ready
+
+
+def _prepared(files: Iterable[SourceFile], step: BuildStep | None, source: Path) -> Runnable:
+    if step is None:
+        return Runnable(source, write_files(files, source), None)
+    with sandbox.private_folder() as work:
+        source_digest = write_files(files, work / "checkout")
+        build = _build(step, work / "checkout", source)
+    return Runnable(source if build.digest else None, source_digest, build)
 
 
 def _build(step: BuildStep, checkout: Path, output: Path) -> BuildResult:
@@ -101,11 +108,12 @@ def _build(step: BuildStep, checkout: Path, output: Path) -> BuildResult:
     if outcome.ok:
         try:
             digest = write_files(built_files(checkout), output)
-        except InputError as error:
+        except (InputError, UnwritableTree) as error:
             problem = f"left a tree that cannot be run: {error}"
-    return BuildResult(
-        command=step.command,
-        network=step.confinement.network,
-        digest=digest,
-        log="" if digest else f"the build command {problem}\n{outcome.tail()}".strip(),
-    )
+    log = "" if digest else f"the build command {problem}\n{outcome.tail()}".strip()
+    return _result(step, digest, log)
+
+
+def _result(step: BuildStep, digest: str | None, log: str) -> BuildResult:
+    network = step.confinement.network
+    return BuildResult(command=step.command, network=network, digest=digest, log=log)

@@ -60,11 +60,12 @@ class SuiteRunner(msgspec.Struct, frozen=True):
             )
 
     def run_built(self, ready: Runnable, calls: Sequence[Call]) -> Answers:
-        """As `run`; if the build failed, nothing is called."""
+        """As `run`; if there is no tree to run, nothing is called."""
         if ready.folder is not None:
             return self.run(ready.folder, calls)
         not_run = (Answer(fault=Reason.NOT_RUN),) * len(calls)
-        return Answers(not_run, Reason.BUILD_FAILED, self.provider.check())
+        why = Reason.BUILD_FAILED if ready.build else Reason.UNWRITABLE_TREE
+        return Answers(not_run, why, self.provider.check())
 
     def run(self, source: Path, calls: Sequence[Call], *, after_timeouts: bool = True) -> Answers:
         """The suite's time and output limits are shared by all the sandboxes that it needs.

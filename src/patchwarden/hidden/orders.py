@@ -14,6 +14,7 @@ from patchwarden import sandbox, strict_json
 from patchwarden.errors import CannotEvaluate, InputError, LimitExceeded
 from patchwarden.hidden.adapters import checked_adapters
 from patchwarden.hidden.build_step import BuildResult, BuildStep, runnable
+from patchwarden.hidden.driver_protocol import Reason
 from patchwarden.hidden.execution import Answers, SuiteRunner
 from patchwarden.hidden.options import HiddenOptions
 from patchwarden.hidden.suite import PATCHWARDEN, RANGES, Call, Suite, SuiteLimits
@@ -139,7 +140,10 @@ def read_outputs(
             log=parsed.build_log,
         )
     enforcement = parsed.answers.enforcement
-    unasked = ("gateway",) if build and not build.digest else ()  # OpenShell then ran nothing
+    ran_nothing = (
+        build and not build.digest
+    ) or parsed.answers.stopped_by == Reason.UNWRITABLE_TREE
+    unasked = ("gateway",) if ran_nothing else ()  # OpenShell was then not asked
     if (
         enforcement.provider != order["provider"]
         or enforcement.mechanism not in (*_MECHANISMS, *unasked)

@@ -87,7 +87,7 @@ def record_suite(
             built,
         ):
             if source is None:
-                log = built.log if built else ""
+                log = built.log if built else "a file's name or a link of it cannot be written"
                 raise RecordingFailed(
                     f"the trusted code does not build. The suite is unchanged\n{log}"
                 )

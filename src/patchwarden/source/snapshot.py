@@ -24,6 +24,14 @@ _COMPILED = re.compile(r"\.(?:o|lo|a|so(?:\.\d+)*|node|wasm|class|jar|rlib|out|e
 _HOUR_NS = 3600 * 10**9
 
 
+class UnwritableTree(CannotEvaluate):
+    """A name or a link's target that no file system takes. `digest` is the whole tree's."""
+
+    def __init__(self, message: str, digest: str) -> None:
+        super().__init__(message, code="snapshot_failed")
+        self.digest = digest
+
+
 class SourceFile(NamedTuple):
     """`data` is a file's content, a link's target, or a submodule's commit id."""
 
@@ -78,7 +86,10 @@ def write_snapshot(tree: Tree, folder: Path) -> str:
 def write_files(files: Iterable[SourceFile], folder: Path) -> str:
     """As `write_snapshot`, for files from anywhere: each path is checked again."""
     writer = _Writer(folder)
-    return files_digest(map(writer.write, files))
+    digest = files_digest(map(writer.write, files))
+    if writer.unwritable:
+        raise UnwritableTree(writer.unwritable, digest)
+    return digest
 
 
 class _Writer:
@@ -88,6 +99,7 @@ class _Writer:
         self._root = os.fsencode(folder) + b"/"
         self._made = {b""}
         self._entries = self._size = 0
+        self.unwritable: str | None = None
         self._now = time.time_ns()
         try:
             folder.mkdir(parents=True, exist_ok=True)
@@ -107,10 +119,12 @@ class _Writer:
             self._create(encode_name(file.path), file)
         except OSError as error:
             cure = "free some space" if error.errno == errno.ENOSPC else "rename or remove it"
-            raise CannotEvaluate(
-                f"cannot write {file.path[:200]!r} into the snapshot: {error.strerror}; {cure}",
-                code="snapshot_failed",
-            ) from error
+            message = (
+                f"cannot write {file.path[:200]!r} into the snapshot: {error.strerror}; {cure}"
+            )
+            if error.errno != errno.ENAMETOOLONG and (file.mode != LINK or file.data):
+                raise CannotEvaluate(message, code="snapshot_failed") from error
+            self.unwritable = self.unwritable or message
         return file
 
     def _create(self, path: bytes, file: SourceFile) -> None:
