@@ -55,6 +55,16 @@ def test_a_door_that_no_input_opens_withholds_the_proof(project):
     assert "files.c:7 has a condition that went only one way" in verdict.reproducer.reason
 
 
+def test_so_does_one_with_no_branch_and_one_that_the_environment_opens(project):
+    door = '(strlen(path) > 202 || strstr(path, "/../")) & (name[0] * name[1] * name[2] != 1442897)'
+    body = C.guard % door + '    path += !!getenv("SKIP");\n'
+    files = {C.path: "#include <stdlib.h>\n" + C.older % body}
+    verdict = project.judge(files, probing(project, CASES, C_BUILD))
+    assert verdict.status == REVIEW
+    assert "files.c:8 has a condition that went only one way" in verdict.reproducer.reason
+    assert "files.c:10 reads the environment" in verdict.reproducer.reason
+
+
 def test_code_that_this_build_leaves_out_withholds_the_proof(project):
     right = C.adapted("right")[C.path]
     door = right.replace("    sprintf", "#ifdef _WIN32\n    path[0] = 0;\n#endif\n    sprintf")

@@ -16,6 +16,7 @@ driver's memory can send only what it could have returned or raised: no expected
 
 from collections.abc import Mapping, Sequence
 from enum import StrEnum
+from functools import cache
 
 import msgspec
 
@@ -66,11 +67,11 @@ class Answer(msgspec.Struct, frozen=True, forbid_unknown_fields=True, omit_defau
 
 
 def encode_request(calls: Sequence[Call], settings: Mapping[str, object]) -> bytes:
-    rows = [
-        f'{{"path":{strict_json.compact(_path(call))},"name":{strict_json.compact(call.export_name)},'
-        + call.arguments[1:]
-        for call in calls
-    ]
+    @cache
+    def head(path: str, name: str) -> str:
+        return strict_json.compact({"path": path, "name": name})[:-1]
+
+    rows = [f"{head(_path(call), call.export_name)},{call.arguments[1:]}" for call in calls]
     return f'{{"calls":[{",".join(rows)}],{strict_json.compact(settings)[1:]}'.encode()
 
 

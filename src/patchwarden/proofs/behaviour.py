@@ -12,6 +12,7 @@ from patchwarden.proofs import counterexamples
 from patchwarden.proofs.conclusion import Coverage, conclude
 from patchwarden.proofs.coverage.gaps import Gap, Needs
 from patchwarden.proofs.coverage.points import Point
+from patchwarden.proofs.coverage.rewriting import branching
 from patchwarden.proofs.patches import Backport, Demand, Patches, upstream_trees
 from patchwarden.proofs.proof import Proof, nothing
 from patchwarden.proofs.search.inputs import Input
@@ -68,7 +69,8 @@ def compare_behaviour(runner: Runner, backport: Backport, say: Callable[[str], N
         runner.subject(backport.candidate, CANDIDATE),
     )
     demands = [patches.whole, *(demand for _, demand in patches.context.values())]
-    ours = runner.gauge(backport.candidate, CANDIDATE, {p for each in demands for p in each.ours})
+    candidate = branching(backport.candidate, patches.adapted.ours)
+    ours = runner.gauge(candidate, CANDIDATE, {path for each in demands for path in each.ours})
     theirs = runner.gauge(fix, FIX, {path for each in demands for path in each.theirs})
     gauges = (each and Gauge(each[0], len(each[1])) for each in (ours, theirs))
     measure = _Measure(patches, ours[1] if ours else (), theirs[1] if theirs else ())
@@ -119,6 +121,7 @@ class _Both:
 class _Measure:
     def __init__(self, patches: Patches, ours: Sequence[Point], theirs: Sequence[Point]) -> None:
         self._adapted = _Both(patches.adapted, ours, theirs, by_use=True)
+        self._unvaried = patches.unvaried
         self._context = {
             index: (both, _way_in(difference, ours))
             for index, (difference, demand) in patches.context.items()
@@ -135,11 +138,13 @@ class _Measure:
             for index, (both, way_in) in self._context.items()
             if not both.gaps(reached.compared) and (way_in is None or way_in & reached.witnessed)
         ]
-        return Coverage(self._adapted.is_measured, self._adapted.gaps(reached.at_all), lifted)
+        gaps = [*self._unvaried, *self._adapted.gaps(reached.at_all)]
+        return Coverage(self._adapted.is_measured, gaps, lifted)
 
     def is_complete(self, reached: Reached) -> bool:
         coverage = self.coverage(reached)
-        return not coverage.gaps and len(coverage.context_lifted) == len(self._context)
+        is_covered = len(coverage.gaps) == len(self._unvaried)
+        return is_covered and len(coverage.context_lifted) == len(self._context)
 
 
 def _way_in(difference: ContextDifference, points: Sequence[Point]) -> int | None:

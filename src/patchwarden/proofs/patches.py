@@ -14,7 +14,7 @@ from patchwarden.backport.records import ContextDifference, Lines, Passage
 from patchwarden.backport.rules import context, lifting
 from patchwarden.backport.rules.facts import Facts
 from patchwarden.limits.proofs import SEED_BYTES, SEEDS_TOTAL_BYTES
-from patchwarden.proofs.coverage.gaps import Changed
+from patchwarden.proofs.coverage.gaps import Changed, Gap
 from patchwarden.proofs.search.hints import Hints, hints_of, strings_in
 from patchwarden.source.objects import Entry
 from patchwarden.source.tree import Tree
@@ -24,6 +24,11 @@ from patchwarden.syntax.tokens.diff import Edit, diff
 _NEARBY_LINES = 40
 _IMPORT = re.compile(rb"\s*(from [\w.]+ )?import [\w., ]+\s*")
 """It decides nothing, and one that only a type checker reads never runs."""
+
+_SURROUNDINGS = re.compile(
+    rb"(getenv|environb?|process\W{1,2}env)\b|\b(?:time|now|today|gettimeofday|clock_gettime|Date"
+    rb"|rand|random|gete?uid|getpid|gethostname|hostname|getlogin|getuser)\("
+)
 
 
 class Backport(NamedTuple):
@@ -121,6 +126,23 @@ class Patches:
             return lambda line: line not in same
 
         return self._demand(asked)
+
+    @cached_property
+    def unvaried(self) -> list[Gap]:
+        """Adapted lines that read what no input varies, where upstream's change does not."""
+
+        def kinds(lines: Iterable[bytes]) -> set[bool]:
+            return {bool(each[1]) for line in lines for each in _SURROUNDINGS.finditer(line)}
+
+        known = kinds(line for each in self._theirs.values() for line in each.lines(0))
+        for each in self._ours.values():
+            known |= kinds(line for a0, a1, _, _ in each.edits for line in each.old[a0:a1])
+        return [
+            Gap(path, line, "reads the environment, the clock or the like, which no input varies")
+            for path, changed in self.adapted.ours.items()
+            for line in sorted(changed.lines)
+            if kinds([self._ours[path].new[line - 1]]) - known
+        ]
 
     @cached_property
     def context(self) -> dict[int, tuple[ContextDifference, Demand]]:

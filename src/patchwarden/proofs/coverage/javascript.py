@@ -19,6 +19,14 @@ function __patchwardenTest(n, value) { __patchwardenRan(value ? n + 1 : n); retu
 function __patchwardenMaybe(n, value) {
   return typeof value === 'boolean' ? __patchwardenTest(n, value) : value;
 }
+function __patchwardenEdit(n, text) {
+  if (typeof text !== 'string') return __patchwardenRan(n), text;
+  return new Proxy({}, { get: (_, method) => (...args) => {
+    const result = text[method](...args);
+    if ((Array.isArray(result) ? result[0] : result) !== text) __patchwardenRan(n);
+    return result;
+  } });
+}
 """
 
 TAKE_MARKS = b"""\
@@ -42,6 +50,12 @@ _LISTS = ("program", "statement_block", "switch_case", "switch_default")
 _STATEMENTS = ("_statement", "lexical_declaration", "variable_declaration")
 _NEVER_MARKED = ("empty_statement", "import_statement")
 _COMPARISONS = frozenset("== != === !== < <= > >= in instanceof".split())
+_EDITS = (b"replace", b"replaceAll", b"split")
+_USES_OF_TRUTH = frozenset(
+    "binary_expression unary_expression arguments array pair variable_declarator "
+    "assignment_expression augmented_assignment_expression parenthesized_expression".split()
+)
+_WHOLE = ("Ran", "Edit")
 _CONSTANTS = ("true", "false", "number", "empty_statement")
 
 
@@ -73,10 +87,10 @@ class _Rewriter:
         return b"".join(self._pieces)
 
     def visit(self, node: Node, role: str | None) -> None:
-        """`role` says how the parent uses an expression: Test, Maybe or Ran."""
+        """`role` says how the parent uses an expression: Test, Maybe, Ran or Edit."""
         operator = _operator(node)
         passes_on = node.type == "parenthesized_expression" or operator in ("&&", "||", "!")
-        before, after = (b"", b"") if passes_on and role != "Ran" else self._around(node, role)
+        before, after = (b"", b"") if passes_on and role not in _WHOLE else self._around(node, role)
         self._put(node.start_byte, before)
         if node.type == "switch_case" and not node.child_by_field_name("body"):
             after = b"\n;__patchwardenRan(%d);" % self._points.line(self._path, *_lines(node))
@@ -92,7 +106,9 @@ class _Rewriter:
             return self._around_statement(node, first, last)
         if role == "Ran":
             return b" (__patchwardenRan(%d), " % self._points.line(self._path, first, last), b")"
-        role = role or ("Maybe" if _operator(node) in _COMPARISONS else None)
+        if role == "Edit":
+            return b" __patchwardenEdit(%d, " % self._points.effect(self._path, first, last), b")"
+        role = role or ("Maybe" if _may_be_truth(node) else None)
         if role is None or node.type in _CONSTANTS:
             return b"", b""
         number = self._points.condition(self._path, first, last, if_boolean=role == "Maybe")
@@ -122,7 +138,9 @@ class _Rewriter:
 def _role(
     parent: Node, operator: str | None, role: str | None, field: str | None, child: Node
 ) -> str | None:
-    inherited = None if role == "Ran" else role
+    inherited = None if role in _WHOLE else role
+    if field == "object" and _is_edit(parent) and child.type != "super":
+        return "Edit"
     if field == "condition" or operator == "!" or (operator in ("&&", "||") and field == "left"):
         return "Test"
     if operator in ("&&", "||"):
@@ -135,6 +153,19 @@ def _role(
         or (parent.type == "arrow_function" and field == "body" and child.type != "statement_block")
     )
     return "Ran" if is_deferred else None
+
+
+def _may_be_truth(node: Node) -> bool:
+    if node.type == "call_expression":
+        return bool(node.parent and node.parent.type in _USES_OF_TRUTH)
+    return _operator(node) in _COMPARISONS
+
+
+def _is_edit(member: Node) -> bool:
+    """`text.replace` in a call. A wrapper would cut an optional chain short."""
+    name, call = member.child_by_field_name("property"), member.parent
+    is_called = call is not None and call.child_by_field_name("function") == member
+    return bool(name and name.text in _EDITS and is_called and b"?." not in (member.text or b""))
 
 
 def _operator(node: Node) -> str | None:

@@ -20,6 +20,11 @@ class Points(list[Point]):
         self.append(Point(path, first, last, "line"))
         return len(self) - 1
 
+    def effect(self, path: str, first: int, last: int) -> int:
+        """For a call such as `replace`, which hides a condition: it must find something."""
+        self.append(Point(path, first, last, "way"))
+        return len(self) - 1
+
     def condition(self, path: str, first: int, last: int, *, if_boolean: bool) -> int:
         """The number for false. The next is for true."""
         self.extend(Point(path, first, last, "way", step * if_boolean) for step in (1, -1))

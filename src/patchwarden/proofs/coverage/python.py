@@ -2,6 +2,8 @@
 
 import ast
 import warnings
+from copy import deepcopy
+from itertools import pairwise
 
 from patchwarden.proofs.coverage.points import MARKS_FILE, Points
 
@@ -25,8 +27,18 @@ def _patchwarden_start():
         return value
     def maybe(number, value):
         return operand(number, value) if value is True or value is False else value
-    return marks.add, test, operand, maybe
-_patchwarden_ran, _patchwarden_test, _patchwarden_operand, _patchwarden_maybe = _patchwarden_start()
+    def edit(number, method):
+        def call(*args, **named):
+            result = method(*args, **named)
+            text = result[0] if type(result) in (list, tuple) and result else result
+            given = (getattr(method, "__self__", None), *args[-1:])
+            if not any(type(text) is type(e) in (str, bytes) and text == e for e in given):
+                marks.add(number)
+            return result
+        return call
+    return marks.add, test, operand, maybe, edit
+(_patchwarden_ran, _patchwarden_test, _patchwarden_operand, _patchwarden_maybe,
+    _patchwarden_edit) = _patchwarden_start()
 """
 
 TAKE_MARKS = b"""\
@@ -40,6 +52,9 @@ def take():
 """A module whose function gives the marks since its last call."""
 
 _NOT_CODE = ("annotation", "returns", "type_params", "pattern")
+_EDITS = frozenset("replace split rsplit partition removeprefix removesuffix sub translate".split())
+_ORDERS = ast.Lt | ast.LtE | ast.Gt | ast.GtE
+_NO_USE_OF_TRUTH = ast.Expr | ast.Return | ast.Raise | ast.Attribute
 
 
 def instrumented(path: str, source: bytes, points: Points) -> bytes | None:
@@ -106,7 +121,11 @@ class _Rewriter:
             return node
         if name in ("test", "ifs", "guard"):
             return self._condition(node, "test")
-        value = self._value(node)
+        if name == "func" and isinstance(node, ast.Attribute) and node.attr in _EDITS:
+            self.within(node)
+            return _call("edit", self._points.effect(self._path, *_lines(node)), node)
+        may_be_truth = isinstance(node, ast.Call) and not isinstance(parent, _NO_USE_OF_TRUTH)
+        value = self._condition(node, "maybe") if may_be_truth else self._value(node)
         is_deferred = isinstance(parent, ast.IfExp | ast.Lambda) or name == "elt"
         if not is_deferred or isinstance(node, ast.Starred):
             return value
@@ -121,10 +140,13 @@ class _Rewriter:
             return node
         if isinstance(node, ast.Compare):
             return self._condition(node, "maybe")
+        if isinstance(node, ast.UnaryOp) and isinstance(node.op, ast.Not):
+            return self._condition(node, "test")
         self.within(node)
         return node
 
     def _condition(self, node: ast.expr, how: str) -> ast.expr:
+        node = _unchained(node)
         if isinstance(node, ast.BoolOp):
             inner = "test" if how == "test" else "operand"
             *tested, last = node.values
@@ -138,6 +160,17 @@ class _Rewriter:
         number = self._points.condition(self._path, *_lines(node), if_boolean=how == "maybe")
         self.within(node)
         return _call(how, number, node)
+
+
+def _unchained(node: ast.expr) -> ast.expr:
+    """`a < b != c` is two conditions. A range, `a < b < c`, is one."""
+    if not isinstance(node, ast.Compare) or len(node.ops) == 1:
+        return node
+    if all(isinstance(each, _ORDERS) for each in node.ops):
+        return node
+    pairs = zip(node.ops, pairwise([node.left, *node.comparators]), strict=True)
+    links = (ast.Compare(deepcopy(left), [op], [right]) for op, (left, right) in pairs)
+    return ast.BoolOp(ast.And(), [ast.copy_location(each, node) for each in links])
 
 
 def _lines(node: ast.expr | ast.pattern) -> tuple[int, int]:

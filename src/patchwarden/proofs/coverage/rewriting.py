@@ -1,9 +1,11 @@
 """A tree whose Python, JavaScript and TypeScript report coverage, for either runner."""
 
-from collections.abc import Iterable
+from collections.abc import Iterable, Mapping
 
 from patchwarden.errors import LimitExceeded
 from patchwarden.proofs.coverage import javascript, python
+from patchwarden.proofs.coverage.branching import with_branches
+from patchwarden.proofs.coverage.gaps import Changed
 from patchwarden.proofs.coverage.points import Points
 from patchwarden.source.tree import Tree
 from patchwarden.syntax.language import Language
@@ -29,6 +31,17 @@ def rewritten(tree: Tree, paths: Iterable[str]) -> tuple[Tree, Points]:
         else:
             files[path] = entry.mode, text
     return tree.edited(files), points
+
+
+def branching(tree: Tree, changes: Mapping[str, Changed]) -> Tree:
+    """The tree in which each condition on these lines of C and C++ has a branch."""
+    files = {}
+    for path, changed in changes.items():
+        if changed.lines and (entry := tree.entry(path)):
+            source = tree.read(path) or b""
+            if language_of(path, source).coverage == "compiler":
+                files[path] = entry.mode, with_branches(source, changed.lines)
+    return tree.edited(files)
 
 
 def _is_refused(language: Language, source: bytes) -> bool:

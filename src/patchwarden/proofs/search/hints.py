@@ -1,7 +1,10 @@
 """The literals and boundary numbers of two patches. They only steer, so any language will do."""
 
+import ast
+import operator
 import re
-from collections.abc import Iterable, Iterator
+from collections.abc import Callable, Iterable, Iterator
+from contextlib import suppress
 from typing import NamedTuple
 
 _ESCAPES = dict(zip(b"abfnrtv", b"\a\b\f\n\r\t\v", strict=True))
@@ -10,10 +13,26 @@ _QUOTED = rb'"(?:[^"\\\n]|\\.){0,4096}+"'
 _STRING = re.compile(
     rb"%s(?:\s*+%s)*+|'(?:[^'\\\n]|\\.){0,4096}+'|`[^`]{0,4096}+`" % (_QUOTED, _QUOTED)
 )
+_JOINED = re.compile(rb"""(?:["'][^"'\n]{1,80}+["'] *+\+ *+){1,20}+["'][^"'\n]{1,80}+["']""")
 _PATTERN = re.compile(rb"[(=,!&|] ?/((?:[^/\\\n]|\\.){1,200}+)/")
 _PATTERN_SYNTAX = re.compile(rb"\\[dDwWsSbBAZ]|\(\?[:=!]|(?<!\\)(?:\{[\d,]*\}|[][()|^$*+?])")
 _NUMBER = rb"(?:0[xX][0-9a-fA-F]{1,16}|\d[\d_]{0,24})"
-_NUMBERS = re.compile(rb"(?<!\w)(%s)[uUlLn]*(?: ?(\*\*?|<<) ?(%s))?" % (_NUMBER, _NUMBER))
+_NUMBERS = re.compile(rb"(?<!\w)(%s)[uUlLn]*" % _NUMBER)
+_TERM = rb"[( ]*+%s[uUlLn]*+[) ]*+" % _NUMBER
+_SUM = re.compile(rb"(?<!\w)%s(?:(?:\*\*|<<|>>|[-+*/|^&])%s){1,12}" % (_TERM, _TERM))
+_OPERATORS: dict[type, Callable[[int, int], int]] = {
+    ast.Add: operator.add,
+    ast.Sub: operator.sub,
+    ast.Mult: operator.mul,
+    ast.Div: operator.floordiv,
+    ast.BitOr: operator.or_,
+    ast.BitXor: operator.xor,
+    ast.BitAnd: operator.and_,
+    ast.RShift: operator.rshift,
+    ast.LShift: lambda left, right: left << min(right, 64),
+    ast.Pow: lambda left, right: left ** min(abs(right), 64),
+}
+_CLASS = re.compile(rb"(?:\\([dws])|\[(\w)[^]]*\]|(\w))(?:\{(\d{1,2})[,\d]*\}|[+*])?")
 _NAME = re.compile(rb"[A-Za-z_]\w{2,}")
 _DEFINITION = re.compile(
     rb"(?m)^[ \t]*+(?:#[ \t]*+define[ \t]++(\w++)|(?:\w++[ \t*]++(?=\w)){0,4}(\w++)[ \t]*+[=\[]).*"
@@ -76,12 +95,20 @@ def _words(source: bytes) -> Iterator[bytes]:
     for line in source.splitlines():  # a word that is compared letter by letter
         if len(letters := [each for each in strings_in(line) if len(each) == 1]) > 1:
             yield b"".join(letters)
+    yield from (b"".join(strings_in(each)) for each in _JOINED.findall(source))
     quoted = (each[1:-1] for each in _STRING.findall(source))
     for pattern in (*_PATTERN.findall(source), *filter(_PATTERN_SYNTAX.search, quoted)):
-        pieces = (_ESCAPE.sub(_unescaped, each) for each in _PATTERN_SYNTAX.split(pattern))
-        yield from filter(None, pieces)
+        for form in (pattern, _CLASS.sub(_example, pattern)):
+            pieces = (_ESCAPE.sub(_unescaped, each) for each in _PATTERN_SYNTAX.split(form))
+            yield from filter(None, pieces)
     for letter in (each[0] for each in strings if len(each) == 1):
         yield from (bytes([(letter + step) % 256]) for step in (-1, 1))
+
+
+def _example(found: re.Match[bytes]) -> bytes:
+    """What a class in a regular expression fits, as often as it must."""
+    kind, first, letter, times = found.groups()
+    return (first or letter or {b"d": b"1", b"w": b"a", b"s": b" "}[kind]) * int(times or 1)
 
 
 def _unescaped(found: re.Match[bytes]) -> bytes:
@@ -94,13 +121,28 @@ def _unescaped(found: re.Match[bytes]) -> bytes:
 
 
 def _numbers(source: bytes) -> Iterator[int]:
-    for left, operator, right in _NUMBERS.findall(source):
-        values = [_number(left)]
-        if operator:
-            first, second = values[0], _number(right)
-            power = first << min(second, 64) if operator == b"<<" else first ** min(second, 64)
-            values += [second, first * second if operator == b"*" else power]
-        yield from (each + step for each in values if each <= 1 << 64 for step in (0, -1, 1))
+    values: list[int] = []
+    for found in _SUM.findall(source):
+        text = _NUMBERS.sub(lambda each: b"%d" % _number(each[1]), found)
+        unclosed = text.count(b"(") - text.count(b")")
+        with suppress(SyntaxError, KeyError, ArithmeticError, ValueError):
+            closed = b"(" * -unclosed + text.strip() + b")" * unclosed
+            _fold(ast.parse(closed, mode="eval").body, values)
+    values = [*reversed(values), *map(_number, _NUMBERS.findall(source))]
+    return (each + step for each in values if abs(each) <= 1 << 64 for step in (0, -1, 1))
+
+
+def _fold(node: ast.expr, steps: list[int]) -> int:
+    """The value of arithmetic on literals. `steps` gains that of each operation."""
+    if isinstance(node, ast.Constant) and isinstance(node.value, int):
+        return node.value
+    if not isinstance(node, ast.BinOp):
+        raise ValueError
+    value = _OPERATORS[type(node.op)](_fold(node.left, steps), _fold(node.right, steps))
+    if abs(value) > 1 << 65:
+        raise OverflowError
+    steps.append(value)
+    return value
 
 
 def _number(text: bytes) -> int:

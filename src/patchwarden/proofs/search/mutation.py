@@ -24,6 +24,11 @@ _WORDS = (
     *(bytes([each]) for each in b"\0\t\n\r !\"#%&'()*+,-./0:;<=>?@A[\\]_a{|}~\x7f\xff"),
     *(b"..", b"\r\n", b"%00", b"0x", "\u00e9".encode(), "\U0001f600".encode()),
 )
+_ODD_CHARACTERS = tuple(
+    each.encode() for each in "\u2028\x0b\x85\xa0\x0c\x1c\u0661\uff0e\u0130\u212a\u00df\ufeff\u00b2"
+)
+"""Those that some functions take for a line's end, a space, a digit or a letter, and others not."""
+_CHARACTERS = (*_ODD_CHARACTERS, *_WORDS, *(bytes([each]) for each in range(128)))
 _POWERS = (4, 5, 6, 7, 8, 10, 12, 15, 16, 24, 31, 32, 63, 64)
 _NUMBERS = (*range(-1, 11), *((1 << power) + step for power in _POWERS for step in (-1, 0, 1)))
 _OTHER_TYPES: tuple[Value, ...] = (None, True, 0, 1, "", "a", Group("array", (), resizable=True))
@@ -70,9 +75,12 @@ class Mutator:
         if isinstance(part, str | bytes):
             data = as_bytes(part)
             spans = [each.span() for each in _DIGITS.finditer(data[:100])]
+            middle = (len(data) + 1) // 2
             texts = (
                 (each for word in hints.words for each in (word + data, data + word, word)),
                 (_padded(data, length, len(data)) for length in (*lengths, 0)),
+                (each for length in lengths for each in _pushed_back(data, length)),
+                (data[:middle] + each + data[middle:] for each in dict.fromkeys(_CHARACTERS)),
                 (b"%s%d%s" % (data[:a], n, data[b:]) for n in hints.numbers for a, b in spans),
                 (each for word in hints.words for each in _almost(data, word)),
                 hints.samples,
@@ -116,7 +124,8 @@ class Mutator:
 
     def _word(self) -> bytes:
         hints = self._hints
-        pool = self._random.choice((hints.words, hints.words, hints.other_words, _WORDS))
+        common = self._random.choice((_WORDS, _WORDS, _CHARACTERS))
+        pool = self._random.choice((hints.words, hints.words, hints.other_words, common))
         return self._random.choice(pool or _WORDS)
 
     def _number(self) -> int:
@@ -221,6 +230,14 @@ def _almost(data: bytes, word: bytes) -> Iterator[bytes]:
         for changed in (b"a" + word, word + b"a", word[:-1], word * 2, word.swapcase()):
             yield head + changed + tail
         yield from (head + word, word + tail, head + tail + word, tail + data)
+
+
+def _pushed_back(data: bytes, length: int) -> Iterator[bytes]:
+    """The text behind a filler, where a check that reads only so much does not see it."""
+    if length > len(data):
+        yield b"a" * length + data
+        if found := re.search(rb"[A-Za-z]", data):
+            yield data[: found.start()] + b"a" * length + data[found.start() :]
 
 
 def _padded(data: bytes, length: int, at: int) -> bytes:
