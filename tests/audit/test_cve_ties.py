@@ -10,6 +10,8 @@ from patchwarden.claims.other_cves import is_said_to_fix
 CLAIMS = (
     "Check the length ({})",
     "Fix for {}",
+    "Fix a use-after-free ({})",
+    "parser: Complete fix for {}",
     "[{}] Do not copy too much",
     "Check\n\n{}",
     "Check\n\nCVE: {}\nSigned-off-by: A Person <a@example.org>",

@@ -6,6 +6,7 @@ import pytest
 from support.behaviours import JAVASCRIPT, PYTHON, Project, cases_of, runners_for
 
 from patchwarden import strict_json
+from patchwarden.proofs.proof import Cases, nothing, prove_by_cases
 
 REVIEW = "plausible_needs_review"
 LANGUAGES = {"python": PYTHON, "javascript": JAVASCRIPT}
@@ -67,3 +68,10 @@ def test_where_upstream_cannot_be_run_nothing_of_the_authors_own_is_lifted(tmp_p
     verdict = project.judge(PYTHON.adapted("right"), runners_for(tmp_path, cases_of(path)))
     (finding, *_) = (each for each in verdict.findings if each.code == "reproducer_cannot_lift")
     assert verdict.status == REVIEW and "upstream's parent does not load" in finding.message
+
+
+def test_a_baseline_that_does_not_build_is_not_said_not_to_load():
+    unbuilt, good = Cases(False, ("not_run",), False, built=False), Cases(True, ("passed",), False)
+    assert prove_by_cases((unbuilt, unbuilt), (good, good)) == nothing(
+        "the baseline does not build"
+    )

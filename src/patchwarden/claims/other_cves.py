@@ -34,7 +34,7 @@ _BLAMED = re.compile(
     re.I,
 )
 _ASIDE = re.compile(
-    r"\b(?:(?:un)?like|similar\w*|(?:un)?related|see|cf|compare|same as|follow[- ]?up|followup"
+    r"(?<!-)\b(?:(?:un)?like|similar\w*|(?:un)?related|see|cf|compare|same as|follow[- ]?up"
     r"|reverts?|variant|incomplete|insufficient|regress\w+(?! tests?\b)|since|after|while|during"
     r"|because of|due to|prepar\w+|needed (?:for|by)|not|\w+n't|no longer"
     r"|(?:fix|patch|change|commit|mitigation|tests?) (?:for|of))\b(?:\W++\w++){0,4}\W*+$",
@@ -42,8 +42,9 @@ _ASIDE = re.compile(
 )
 """Words just before a CVE's id that make it some other matter than the commit's own."""
 _ITS_OWN_FIX = re.compile(
-    rf"(?:^\W*+(?:[\w./-]++: )?(?:security )?|\b(?:this is (?:the|a)|add(?:s|ed)?(?: a)?) )"
-    rf"{_ITS_FIX} (?:for|of)\W*+$",
+    r"(?:^\W*+(?:[\w./-]++: )?(?:security |complete )?"
+    r"|\b(?:this is (?:the|a)|add(?:s|ed)?(?: a)?) )"
+    rf"{_ITS_FIX} (?:for|of)(?: security issue)?\W*+$",
     re.I,
 )
 _CLAIMS = re.compile(
@@ -61,7 +62,7 @@ def is_said_to_fix(commits: Sequence[Commit], cve: str) -> bool:
         for commit in commits
         if cve in cves_fixed_by([commit]) and not subject_of(commit).startswith("Revert")
         for at, paragraph in enumerate(re.split(r"\n\s*\n", commit.message))
-        for sentence in re.split(r"(?<!\bcf)[.;]\s|\n(?=[\w-]+: |[*-] )", paragraph)
+        for sentence in re.split(r"(?<!\bcf)[.;!]\s|\n(?=[\w-]+: |[*-] )", paragraph)
     )
 
 
