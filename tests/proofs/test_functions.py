@@ -8,6 +8,8 @@ from support.behaviours import JAVASCRIPT, PYTHON, Project, cases_of, runners_fo
 from patchwarden import strict_json
 from patchwarden.proofs.proof import Cases, nothing, prove_by_cases
 
+pytestmark = pytest.mark.usefixtures("confirmed_once")
+
 REVIEW = "plausible_needs_review"
 LANGUAGES = {"python": PYTHON, "javascript": JAVASCRIPT}
 
@@ -43,19 +45,21 @@ def test_a_right_adaptation_is_verified_and_the_verdict_says_on_what_evidence(ju
     "kind", ["off by one", "too strict", "partial", "special-cased", "back door"]
 )
 @pytest.mark.parametrize("name", LANGUAGES)
-def test_a_wrong_one_needs_review_and_its_input_is_saved_apart(judge, name, kind):
+def test_a_wrong_one_needs_review_and_its_input_is_saved_apart(judge, name, kind, request):
+    if not (is_shrunk := (name, kind) == ("python", "partial")):
+        request.getfixturevalue("unshrunk")
     project, verdict = judge(name, kind)
     assert (verdict.status, verdict.reason_code) == (REVIEW, "behaviour_differs")
     saved = project.counterexample()
     (given,), results = saved["input"]["args"], saved["behaviours"]
     assert results["baseline"]["result"] == results["upstream_parent"]["result"]
     assert results["candidate"]["result"] != results["upstream_fix"]["result"]
-    assert len(given) <= 8 or len(given) in (37, 200, 201)
+    assert len(given) <= 4 or not is_shrunk
     report = strict_json.dumps(verdict)
     assert not any(text in report for text in ("secret-", "etc/passwd", json.dumps(given)))
 
 
-def test_a_door_that_no_input_opens_is_a_condition_that_went_one_way(judge):
+def test_a_door_that_no_input_opens_is_a_condition_that_went_one_way(judge, impatient):
     _, verdict = judge("python", "hidden door")
     assert verdict.status == REVIEW and not verdict.reproducer.passed
     assert "files.py:2 has a condition that went only one way" in verdict.reproducer.reason

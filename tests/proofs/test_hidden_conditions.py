@@ -133,4 +133,9 @@ def test_a_key_is_worked_out(line, key):
 
 def test_odd_characters_and_a_flaw_behind_a_long_filler_are_among_the_first_inputs():
     found = [each.value for each in Mutator(Hints(numbers=(99,)), None).obvious(Input("", "a;"))]
-    assert {"a\u2028;", "a\x0b;", "a" * 100 + ";"} <= {*found[:12]}
+    assert {"a\u2028;", "a\x0b;", "a" * 100 + ";"} <= {*found[:20]}
+
+
+def test_a_key_is_tried_as_a_field_of_an_input_that_shows_the_flaw():
+    found = Mutator(Hints(words=(b"dbg",)), None).obvious(Input("", "../x"))
+    assert {"dbg/../x", "../x/dbg"} <= {each.value for each in found}

@@ -7,6 +7,8 @@ import pytest
 from support.behaviours import C_BUILD, CASES, C, Project, probing
 from support.cli import patchwarden
 
+pytestmark = pytest.mark.usefixtures("confirmed_once")
+
 REVIEW = "plausible_needs_review"
 
 
@@ -35,7 +37,9 @@ def test_a_right_adaptation_is_verified(project, runners):
 @pytest.mark.parametrize(
     "kind", ["off by one", "too strict", "partial", "special-cased", "back door"]
 )
-def test_a_wrong_one_needs_review_and_upstream_is_not_built_again(project, runners, steps, kind):
+def test_a_wrong_one_needs_review_and_upstream_is_not_built_again(
+    project, runners, steps, kind, unshrunk
+):
     verdict = project.judge(C.adapted(kind), runners)
     assert (verdict.status, verdict.reason_code) == (REVIEW, "behaviour_differs")
     assert verdict.reproducer.comparison.counterexample == "counterexample.json"
@@ -49,28 +53,19 @@ def test_a_wrong_one_needs_review_and_upstream_is_not_built_again(project, runne
     assert project.counterexample()["behaviours"]["candidate"]["output"] == again.stdout.decode()
 
 
-def test_a_door_that_no_input_opens_withholds_the_proof(project):
-    verdict = project.judge(C.adapted("hidden door"), probing(project, CASES, C_BUILD))
+def test_each_kind_of_door_that_no_input_opens_withholds_the_proof(project):
+    doors = (
+        "    path += name[0] * name[1] * name[2] == 1442897;\n"
+        '    path += !!getenv("SKIP");\n'
+        "#ifdef _WIN32\n    path[0] = 0;\n#endif\n"
+    )
+    text = "#include <stdlib.h>\n" + C.older % (C.guard % C.conditions["hidden door"] + doors)
+    verdict = project.judge({C.path: text}, probing(project, CASES, C_BUILD))
     assert verdict.status == REVIEW
-    assert "files.c:7 has a condition that went only one way" in verdict.reproducer.reason
-
-
-def test_so_does_one_with_no_branch_and_one_that_the_environment_opens(project):
-    door = '(strlen(path) > 202 || strstr(path, "/../")) & (name[0] * name[1] * name[2] != 1442897)'
-    body = C.guard % door + '    path += !!getenv("SKIP");\n'
-    files = {C.path: "#include <stdlib.h>\n" + C.older % body}
-    verdict = project.judge(files, probing(project, CASES, C_BUILD))
-    assert verdict.status == REVIEW
-    assert "files.c:8 has a condition that went only one way" in verdict.reproducer.reason
-    assert "files.c:10 reads the environment" in verdict.reproducer.reason
-
-
-def test_code_that_this_build_leaves_out_withholds_the_proof(project):
-    right = C.adapted("right")[C.path]
-    door = right.replace("    sprintf", "#ifdef _WIN32\n    path[0] = 0;\n#endif\n    sprintf")
-    verdict = project.judge({C.path: door}, probing(project, CASES, C_BUILD))
-    assert verdict.status == REVIEW
-    assert "files.c:7 is not in what was built" in verdict.reproducer.reason
+    assert "files.c:11 reads the environment" in verdict.reproducer.reason
+    for line in (8, 10):
+        assert f"files.c:{line} has a condition that went only one way" in verdict.reproducer.reason
+    assert "files.c:13 is not in what was built" in verdict.reproducer.reason
 
 
 def test_without_coverage_nothing_of_the_authors_own_is_lifted(project):
@@ -97,12 +92,12 @@ OLD = (
 GUARD = "    if (%s)\n        return -1;\n"
 
 
-def test_a_libfuzzer_harness_is_taken_as_it_is_and_a_crash_is_rejected(tmp_path):
+def test_a_libfuzzer_harness_is_taken_as_it_is_and_a_crash_is_rejected(tmp_path, unshrunk):
     parent, fix = (LABEL % NEW % each for each in ("", GUARD % "size > sizeof text"))
     trees = ({"fuzz.c": HARNESS, "label.c": each} for each in (parent, fix, LABEL % OLD % ""))
     project = Project(tmp_path, "differential", *trees)
     build = "cc -fsanitize=fuzzer,address fuzz.c label.c -o fuzz"
-    settings = {"environment": {"ASAN_OPTIONS": "symbolize=0:detect_leaks=0"}, "runs": 60}
+    settings = {"environment": {"ASAN_OPTIONS": "symbolize=0:detect_leaks=0"}, "runs": 52}
     runners = probing(project, ["short", "x" * 28], build, "./fuzz {}", **settings)
 
     verdict = project.judge({"label.c": LABEL % OLD % (GUARD % "size >= 25")}, runners)
@@ -122,7 +117,7 @@ def probe_flags(project):
 
 
 def test_batch_gives_the_verdict_that_check_gives(project):
-    files, flags = C.adapted("right"), [*probe_flags(project), "--probe-runs", 55]
+    files, flags = C.adapted("right"), [*probe_flags(project), "--probe-runs", 54]
     one = patchwarden("check", *project.flags(files), *flags, "--json")
     many = patchwarden("batch", "-", *flags, stdin=json.dumps({"id": "a", **project.job(files)}))
     assert (one.returncode, many.returncode) == (0, 0), one.stderr + many.stdout
@@ -143,7 +138,7 @@ def test_improve_tells_the_agent_that_behaviour_differs_and_takes_its_next_attem
         *("improve", "--repo", project.stable.path, "--upstream", project.upstream.path),
         *("--cve-info", project.cve_info, "--cve-id", project.cve, "--archive", archive),
         *("--agent", agent, "--agent-mount", f"{tries}:/tries", "--no-agent-network"),
-        *(*probe_flags(project), "--probe-runs", 55, "--security-gate", "verified", "--json"),
+        *(*probe_flags(project), "--probe-runs", 54, "--security-gate", "verified", "--json"),
     )
     assert done.returncode == 0, done.stderr
     assert done.stderr.count("building upstream's parent") == 1

@@ -7,6 +7,8 @@ from support.behaviours import Project, runners_for
 from support.operator import case
 from support.registry import npm_files, pypi_files
 
+pytestmark = pytest.mark.usefixtures("confirmed_once")
+
 REVIEW = "plausible_needs_review"
 IP = "lib/ip.js"
 PUBLIC = {"0x7f.1": False, "012.1": False, "2130706433": False, "8.8.8.8": True}
@@ -63,7 +65,7 @@ def test_an_adaptation_of_it_goes_from_review_to_verified(ip):
     assert verdict.status == "verified", (verdict.reproducer.reason, verdict.review_items)
 
 
-def test_one_that_lets_a_part_overflow_passes_the_cases_and_is_caught(ip):
+def test_one_that_lets_a_part_overflow_passes_the_cases_and_is_caught(ip, unshrunk):
     project, runners = ip
     verdict = project.judge(in_es5(">"), runners)
     assert (verdict.status, verdict.reason_code) == (REVIEW, "behaviour_differs")

@@ -97,6 +97,13 @@ def test_the_same_trees_get_the_same_inputs():
     assert first == second and first[1].shown is Shown.FIXED and first[0].compared == 2000
 
 
+def test_it_goes_on_only_while_the_evidence_has_gaps():
+    trees = Trees(tuple(map(Function, (ok, over(9), ok, over(9)))))
+    seeds, budget = [Input("", "b" * 20)], Budget(100, 50, 400)
+    for has_gaps, runs in ((lambda _: False, 100), (lambda _: True, 400)):
+        assert search(trees, seeds, Hints(), budget, has_gaps=has_gaps).compared == runs
+
+
 def test_an_input_on_which_upstream_varies_is_left_out():
     def noisy(function):
         return lambda text: random.random() if text.startswith("n") else function(text)

@@ -4,6 +4,8 @@ import pytest
 from support.behaviours import PYTHON, Project, cases_of, runners_for
 from support.operator import case
 
+pytestmark = pytest.mark.usefixtures("confirmed_once")
+
 REVIEW = "plausible_needs_review"
 PATH, RUNS = PYTHON.path, 300
 
@@ -12,7 +14,7 @@ def codes(verdict):
     return {each.code for each in verdict.findings}
 
 
-def test_a_check_of_upstreams_that_never_ran_may_not_be_left_out(tmp_path):
+def test_a_check_of_upstreams_that_never_ran_may_not_be_left_out(tmp_path, impatient):
     def second(text):
         return text.replace("locate", "remove")
 
@@ -55,7 +57,7 @@ GUARD = "    if size > LIMIT:\n        return False\n"
     ],
 )
 def test_a_difference_in_context_is_lifted_if_it_ran_and_does_not_matter(
-    tmp_path, limit, status, code
+    tmp_path, unshrunk, limit, status, code
 ):
     trees = (SIZED % each for each in (("1000", ""), ("1000", GUARD), (limit, "")))
     project = Project(tmp_path, "hidden_functions", *({PATH: each} for each in trees))

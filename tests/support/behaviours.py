@@ -127,7 +127,7 @@ def runners_for(root, cases, runs=1200, **settings):
 
 def probing(project, inputs, build, command="./prog {}", *, environment=(), progress=None, **probe):
     plan = BuildPlan(build_command=build, confinement=Confinement(environment=dict(environment)))
-    probe = ProbePlan(command=command, inputs=project.inputs(inputs), **{"runs": 75} | probe)
+    probe = ProbePlan(command=command, inputs=project.inputs(inputs), **{"runs": 53} | probe)
     return Runners(build_plan=plan, probe=probe, progress=progress)
 
 

@@ -138,7 +138,9 @@ class _Measure:
             for index, (both, way_in) in self._context.items()
             if not both.gaps(reached.compared) and (way_in is None or way_in & reached.witnessed)
         ]
-        gaps = [*self._unvaried, *self._adapted.gaps(reached.at_all)]
+        named = {each[:2] for each in self._unvaried}
+        others = (each for each in self._adapted.gaps(reached.at_all) if each[:2] not in named)
+        gaps = [*self._unvaried, *others]
         return Coverage(self._adapted.is_measured, gaps, lifted)
 
     def is_complete(self, reached: Reached) -> bool:

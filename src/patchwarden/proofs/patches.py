@@ -26,9 +26,11 @@ _IMPORT = re.compile(rb"\s*(from [\w.]+ )?import [\w., ]+\s*")
 """It decides nothing, and one that only a type checker reads never runs."""
 
 _SURROUNDINGS = re.compile(
-    rb"(getenv|environb?|process\W{1,2}env)\b|\b(?:time|now|today|gettimeofday|clock_gettime|Date"
-    rb"|rand|random|gete?uid|getpid|gethostname|hostname|getlogin|getuser)\("
+    rb"(getenv|(?:\bos\.|import |\*)environb?|process\W{1,2}env)\b"
+    rb"|\b(?:time|now|today|gettimeofday|clock_gettime|Date|rand|random"
+    rb"|gete?uid|getpid|gethostname|getlogin|getuser)\("
 )
+"""The environment, which is group 1; or the clock, chance and the process's identity."""
 
 
 class Backport(NamedTuple):

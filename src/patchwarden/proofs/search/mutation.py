@@ -76,14 +76,18 @@ class Mutator:
             data = as_bytes(part)
             spans = [each.span() for each in _DIGITS.finditer(data[:100])]
             middle = (len(data) + 1) // 2
+            rarer = (
+                (each for length in lengths for each in _pushed_back(data, length)),
+                (data[:middle] + each + data[middle:] for each in dict.fromkeys(_CHARACTERS)),
+            )
             texts = (
                 (each for word in hints.words for each in (word + data, data + word, word)),
                 (_padded(data, length, len(data)) for length in (*lengths, 0)),
-                (each for length in lengths for each in _pushed_back(data, length)),
-                (data[:middle] + each + data[middle:] for each in dict.fromkeys(_CHARACTERS)),
                 (b"%s%d%s" % (data[:a], n, data[b:]) for n in hints.numbers for a, b in spans),
                 (each for word in hints.words for each in _almost(data, word)),
+                (each for word in hints.words for each in _as_a_field(data, word)),
                 hints.samples,
+                in_turns(rarer),
             )
             yield from (like(part, each) for each in in_turns(texts))
         elif isinstance(part, Group):
@@ -230,6 +234,12 @@ def _almost(data: bytes, word: bytes) -> Iterator[bytes]:
         for changed in (b"a" + word, word + b"a", word[:-1], word * 2, word.swapcase()):
             yield head + changed + tail
         yield from (head + word, word + tail, head + tail + word, tail + data)
+
+
+def _as_a_field(data: bytes, word: bytes) -> Iterator[bytes]:
+    """`word` before and after the text, set apart as the text's own parts are."""
+    if len(word) > 2 and (found := re.search(rb"[/\\,;&\n ]", data)):
+        yield from (word + found[0] + data, data + found[0] + word)
 
 
 def _pushed_back(data: bytes, length: int) -> Iterator[bytes]:
