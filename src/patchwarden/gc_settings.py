@@ -5,5 +5,5 @@ import gc
 
 
 def collect_seldom() -> None:
-    gc.set_threshold(600_000)  # start-up and lexing make many objects and few cycles
+    gc.set_threshold(300_000)  # start-up and lexing make many objects and few cycles
     atexit.register(gc.freeze)  # or the exit waits while every cache is taken apart

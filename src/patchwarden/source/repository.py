@@ -25,7 +25,7 @@ _HEX = re.compile(r"[0-9a-fA-F]{7,64}")
 _REVISION = re.compile(r"(:.*|[^~^]+)((?:\^\{[^}]*\}|[~^][0-9]{0,9})*+)")
 _STEP = re.compile(r"(\^\{[^}]*\})|([~^])([0-9]*)")
 _CACHED_TREE_ENTRIES = 100_000
-_CACHED_BYTES = 32 << 20
+_CACHED_BYTES = 20 << 20
 _CACHED_PARENTS = 100_000
 _PARENTS_AHEAD = 500
 """Starting git costs as much as listing these."""

@@ -10,7 +10,7 @@ from patchwarden.syntax.tokens.code import Code
 from patchwarden.syntax.tokens.lexicon import Lexicon, Unreadable
 
 _CACHED_SOURCE_BYTES = 4 << 20
-_MEMO_WEIGHT = 64 << 20
+_MEMO_WEIGHT = 40 << 20
 _LEXICON_SIZE = 60_000
 """So that a token seldom needs more than two bytes."""
 _BYTE_ORDER_MARK = "\xef\xbb\xbf"
