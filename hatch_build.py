@@ -19,11 +19,12 @@ from hatchling.builders.hooks.plugin.interface import BuildHookInterface
 SOURCE = Path(__file__).parent / "src"
 NATIVE = runpy.run_path(str(SOURCE / "patchwarden/native.py"))
 SETUP = """
-import sys
+import os, sys
 from mypyc.build import mypycify
 from setuptools import setup
 
-modules = mypycify(sys.argv[2:], group_name=f"patchwarden.{sys.argv[1]}.native", debug_level="0")
+group, level = f"patchwarden.{sys.argv[1]}.native", os.environ.get("MYPYC_OPT_LEVEL", "3")
+modules = mypycify(sys.argv[2:], group_name=group, debug_level="0", opt_level=level)
 setup(name="native", packages=[], ext_modules=modules, script_args=["-q", "build_ext", "-b", "out"])
 """
 

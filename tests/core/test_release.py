@@ -28,6 +28,7 @@ def run(*command, **options):
 @pytest.mark.parametrize("route, has_compiler", [("wheel", True), ("git URL", False)])
 def test_an_installed_copy_runs_the_demo(route, has_compiler, tmp_path, monkeypatch):
     monkeypatch.delenv("PATCHWARDEN_NATIVE", raising=False)
+    monkeypatch.setenv("MYPYC_OPT_LEVEL", "0")  # optimising takes minutes
     if not has_compiler:
         monkeypatch.setenv("CC", "no-such-compiler")
     clone = Repo(tmp_path / "clone")
