@@ -64,7 +64,8 @@ def _obstacles(verdicts: Verdicts) -> Iterator[Obstacle]:
     if hidden and hidden.status != "passed":
         reason = f"{hidden.cases_passed} of {hidden.cases_total} hidden cases passed"
         if hidden.reason_code == "build_failed":
-            reason = "the build failed, so no hidden case ran"
+            causes = build.notes if build and not verdicts.built else ()
+            reason = "; ".join(("the build failed, so no hidden case ran", *causes))
         yield Obstacle("hidden", Exit.REFUSED, hidden.reason_code, reason)
     if build and build.status != "passed":
         # Beside a reference a failed build is `not_evaluated`, as it is for `check`.
