@@ -75,7 +75,7 @@ def test_it_names_the_commit_that_took_a_statement_out(tmp_path):
 def test_the_terminal_and_the_page_show_both_definitions(tmp_path):
     story = upstream_then(tmp_path, {HEADER_PATH: LARGER})
     page = tmp_path / "review.html"
-    done = patchwarden(*story.check_command("--no-build", "--html", page), env={"COLUMNS": "120"})
+    done = patchwarden(*story.check_command("--no-build", "--html", page), env={"COLUMNS": "160"})
     assert done.returncode == 3
     assert "src/label.c:7 in label_set: LABEL_MAX has another value here" in " ".join(
         done.stdout.split()
