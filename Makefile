@@ -8,19 +8,23 @@ TEST_PACKAGES := $(RUN_PACKAGES) podman crun runc redis-server chromium gcc libc
 	python3-dev make patch diffutils dpkg-dev xz-utils openssl util-linux python3 nodejs npm \
 	cmake perl ruby php-cli rpm
 
-.PHONY: demo test test-conda lint install lock bench
+.PHONY: demo test test-packages test-setup test-conda lint install lock bench
 
 demo: install
 	@scripts/system-packages $(RUN_PACKAGES)
 	$(BIN)/patchwarden demo
 
-test: .venv/dev.installed
-	@scripts/system-packages $(TEST_PACKAGES)
-	@PATCHWARDEN_NATIVE=1 $(MAKE) -s install
+test: test-setup
 	$(BIN)/pytest -n 2 --dist loadfile -q $(PYTEST_OPTIONS)
 	PATCHWARDEN_NATIVE=0 $(BIN)/pytest -n 2 -q tests/compare
 
-test-conda:
+test-packages:
+	@scripts/system-packages $(TEST_PACKAGES)
+
+test-setup: .venv/dev.installed test-packages
+	@PATCHWARDEN_NATIVE=1 $(MAKE) -s install
+
+test-conda: test-packages
 	scripts/test-conda 3.12 3.13 3.14
 
 lint: .venv/dev.installed

@@ -19,12 +19,11 @@ from hatchling.builders.hooks.plugin.interface import BuildHookInterface
 SOURCE = Path(__file__).parent / "src"
 NATIVE = runpy.run_path(str(SOURCE / "patchwarden/native.py"))
 SETUP = """
-import os, sys
+import sys
 from mypyc.build import mypycify
 from setuptools import setup
 
-group, level = f"patchwarden.{sys.argv[1]}.native", os.environ.get("MYPYC_OPT_LEVEL", "3")
-modules = mypycify(sys.argv[2:], group_name=group, debug_level="0", opt_level=level)
+modules = mypycify(sys.argv[2:], group_name=f"patchwarden.{sys.argv[1]}.native", debug_level="0")
 setup(name="native", packages=[], ext_modules=modules, script_args=["-q", "build_ext", "-b", "out"])
 """
 
@@ -62,7 +61,7 @@ def _missing_tool() -> str | None:
 
 def _compile(package: str, folder: Path) -> str | None:
     """What went wrong, if anything. This Python's builds from other source are removed."""
-    print(f"Compiling patchwarden.{package}, which may take a minute", file=sys.stderr)
+    print(f"Compiling patchwarden.{package}, which may take two minutes", file=sys.stderr)
     paths = [str(file.relative_to(SOURCE)) for file in NATIVE["modules"](package)]
     options = ["--follow-imports=silent", "--ignore-missing-imports", "--no-site-packages"]
     with tempfile.TemporaryDirectory() as work:
