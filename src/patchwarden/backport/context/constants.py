@@ -8,7 +8,7 @@ from patchwarden.backport.context.lookup import meanings, use_of
 from patchwarden.backport.context.owners import Use
 from patchwarden.backport.context.sides import Found, Meanings, Spot
 from patchwarden.backport.context.sites import Change, Mismatch, Site
-from patchwarden.backport.context.values import how_it_differs, is_reordered, values_among
+from patchwarden.backport.context.values import first_difference, is_reordered, values_among
 from patchwarden.backport.context.variables import (
     depends_on_range,
     protected_objects,
@@ -125,10 +125,9 @@ def _follow(
         theirs = [each for each in theirs if not _is_large_table(each.definition.value)]
     if only_sizes:
         theirs = [each for each in theirs if _is_sized(each)]
-    for one in theirs if ours and found.theirs is not found.ours else ():
-        whats = [how_it_differs(one, other) for other in ours]
-        if all(whats):
-            return f"{use.name} has another {whats[0]} here", one.spot, ours[0].spot
+    if ours and found.theirs is not found.ours and (difference := first_difference(theirs, ours)):
+        what, one, other = difference
+        return f"{use.name} has another {what} here", one.spot, other.spot
     if depth > CONTEXT_NAMES:
         raise LimitExceeded(f"{use.name} is defined through more than {CONTEXT_NAMES} other names")
     for each in theirs:

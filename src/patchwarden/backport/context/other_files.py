@@ -9,7 +9,6 @@ from patchwarden.backport.context.owners import (
     COMPOUND,
     Use,
     among,
-    bases_of,
     import_words,
     imports_of,
     is_complete,
@@ -114,7 +113,7 @@ def _owner_test(body: Body, use: Use) -> Callable[[str], bool]:
     idioms, owners, modules = body.code.language.idioms, set(), set()
     is_own = use.owner is None and idioms.has_implicit_receiver and idioms.types.is_checked
     if use.owner == SELF or (is_own and not is_constant(use.name)):
-        owners, modules = bases_of(body), import_words(body, use.name)
+        owners, modules = set(body.bases), import_words(body, use.name)
     elif use.owner and (idioms.types.is_checked or not COMPOUND.search(use.name)):
         owners = {use.owner, use.owner.capitalize()}
         modules = {use.owner, *import_words(body, use.owner)}

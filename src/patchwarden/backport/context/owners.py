@@ -12,8 +12,6 @@ from patchwarden.syntax.outline.definitions import Definition, Kind, owner_of
 from patchwarden.syntax.outline.expressions import SELF, is_constant
 from patchwarden.syntax.outline.idioms import Reach
 from patchwarden.syntax.outline.source_lines import Sought
-from patchwarden.syntax.tokens.code import Code
-from patchwarden.syntax.tokens.scopes import Scope
 
 COMPOUND = re.compile(r"[a-z0-9]_[a-z]|[a-z][A-Z]|^_")
 _OPENS_A_PATH, _ENDS_A_PATH = re.compile(rb'(?:import)?\s+"[\w./-]*'), re.compile(rb'"\s*\n')
@@ -81,12 +79,11 @@ def _fits(body: Body, use: Use, found: Found) -> bool:
     owner = _stem(definition.owner.removeprefix("exports"))
     if use.owner is None:
         is_member = idioms.has_implicit_receiver and (
-            owner == _owner_wanted(body, use) or definition.owner in bases_of(body)
+            owner == _owner_wanted(body, use) or definition.owner in body.bases
         )
         return (not owner and not definition.is_member) or is_member or is_constant(use.name)
     if use.owner == SELF:
-        bases = bases_of(body)
-        return definition.owner in bases if bases else is_here and bool(owner)
+        return definition.owner in body.bases if body.bases else is_here and bool(owner)
     if not owner:
         return (is_here and definition.is_member) or bool(
             module_names(found.path) & {use.owner, *import_words(body, use.owner)}
@@ -94,35 +91,6 @@ def _fits(body: Body, use: Use, found: Found) -> bool:
     is_telling = not use.owner or use.owner[0].islower()
     is_telling = is_telling and not idioms.types.is_checked and bool(COMPOUND.search(use.name))
     return owner in (_stem(use.owner), "struct") or is_telling
-
-
-def bases_of(body: Body) -> set[str]:
-    """A method's class, and the names in the headers of that and of its bases in the file."""
-    code, scope = body.code, body.scope
-    around = code.scopes_around(scope.start, scope.end) if scope else code.scopes
-    pending = [each.name for each in around if not each.is_function]
-    pending = [name.rpartition(".")[2] for name in pending] or [
-        owner_of(body.scope) if body.scope else ""
-    ]
-    found: set[str] = set()
-    while pending:
-        name = pending.pop()
-        named = (each for each in code.scopes if each.name.rpartition(".")[2] == name)
-        for scope in named if name not in found else ():
-            head = code.text[scope.start : scope.start + 40].partition("{")[0].partition("\n")[0]
-            pending += map(code.lexicon.spell, head + _mixed_in(code, scope))
-        found.add(name)
-    return found - {""}
-
-
-def _mixed_in(code: Code, scope: Scope) -> str:
-    """The tokens of the statements with which a class takes in a module or a trait."""
-    return "".join(
-        code.units[code.units.at(at)][1:]
-        for token in code.lexicon.tokens("include extend use")
-        for at in code.occurrences(token, scope.start, scope.end)
-        if code.text[at - 1] in "{};\n" and code.scope_at(at, at + 1) == scope
-    )
 
 
 @lru_cache(maxsize=1 << 13)

@@ -6,6 +6,7 @@ from itertools import pairwise
 from typing import NamedTuple
 
 from patchwarden.backport.compare.hunks import hunks_between
+from patchwarden.backport.context.base_classes import bases_of
 from patchwarden.backport.context.likeness import Pairing, only_reports
 from patchwarden.backport.context.sides import Meanings, Side, Spot, spot_of
 from patchwarden.syntax.names import call_of, last_name
@@ -114,6 +115,10 @@ class Body:
     def signature(self) -> Signature | None:
         types = self.code.language.idioms.types
         return signature(self.header.words, self.name, types) if self.header else None
+
+    @cached_property
+    def bases(self) -> frozenset[str]:
+        return bases_of(self.code, self.scope)
 
     def local(self, name: str, at: Statement) -> tuple[Statement, Declared] | None:
         """The declaration of a parameter or local variable that is in force at a statement."""
