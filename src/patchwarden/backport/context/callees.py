@@ -13,7 +13,7 @@ from patchwarden.backport.context.helpers import (
 )
 from patchwarden.backport.context.likeness import only_reports
 from patchwarden.backport.context.lookup import meanings, use_of
-from patchwarden.backport.context.sides import Found, Meanings, Spot
+from patchwarden.backport.context.sides import Found, Meanings, Spot, counterparts
 from patchwarden.backport.context.sites import Change, Mismatch, Site
 from patchwarden.backport.context.variables import types_differ
 from patchwarden.syntax.names import call_of
@@ -103,7 +103,7 @@ def _first_difference(
     )
     count, keywords = len(arguments), {each[0] for each in arguments if each[1:2] == ("=",)}
     theirs, ours = (_callable(side, count) for side in found)
-    for one in theirs if ours else ():
+    for one, others in counterparts(theirs, ours):
         differences = [
             (statement.key == twin.key and _signatures(one, other, is_checked))
             or _keywords(one, other, keywords)
@@ -117,7 +117,7 @@ def _first_difference(
                 and body
             )
             or None
-            for other in ours
+            for other in others
         ]
         if all(differences):
             return differences[0]

@@ -6,9 +6,9 @@ from collections.abc import Iterator
 from patchwarden.backport.context.likeness import only_reports
 from patchwarden.backport.context.lookup import meanings, use_of
 from patchwarden.backport.context.owners import Use
-from patchwarden.backport.context.sides import Found, Meanings, Spot
+from patchwarden.backport.context.sides import Found, Meanings, Spot, counterparts
 from patchwarden.backport.context.sites import Change, Mismatch, Site
-from patchwarden.backport.context.values import first_difference, is_reordered, values_among
+from patchwarden.backport.context.values import how_it_differs, is_reordered, values_among
 from patchwarden.backport.context.variables import (
     depends_on_range,
     protected_objects,
@@ -125,9 +125,10 @@ def _follow(
         theirs = [each for each in theirs if not _is_large_table(each.definition.value)]
     if only_sizes:
         theirs = [each for each in theirs if _is_sized(each)]
-    if ours and found.theirs is not found.ours and (difference := first_difference(theirs, ours)):
-        what, one, other = difference
-        return f"{use.name} has another {what} here", one.spot, other.spot
+    for one, others in counterparts(theirs, ours) if found.theirs is not found.ours else ():
+        if all(how_it_differs(one, other) for other in others):
+            what = how_it_differs(one, others[0])
+            return f"{use.name} has another {what} here", one.spot, others[0].spot
     if depth > CONTEXT_NAMES:
         raise LimitExceeded(f"{use.name} is defined through more than {CONTEXT_NAMES} other names")
     for each in theirs:

@@ -6,6 +6,7 @@ from itertools import pairwise
 from patchwarden.backport.context import results
 from patchwarden.backport.context.lookup import meanings
 from patchwarden.backport.context.owners import Use
+from patchwarden.backport.context.sides import counterparts
 from patchwarden.backport.context.sites import Body, Mismatch, Site
 from patchwarden.backport.context.values import values_among
 from patchwarden.backport.context.variables import reaching, same_value
@@ -119,11 +120,12 @@ def codes_fail_alike(site: Site) -> Iterator[Mismatch]:
     for name, change in codes.items():
         if expressions.is_name(name) and expressions.is_constant(name):
             theirs, ours = (values_among(side) for side in meanings(site, Use(name)))
-            signs = [{_sign(each.definition.value) for each in side} for side in (theirs, ours)]
-            if theirs and ours and signs[0].isdisjoint(signs[1]) and "" not in signs[0] | signs[1]:
-                why = f"{name} has another sign here, or is zero on one side only"
-                spots = theirs[0].spot, ours[0].spot
-                yield site.mismatch("context_definition_differs", why, change, *spots)
+            for one, others in counterparts(theirs, ours):
+                sign = _sign(one.definition.value)
+                if sign and all(_sign(each.definition.value) not in (sign, "") for each in others):
+                    why = f"{name} has another sign here, or is zero on one side only"
+                    spots = one.spot, others[0].spot
+                    yield site.mismatch("context_definition_differs", why, change, *spots)
 
 
 def _sign(value: Words) -> str:

@@ -69,10 +69,10 @@ def supports_differ(site: Site, theirs: Found, ours: Found, depth: int = 1) -> D
     paths = (each.path for statement in body for each in expressions.mentions(statement.words))
     for name in dict.fromkeys(path[path[0] == SELF] for path in paths if path != (SELF,)):
         here = candidate.defined_in(ours.path, name, site.ours.code) if name not in own else []
-        there = upstream.defined_in(theirs.path, name, site.theirs.code) if len(here) == 1 else []
-        if len(there) != 1:
+        other = _meant_by(ours, here)
+        one = other and _meant_by(theirs, upstream.defined_in(theirs.path, name, site.theirs.code))
+        if not (one and other):
             continue
-        one, other = there[0], here[0]
         found = None
         if one.definition.kind == other.definition.kind == Kind.FUNCTION:
             if depth < _DEEPEST_HELPER:
@@ -83,6 +83,12 @@ def supports_differ(site: Site, theirs: Found, ours: Found, depth: int = 1) -> D
             why = f"the fix newly calls {ours.definition.name}, whose {name} is another here"
             return why, found[1], found[2]
     return None
+
+
+def _meant_by(helper: Found, found: list[Found]) -> Found | None:
+    """The only definition of a name, or the only one in the helper's class."""
+    meant = [each for each in found if each.definition.owner == helper.definition.owner] or found
+    return meant[0] if len(meant) == 1 else None
 
 
 def ends_differ(theirs: Found, ours: Found) -> Difference | None:

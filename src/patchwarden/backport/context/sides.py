@@ -2,7 +2,8 @@
 
 import re
 import threading
-from collections.abc import Iterable
+from collections import defaultdict
+from collections.abc import Iterable, Iterator
 from itertools import takewhile
 from typing import NamedTuple
 
@@ -45,6 +46,15 @@ class Meanings(NamedTuple):
 
     theirs: list[Found]
     ours: list[Found]
+
+
+def counterparts(theirs: list[Found], ours: list[Found]) -> Iterator[tuple[Found, list[Found]]]:
+    """Each of upstream's with those of ours that may stand for it: its own class's, or else all."""
+    by_owner: dict[str, list[Found]] = defaultdict(list)
+    for each in ours:
+        by_owner[each.definition.owner].append(each)
+    for one in theirs if ours else ():
+        yield one, by_owner.get(one.definition.owner, ours)
 
 
 class _Known(threading.local):

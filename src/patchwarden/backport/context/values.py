@@ -1,7 +1,6 @@
 """Whether two definitions give a name the same value."""
 
 import re
-from collections import defaultdict
 from math import prod
 
 from patchwarden.backport.context.sides import Found
@@ -21,18 +20,6 @@ def values_among(found: list[Found]) -> list[Found]:
     kinds = (Kind.VALUE, Kind.MACRO, Kind.TYPE)
     values = [each for each in found if each.definition.kind in kinds]
     return [each for each in values if each.definition.value] or values
-
-
-def first_difference(theirs: list[Found], ours: list[Found]) -> tuple[str, Found, Found] | None:
-    """One of upstream's that is like none of ours. A class that both have answers for its own."""
-    by_owner: dict[str, list[Found]] = defaultdict(list)
-    for each in ours:
-        by_owner[each.definition.owner].append(each)
-    for one in theirs:
-        first, *others = by_owner.get(one.definition.owner, ours)
-        if (what := how_it_differs(one, first)) and all(how_it_differs(one, o) for o in others):
-            return what, one, first
-    return None
 
 
 def how_it_differs(theirs: Found, ours: Found) -> str | None:
