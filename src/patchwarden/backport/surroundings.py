@@ -30,6 +30,9 @@ class Files(Protocol):
         Files that the tree `unlike` has too, byte for byte, are left out.
         """
 
+    def in_stored_order(self, paths: list[str]) -> list[str]:
+        """The order in which many files are quickest to read."""
+
 
 class NotPinned(Exception):
     """A rule asked for a part of upstream's tree that the manifest step did not keep."""

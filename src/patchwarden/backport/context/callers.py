@@ -81,9 +81,9 @@ def files_to_ask(site: Site, name: str, is_local: bool, hint: Sought) -> Iterato
     ours = site.ours
     yield site.theirs.path, ours.path
     family, upstream = ours.code.language.idioms.family, site.theirs.side.files
-    for path in () if is_local else ours.side.files.naming((name,), family, ours.path, upstream):
-        if path != ours.path and ours.side.has(path, hint):
-            yield path, path
+    others = () if is_local else ours.side.files.naming((name,), family, ours.path, upstream)
+    for path in ours.side.having((path for path in others if path != ours.path), hint):
+        yield path, path
 
 
 def _calling(site: Site, name: str, before: re.Pattern[bytes]) -> Sought:

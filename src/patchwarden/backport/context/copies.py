@@ -50,12 +50,8 @@ def no_second_copy(site: Site) -> Iterator[Mismatch]:
         others = list(ours.side.files.naming(flaw.names, family, ours.path, upstream))
         if len(others) > _MANY_FILES:
             others = list(ours.side.files.naming(flaw.more_names, family, ours.path, upstream))
-        suspects = (
-            path
-            for path in others
-            if path != ours.path and _has_own_passage(ours.side, theirs.side, path, flaw)
-        )
-        for path in (ours.path, *suspects):
+        others = [path for path in others if path != ours.path]
+        for path in (ours.path, *_with_own_passage(ours.side, theirs.side, others, flaw)):
             if spot := _own_copy(site, flaw, path):
                 why = "another copy of the code that this mends is here, without the fix"
                 yield copy_found(site, edit, why, spot)
@@ -125,18 +121,28 @@ def _calls(code: Code, scope: Scope, name: str) -> bool:
     return code.has(call_of(code, spelt(name)), scope.start, scope.end)
 
 
-def _has_own_passage(ours: Side, theirs: Side, path: str, flaw: _Flaw) -> bool:
-    """Whether the names lie close together, and the rarest more often than in upstream's file."""
+def _with_own_passage(ours: Side, theirs: Side, paths: list[str], flaw: _Flaw) -> list[str]:
+    """Where the names lie close together, and the rarest more often than in upstream's file."""
     if not flaw.names:
-        return not theirs.files.id_of(path)
-    rarest = min(flaw.names, key=partial(ours.count, path))
-    if len(flaw.names) > 1:
-        data, names = ours.files.read(path) or b"", [name.encode("latin-1") for name in flaw.names]
-        places = Sought(rarest).places(data)
+        return [path for path in paths if not theirs.files.id_of(path)]
+    names = [name.encode("latin-1") for name in flaw.names]
+    rarest: dict[str, tuple[int, str]] = {}
+
+    def has_passage(path: str) -> bool:
+        name = min(flaw.names, key=partial(ours.count, path))
+        rarest[path] = ours.count(path, name), name
+        if len(names) == 1:
+            return ours.has(path, Sought(name))
+        data = ours.files.read(path) or b""
+        places = Sought(name).places(data)
         passages = (data[max(at - _NEAR_BYTES, 0) : at + _NEAR_BYTES] for _, at in places)
-        if not any(all(map(passage.__contains__, names)) for passage in passages):
-            return False
-    return ours.has(path, Sought(rarest)) and ours.count(path, rarest) > theirs.count(path, rarest)
+        return any(all(map(passage.__contains__, names)) for passage in passages)
+
+    def is_own(path: str) -> bool:
+        count, name = rarest[path]
+        return count > theirs.count(path, name)
+
+    return list(theirs.fitting(ours.fitting(paths, has_passage), is_own))
 
 
 def _copies(

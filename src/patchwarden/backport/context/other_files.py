@@ -58,16 +58,19 @@ def search(body: Body, use: Use, known: list[Found]) -> list[Found]:
             body, use, _reachable(body, use, files.naming(words, idioms.family, body.path))
         )
     found = known + _first(body, use, files.naming(words, idioms.interfaces, body.path))
-    if is_complete(found) or not (found or len(files.paths(idioms.interfaces)) <= _FEW_HEADERS):
+    is_field = use.owner is not None and not use.is_call  # no other source can declare it
+    if is_complete(found) or not (
+        found or (not is_field and len(files.paths(idioms.interfaces)) <= _FEW_HEADERS)
+    ):
         return found
     near = found[-1].path if found else body.path
     sources = (
         path
         for path in files.naming((use.name,), idioms.family, near)
         if not path.endswith(idioms.interfaces)
-        and body.side.has(path, Sought(use.name, _AT_THE_MARGIN))
     )
-    return found + _first(body, use, sources, most=1)
+    likely = body.side.having(sources, Sought(use.name, _AT_THE_MARGIN))
+    return found + _first(body, use, likely, most=1)
 
 
 def _reachable(body: Body, use: Use, paths: Iterator[str]) -> Iterator[str]:
@@ -136,10 +139,9 @@ def _first(body: Body, use: Use, paths: Iterable[str], most: int = _MOST_FILES) 
         if language.idioms.reach == Reach.ANYWHERE and not language.has_commands:
             forms = forms[:1]  # each definition has its keyword
     may_own = _owner_test(body, use)
-    likely = (
-        path
-        for path in paths
-        if path != body.path and may_own(path) and any(body.side.has(path, each) for each in forms)
+    likely = body.side.fitting(
+        (path for path in paths if path != body.path),
+        lambda path: may_own(path) and any(body.side.has(path, each) for each in forms),
     )
     most = most if body.code.language.idioms.reach == Reach.HEADERS and is_constant(use.name) else 1
     per_file = filter(None, (among(body, use, [path]) for path in likely))

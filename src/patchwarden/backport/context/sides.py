@@ -3,10 +3,12 @@
 import re
 import threading
 from collections import defaultdict
-from collections.abc import Iterable, Iterator
-from itertools import takewhile
+from collections.abc import Callable, Iterable, Iterator
+from itertools import islice, takewhile
 from typing import NamedTuple
 
+from patchwarden import progress
+from patchwarden.backport.gather.tree_search import READ_IN_TURN
 from patchwarden.backport.surroundings import Files
 from patchwarden.memo import SizedCache
 from patchwarden.syntax.languages import UNKNOWN, language_of
@@ -150,7 +152,18 @@ class Side:
         return [match[1].decode() for match in matches if match]
 
     def first_in(self, paths: Iterable[str], sought: Sought) -> Spot | None:
-        return next(filter(None, (self.first_line(path, sought) for path in paths)), None)
+        return next((self.first_line(path, sought) for path in self.having(paths, sought)), None)
+
+    def having(self, paths: Iterable[str], sought: Sought) -> Iterator[str]:
+        return self.fitting(paths, lambda path: self.has(path, sought))
+
+    def fitting(self, paths: Iterable[str], fits: Callable[[str], object]) -> Iterator[str]:
+        """As `filter`. The far part of a long list is tried in the order in which git stores it."""
+        paths = iter(paths)
+        yield from filter(fits, islice(paths, READ_IN_TURN))
+        if rest := list(paths):
+            stored = progress.counted(self.files.in_stored_order(rest), "searching files")
+            yield from filter(set(filter(fits, stored)).__contains__, rest)
 
 
 def line_at(path: str, data: bytes, offset: int) -> Spot:

@@ -23,7 +23,7 @@ class Recorder:
         changes = baseline.changes_to(upstream)
         ids = {path: new.id if new and new.is_file else None for path, _, new in changes}
         self.pinned = PinnedSurroundings(dict(sorted(ids.items())), {}, {}, {})
-        self.id_of = self._files.id_of
+        self.id_of, self.in_stored_order = self._files.id_of, self._files.in_stored_order
 
     def read(self, path: str) -> bytes | None:
         data, blob = self._files.read(path), self.pinned.ids.get(path)
@@ -72,6 +72,7 @@ def replayed(pinned: PinnedSurroundings) -> Surroundings:
 class _Replay:
     def __init__(self, pinned: PinnedSurroundings, baseline: Files) -> None:
         self._pinned, self._baseline = pinned, baseline
+        self.in_stored_order = baseline.in_stored_order
 
     def id_of(self, path: str) -> str | None:
         return self._pinned.ids[path] if path in self._pinned.ids else self._baseline.id_of(path)

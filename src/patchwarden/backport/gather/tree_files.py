@@ -74,6 +74,11 @@ class TreeFiles:
                 self._ids[paths[at]] = ids[at]
                 yield paths[at]
 
+    def in_stored_order(self, paths: list[str]) -> list[str]:
+        blobs = self._tree.store.in_stored_order(filter(None, map(self.id_of, paths)))
+        places = {blob: at for at, blob in enumerate(blobs)}
+        return sorted(paths, key=lambda path: places.get(self.id_of(path) or "", -1))
+
     def _learn_all(self, endings: tuple[str, ...], indexes: list[int]) -> None:
         """In the order in which git stores the files, which is many times quicker."""
         _, ids, sets = self._listings[endings]
@@ -130,6 +135,7 @@ class WithTexts:
     def __init__(self, files: Files, texts: Mapping[str, tuple[str, bytes]]) -> None:
         self._files, self._texts = files, texts
         self.paths, self.naming = files.paths, files.naming
+        self.in_stored_order = files.in_stored_order
 
     def id_of(self, path: str) -> str | None:
         return self._texts[path][0] if path in self._texts else self._files.id_of(path)
