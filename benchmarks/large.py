@@ -71,12 +71,14 @@ def amalgamation(guard, count=50_000):
     return "".join(c_function(n, guard * (n == count // 2)) for n in range(count))
 
 
-def vendored(count=3_000):
+def vendored(count=500):
     """The fix brings a whole library."""
     library = [(f"vendor/{n // 40}/file{n}.c", c_file(n + 1)) for n in range(count)]
     yield "baseline", None, [("core.c", c_function(0))]
-    for branch in ("upstream", "candidate"):
-        yield branch, "baseline", [("core.c", c_function(0, GUARD)), *library]
+    fix = [("core.c", c_function(0, GUARD)), *library]
+    yield "upstream", "baseline", [("later.c", c_file(count + 1))]
+    yield "upstream", None, fix
+    yield "candidate", "baseline", fix
 
 
 INPUTS = {
@@ -87,7 +89,7 @@ INPUTS = {
     ),
     "3 MB minified file, renamed": (minified_again(), {1, 3, 4}),
     "8 MB amalgamation": (one_file("all.c", amalgamation), {0}),
-    "3,000 vendored files": (vendored(), {0}),
+    "14,000 vendored functions": (vendored(), {0}),
 }
 """Each input's commits, as branch, starting point and files; and the exit codes that are right."""
 

@@ -9,6 +9,7 @@ from support.cli import patchwarden
 from support.stories import CODE, FIX, FIXED, HEADER, VULNERABLE, Story, codes, outcome
 from support.twins import all_twins
 
+from patchwarden.backport.context import changed_functions, sides
 from patchwarden.backport.gather import tree_files
 from patchwarden.gate import write_capture, write_decision, write_manifest
 
@@ -114,8 +115,25 @@ def test_a_manifest_that_was_stored_without_the_context_asks_to_be_made_again(tm
     assert "`patchwarden capture` again" in verdict.reason
 
 
-def test_a_search_past_its_limit_is_no_pass(tmp_path, monkeypatch):
-    monkeypatch.setattr(tree_files, "CONTEXT_BYTES", 1_000)
+@pytest.mark.parametrize("twins", WITH_A_WRONG_TWIN[1::4], ids=lambda twins: twins.title)
+def test_the_far_part_of_a_search_finds_what_the_near_part_would(tmp_path, monkeypatch, twins):
+    story = twins.story(tmp_path, wrong=True)
+    expected = story.judge().findings
+    monkeypatch.setattr(sides, "READ_IN_TURN", 0)
+    with ThreadPoolExecutor(1) as afresh:
+        assert afresh.submit(story.judge).result().findings == expected
+
+
+@pytest.mark.parametrize(
+    ("module", "limit", "value"),
+    [
+        (tree_files, "CONTEXT_BYTES", 1_000),
+        (sides, "CONTEXT_LOOKUPS", 0),
+        (changed_functions, "CONTEXT_FILE_WORK", 10),
+    ],
+)
+def test_a_search_past_its_limit_is_no_pass(tmp_path, monkeypatch, module, limit, value):
+    monkeypatch.setattr(module, limit, value)
     own = {"src/old.c": f"/* {tmp_path} */\n" + "int filler;\n" * 200}
     assert outcome(Story(tmp_path, drift=own).judge(FIX)) == ("not_evaluated", "limit_exceeded")
 

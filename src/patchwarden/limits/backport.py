@@ -48,6 +48,12 @@ SEARCH_FILES = 200_000
 CONTEXT_BYTES = 2048 * MIB
 """Text of one tree that is searched for definitions, callers and copies, each file once."""
 
+CONTEXT_LOOKUPS = 10_000_000
+"""Times that a file of one tree is asked for a name."""
+
+CONTEXT_FILE_WORK = 500_000_000
+"""The functions that a fix changes in one file, times the file's tokens."""
+
 CONTEXT_NAMES = 100
 """Names through which one value of the fix is defined, each by the next."""
 

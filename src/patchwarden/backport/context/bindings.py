@@ -186,8 +186,8 @@ def _not_included(site: Site, use: Use) -> Found | None:
     found = meanings(site, use)
     if any(_is_at_hand(ours, each) for each in found.ours):
         return None
-    others = ours.side.files.naming((use.name,), idioms.family, ours.path)
-    is_elsewhere = found.ours or ours.side.first_in(others, Sought(use.name, _FOR_ITS_FILE))
+    others = ours.side.search(Sought(use.name, _FOR_ITS_FILE), idioms.family, ours.path)
+    is_elsewhere = found.ours or any(others)
     known = found.theirs or (resolve_anywhere(theirs, use) if is_elsewhere else [])
     at_hand = [each for each in known if _is_at_hand(theirs, each)]
     headers = sorted(included_by(ours.side, ours.path, idioms.interfaces)) if at_hand else []

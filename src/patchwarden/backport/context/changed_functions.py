@@ -4,6 +4,8 @@ from collections.abc import Iterator
 
 from patchwarden.backport.compare.aligner import Aligner
 from patchwarden.backport.context.sites import Body, FixedFile, Site
+from patchwarden.errors import LimitExceeded
+from patchwarden.limits.backport import CONTEXT_FILE_WORK
 from patchwarden.syntax.outline.idioms import Reach
 from patchwarden.syntax.structure import live_occurrences
 from patchwarden.syntax.tokens.code import Code
@@ -24,6 +26,13 @@ def sites_of(file: FixedFile) -> Iterator[Site]:
             by_function.setdefault(scope, []).append(edit)
         if not around:
             loose.append(edit)
+    size = max(len(fixed.text), len(ours.text))
+    if len(by_function) * size > CONTEXT_FILE_WORK:
+        raise LimitExceeded(
+            f"the fix changes {len(by_function):,} functions of {file.path}, and the limit for a "
+            f"file of its size is {CONTEXT_FILE_WORK // size:,}; if it is generated, judge its "
+            "source and generate it again"
+        )
     aligner = Aligner(fixed, ours)
     for scope, edits in by_function.items():
         if twin := aligner.twin(scope) or _host(file, edits):

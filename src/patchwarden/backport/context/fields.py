@@ -58,9 +58,8 @@ def fields_are_kept_up(site: Site) -> Iterator[Mismatch]:
 def _writer(body: Body, name: str) -> Spot | None:
     """A line of any file that updates a name."""
     others = body.side.files.naming((name,), body.code.language.idioms.family, body.path)
-    return next(
-        filter(None, (_writes(body, path, name) for path in chain([body.path], others))), None
-    )
+    writers = body.side.fitting(chain([body.path], others), lambda path: _writes(body, path, name))
+    return next((_writes(body, path, name) for path in writers), None)
 
 
 def _writes(body: Body, path: str, name: str) -> Spot | None:

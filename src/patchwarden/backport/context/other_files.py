@@ -64,13 +64,9 @@ def search(body: Body, use: Use, known: list[Found]) -> list[Found]:
     ):
         return found
     near = found[-1].path if found else body.path
-    sources = (
-        path
-        for path in files.naming((use.name,), idioms.family, near)
-        if not path.endswith(idioms.interfaces)
-    )
-    likely = body.side.having(sources, Sought(use.name, _AT_THE_MARGIN))
-    return found + _first(body, use, likely, most=1)
+    likely = body.side.search(Sought(use.name, _AT_THE_MARGIN), idioms.family, near)
+    sources = (path for path in likely if not path.endswith(idioms.interfaces))
+    return found + _first(body, use, sources, most=1)
 
 
 def _reachable(body: Body, use: Use, paths: Iterator[str]) -> Iterator[str]:
@@ -114,13 +110,15 @@ def _is_module(path: str, module: list[str]) -> bool:
 def _owner_test(body: Body, use: Use) -> Callable[[str], bool]:
     """Whether a file's text declares a member's class, or it is its module."""
     idioms, owners, modules = body.code.language.idioms, set(), set()
+    if idioms.reach == Reach.HEADERS:
+        return lambda _: True
     is_own = use.owner is None and idioms.has_implicit_receiver and idioms.types.is_checked
     if use.owner == SELF or (is_own and not is_constant(use.name)):
         owners, modules = set(body.bases), import_words(body, use.name)
     elif use.owner and (idioms.types.is_checked or not COMPOUND.search(use.name)):
         owners = {use.owner, use.owner.capitalize()}
         modules = {use.owner, *import_words(body, use.owner)}
-    if not owners or idioms.reach == Reach.HEADERS:
+    if not owners:
         return lambda _: True
     declarations = [Sought(owner, _DECLARES_A_TYPE) for owner in sorted(filter(is_name, owners))]
     return lambda path: (

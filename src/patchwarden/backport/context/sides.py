@@ -10,6 +10,8 @@ from typing import NamedTuple
 from patchwarden import progress
 from patchwarden.backport.gather.tree_search import READ_IN_TURN
 from patchwarden.backport.surroundings import Files
+from patchwarden.errors import LimitExceeded
+from patchwarden.limits.backport import CONTEXT_LOOKUPS
 from patchwarden.memo import SizedCache
 from patchwarden.syntax.languages import UNKNOWN, language_of
 from patchwarden.syntax.outline.definitions import Definition, definitions_in
@@ -89,6 +91,8 @@ class Side:
         self.files, self.reader = files, reader
         self._known = _Known() if reads_afresh else _known
         self._definitions, self._numbers = self._known.definitions, self._known.numbers
+        self._reads_afresh, self._lookups = reads_afresh, 0
+        self._nowhere: set[object] = set()
         self._codes: dict[str, Code | None] = {}
         self._outlines: dict[str, list[Statement]] = {}
 
@@ -131,6 +135,11 @@ class Side:
         return line_at(path, self.files.read(path) or b"", start) if start >= 0 else None
 
     def _first_place(self, path: str, sought: Sought) -> int:
+        self._lookups += 1
+        if self._lookups > CONTEXT_LOOKUPS:
+            raise LimitExceeded(
+                f"the search around the fix is past {CONTEXT_LOOKUPS:,} lookups; split the fix"
+            )
         question, blob = (sought.name, sought.before, sought.after), self.files.id_of(path)
         if (start := self._numbers.get(question, _NONE_YET).get(blob)) is None:
             start, _ = next(sought.places(self.files.read(path) or b""), (-1, -1))
@@ -153,6 +162,15 @@ class Side:
 
     def first_in(self, paths: Iterable[str], sought: Sought) -> Spot | None:
         return next((self.first_line(path, sought) for path in self.having(paths, sought)), None)
+
+    def search(self, sought: Sought, endings: tuple[str, ...], near: str) -> Iterator[str]:
+        """The files of the tree that have a name, nearest first."""
+        question, path = (sought.name, sought.before, sought.after, endings), None
+        if question not in self._nowhere:
+            for path in self.having(self.files.naming((sought.name,), endings, near), sought):
+                yield path
+            if path is None and not self._reads_afresh:
+                self._nowhere.add(question)
 
     def having(self, paths: Iterable[str], sought: Sought) -> Iterator[str]:
         return self.fitting(paths, lambda path: self.has(path, sought))

@@ -3,6 +3,7 @@
 from collections import Counter
 from collections.abc import Callable, Iterable, Iterator
 
+from patchwarden import progress
 from patchwarden.backport.context import (
     bindings,
     bypasses,
@@ -76,6 +77,7 @@ def survey(files: Iterable[FixedFile]) -> list[Mismatch]:
     found: dict[object, Mismatch] = {}
     counts: Counter[object] = Counter()
     for file in files:
+        progress.report(f"reading the code around the fix in {file.path}")
         mismatches = [each for site in sites_of(file) for rule in RULES for each in rule(site)]
         for each in (*mismatches, *the_file_is_used(file)):
             shown = tuple(spot for spot in (each.theirs, each.ours) if spot.is_witness)
