@@ -128,6 +128,29 @@ def test_a_variant_that_is_built_without_the_patch_needs_review(tmp_path, recipe
     assert fates(plan(tmp_path, f'BBCLASSEXTEND = "native nativesdk"\n{recipe}')) == UNSURE
 
 
+@pytest.mark.parametrize(
+    ("base", "recipe", "keeps_it"),
+    [
+        ("target", 'SRC_URI:class-devupstream = "a://b/c"', False),
+        ("target", 'SRC_URI:remove:class-devupstream = "file://fix.patch"', False),
+        ("native", 'SRC_URI:remove:class-native = "file://fix.patch"', False),
+        ("native", 'SRC_URI:remove:pn-demo-native = "file://fix.patch"', False),
+        (
+            "target",
+            'SRC_URI:class-devupstream = "a://b/c"\n'
+            'SRC_URI:class-target = "a://b/c file://fix.patch"',
+            False,
+        ),
+        ("target", 'SRC_URI:class-devupstream = "a://b/c file://fix.patch"', True),
+        ("target", 'SRC_URI:remove:class-native = "file://fix.patch"', True),
+        ("target", 'SRCREV:class-devupstream = "abc"', True),
+    ],
+)
+def test_a_devupstream_variant_is_held_to_the_patch_too(tmp_path, base, recipe, keeps_it):
+    found = fates(plan(tmp_path, f'BBCLASSEXTEND = "devupstream:{base}"\n{recipe}'))
+    assert found == (APPLIED if keeps_it else UNSURE)
+
+
 @pytest.mark.parametrize(("more", "expected"), [("", APPLIED), ('SRC_URI = "a://b/c"', UNSURE)])
 def test_so_does_a_variant_with_a_recipe_of_its_own(tmp_path, more, expected):
     files = {"r/demo-native_1.2.bb": f"require demo_1.2.bb\ninherit native\n{more}"}

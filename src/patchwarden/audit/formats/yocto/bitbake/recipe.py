@@ -26,6 +26,8 @@ from patchwarden.limits.audit import RECIPE_BYTES, RECIPE_DEPTH, RECIPE_FILES
 from patchwarden.source.patch.series import text_of
 
 VARIANTS = ("native", "nativesdk", "cross", "crosssdk", "cross-canadian")
+EXTENSIONS = (*VARIANTS, "devupstream:target", "devupstream:native")
+"""What BBCLASSEXTEND makes with OE-Core's classes. Each part of a name is a `class-` override."""
 
 _CLASS_FOLDERS = ("classes-recipe", "classes", "classes-global")
 _CONFIGURATIONS = ("distro", "machine")

@@ -10,7 +10,7 @@ from patchwarden.audit.formats.yocto.bitbake.python_code import (
     effects_of_python,
     makes_only_remote_urls,
 )
-from patchwarden.audit.formats.yocto.bitbake.recipe import VARIANTS, Recipe
+from patchwarden.audit.formats.yocto.bitbake.recipe import EXTENSIONS, VARIANTS, Recipe
 from patchwarden.audit.formats.yocto.bitbake.variables import INLINE, LOCAL, Bound, Variables, View
 from patchwarden.source.patch.series import PATCH_SUFFIXES
 
@@ -133,7 +133,7 @@ def sources_from_text(recipe: Recipe) -> Sources:
     most = widest.get("SRC_URI") or ""
     narrowest = {
         each: View(variables, Bound.LEAST, each, extended=each != variant)
-        for each in (variant, *(name for name in recipe.extensions if name in VARIANTS))
+        for each in (variant, *(name for name in recipe.extensions if name in EXTENSIONS))
     }
     sure = {each: set(_words(view.get("SRC_URI") or "")) for each, view in narrowest.items()}
     lists = widest.lists.union(["SRC_URI"], *(view.lists for view in narrowest.values()))

@@ -21,7 +21,7 @@ _NAME = re.compile(r"\$\{([\w\-+./~:]++)\}")
 INLINE = re.compile(r"\$\{@((?:[^{}]++|\{[^{}]*+\})*+)\}")
 _OPERATION = re.compile(r":(append|prepend|remove)(?::|$)")
 _ALWAYS = frozenset({"forcevariable", "linux", "libc-glibc"})
-_OVERRIDES = ("linux", "pn-", "class-", "libc-", "forcevariable")
+_OVERRIDES = ("linux", "pn-", "class-", "class-devupstream", "libc-", "forcevariable")
 _CALL_COST = 64
 _SOME_BUILDS = "some-builds"
 """An override of which it is never known whether it holds."""
@@ -266,7 +266,9 @@ class View:
         return False if False in answers else None if None in answers else True
 
     def _is_active(self, override: str) -> bool | None:
-        if override in _ALWAYS or override == f"class-{self._variant}":
+        if override in _ALWAYS or override in (
+            f"class-{each}" for each in self._variant.split(":")
+        ):
             return True
         if override.startswith("pn-"):
             return self._is_named(override.removeprefix("pn-"))
@@ -278,7 +280,8 @@ class View:
     def _is_named(self, name: str) -> bool | None:
         own = self.get("PN")
         if self._extended:
-            return name in (f"{own}-{self._variant}", f"{self._variant}-{own}")
+            base = self._variant.rpartition(":")[2]
+            return name in ((own,) if base == "target" else (f"{own}-{base}", f"{base}-{own}"))
         if self._bound is Bound.MOST and name in (f"{own}-native", f"nativesdk-{own}"):
             return None
         return name == own
