@@ -102,7 +102,8 @@ def test_hidden_jobs_outlive_a_worker_and_send_it_no_secret(candidates, operator
         [candidates.job("slow")], "--broker", redis.url(), "--out", out, *flags
     ) as running:
         victim = at_work(workers)
-        wait_for(lambda: list(victim.scratch.rglob("f.js")), "the snapshot")
+        # Folders come and go meanwhile, which `os.walk` bears and `rglob` does not.
+        wait_for(lambda: any("f.js" in files for *_, files in os.walk(victim.scratch)), "its tree")
         victim.kill()
         running.add([candidates.job("bad")])
         rows = running.finish()

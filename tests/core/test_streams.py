@@ -97,6 +97,18 @@ def test_an_interruption_during_the_imports_is_exit_130(tmp_path, module):
     assert finish(process) == (130, "", "patchwarden: interrupted\n")
 
 
+def test_signals_in_a_burst_do_not_cut_a_clean_up_short_but_a_later_one_does(tmp_path):
+    (tmp_path / "click.py").write_text(
+        "import time\nfrom signal import *\n"
+        "try: raise_signal(SIGTERM)\n"
+        "finally:\n"
+        " raise_signal(SIGTERM); raise_signal(SIGINT); print('cleaned')\n"
+        " time.sleep(1.1); raise_signal(SIGINT); print('deaf')"
+    )
+    process = start(["--help"], env={**os.environ, "PYTHONPATH": str(tmp_path)})
+    assert finish(process) == (130, "cleaned\n", "patchwarden: interrupted\n")
+
+
 def test_a_broken_installation_is_no_refusal(tmp_path):
     (tmp_path / "click.py").write_text("raise ImportError")
     assert finish(start(["--help"], env={**os.environ, "PYTHONPATH": str(tmp_path)}))[0] == 4

@@ -331,6 +331,33 @@ def test_an_interrupted_run_leaves_nothing(name, number, tmp_path, gateway):
     assert not sandboxes(name, gateway)
 
 
+@on()
+def test_a_second_signal_as_the_clean_up_starts_does_not_skip_it(name, gateway):
+    mark = secrets.token_hex(8)
+
+    def again(frame, event, _):
+        if event == "call" and frame.f_code.co_name == "uninterrupted":
+            sys.setprofile(None)
+            signal.raise_signal(signal.SIGINT)
+
+    def interrupt(piece):
+        if piece:
+            sys.setprofile(again)
+            signal.raise_signal(signal.SIGINT)
+
+    previous = signal.signal(signal.SIGINT, signal.default_int_handler)
+    try:
+        with pytest.raises(KeyboardInterrupt) as caught:
+            run(name, f"os.write(3, b'up'); time.sleep(20)  # {mark}", pace=interrupt)
+        assert signal.getsignal(signal.SIGINT) is signal.default_int_handler
+    finally:
+        sys.setprofile(None)
+        signal.signal(signal.SIGINT, previous)
+    assert not isinstance(caught.value.__context__, KeyboardInterrupt)
+    eventually(lambda: not processes_marked(mark), seconds=10)
+    assert not sandboxes(name, gateway)
+
+
 @on(but="rlimits")
 def test_the_next_run_sweeps_up_after_a_sigkill_and_spares_a_live_run(name, tmp_path, gateway):
     dead, live = secrets.token_hex(8), secrets.token_hex(8)

@@ -73,13 +73,18 @@ class PoolProcess:
         self._scratch.cleanup()
 
 
+def _stop(*_: object) -> None:
+    signal.signal(signal.SIGTERM, lambda *_: None)  # a second one would cut the clean-up short
+    sys.exit()
+
+
 def serve() -> None:
     """Answer requests until the pool closes stdin or sends SIGTERM."""
     requests, replies = open(os.dup(0), "rb"), os.dup(1)  # noqa: SIM115
     os.dup2(os.open(os.devnull, os.O_RDONLY), 0)
     os.dup2(2, 1)  # nothing that a task prints is a reply
     collect_seldom()
-    signal.signal(signal.SIGTERM, lambda *_: sys.exit())
+    signal.signal(signal.SIGTERM, _stop)
     try:
         with Tasks(pickle.load(requests)) as tasks, open(replies, "wb", closefd=False) as output:
             for request in requests:

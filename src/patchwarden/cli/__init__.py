@@ -3,6 +3,7 @@
 import _thread
 import os
 import sys
+import time
 
 TYPE_CHECKING = False
 if TYPE_CHECKING:
@@ -12,6 +13,7 @@ else:
     import _signal as signal  # `signal` adds only enums, and takes a millisecond or more to load
 
 _INTERRUPTED = 130
+_BURST_SECONDS = 1
 
 
 def main() -> "NoReturn":
@@ -39,10 +41,14 @@ def main() -> "NoReturn":
 
 
 class _Interruption:
-    """Turns Ctrl-C, SIGTERM and SIGHUP into KeyboardInterrupt, so that a command cleans up."""
+    """Turns Ctrl-C, SIGTERM and SIGHUP into KeyboardInterrupt, so that a command cleans up.
+
+    A burst of them, as `timeout` sends, counts once: the second would cut the clean-up short.
+    """
 
     def __init__(self) -> None:
         self.allowed = self.happened = False
+        self._quiet_until = 0.0
         heeded = [
             n for n in (signal.SIGINT, signal.SIGHUP) if signal.getsignal(n) != signal.SIG_IGN
         ]
@@ -58,12 +64,14 @@ class _Interruption:
 
     def _hear(self, *_: object) -> None:
         self.happened = True
-        if self.allowed:
+        if self.allowed and time.monotonic() >= self._quiet_until:
+            self._quiet_until = time.monotonic() + _BURST_SECONDS
             raise KeyboardInterrupt
 
     def _repeat(self, lost: "sys.UnraisableHookArgs") -> None:
         """Python drops what a finaliser raises, and every import runs one."""
         if lost.exc_type is KeyboardInterrupt:
+            self._quiet_until = 0.0
             _thread.start_new_thread(_thread.interrupt_main, (signal.SIGTERM,))
         else:
             sys.__unraisablehook__(lost)

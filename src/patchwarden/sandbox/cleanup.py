@@ -13,6 +13,7 @@ import signal
 import subprocess
 import tempfile
 import threading
+import time
 import zlib
 from collections.abc import Iterator
 from functools import cache
@@ -21,6 +22,8 @@ from pathlib import Path
 from patchwarden.errors import CannotEvaluate
 
 _NAME = re.compile(r"patchwarden-([0-9a-f]{8})-([0-9]{1,9})-([0-9]{1,20})-[0-9a-f]{8}")
+_SIGNALS = (signal.SIGINT, signal.SIGTERM, signal.SIGHUP)
+_BURST_SECONDS = 1
 
 
 def fresh_name() -> str:
@@ -62,7 +65,7 @@ def uninterrupted() -> Iterator[None]:
     held: list[int] = []
     previous = {
         number: signal.signal(number, lambda caught, _: held.append(caught))
-        for number in (signal.SIGINT, signal.SIGTERM, signal.SIGHUP)
+        for number in _SIGNALS
         if signal.getsignal(number) not in (None, signal.SIG_IGN)
     }
     try:
@@ -75,6 +78,32 @@ def uninterrupted() -> Iterator[None]:
 
 
 @contextlib.contextmanager
+def interrupted_once() -> Iterator[None]:
+    """Signals that come in a burst raise one KeyboardInterrupt, where Python's handler is in use.
+
+    A second one could strike in a `finally` before it reaches `uninterrupted`, and skip it.
+    """
+    quiet_until = 0.0
+
+    def hear(*_: object) -> None:
+        nonlocal quiet_until
+        if time.monotonic() >= quiet_until:
+            quiet_until = time.monotonic() + _BURST_SECONDS
+            raise KeyboardInterrupt
+
+    numbers = _SIGNALS if threading.current_thread() is threading.main_thread() else ()
+    try:
+        for number in numbers:
+            if signal.getsignal(number) is signal.default_int_handler:
+                signal.signal(number, hear)
+        yield
+    finally:
+        for number in numbers:
+            if signal.getsignal(number) is hear:
+                signal.signal(number, signal.default_int_handler)
+
+
+@contextlib.contextmanager
 def private_folder(parent: Path | None = None, *, name: str | None = None) -> Iterator[Path]:
     """A temporary folder of mode 0700. If this process is killed, a later one removes it.
 
@@ -83,18 +112,19 @@ def private_folder(parent: Path | None = None, *, name: str | None = None) -> It
     parent = parent or Path(tempfile.gettempdir())
     _sweep(parent)
     folder = parent / (name or fresh_name())
-    try:
+    with interrupted_once():
         try:
-            folder.mkdir(mode=0o700)
-        except OSError as error:
-            raise CannotEvaluate(
-                f"cannot make a folder in {parent}: {error.strerror}; "
-                "make it writable and free some space"
-            ) from error
-        yield folder
-    finally:
-        with uninterrupted():
-            remove_tree(folder)
+            try:
+                folder.mkdir(mode=0o700)
+            except OSError as error:
+                raise CannotEvaluate(
+                    f"cannot make a folder in {parent}: {error.strerror}; "
+                    "make it writable and free some space"
+                ) from error
+            yield folder
+        finally:
+            with uninterrupted():
+                remove_tree(folder)
 
 
 def remove_tree(folder: Path) -> None:

@@ -14,6 +14,7 @@ from patchwarden.errors import CannotEvaluate
 from patchwarden.limits.sandbox import START_SECONDS
 from patchwarden.limits.source import MIB
 from patchwarden.sandbox import launch
+from patchwarden.sandbox.cleanup import interrupted_once
 from patchwarden.sandbox.image.programs import find_program
 from patchwarden.sandbox.image.store import require_intact
 from patchwarden.sandbox.interface import (
@@ -122,6 +123,7 @@ class Bubblewrap:
             ) from error
         return Enforcement(provider=self.name, mechanism=limiter.mechanism)
 
+    @interrupted_once()
     def run(self, job: Job) -> Outcome:
         launch.validate(job)
         require_intact(job.image)

@@ -17,7 +17,7 @@ from pathlib import Path
 from patchwarden.errors import CannotEvaluate
 from patchwarden.limits.evidence import OUTPUT_BYTES, SANDBOX_PROCESSES, SCRATCH_BYTES
 from patchwarden.limits.sandbox import START_SECONDS, STOP_SECONDS
-from patchwarden.sandbox.cleanup import remove_tree, uninterrupted
+from patchwarden.sandbox.cleanup import interrupted_once, remove_tree, uninterrupted
 from patchwarden.sandbox.interface import NOBODY, Limit
 from patchwarden.sandbox.kernel.calls import kill_process, memory_file, open_process
 from patchwarden.sandbox.kernel.cgroup import open_cgroup
@@ -94,6 +94,7 @@ def require_sandbox(confinement: Confinement) -> None:
         run_in_workspace(":", folder, replace(confinement, seconds=START_SECONDS))
 
 
+@interrupted_once()
 def run_in_workspace(
     command: str,
     checkout: Path,

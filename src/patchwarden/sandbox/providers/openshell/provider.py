@@ -14,6 +14,7 @@ from patchwarden.errors import CannotEvaluate, InputError
 from patchwarden.limits.sandbox import OPENSHELL_UPLOAD_BYTES, PRINTED_BYTES, START_SECONDS
 from patchwarden.limits.source import MIB
 from patchwarden.sandbox import launch
+from patchwarden.sandbox.cleanup import interrupted_once
 from patchwarden.sandbox.image.runtimes import walk
 from patchwarden.sandbox.image.store import require_intact
 from patchwarden.sandbox.image.tarstream import Item, TarLink, write_tar
@@ -50,6 +51,7 @@ class OpenShell:
             client.health()
         return Enforcement(provider=self.name, mechanism="gateway")
 
+    @interrupted_once()
     def run(self, job: Job) -> Outcome:
         launch.validate(job)
         self._require_setup()
