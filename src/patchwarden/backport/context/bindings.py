@@ -3,11 +3,12 @@
 import builtins
 import re
 from collections.abc import Iterator
+from itertools import pairwise
 from posixpath import basename
 
 from patchwarden.backport.context.includes import included_by, includes_in
 from patchwarden.backport.context.lookup import meanings, resolve_anywhere, use_of
-from patchwarden.backport.context.owners import Use, imports_of
+from patchwarden.backport.context.owners import Use, imports_of, wildcard_modules
 from patchwarden.backport.context.sides import Found, line_at
 from patchwarden.backport.context.sites import Body, Change, Mismatch, Site
 from patchwarden.syntax.outline import expressions
@@ -17,9 +18,6 @@ from patchwarden.syntax.outline.idioms import Reach
 from patchwarden.syntax.outline.source_lines import Sought
 from patchwarden.syntax.outline.statements import DIRECTIVE
 
-_WILDCARD = re.compile(
-    rb"(?m)^\s*(?:from \S+ import \*|(?:pub )?use .*::\*|import .*\.\*;|import \. )"
-)
 _NAMESPACE = re.compile(rb"(?m)^(?:<\?php )?namespace ([\w\\]+)")
 _EXPORTS = re.compile(rb".*\b(?:exports?|pub)\b.*|\s+|\w+\.")
 """Before a name on a line that exports it, or in a list of those."""
@@ -84,15 +82,17 @@ def _source(found: Found, name: str) -> Words:
     at = words.index(name) if name in words else 0
     original = words[at - 2] if words[at - 1 : at] == ("as",) else name
     if texts := [word for word in words if expressions.is_text(word)]:
-        module = re.sub(r"\.[cm]?[jt]s$", "", basename(texts[-1].strip("'\"`")))
-        return module.removeprefix("node:"), original
+        path = re.sub(r"^node:|(?:/index)?\.[cm]?[jt]s$", "", texts[-1].strip("'\"`"))
+        may_move = "." in path.partition("/")[0]  # a relative path, or one on a host
+        return basename(path) if may_move else path, original
     if words[0] == "from":
         at = words.index("import")
     elif "{" in words[:at]:
         at = words.index("{")
     elif words[0] == "import" and words[at - 1] == ",":
         at = 0
-    return (*filter(expressions.is_name, words[1:at]), original)
+    parts = (word for word, after in pairwise(words[1 : at + 1]) if after not in (",", "as"))
+    return (*filter(expressions.is_name, parts), original)
 
 
 def _not_in_its_module(site: Site, use: Use, member: Path) -> Found | None:
@@ -169,11 +169,7 @@ def _is_bound_loosely(body: Body, use: Use) -> bool:
         each.definition.kind == Kind.TYPE or not each.definition.owner
         for each in body.side.defined_in(body.path, use.name, body.code)
     )
-    return (
-        is_defined
-        or hasattr(builtins, use.name)
-        or bool(_WILDCARD.search(body.side.files.read(body.path) or b""))
-    )
+    return is_defined or hasattr(builtins, use.name) or bool(wildcard_modules(body))
 
 
 def _not_included(site: Site, use: Use) -> Found | None:

@@ -69,9 +69,8 @@ def _paths(site: Site, change: Change) -> Iterator[tuple[Statement, Path, bool]]
             and "*" not in local[1].type
             and not expressions.ORDERINGS.isdisjoint(statement.key)
         ):
-            yield from (
-                (statement, (name,), False) for name in local[1].type.split() if is_name(name)
-            )
+            named = local[1].type.split() or _converted_to(site, local[1].value)
+            yield from ((statement, (name,), False) for name in named if is_name(name))
         for source in reaching(site.theirs, statement, path):
             if source in site.twins and not expressions.callees(source.key):
                 others = expressions.operands(source.key)
@@ -81,6 +80,15 @@ def _paths(site: Site, change: Change) -> Iterator[tuple[Statement, Path, bool]]
         local = site.theirs.local(path[0], use.theirs)
         size = local[1].type.partition("[")[2] if local else ""
         yield from ((use.theirs, (name,), False) for name in size.split() if is_name(name))
+
+
+def _converted_to(site: Site, value: Words) -> Words:
+    """The `T` of `T(x)`, `T::from(x)` and `x as T`, from which a variable takes its type."""
+    if not site.theirs.code.language.idioms.types.is_checked:
+        return ()
+    if value[-2:-1] == ("as",):
+        return value[-1:]
+    return value[:1] if value[1:2] in (("(",), ("::",)) else ()
 
 
 def _is_looked_up(words: Words, name: str) -> bool:
@@ -98,17 +106,26 @@ def _is_large_table(value: Words) -> bool:
 def ranks_are_alike(site: Site) -> Iterator[Mismatch]:
     """An enumerator with which a change compares by size has the same ones above and below it."""
     for change in site.changes:
-        key = change.theirs.key
-        for each in expressions.mentions(key) if change.theirs.is_condition else ():
-            beside = (key[each.start - 1], *key[each.end : each.end + 1])
-            if expressions.ORDERINGS.isdisjoint(beside) or not each.path[-1][0].isupper():
-                continue
-            use = use_of(site, change.theirs, each.path, is_call=False)
-            for theirs, ours in zip(*(meanings(site, use) if use else ()), strict=False):
-                if theirs.definition.kind == Kind.VALUE and is_reordered(site, theirs, ours):
-                    why = f"{each.path[-1]} has another place in its list here"
-                    spots = theirs.spot, ours.spot
+        for path in _ranked(change.theirs.key) if change.theirs.is_condition else ():
+            use = use_of(site, change.theirs, path, is_call=False)
+            for theirs, ours in counterparts(*meanings(site, use)) if use else ():
+                if theirs.definition.kind == Kind.VALUE and all(
+                    is_reordered(site, theirs, each) for each in ours
+                ):
+                    why = f"{path[-1]} has another place in its list here"
+                    spots = theirs.spot, ours[0].spot
                     yield site.mismatch("context_definition_differs", why, change, *spots)
+
+
+def _ranked(key: Words) -> Iterator[Path]:
+    """The capitalised names that a condition compares by size, as they are or by their numbers."""
+    for each in expressions.mentions(key) if not expressions.ORDERINGS.isdisjoint(key) else ():
+        is_numbered = len(each.path) > 2 and each.path[-1] in ("ordinal", "value")
+        path = each.path[:-1] if is_numbered else each.path
+        beside = (key[each.start - 1], *key[each.end : each.end + 1])
+        is_compared = is_numbered or key[each.start - 2 : each.start] == ("compareTo", "(")
+        if path[-1][0].isupper() and (is_compared or not expressions.ORDERINGS.isdisjoint(beside)):
+            yield path
 
 
 def _declares(site: Site, statement: Statement) -> bool:
@@ -147,4 +164,7 @@ def _follow(
 def _is_sized(found: Found) -> bool:
     if found.definition.type.partition("[")[2].strip("[ ]"):
         return True
-    return any(re.search(r"(?i)^new$|^make$|alloc|array", word) for word in found.definition.value)
+    value = found.definition.value
+    has_no_amount = value[-2:] == ("(", ")") and value.count("(") == 1
+    is_made = any(re.search(r"(?i)^new$|^make$|alloc|array", word) for word in value)
+    return is_made and not has_no_amount

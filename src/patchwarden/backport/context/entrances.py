@@ -257,16 +257,6 @@ def modes_are_alike(site: Site) -> Iterator[Mismatch]:
                     yield site.mismatch("context_mode_differs", why, change, theirs, top)
 
 
-def build_conditions_are_alike(site: Site) -> Iterator[Mismatch]:
-    """A build tag or attribute that only we have may keep the fixed code out of a build."""
-    for change in site.changes[:1] if site.ours.code.language.idioms.build_condition else ():
-        theirs, ours = _build_conditions(site.theirs), _build_conditions(site.ours)
-        for text in ours.keys() - theirs.keys():
-            why = "the changed code is compiled under another condition here"
-            other = next(iter(theirs.values()), None)
-            yield site.mismatch("context_condition_differs", why, change, other, ours[text])
-
-
 def _mode(body: Body, setting: re.Pattern[bytes], at: Statement) -> Spot | None:
     """The last line before a statement that sets a mode, unless it is one that turns it `off`.
     A mode that is on by default is set by the empty start of the file."""
@@ -275,18 +265,3 @@ def _mode(body: Body, setting: re.Pattern[bytes], at: Statement) -> Spot | None:
     for number, match in reversed([each for each in found if each[0] <= line or body.scope]):
         return None if match.groupdict().get("off") else Spot(body.path, range(number, number + 1))
     return None
-
-
-def _build_conditions(body: Body) -> dict[bytes, Spot]:
-    """Those at the file's top, and those just above the function or a block around it."""
-    data, code = body.side.files.read(body.path) or b"", body.code
-    pattern, scope = code.language.idioms.build_condition, body.scope
-    starts = [s.start for s in code.scopes_around(scope.start, scope.start + 1)] if scope else []
-    tops = [code.line_of(code.units.start(code.units.at(start))) for start in starts]
-    spans = [range(top, code.line_of(start) + 1) for top, start in zip(tops, starts, strict=True)]
-    found = {}
-    for match in pattern.finditer(data) if pattern else ():
-        line = data.count(b"\n", 0, match.start()) + 1
-        if match["file"] or any(line in span for span in spans):
-            found[b"".join(match[0].split())] = Spot(body.path, range(line, line + 1))
-    return found

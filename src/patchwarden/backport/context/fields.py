@@ -23,7 +23,7 @@ _SET = re.compile(
     % b"|".join(
         (
             rb"\+\+|--|[-+|&*/]=|=(?!=|\s*%s)" % _EMPTY,
-            rb":[ \t]*(?!%s)[\w&.]+[,(}]" % _EMPTY,  # in a literal
+            rb":[ \t]*(?!%s)[\w&.]+(?:[,(}]| [*+<-])" % _EMPTY,  # in a literal
             rb"\.(?i:append|add|push|put|insert|set|store|fetch_add|increment)\w*\(",
         )
     )
@@ -47,12 +47,19 @@ def fields_are_kept_up(site: Site) -> Iterator[Mismatch]:
                 continue
             seen.add(name)
             is_ours = any(each.definition.kind == Kind.VALUE for each in meanings(site, use).ours)
-            if not (is_ours or use.owner == SELF or _writes(site.theirs, site.theirs.path, name)):
+            if use.owner == SELF or _writes(site.theirs, site.theirs.path, name):
+                is_ours = True
+            if not is_ours and (use.owner != "" or site.ours.code.language.idioms.types.is_checked):
                 continue  # it is the system's, or a library's
             spot = None if _writer(site.ours, name) else _writer(site.theirs, name)
-            if spot:
+            if spot and (is_ours or _is_field_in(site.ours, spot.path, name)):
                 why = f"the check reads {name}, which upstream updates and nothing here does"
                 yield site.mismatch("context_never_written", why, change, spot, None)
+
+
+def _is_field_in(body: Body, path: str, name: str) -> bool:
+    found = body.side.defined_in(path, name, body.code)
+    return any(each.definition.kind == Kind.VALUE and each.definition.owner for each in found)
 
 
 def _writer(body: Body, name: str) -> Spot | None:

@@ -8,10 +8,10 @@ from patchwarden.backport.context import results
 from patchwarden.backport.context.likeness import only_reports
 from patchwarden.backport.context.lookup import meanings, resolve_anywhere
 from patchwarden.backport.context.owners import Use
-from patchwarden.backport.context.sides import Spot
+from patchwarden.backport.context.sides import Spot, counterparts
 from patchwarden.backport.context.sites import Body, Mismatch, Site
 from patchwarden.syntax.outline import expressions
-from patchwarden.syntax.outline.definitions import Kind
+from patchwarden.syntax.outline.definitions import Definition, Kind
 from patchwarden.syntax.outline.statements import (
     HANDLERS,
     JUMPS,
@@ -104,12 +104,18 @@ def errors_have_the_same_bases(site: Site) -> Iterator[Mismatch]:
     """Handlers choose by an error's class, so the project's own errors derive from the same."""
     errors = {results.raised(change.theirs): change for change in site.changes}
     for error, change in errors.items():
-        found = meanings(site, Use(error)) if error and error not in site.old_words else ([], [])
-        for theirs, ours in zip(*found, strict=False):
-            bases = [set(filter(expressions.is_name, e.definition.words)) for e in (theirs, ours)]
-            if theirs.definition.kind == ours.definition.kind == Kind.TYPE and bases[1] - bases[0]:
+        if not error or error in site.old_words:
+            continue
+        for theirs, ours in counterparts(*meanings(site, Use(error))):
+            if all(_has_other_bases(theirs.definition, each.definition) for each in ours):
                 why = f"{error} derives from another class here, so other handlers catch it"
-                yield site.mismatch("context_error_swallowed", why, change, theirs.spot, ours.spot)
+                spots = theirs.spot, ours[0].spot
+                yield site.mismatch("context_error_swallowed", why, change, *spots)
+
+
+def _has_other_bases(theirs: Definition, ours: Definition) -> bool:
+    bases = [{e.path[-1] for e in expressions.mentions(side.words)} for side in (theirs, ours)]
+    return theirs.kind == ours.kind == Kind.TYPE and bool(bases[1] - bases[0])
 
 
 def _handlers(statement: Statement) -> list[Statement]:

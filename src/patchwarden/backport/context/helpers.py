@@ -3,8 +3,10 @@
 import re
 
 from patchwarden.backport.context.likeness import Pairing, only_reports
-from patchwarden.backport.context.sides import Found, Spot
-from patchwarden.backport.context.sites import Site
+from patchwarden.backport.context.lookup import resolve_anywhere
+from patchwarden.backport.context.owners import Use
+from patchwarden.backport.context.sides import Found, Spot, counterparts
+from patchwarden.backport.context.sites import Body, Site
 from patchwarden.backport.context.values import how_it_differs, values_among
 from patchwarden.syntax.outline import expressions
 from patchwarden.syntax.outline.declarations import Declared, declared
@@ -58,12 +60,14 @@ def _parameters(found: Found) -> tuple[Declared, ...]:
 
 
 def supports_differ(site: Site, theirs: Found, ours: Found, depth: int = 1) -> Difference | None:
-    """The constants and smaller helpers of its own file that a helper uses."""
+    """The constants that a helper uses, and the smaller helpers of its own file."""
     upstream, candidate = site.theirs.side, site.ours.side
     body = _acting(ours.definition)
-    if len(body) > _LARGEST_HELPER or upstream.files.id_of(theirs.path) == candidate.files.id_of(
-        ours.path
-    ):
+    if len(body) > _LARGEST_HELPER:
+        return None
+    if found := _distant_values_differ(site, theirs, ours, body):
+        return found
+    if upstream.files.id_of(theirs.path) == candidate.files.id_of(ours.path):
         return None
     own = {ours.definition.name, *(each.name for each in _parameters(ours))}
     paths = (each.path for statement in body for each in expressions.mentions(statement.words))
@@ -83,6 +87,39 @@ def supports_differ(site: Site, theirs: Found, ours: Found, depth: int = 1) -> D
             why = f"the fix newly calls {ours.definition.name}, whose {name} is another here"
             return why, found[1], found[2]
     return None
+
+
+def _distant_values_differ(
+    site: Site, theirs: Found, ours: Found, body: list[Statement]
+) -> Difference | None:
+    """The constants and globals that a helper takes from other files."""
+    their_file, our_file = _file_of(site.theirs, theirs), _file_of(site.ours, ours)
+    if not (their_file and our_file):
+        return None
+    own = {SELF, "", *(each.name for each in _parameters(ours))}
+    for each in body:
+        own.update(path[0] for path in expressions.written(each.words))
+    for each in ours.definition.body:
+        own.update(variable.name for variable in declared(each.words, ours.definition.types))
+    built_in = our_file.code.language.names.built_in
+    for name in dict.fromkeys(path[0] for e in body for path in expressions.operands(e.words)):
+        if name in own or (built_in and built_in.fullmatch(name)):
+            continue
+        here = values_among(resolve_anywhere(our_file, Use(name)))
+        if not here or here[0].path == ours.path:
+            continue
+        there = values_among(resolve_anywhere(their_file, Use(name)))
+        for one, others in counterparts(there, here):
+            if all(how_it_differs(one, other) for other in others):
+                why = f"the fix newly calls {ours.definition.name}, whose {name} is another here"
+                return why, one.spot, others[0].spot
+    return None
+
+
+def _file_of(user: Body, helper: Found) -> Body | None:
+    """The helper's file, from which to look names up."""
+    code = user.side.code(helper.path, user.code)
+    return Body(user.side, helper.path, code, None, range(0)) if code else None
 
 
 def _meant_by(helper: Found, found: list[Found]) -> Found | None:

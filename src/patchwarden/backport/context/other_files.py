@@ -13,6 +13,7 @@ from patchwarden.backport.context.owners import (
     imports_of,
     is_complete,
     module_names,
+    modules_giving,
 )
 from patchwarden.backport.context.sides import Found
 from patchwarden.backport.context.sites import Body
@@ -23,7 +24,7 @@ from patchwarden.syntax.outline.source_lines import Sought
 _FEW_HEADERS = 10
 _MOST_FILES = 3
 """Files that define one name, after which no more are looked for."""
-_MAY_DEFINE = re.compile(rb"""(?m)[ \t]*(?:[;,=\[:({<]|['"],|\r?$|/[*/])""")
+_MAY_DEFINE = re.compile(rb"""(?m)[ \t]*(?:[;,=\[:({<]|['"],|\r?$|/[*/]|extends |implements )""")
 _DEFINES = re.compile(rb"\s*(?:#\s*define|(?:pub |export )?(?:type|var|const))?\s+")
 _NO_USE = re.compile(rb"(?!.*(?:[(=!&|?]|->|\.|return )\s*\Z).*")
 _FUNCTION_FORMS = (
@@ -72,7 +73,7 @@ def search(body: Body, use: Use, known: list[Found]) -> list[Found]:
 def _reachable(body: Body, use: Use, paths: Iterator[str]) -> Iterator[str]:
     """Of the files that have a name, those from which this file can get it."""
     reach = body.code.language.idioms.reach
-    bound, words = imports_of(body, use.name), import_words(body, use.name)
+    bound, words = imports_of(body, use.name), modules_giving(body, use.name)
     is_relative = any(
         word[:2] in ("'.", '".') or word in (".", "crate", "super")
         for each in bound
@@ -85,7 +86,7 @@ def _reachable(body: Body, use: Use, paths: Iterator[str]) -> Iterator[str]:
     folder = dirname(body.path) if reach == Reach.FOLDER else None
     return (
         path
-        for path in (paths if bound or reach != Reach.IMPORTS else ())
+        for path in (paths if words or reach != Reach.IMPORTS else ())
         if path.rpartition("/")[0] == folder or module_names(path) & words
     )
 
@@ -115,6 +116,8 @@ def _owner_test(body: Body, use: Use) -> Callable[[str], bool]:
     is_own = use.owner is None and idioms.has_implicit_receiver and idioms.types.is_checked
     if use.owner == SELF or (is_own and not is_constant(use.name)):
         owners, modules = set(body.bases), import_words(body, use.name)
+        if is_own:  # it may be imported, or name a class that has a file of its own
+            modules = modules_giving(body, use.name) | (set() if use.is_call else {use.name})
     elif use.owner and (idioms.types.is_checked or not COMPOUND.search(use.name)):
         owners = {use.owner, use.owner.capitalize()}
         modules = {use.owner, *import_words(body, use.owner)}

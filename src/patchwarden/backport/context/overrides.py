@@ -21,6 +21,8 @@ _OPENS_OR_IS_SET = re.compile(rb" *[(=]")
 _TARGET, _IS_SET = re.compile(rb"[ \t]*(?:[\w.]+\.)?"), re.compile(rb" *=(?![=>])")
 _EMBEDDED = re.compile(rb"\s*\*?(?:\w+\.)?"), re.compile(rb"[ \t]*(?:\n|//|$)")
 _ANONYMOUS = re.compile(rb".*\bnew "), re.compile(rb"(?:<[^\n]*>)?\([^\n;]*\) *\{")
+_PREPENDED = re.compile(rb"[ (,]+(?:\w*::)*([A-Z]\w*)")
+_MIXED_IN = re.compile(rb"[ \t]+(?:use|include) (?:[\w:\\]+, *)*[\w:\\]*")
 _HAS_BASES = re.compile(rb"\s+struct\s*\{[^}]*|[^{;\n]*")
 
 
@@ -44,7 +46,10 @@ def nothing_replaces_the_function(site: Site) -> Iterator[Mismatch]:
         if (
             path != ours.path
             and owner
-            and not any(ours.side.has(path, Sought(each)) for each in _heirs(ours, owner))
+            and not any(
+                ours.side.has(path, Sought(each))
+                for each in (*_heirs(ours, owner), *_prepended(ours, ours.path))
+            )
         ):
             continue
         spot = _replacement(ours, path, name, owner, is_shared)
@@ -82,7 +87,10 @@ def _replacement(body: Body, path: str, name: str, owner: str, is_shared: bool) 
             types = [[p.type for p in s.parameters] for s in (each.signature, body.signature)]
             if types[0] != types[1]:
                 continue
-        if each.owner == owner:
+        if each.owner == owner and _is_a_default(body):
+            if not _defers(each.body, name):
+                return found.spot
+        elif each.owner == owner:
             if not _can_replace(body, path, each.lines.start, owner):
                 continue
             is_local = is_private(body, each.words)
@@ -91,11 +99,30 @@ def _replacement(body: Body, path: str, name: str, owner: str, is_shared: bool) 
         elif (
             owner
             and each.owner
-            and any(_inherits(body, path, each.owner, heir) for heir in _heirs(body, owner))
+            and (
+                any(_inherits(body, path, each.owner, heir) for heir in _heirs(body, owner))
+                or each.owner in (*_prepended(body, path), *_prepended(body, body.path))
+            )
             and not _defers(each.body, name)
         ):
             return found.spot
     return None
+
+
+def _is_a_default(body: Body) -> bool:
+    """A trait's own body of a method. Each `impl` of the trait is named after it too."""
+    code, scope = body.code, body.scope
+    around = code.scopes_around(scope.start, scope.end) if scope else []
+    heads = (code.text[each.start : each.end].partition("{")[0] for each in around)
+    is_in_a_trait = any(code.lexicon["trait"] in head for head in heads)
+    return is_in_a_trait and code.language.idioms.types.is_checked
+
+
+def _prepended(body: Body, path: str) -> list[str]:
+    """The modules that a file puts in front of a class."""
+    data = body.side.files.read(path) or b"" if body.code.language.idioms.has_bare_calls else b""
+    matches = (_PREPENDED.match(data, end) for _, end in Sought("prepend").places(data))
+    return [match[1].decode() for match in matches if match]
 
 
 def _can_replace(body: Body, path: str, line: int, owner: str) -> bool:
@@ -113,8 +140,12 @@ def _can_replace(body: Body, path: str, line: int, owner: str) -> bool:
 
 
 def _inherits(body: Body, path: str, child: str, parent: str) -> bool:
-    """The child's header names the parent, its record embeds it, or it is made without a name."""
+    """The child's header names the parent, it embeds or mixes it in, or it has no name."""
     data = body.side.files.read(path) or b""
+    if body.code.language.idioms.reach == Reach.ANYWHERE and body.side.has(
+        path, Sought(parent, _MIXED_IN)
+    ):
+        return True
     bases = (_HAS_BASES.match(data, end) for _, end in Sought(child).places(data))
     return any(
         any(Sought(parent, *(_EMBEDDED if b"\n" in match[0] else ())).places(match[0]))

@@ -8,13 +8,18 @@ from typing import NamedTuple
 
 from patchwarden.backport.context.sides import Found, line_at
 from patchwarden.backport.context.sites import Body
+from patchwarden.memo import for_small_files
 from patchwarden.syntax.outline.definitions import Definition, Kind, owner_of
 from patchwarden.syntax.outline.expressions import SELF, is_constant
 from patchwarden.syntax.outline.idioms import Reach
 from patchwarden.syntax.outline.source_lines import Sought
 
 COMPOUND = re.compile(r"[a-z0-9]_[a-z]|[a-z][A-Z]|^_")
-_OPENS_A_PATH, _ENDS_A_PATH = re.compile(rb'(?:import)?\s+"[\w./-]*'), re.compile(rb'"\s*\n')
+_OPENS_A_PATH = re.compile(rb'(?:import)?\s+"[\w./-]*')
+_ENDS_A_PATH = re.compile(rb'(?:[/.]v\d+)?"\s*\n')
+_WILDCARD = re.compile(
+    rb"\n[ \t]*(?:from (\S+) import \*|(?:pub )?use (.*)::\*|import (.*)\.\*;|import \. (.*))"
+)
 
 
 class Use(NamedTuple):
@@ -31,10 +36,26 @@ def imports_of(body: Body, name: str) -> list[Found]:
     if not found and body.code.language.idioms.reach == Reach.FOLDER:
         data = body.side.files.read(body.path) or b""
         for start, end in Sought(name, _OPENS_A_PATH, _ENDS_A_PATH).places(data):
-            words = "import", data[start : end + 1].split()[-1].decode("latin-1")
+            words = "import", data[start:end].split()[-1].decode("latin-1") + '"'
             lines = line_at(body.path, data, start).lines
             return [Found(body.path, Definition(Kind.IMPORT, name, "", words, lines))]
     return [each for each in found if each.definition.kind == Kind.IMPORT]
+
+
+def wildcard_modules(body: Body) -> frozenset[str]:
+    """The last name of each module or class from which a file imports everything."""
+    return _wildcards_in(body.side.files.read(body.path) or b"")
+
+
+@for_small_files(8)
+def _wildcards_in(data: bytes) -> frozenset[str]:
+    paths = (b"".join(groups).decode("latin-1") for groups in _WILDCARD.findall(b"\n" + data))
+    return frozenset("".join(re.findall(r"[\w-]+", path)[-1:]) for path in paths)
+
+
+def modules_giving(body: Body, name: str) -> set[str]:
+    """The words of the imports that may bind a bare name."""
+    return import_words(body, name) or set(wildcard_modules(body))
 
 
 def is_complete(found: list[Found]) -> bool:
@@ -79,7 +100,9 @@ def _fits(body: Body, use: Use, found: Found) -> bool:
     owner = _stem(definition.owner.removeprefix("exports"))
     if use.owner is None:
         is_member = idioms.has_implicit_receiver and (
-            owner == _owner_wanted(body, use) or definition.owner in body.bases
+            owner == _owner_wanted(body, use)
+            or definition.owner in body.bases
+            or (not is_here and definition.owner in modules_giving(body, use.name))
         )
         return (not owner and not definition.is_member) or is_member or is_constant(use.name)
     if use.owner == SELF:

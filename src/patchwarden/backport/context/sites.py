@@ -91,17 +91,17 @@ class Body:
         """This side's spelling of upstream's variables, where it has another."""
         self._by_word: dict[str, list[Statement]] = {}
         self._declared: dict[str, list[tuple[Statement, Declared]]] = {}
-        idioms = code.language.idioms
+        self._span = range(scope.start, scope.end) if scope else span
+
+    @cached_property
+    def statements(self) -> list[Statement]:
+        code, scope, idioms = self.code, self.scope, self.code.language.idioms
         if idioms.reach == Reach.HEADERS:  # no statement outside a function runs
-            start, end = (scope.start, scope.end) if scope else (span.start, span.stop)
-            self.statements = idioms.outline(code, start, end)
-        else:
-            outer = scope and _outermost(code, scope.start, scope.start + 1)
-            every = side.outline(path, code)
-            if outer:
-                self.statements = [s for s in every if outer.start < s.end and s.start < outer.end]
-            else:
-                self.statements = [s for s in every if not _outermost(code, s.end - 1, s.end)]
+            return idioms.outline(code, self._span.start, self._span.stop)
+        every = self.side.outline(self.path, code)
+        if outer := scope and _outermost(code, scope.start, scope.start + 1):
+            return [each for each in every if outer.start < each.end and each.start < outer.end]
+        return [each for each in every if not _outermost(code, each.end - 1, each.end)]
 
     def spot(self, statement: Statement, *, is_witness: bool = True) -> Spot:
         return spot_of(self.path, self.code, statement, is_witness=is_witness)

@@ -6,6 +6,7 @@ from collections.abc import Callable, Iterable, Iterator
 from patchwarden import progress
 from patchwarden.backport.context import (
     bindings,
+    build_conditions,
     bypasses,
     callees,
     callers,
@@ -53,7 +54,7 @@ RULES: tuple[Callable[[Site], Iterator[Mismatch]], ...] = (
     entrances.conditions_are_alike,
     entrances.switches_are_defined,
     entrances.modes_are_alike,
-    entrances.build_conditions_are_alike,
+    build_conditions.build_conditions_are_alike,
     callees.callees_are_alike,
     constants.values_are_alike,
     constants.ranks_are_alike,

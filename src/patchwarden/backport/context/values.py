@@ -8,10 +8,12 @@ from patchwarden.backport.context.sites import Body, Site
 from patchwarden.backport.context.variables import (
     types_differ,
 )
+from patchwarden.syntax.language import Blocks
 from patchwarden.syntax.outline.definitions import Kind
 from patchwarden.syntax.outline.expressions import Words, is_constant, is_name, plain
 
 _SHIFTS = frozenset(map(str, range(64)))
+_COUNTED = ((), ("iota",), ("auto", "(", ")"), ("enum", ".", "auto", "(", ")"))
 _SET_LITERAL = re.compile(r'\{ "[^"]*"(?: , "[^"]*")* \}')
 _NUMBER = re.compile(r"(?i)(0x[\da-f_']+|\d[\d_']*)(?:[ul]*|[iu](?:\d+|size))")
 
@@ -27,6 +29,8 @@ def how_it_differs(theirs: Found, ours: Found) -> str | None:
     if one.kind == other.kind == Kind.TYPE:
         types = (" ".join(plain(each.value)) for each in (one, other))
         return "type" if types_differ(*types) else None
+    if {one.kind, other.kind} == {Kind.TYPE, Kind.VALUE}:
+        return None  # Go's `var n int` reads as a type does
     if one.kind == other.kind and types_differ(one.type, other.type):
         return "type or size"
     values = _value(one.value), _value(other.value)
@@ -60,7 +64,7 @@ def _number(word: str) -> str:
 
 def is_reordered(site: Site, theirs: Found, ours: Found) -> bool:
     """Whether a member of a list that numbers itself has changed sides with another."""
-    if any(each.definition.value not in ((), ("iota",)) for each in (theirs, ours)):
+    if any(each.definition.value not in _COUNTED for each in (theirs, ours)):
         return False
     (before, after), (our_before, our_after) = (
         _listed(site.theirs, theirs),
@@ -70,16 +74,22 @@ def is_reordered(site: Site, theirs: Found, ours: Found) -> bool:
 
 
 def _listed(body: Body, found: Found) -> tuple[set[str], set[str]]:
-    """The names before and after one, within its brackets."""
+    """The names before and after one, within its brackets or its class."""
     code = body.side.code(found.path, body.code)
-    places = code.occurrences(code.lexicon[found.definition.name]) if code else ()
-    at = next((at for at in places if code and code.line_of(at) in found.definition.lines), None)
+    name, owner = found.definition.name, found.definition.owner
+    # where both trees spell a definition alike, `found` has our lines
+    own = (each.definition for each in body.side.defined_in(found.path, name, body.code))
+    lines = next((each.lines for each in own if each.owner == owner), range(0))
+    places = code.occurrences(code.lexicon[name]) if code else ()
+    at = next((at for at in places if code and code.line_of(at) in lines), None)
     if code is None or at is None:
         return set(), set()
     start = max(code.text.rfind(mark, 0, at) for mark in "{(;")
     end = min((n for mark in "});" if (n := code.text.find(mark, at)) >= 0), default=at)
+    if code.language.blocks == Blocks.INDENTATION and (scope := code.scope_at(at, at + 1)):
+        start, end = scope.start, scope.end
     before, after = (
         {word for word in map(code.lexicon.spell, text) if is_name(word) and word != "iota"}
         for text in (code.text[start + 1 : at], code.text[at + 1 : end])
     )
-    return before, after
+    return before, after - before

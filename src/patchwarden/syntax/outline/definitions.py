@@ -6,7 +6,15 @@ from typing import Final
 
 from patchwarden.syntax.names import last_name
 from patchwarden.syntax.outline.declarations import Declared, Signature, declared, signature
-from patchwarden.syntax.outline.expressions import SELF, Words, is_name, split, written
+from patchwarden.syntax.outline.expressions import (
+    SELF,
+    Words,
+    closing,
+    is_constant,
+    is_name,
+    split,
+    written,
+)
 from patchwarden.syntax.outline.idioms import Types
 from patchwarden.syntax.outline.statements import DIRECTIVE, Statement
 from patchwarden.syntax.structure import live_occurrences
@@ -21,6 +29,9 @@ _GROUPS: Final = frozenset("const var type".split())
 """Each may open a list of declarations in brackets."""
 CONSTRUCTORS: Final = "__init__ constructor initialize __construct"
 _UNPACKS: Final = frozenset("import const let var".split())
+_RESTRICTIONS: Final = [["(", word] for word in ("crate", "super", "self", "in")]
+_NUMERIC: Final = frozenset("Infinity NaN Number".split())
+_LONGEST_MEMBER: Final = 12
 
 
 class Kind(Enum):
@@ -72,7 +83,9 @@ def definitions_in(code: Code, name: str) -> list[Definition]:
         elif scope and last_name(code, scope) == token and "=" not in _head(code, scope):
             words = tuple([code.lexicon.spell(each) for each in _head(code, scope)])
             lines = _lines(code, scope.start, scope.start + len(words))
-            found[scope.start] = Definition(Kind.TYPE, name, "", words, lines)
+            found[scope.start] = named = Definition(Kind.TYPE, name, "", words, lines)
+            if words[:1] == (name,) and scope.start + len(words) == scope.end:
+                named.value = words[1:]  # Go's `type name T`
         elif not scope and (member := _member(code, at, name)):
             found[at] = member
         else:
@@ -84,19 +97,21 @@ def definitions_in(code: Code, name: str) -> list[Definition]:
 
 
 def _member(code: Code, at: int, name: str) -> Definition | None:
-    """The `size: 64` of an object that is written out, if its value is one literal."""
-    text = code.text
-    is_key = at > 0 and text[at - 1] in "{," and text[at + 1 : at + 2] == ":"
-    if (
-        not is_key
-        or code.language.idioms.types.is_checked
-        or text[at + 3 : at + 4] not in (",", "}")
-    ):
+    """The `size: 64` of an object that is written out, if its value is constant."""
+    text, start = code.text, at + 2
+    is_key = at > 0 and text[at - 1] in "{," and text[at + 1 : start] == ":"
+    if not is_key or code.language.idioms.types.is_checked:
         return None
-    value = (code.lexicon.spell(text[at + 2]),)
-    found = Definition(Kind.VALUE, name, "", (name, ":", *value), _lines(code, at, at + 3))
+    end = start
+    while end < min(start + _LONGEST_MEMBER, len(text)) and text[end] not in ",;{}[":
+        end += 1
+    value = tuple([code.lexicon.spell(token) for token in text[start:end]])
+    names = [word for word in value if is_name(word) and not is_constant(word)]
+    if not value or text[end : end + 1] not in (",", "}") or not _NUMERIC.issuperset(names):
+        return None
+    found = Definition(Kind.VALUE, name, "", (name, ":", *value), _lines(code, at, end))
     found.is_member, found.value = True, value
-    return None if is_name(value[0]) else found
+    return found
 
 
 def _script_variable(code: Code, name: str) -> list[Definition]:
@@ -195,7 +210,7 @@ def _statement_span(code: Code, at: int) -> tuple[int, int]:
 
 def _simple(code: Code, start: int, end: int, name: str, scope: Scope | None) -> Definition | None:
     idioms, owner = code.language.idioms, scope.name.rpartition(".")[2] if scope else ""
-    words = tuple([word for each in idioms.outline(code, start, end) for word in each.words])
+    words = _unrestricted([w for each in idioms.outline(code, start, end) for w in each.words])
     found = Definition(Kind.VALUE, name, owner, words, _lines(code, start, end))
     if words[:1] == (DIRECTIVE,) and words[1:2] != ("[",):
         if words[1:3] != ("define", name):
@@ -206,7 +221,8 @@ def _simple(code: Code, start: int, end: int, name: str, scope: Scope | None) ->
         found.kind = Kind.IMPORT
         return found
     if _names_a_type(code, start, words, name):
-        found.kind, found.value = Kind.TYPE, tuple([word for word in words[1:] if word != name])
+        rest = words[2:] if words[0] == "pub" else words[1:]
+        found.kind, found.value = Kind.TYPE, tuple([word for word in rest if word != name])
         return found
     variable = _variable(code, words, name, scope)
     if variable is None:
@@ -217,12 +233,24 @@ def _simple(code: Code, start: int, end: int, name: str, scope: Scope | None) ->
     return found
 
 
+def _unrestricted(words: list[str]) -> Words:
+    """With `pub` for `pub(crate)` and the like."""
+    kept: list[str] = []
+    at = 0
+    while at < len(words):
+        kept.append(words[at])
+        if words[at] == "pub" and words[at + 1 : at + 3] in _RESTRICTIONS:
+            at = closing(words, at + 1)
+        at += 1
+    return tuple(kept)
+
+
 def _names_a_type(code: Code, start: int, words: Words, name: str) -> bool:
     """`typedef T name`, `type name T`, or the end of `typedef struct { ... } name`."""
     if words[:1] == ("typedef",):
         return words[-1] == name
     ends_a_record = words == (name,) and code.text[start - 1 : start + 2 : 2] == "};"
-    return words[:2] == ("type", name) or ends_a_record
+    return words[:2] == ("type", name) or words[:3] == ("pub", "type", name) or ends_a_record
 
 
 def _variable(code: Code, words: Words, name: str, scope: Scope | None) -> Declared | None:
