@@ -30,6 +30,10 @@ class SizedCache(Generic[K, T]):
         self._entries.move_to_end(key)
         return entry[0]
 
+    def peek(self, keys: list[K]) -> list[T | None]:
+        """As `get` for each key, but none counts as used."""
+        return [entry and entry[0] for entry in map(self._entries.get, keys)]
+
     def put(self, key: K, value: T, size: int) -> T:
         """Keep a value, unless it is larger than the whole cache, and give it back."""
         if key in self._entries:

@@ -76,3 +76,12 @@ def test_a_long_search_of_a_pack_finds_the_same_files_in_the_same_order(
         assert list(naming(tree, {"get_3"})) == ["03.h", "13.h", "20a.h", "23.h", "33.h"]
         symbols = {"get_9", "loose", "get"}
         assert tree_search.absent_symbols(Reader(), tree, symbols, [], bool) == {"get"}
+
+
+def test_a_listing_of_one_class_is_not_taken_for_the_whole():
+    tree = tree_of({"a/b.py": b"", "a/setup.py": b"", "a/test_b.py": b""})
+    listed = [
+        [path for path, _ in tree_search.files_named(tree, (".py",), classes)]
+        for classes in (tree_search.RUNTIME, None)
+    ]
+    assert listed == [["a/b.py"], ["a/b.py", "a/setup.py", "a/test_b.py"]]

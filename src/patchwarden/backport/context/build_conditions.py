@@ -17,7 +17,7 @@ def build_conditions_are_alike(site: Site) -> Iterator[Mismatch]:
     """A build tag or attribute that only we have may keep the fixed code out of a build."""
     for change in site.changes[:1] if site.ours.code.language.idioms.build_condition else ():
         theirs, ours = _build_conditions(site.theirs), _build_conditions(site.ours)
-        for text in ours.keys() - theirs.keys():
+        for text in sorted(ours.keys() - theirs.keys()):
             why = "the changed code is compiled under another condition here"
             other = next(iter(theirs.values()), None)
             yield site.mismatch("context_condition_differs", why, change, other, ours[text])

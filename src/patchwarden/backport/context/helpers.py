@@ -11,7 +11,7 @@ from patchwarden.backport.context.values import how_it_differs, values_among
 from patchwarden.syntax.outline import expressions
 from patchwarden.syntax.outline.declarations import Declared, declared
 from patchwarden.syntax.outline.definitions import Definition, Kind
-from patchwarden.syntax.outline.expressions import SELF
+from patchwarden.syntax.outline.expressions import SELF, is_constant
 from patchwarden.syntax.outline.statements import DIRECTIVE, RAISES, Statement
 
 _FATAL = re.compile(r"(?i)exit$|abort$|^die$|longjmp$|^panic$|^fatal")
@@ -101,9 +101,11 @@ def _distant_values_differ(
         own.update(path[0] for path in expressions.written(each.words))
     for each in ours.definition.body:
         own.update(variable.name for variable in declared(each.words, ours.definition.types))
-    built_in = our_file.code.language.names.built_in
+    language = our_file.code.language
+    built_in = language.names.built_in
     for name in dict.fromkeys(path[0] for e in body for path in expressions.operands(e.words)):
-        if name in own or (built_in and built_in.fullmatch(name)):
+        is_class = name[:1].isupper() and not (is_constant(name) or language.idioms.exports_by_case)
+        if name in own or is_class or (built_in and built_in.fullmatch(name)):
             continue
         here = values_among(resolve_anywhere(our_file, Use(name)))
         if not here or here[0].path == ours.path:

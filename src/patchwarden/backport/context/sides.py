@@ -8,7 +8,7 @@ from itertools import islice, takewhile
 from typing import NamedTuple
 
 from patchwarden import progress
-from patchwarden.backport.gather.tree_search import READ_IN_TURN
+from patchwarden.backport.gather.tree_search import READ_IN_TURN, is_known_to_lack
 from patchwarden.backport.surroundings import Files
 from patchwarden.errors import LimitExceeded
 from patchwarden.limits.backport import CONTEXT_LOOKUPS
@@ -142,6 +142,8 @@ class Side:
             )
         question, blob = (sought.name, sought.before, sought.after), self.files.id_of(path)
         if (start := self._numbers.get(question, _NONE_YET).get(blob)) is None:
+            if blob and not self._reads_afresh and is_known_to_lack(blob, sought.name):
+                return -1
             start, _ = next(sought.places(self.files.read(path) or b""), (-1, -1))
             self._known.note(question, blob, start)
         return start

@@ -7,10 +7,8 @@ from typing import NamedTuple
 
 from patchwarden.backport.gather.blobs import read_versions
 from patchwarden.backport.gather.series import Sum
-from patchwarden.backport.gather.tree_search import files_named, mentions, texts_naming
+from patchwarden.backport.gather.tree_search import RUNTIME, files_named, mentions, texts_naming
 from patchwarden.backport.manifest import LackingName, Sources
-from patchwarden.backport.path_classes import classify
-from patchwarden.backport.records import PathClass
 from patchwarden.memo import for_small_files
 from patchwarden.source.objects import Entry
 from patchwarden.source.tree import Tree
@@ -95,9 +93,9 @@ def _search(
 
 def _providers(tree: Tree, family: _Family) -> _Files:
     """Where a name that a file does not define itself can come from."""
-    files = files_named(tree, family.endings)
     if not family.are_headers:
-        return [file for file in files if classify(file[0]) == PathClass.RUNTIME]
+        return files_named(tree, family.endings, RUNTIME)
+    files = files_named(tree, family.endings)
     if len(files) <= _FEW_HEADERS:
         files = files + files_named(tree, family.if_few)
     return files

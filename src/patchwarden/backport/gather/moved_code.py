@@ -12,10 +12,8 @@ from patchwarden.backport.compare.placement import Fit
 from patchwarden.backport.compare.presence import places_in
 from patchwarden.backport.gather.blobs import read_versions
 from patchwarden.backport.gather.series import Sum
-from patchwarden.backport.gather.tree_search import files_named, mentions, texts_naming
+from patchwarden.backport.gather.tree_search import RUNTIME, files_named, mentions, texts_naming
 from patchwarden.backport.manifest import Sources
-from patchwarden.backport.path_classes import classify
-from patchwarden.backport.records import PathClass
 from patchwarden.source.tree import Tree
 from patchwarden.syntax.names import last_name, names_in
 from patchwarden.syntax.reader import Reader
@@ -99,11 +97,7 @@ def _hosts(
 ) -> list[str]:
     """The files that hold most of the pieces, which upstream's files of those names do not."""
     words = {word for each in pieces for word in _search_words(code, each)}
-    files = [
-        (path, entry)
-        for path, entry in files_named(baseline, code.language.suffixes)
-        if classify(path) == PathClass.RUNTIME
-    ]
+    files = files_named(baseline, code.language.suffixes, RUNTIME)
     spell = code.lexicon.spell
     names = [{spell(t).encode("latin-1") for t in names_in(code, each.text)} for each in pieces]
     functions = {code.lexicon.show(each.name) for each in pieces}

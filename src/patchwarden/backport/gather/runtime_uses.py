@@ -6,7 +6,7 @@ from posixpath import basename, dirname, splitext
 
 from patchwarden.backport import path_classes
 from patchwarden.backport.gather.blobs import texts_of
-from patchwarden.backport.gather.tree_search import files_named, texts_naming
+from patchwarden.backport.gather.tree_search import RUNTIME, files_named, texts_naming
 from patchwarden.backport.manifest import FileCase, Manifest, Sources
 from patchwarden.backport.records import PathClass
 from patchwarden.source.objects import FOLDER, Entry
@@ -85,11 +85,8 @@ def _runtime_files(tree: Tree, path: str, is_module: bool) -> list[tuple[str, En
     if is_module and not language.has_commands:  # any program can start a script
         kin = (each for each in LANGUAGES if each.is_import is language.is_import)
         endings = tuple(suffix for each in kin for suffix in each.suffixes) or (splitext(path)[1],)
-    return _commands(tree) + [
-        (user, entry)
-        for user, entry in files_named(tree, endings)
-        if path_classes.classify(user) == PathClass.RUNTIME and not _BESIDE_THE_PRODUCT.search(user)
-    ]
+    files = files_named(tree, endings, RUNTIME)
+    return _commands(tree) + [file for file in files if not _BESIDE_THE_PRODUCT.search(file[0])]
 
 
 def _commands(tree: Tree) -> list[tuple[str, Entry]]:

@@ -11,7 +11,6 @@ from patchwarden.backport.gather.tree_search import (
     known_words,
     learn_words,
 )
-from patchwarden.backport.path_classes import classify
 from patchwarden.backport.records import PathClass
 from patchwarden.backport.surroundings import Files
 from patchwarden.errors import LimitExceeded
@@ -19,7 +18,7 @@ from patchwarden.limits.backport import CONTEXT_BYTES, FILE_BYTES
 from patchwarden.source.tree import Tree
 from patchwarden.syntax.tokens.word_filter import WordFilter, may_have
 
-_LEFT_OUT = (PathClass.TEST, PathClass.DOCS)
+_SEARCHED = tuple(each for each in PathClass if each not in (PathClass.TEST, PathClass.DOCS))
 
 
 class _Listing(NamedTuple):
@@ -89,12 +88,8 @@ class TreeFiles:
 
     def _listing(self, endings: tuple[str, ...]) -> _Listing:
         if endings not in self._listings:
-            files = [
-                (path, entry.id)
-                for path, entry in files_named(self._tree, endings)
-                if classify(path) not in _LEFT_OUT and entry.is_file
-            ]
-            ids = [blob for _, blob in files]
+            files = files_named(self._tree, endings, _SEARCHED)
+            ids = [entry.id for _, entry in files]
             paths, sets = [path for path, _ in files], known_words(ids)
             self._listings[endings] = _Listing(paths, ids, sets)
         return self._listings[endings]

@@ -7,7 +7,8 @@ from functools import partial
 from itertools import islice
 
 from patchwarden import progress
-from patchwarden.backport.path_classes import TEST_FOLDERS
+from patchwarden.backport.path_classes import TEST_FOLDERS, classify
+from patchwarden.backport.records import PathClass
 from patchwarden.errors import LimitExceeded
 from patchwarden.limits.backport import FILE_BYTES, SEARCH_BYTES, SEARCH_FILES
 from patchwarden.limits.source import TREE_DEPTH
@@ -20,8 +21,10 @@ from patchwarden.syntax.reader import Reader
 from patchwarden.syntax.structure import live_occurrences
 from patchwarden.syntax.tokens.code import Code
 from patchwarden.syntax.tokens.lexicon import spelt
-from patchwarden.syntax.tokens.word_filter import WordFilter
+from patchwarden.syntax.tokens.word_filter import WordFilter, may_have
 
+_Classes = tuple[PathClass, ...] | None
+RUNTIME = (PathClass.RUNTIME,)
 _FILTER_BYTES = 16 << 20
 READ_IN_TURN = 3_000
 """Files of a search, after which it is unlikely to end early."""
@@ -31,9 +34,7 @@ class _Listings(threading.local):
     """Neighbouring jobs search nearly the same tree, and an id always means the same files."""
 
     def __init__(self) -> None:
-        self.by_id = SizedCache[tuple[str, str, tuple[str, ...]], list[tuple[str, Entry]]](
-            SEARCH_FILES
-        )
+        self.by_id: SizedCache[object, list[tuple[str, Entry]]] = SizedCache(SEARCH_FILES)
 
 
 class _Filters(threading.local):
@@ -48,7 +49,12 @@ _listings, _filters = _Listings(), _Filters()
 
 def known_words(blobs: list[str]) -> list[WordFilter | None]:
     """The words of those files that were searched lately."""
-    return list(map(_filters.by_id.get, blobs))
+    return _filters.by_id.peek(blobs)
+
+
+def is_known_to_lack(blob: str, name: str) -> bool:
+    """Whether a file that was searched lately has no such word."""
+    return not may_have([_filters.by_id.get(blob)], (name,))
 
 
 def learn_words(blob: str, data: bytes) -> WordFilter:
@@ -123,18 +129,23 @@ def _too_much() -> LimitExceeded:
     return LimitExceeded(f"a search of the tree is past {SEARCH_BYTES:,} bytes")
 
 
-def files_named(tree: Tree, endings: tuple[str, ...], prefix: str = "") -> list[tuple[str, Entry]]:
-    """The files with these endings, outside test folders. Each folder is listed only once."""
-    if (found := _listings.by_id.get((tree.id, prefix, endings))) is None:
+def files_named(
+    tree: Tree, endings: tuple[str, ...], classes: _Classes = None, prefix: str = ""
+) -> list[tuple[str, Entry]]:
+    """The regular files with these endings, outside test folders, and of some classes if any are
+    given. Each folder is listed only once."""
+    key = tree.id, prefix, endings, classes
+    if (found := _listings.by_id.get(key)) is None:
         found, may_descend = [], prefix.count("/") < TREE_DEPTH
         for name, entry in tree.store.entries(tree.id).folders_and(endings):
-            if entry.mode != FOLDER:
+            if entry.is_file and (not classes or classify(prefix + name) in classes):
                 found.append((prefix + name, entry))
-            elif may_descend and name.lower() not in TEST_FOLDERS:
-                found += files_named(Tree(tree.store, entry.id), endings, f"{prefix}{name}/")
+            elif entry.mode == FOLDER and may_descend and name.lower() not in TEST_FOLDERS:
+                inner = Tree(tree.store, entry.id)
+                found += files_named(inner, endings, classes, f"{prefix}{name}/")
             if len(found) > SEARCH_FILES:
                 raise LimitExceeded(f"a search of the tree is past {SEARCH_FILES:,} files")
-        _listings.by_id.put((tree.id, prefix, endings), found, len(found) + 1)
+        _listings.by_id.put(key, found, len(found) + 1)
     return found
 
 

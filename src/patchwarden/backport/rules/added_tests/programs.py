@@ -251,7 +251,7 @@ class _Change:
         for each in self.ours:
             if _HIDDEN_TEST.match(" ".join(each.words)) and not _count(self.theirs, ("private",)):
                 yield Loss("test_weakened", "no runner finds a private test", each.position)
-        for name in (ours - theirs).keys() & {"cfg", "cfg_attr"}:
+        for name in sorted((ours - theirs).keys() & {"cfg", "cfg_attr"}):
             yield Loss("test_weakened", f"the test is under a {name} that upstream's lacks", None)
 
     def _place(self, lost: Statement) -> int | None:
