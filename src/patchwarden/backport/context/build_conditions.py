@@ -11,6 +11,9 @@ from patchwarden.syntax.outline.source_lines import Sought
 
 _DECLARES_A_MODULE = re.compile(rb"\s*(?:#\[.*\]\s*)?(?:pub(?:\(.*\))? )?mod "), re.compile(rb" *;")
 _ABOVE_AN_ITEM = (b"#[", b"//")
+_ITEM = re.compile(rb"(?:\s|#\[.*?\]|//.*|pub\(\w+\))*+((?:pub )? ?use [^;]*|[\w ]*)")
+_KEYWORDS = frozenset(b"pub use mod as crate self super".split())
+_LONGEST_ITEM = 2_000
 
 
 def build_conditions_are_alike(site: Site) -> Iterator[Mismatch]:
@@ -47,22 +50,42 @@ def _on_its_modules(body: Body) -> Iterator[tuple[bytes, Spot]]:
         module, name = split(module)
         for path in (f"{module}.rs", *(join(module, f"{e}.rs") for e in ("mod", "lib", "main"))):
             if spot := body.side.first_line(path, Sought(name, *_DECLARES_A_MODULE)):
-                yield from _with_a_stand_in(pattern, body.side.files.read(path) or b"", spot)
+                data = body.side.files.read(path) or b""
+                stand_ins = _on_namesakes(pattern, data, name)
+                for condition, place in _above(pattern, data, spot):
+                    if any(_opposite(condition) in each for each in stand_ins - {condition}):
+                        yield condition, place
 
 
-def _with_a_stand_in(
-    pattern: re.Pattern[bytes], data: bytes, item: Spot
-) -> Iterator[tuple[bytes, Spot]]:
-    """The conditions on an item, whose opposites its file has too."""
-    line, every = item.lines.start, set(map(_spelling, pattern.finditer(data)))
+def _above(pattern: re.Pattern[bytes], data: bytes, item: Spot) -> Iterator[tuple[bytes, Spot]]:
+    line = item.lines.start
     own, *above = data.split(b"\n")[line - 1 :: -1]
     marks = takewhile(lambda each: each.lstrip().startswith(_ABOVE_AN_ITEM), above)
     for back, text in enumerate((own, *marks)):
         if match := pattern.match(text.lstrip()):
-            inner = _spelling(match).removeprefix(b"#[cfg(").removesuffix(b")]")
-            opposite = inner[4:-1] if inner.startswith(b"not(") else b"not(%s)" % inner
-            if any(opposite in each for each in every - {_spelling(match)}):
-                yield _spelling(match), Spot(item.path, range(line - back, line + 1))
+            yield _spelling(match), Spot(item.path, range(line - back, line + 1))
+
+
+def _on_namesakes(pattern: re.Pattern[bytes], data: bytes, module: str) -> set[bytes]:
+    """The conditions on the items that have a module's name, or one that is taken from it."""
+    names = {
+        name for start, _ in Sought(module).places(data) for name in _names_of_item(data, start)
+    }
+    return {
+        _spelling(match)
+        for match in pattern.finditer(data)
+        if not names.isdisjoint(_names_of_item(data, match.end()))
+    }
+
+
+def _names_of_item(data: bytes, start: int) -> set[bytes]:
+    item = _ITEM.match(data, start, start + _LONGEST_ITEM)
+    return set(re.findall(rb"\w+|\*", item[1] if item else b"")) - _KEYWORDS
+
+
+def _opposite(condition: bytes) -> bytes:
+    inner = condition.removeprefix(b"#[cfg(").removesuffix(b")]")
+    return inner[4:-1] if inner.startswith(b"not(") else b"not(%s)" % inner
 
 
 def _spelling(condition: re.Match[bytes]) -> bytes:
