@@ -88,6 +88,20 @@ def what_is_released_is_held(site: Site) -> Iterator[Mismatch]:
             yield site.mismatch("context_cleanup_differs", why, change, theirs, None)
 
 
+def guards_are_kept(site: Site) -> Iterator[Mismatch]:
+    """Rust's `let _guard = lock()` holds to the end of its block, and `let _ = lock()` does not."""
+    for ours in site.ours.naming("_") if not site.is_alike else ():
+        theirs = site.twins.get(ours) if ours.words[:3] == ("let", "_", "=") else None
+        if not theirs or theirs.first != "let" or theirs.key[0] == "_":
+            continue
+        held = (change for change in site.changes if dominates(theirs, change.theirs))
+        calls = expressions.callees(ours.key)
+        is_guard = theirs.key[0].startswith("_") or any(map(_TAKES.search, calls))
+        if calls and is_guard and (change := next(held, None)):
+            why = f"what upstream holds in {theirs.key[0]} is dropped before the change here"
+            yield site.mismatch("context_cleanup_differs", why, change, theirs, ours)
+
+
 def _taker(body: Body, release: Statement, paths: list[Path]) -> Statement | None:
     takers = (
         each

@@ -1,18 +1,16 @@
-"""The way to a change: the blocks and conditions that it is under, and the file's switches."""
+"""The way to a change: the blocks and conditions that it is under."""
 
-import re
 from collections.abc import Iterator
-from itertools import groupby, pairwise
+from itertools import groupby
 
 from patchwarden.backport.context.cleanup import releases
 from patchwarden.backport.context.likeness import only_reports
-from patchwarden.backport.context.lookup import BUILD_FILES
 from patchwarden.backport.context.sides import Spot
 from patchwarden.backport.context.sites import Body, Change, Mismatch, Site
+from patchwarden.backport.context.switches import is_switched_on, spelt
 from patchwarden.backport.context.variables import touches, uses_after
 from patchwarden.syntax.outline import expressions
 from patchwarden.syntax.outline.expressions import Path, Words, is_name, plain
-from patchwarden.syntax.outline.source_lines import Sought
 from patchwarden.syntax.outline.statements import (
     ALTERNATIVES,
     CONDITIONS,
@@ -28,8 +26,6 @@ from patchwarden.syntax.tokens.code import Code
 _PLAIN_BLOCKS = frozenset(
     "try finally with synchronized unsafe class impl mod namespace case default".split()
 )
-_TESTS = (("if",), ("ifdef",), ("ifndef",), ("elif",))
-_DEFINES = re.compile(rb".*define\s+")
 _CALLBACKS = frozenset("function => -> func | lambda (".split())
 
 
@@ -47,7 +43,7 @@ def blocks_are_alike(site: Site) -> Iterator[Mismatch]:
             is_outside = bool(site.ours.scope and head.end <= site.ours.scope.start)
             if (
                 is_outside
-                or (jumps and _is_callback(head))
+                or (jumps and is_callback(head))
                 or (twin and _bounds_differ(_key(twin), _key(head), subjects))
                 or _leaves_out(site, change, head, paths)
             ):
@@ -65,7 +61,7 @@ def blocks_are_alike(site: Site) -> Iterator[Mismatch]:
                 yield site.mismatch("context_block_differs", why, change, *sides)
 
 
-def _is_callback(head: Statement) -> bool:
+def is_callback(head: Statement) -> bool:
     """Or a subshell, as the end of a pipeline is."""
     is_piped = "|" in head.words and head.first not in CONDITIONS
     return is_piped or not (head.is_condition or head.first in LOOPS | ALTERNATIVES)
@@ -73,7 +69,7 @@ def _is_callback(head: Statement) -> bool:
 
 def _stops(head: Statement, jumps: set[str]) -> bool:
     """Whether one of the jumps goes no further than this block."""
-    if _is_callback(head):
+    if is_callback(head):
         return bool(jumps)
     return (
         bool(jumps & {"break", "continue"})
@@ -153,7 +149,7 @@ def _key(head: Statement) -> Words:
 
 
 def _is_same_head(site: Site, theirs: Statement, ours: Statement, subjects: set[str]) -> bool:
-    if _is_callback(ours) and _is_callback(theirs) and site.twins.get(ours) is theirs:
+    if is_callback(ours) and is_callback(theirs) and site.twins.get(ours) is theirs:
         return True
     return not site.pairing.matters(_key(theirs), _key(ours), subjects, strict=False)
 
@@ -163,7 +159,7 @@ def conditions_are_alike(site: Site) -> Iterator[Mismatch]:
     for change in _outermost(site):
         theirs = site.theirs.code.conditions_at(change.theirs.start)
         for branch in site.ours.code.conditions_at(change.ours.start):
-            if _spelt(site.ours.code, branch) in [_spelt(site.theirs.code, b) for b in theirs]:
+            if spelt(site.ours.code, branch) in [spelt(site.theirs.code, b) for b in theirs]:
                 continue
             if why := _why_it_counts(site, change, branch):
                 at = site.ours.code.text.rfind(
@@ -172,13 +168,6 @@ def conditions_are_alike(site: Site) -> Iterator[Mismatch]:
                 line = site.ours.code.line_of(at)
                 spot = Spot(site.ours.path, range(line, line + 1))
                 yield site.mismatch("context_condition_differs", why, change, None, spot)
-
-
-def _spelt(code: Code, branch: str) -> list[str]:
-    """`#ifdef A` and `#if defined(A)` are spelt alike."""
-    words = [code.lexicon.spell(token) for token in branch]
-    same = {"ifdef": ["if"], "ifndef": ["if", "!"], "defined": [], "(": [], ")": []}
-    return [each for word in words for each in same.get(word, [word])]
 
 
 def _why_it_counts(site: Site, change: Change, branch: str) -> str | None:
@@ -199,69 +188,7 @@ def _why_it_counts(site: Site, change: Change, branch: str) -> str | None:
     )
     if has_stand_in and code.conditions.forks(opening, change.ours.start):
         return "the change is in one branch of an #if that upstream lacks"
-    words = _spelt(code, branch)
+    words = spelt(code, branch)
     if len(words) == 3 and not is_switched_on(site.ours, words[2]):
         return f"the change is under {words[2]}, which nothing here defines"
-    return None
-
-
-def switches_are_defined(site: Site) -> Iterator[Mismatch]:
-    """A macro that the change is conditional on is defined by our build, if it is by upstream's."""
-    seen: set[str] = set()
-    for change in site.changes:
-        code, statement = site.ours.code, change.ours
-        branches = code.conditions_at(statement.start)
-        if statement.first == DIRECTIVE and statement.words[1:2] in _TESTS:
-            branches = [*branches, code.text[statement.start : statement.end - 1]]
-        wanted = (
-            name
-            for branch in branches
-            for before, name in pairwise(_spelt(code, branch.rpartition("\n")[2]))
-            if before != "!" and expressions.is_name(name) and not name.startswith("_")
-        )
-        for name in [name for name in wanted if name not in seen]:
-            seen.add(name)
-            if not is_switched_on(site.ours, name) and (spot := is_switched_on(site.theirs, name)):
-                why = f"the change depends on {name}, which only upstream's build defines"
-                yield site.mismatch("context_condition_differs", why, change, spot, None)
-
-
-def is_switched_on(body: Body, name: str) -> Spot | None:
-    """Where a macro is defined, or a build file names it or the feature that it stands for."""
-    side, interfaces = body.side, body.code.language.idioms.interfaces
-    defining = Sought(name, _DEFINES)
-    feature = name.removeprefix("HAVE_").removeprefix("DECL_").lower()
-    feature = feature.split("_")[-2] if feature.endswith("_h") else feature
-    spellings = (name, f"D{name}", feature) if name.startswith("HAVE_") else (name, f"D{name}")
-    found = side.first_line(body.path, defining)
-    for word in spellings:
-        found = found or side.first_in(
-            side.files.naming((word,), BUILD_FILES, body.path), Sought(word)
-        )
-    return found or side.first_in(side.files.naming((name,), interfaces, body.path), defining)
-
-
-def modes_are_alike(site: Site) -> Iterator[Mismatch]:
-    """A switch such as `set -e`, on which a change depends, is on here if it is upstream."""
-    idioms = site.theirs.code.language.idioms
-    for change in site.changes:
-        for name, (setting, depends) in idioms.modes.items():
-            if depends.search(" ".join(change.theirs.words)):
-                theirs, ours = (
-                    _mode(body, setting, statement)
-                    for body, statement in zip((site.theirs, site.ours), change, strict=True)
-                )
-                if theirs and not ours:
-                    why = f"upstream's file has {name} in force at the change, and ours has not"
-                    top = Spot(site.ours.path, range(1, 2), is_witness=False)
-                    yield site.mismatch("context_mode_differs", why, change, theirs, top)
-
-
-def _mode(body: Body, setting: re.Pattern[bytes], at: Statement) -> Spot | None:
-    """The last line before a statement that sets a mode, unless it is one that turns it `off`.
-    A mode that is on by default is set by the empty start of the file."""
-    data, line = body.side.files.read(body.path) or b"", body.code.line_of(at.start)
-    found = [(data.count(b"\n", 0, m.start()) + 1, m) for m in setting.finditer(data)]
-    for number, match in reversed([each for each in found if each[0] <= line or body.scope]):
-        return None if match.groupdict().get("off") else Spot(body.path, range(number, number + 1))
     return None

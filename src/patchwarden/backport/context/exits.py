@@ -4,6 +4,7 @@ from collections.abc import Iterator
 from itertools import pairwise
 
 from patchwarden.backport.context import results
+from patchwarden.backport.context.handlers import leaving_finals
 from patchwarden.backport.context.lookup import meanings
 from patchwarden.backport.context.owners import Use
 from patchwarden.backport.context.sides import counterparts
@@ -16,6 +17,7 @@ from patchwarden.syntax.outline.statements import (
     LOOPS,
     RAISES,
     Statement,
+    dominates,
 )
 
 
@@ -98,16 +100,69 @@ def results_start_alike(site: Site) -> Iterator[Mismatch]:
                 if len(path) == 1 and site.theirs.owns(path[0]):
                     yield from same_value(site, change, change, path)
         if way_out.key == ("return",):
-            for path in _named_results(site):
+            for path in _named_results(site.theirs):
                 yield from same_value(site, change, change, path)
 
 
-def _named_results(site: Site) -> list[Path]:
+def _named_results(body: Body) -> list[Path]:
     """The `ok` of Go's `func Check() (ok bool)`, which a bare `return` gives back."""
-    words = site.theirs.header.words if site.theirs.header else ()
+    words = body.header.words if body.header else ()
     openings = [at + 1 for at, pair in enumerate(pairwise(words)) if pair == (")", "(")]
     parts = expressions.split(words[openings[-1] + 1 : -1]) if openings else []
     return [part[:1] for part in parts]
+
+
+def results_are_not_replaced(site: Site) -> Iterator[Mismatch]:
+    """No `defer` or `finally` of our own puts another result in the place of a new one."""
+    exits = [change for change in site.changes if change.theirs.first == "return"]
+    for change in exits[-1:] if not site.is_alike else ():
+        ours = _replacers(site.ours, change.ours)
+        if ours and len(ours) > len(_replacers(site.theirs, change.theirs)):
+            why = "code that runs after the new return replaces its result here"
+            yield site.mismatch("context_result_differs", why, change, None, ours[-1])
+
+
+def _replacers(body: Body, way_out: Statement) -> list[Statement]:
+    """A deferred write counts if nothing has looked at the result before it."""
+    found = leaving_finals(way_out)
+    deferred = [each for each in body.naming("defer") if dominates(each, way_out)]
+    for (name,) in filter(None, _named_results(body)) if deferred else ():
+        for block in deferred:
+            first = next((each for each in block.inside() if name in each.words), None)
+            if first and first.parent is block and first.words.count(name) == 1:
+                is_set = "=" in first.words and (name,) in expressions.written(first.words)
+                found += [first] if is_set and not first.opens else []
+    return found
+
+
+def callbacks_are_called_alike(site: Site) -> Iterator[Mismatch]:
+    """A parameter that the fix calls gets its arguments in the same places from our other calls."""
+    changes = site.changes if not site.is_alike and site.theirs.signature else ()
+    called = {name: each for each in changes for name in expressions.callees(each.theirs.key)}
+    for parameter in site.theirs.signature.parameters if site.theirs.signature else ():
+        name = parameter.name
+        for theirs in site.theirs.naming(name) if name in called else ():
+            ours = site.twins.get(theirs) if theirs not in site.new else None
+            if ours and _are_moved(_arguments(theirs, name), _arguments(ours, name)):
+                why = f"{name} is given its arguments in other places here"
+                yield site.mismatch("context_result_differs", why, called[name], theirs, ours)
+
+
+def _arguments(statement: Statement, name: str) -> list[Words]:
+    key = statement.key
+    calls = (
+        each.end for each in expressions.mentions(key) if each.is_call and each.path == (name,)
+    )
+    at = next(calls, None)
+    return expressions.split(key[at + 1 : expressions.closing(key, at)]) if at else []
+
+
+def _are_moved(theirs: list[Words], ours: list[Words]) -> bool:
+    places = {argument: at for at, argument in enumerate(ours)}
+    return any(
+        argument in places and ours[at : at + 1] != [argument] and expressions.mentions(argument)
+        for at, argument in enumerate(theirs)
+    )
 
 
 def codes_fail_alike(site: Site) -> Iterator[Mismatch]:

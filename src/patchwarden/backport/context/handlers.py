@@ -1,6 +1,7 @@
 """What catches an error that a change raises."""
 
 import builtins
+import re
 from collections.abc import Iterator
 from itertools import pairwise
 
@@ -20,6 +21,8 @@ from patchwarden.syntax.outline.statements import (
 )
 
 _CATCHING_CALLS = frozenset((("recover", "("), (".", "catch")))
+_NO_ERROR = re.compile(r" noexcept\b(?! \( (?!true))| throw \( \)")
+_MOST_RAISES = 5
 _CATCHES_ALL = frozenset("Exception BaseException Throwable RuntimeException StandardError".split())
 
 
@@ -67,27 +70,55 @@ def _leaves(handler: Statement) -> bool:
 
 
 def nothing_else_ends_the_error(site: Site) -> Iterator[Mismatch]:
-    """No `recover`, `.catch`, leaving `finally` or catching decorator that upstream lacks."""
-    raising = [change for change in site.changes if change.theirs.first in RAISES]
-    for change in raising[:1]:
-        theirs, ours = (
-            [*_catchers(body, statement), *_catching_decorators(body)]
-            for body, statement in zip((site.theirs, site.ours), change, strict=True)
-        )
-        if len(ours) > len(theirs):
+    """No `recover`, `.catch`, leaving `finally`, `noexcept`, or catching decorator or context
+    manager that upstream lacks."""
+    raising = {c.theirs.parent: c for c in site.changes if c.theirs.first in RAISES}
+    for change in list(raising.values())[:_MOST_RAISES]:
+        ours = _enders(site.ours, change.ours)
+        if ours and len(ours) > len(_enders(site.theirs, change.theirs)):
             why = "something here that upstream lacks ends the new error"
             yield site.mismatch("context_error_swallowed", why, change, None, ours[-1])
 
 
-def _catchers(body: Body, raising: Statement) -> list[Spot]:
-    finals = [
-        each
-        for head in raising.heads()
-        for each in head.alternatives()
-        if each.first == "finally" and any(last.first == "return" for last in each.body[-1:])
-    ]
+def _enders(body: Body, raising: Statement) -> list[Spot]:
     calls = [each for each in body.statements if not _CATCHING_CALLS.isdisjoint(pairwise(each.key))]
-    return [body.spot(each) for each in (*finals, *calls)]
+    promises = filter(_promises_no_error, raising.heads())
+    return [
+        *(body.spot(each) for each in (*leaving_finals(raising), *calls, *promises)),
+        *_catching_decorators(body),
+        *_catching_managers(body, raising),
+    ]
+
+
+def leaving_finals(statement: Statement) -> list[Statement]:
+    """The `finally` blocks around a statement that end in a `return` of their own."""
+    return [
+        each
+        for head in statement.heads()
+        for each in head.alternatives()
+        if each.first in ("finally", "ensure")
+        and any(last.first == "return" for last in each.body[-1:])
+    ]
+
+
+def _promises_no_error(head: Statement) -> bool:
+    """C++ ends the process when an error leaves such a function."""
+    return bool(_NO_ERROR.search(" ".join(head.words)))
+
+
+def _catching_managers(body: Body, raising: Statement) -> Iterator[Spot]:
+    """A class whose `__exit__` can say True, or a generator with a handler around its `yield`."""
+    for head in raising.heads():
+        for call in expressions.mentions(head.words) if "with" in head.words[:2] else ():
+            use = Use(call.path[-1], call.path[-2] if len(call.path) > 1 else None)
+            for found in resolve_anywhere(body, use) if call.is_call else ():
+                yields = (each for each in found.definition.body if "yield" in each.words)
+                if not all(_passes_on(h) for each in yields for h in _handlers(each)):
+                    yield found.spot
+                for method in body.side.defined_in(found.path, "__exit__", body.code):
+                    is_its_own = method.definition.owner == use.name
+                    if is_its_own and "true" in results.results_of(method.definition.body):
+                        yield method.spot
 
 
 def _catching_decorators(body: Body) -> list[Spot]:

@@ -4,6 +4,7 @@ from collections.abc import Iterator
 
 from patchwarden.backport.context.likeness import only_reports
 from patchwarden.backport.context.owners import imports_of
+from patchwarden.backport.context.rows import without_unrelated_rows
 from patchwarden.backport.context.sites import Change, Mismatch, Site
 from patchwarden.backport.context.variables import touches, uses_after
 from patchwarden.syntax.outline import expressions
@@ -23,15 +24,17 @@ def merged_statements_are_alike(site: Site) -> Iterator[Mismatch]:
         if site.is_table(theirs) or theirs.key[:3] == ("#", "!", "["):
             continue  # its rows are placed as hunks are
         subjects = set(theirs.key) - site.old_words
-        sides = (_computed(each) for each in change)
-        if site.pairing.matters(next(sides), next(sides), subjects, strict=theirs.is_condition):
+        wanted, strict = _computed(theirs, theirs.key), theirs.is_condition
+        if all(
+            site.pairing.matters(wanted, _computed(ours, key), subjects, strict=strict)
+            for key in (ours.key, without_unrelated_rows(site, change))
+        ):
             why = "the change was merged into a statement that does something else here"
             yield site.mismatch("context_statement_merged", why, change, theirs, ours)
 
 
-def _computed(statement: Statement) -> Words:
+def _computed(statement: Statement, key: Words) -> Words:
     """Without the type of a variable that it declares, for which another rule answers."""
-    key = statement.key
     at = key.index("=") if "=" in key and not statement.opens else 0
     return key[at - 1 :] if at > 1 and all(map(str.isidentifier, key[at - 2 : at])) else key
 

@@ -8,11 +8,13 @@ from patchwarden.backport.context.likeness import only_reports
 from patchwarden.backport.context.sites import Body, Change, Mismatch, Site
 from patchwarden.syntax.outline import expressions
 from patchwarden.syntax.outline.expressions import Path, Words, is_name
+from patchwarden.syntax.outline.idioms import Types
 from patchwarden.syntax.outline.statements import JUMPS, LOOPS, Statement, dominates, flows_to
 
 ALLOCATES = re.compile(r"(?i)alloc|^new|^make$|bytearray|with_capacity|^vec$|array$")
 _RECKONS = frozenset("< > <= >= + - * / [ << >> += -= *=".split())
 _LIFETIME = re.compile(r" < (?:' ?\w+ )?>| ' ?\w+")
+_ZEROS = frozenset((word,) for word in '0 NULL nullptr nil false FALSE ""'.split())
 _INDEX = attrgetter("index")
 _SIZED = re.compile(
     r"\b(char|short|int|long|float|double|bool|boolean|byte|rune|string|str|\w*int\d*(_t)?"
@@ -147,6 +149,7 @@ def same_value(site: Site, change: Change, at: Change, path: Path) -> Iterator[M
         if not site.pairing.matters(_value(one, path), _value(other, path), subjects, strict=True)
     ]
     matched = {statement for pair in alike for statement in pair}
+    matched.update(_zeroed_alike(site, at, path))
     only_theirs, only_ours = (
         next((s for s in side if s not in matched), None) for side in (theirs, ours)
     )
@@ -165,6 +168,22 @@ def same_value(site: Site, change: Change, at: Change, path: Path) -> Iterator[M
     if lone and (is_checked or is_reckoned) and not (is_passed_in and _is_alias(lone, path)):
         why = f"{'.'.join(filter(None, path))} is given another value before the change here"
         yield site.mismatch("context_value_differs", why, change, only_theirs, only_ours)
+
+
+def _zeroed_alike(site: Site, at: Change, path: Path) -> list[Statement]:
+    """Both declarations, if both give zero, as `static int n` and Go's `var n int` do unasked."""
+    theirs, ours = site.theirs.local(path[0], at.theirs), site.ours.local(path[0], at.ours)
+    if not theirs or not ours or ("static" in theirs[0].words) != ("static" in ours[0].words):
+        return []
+    is_typed = site.ours.code.language.idioms.types == Types.AFTER
+    are_zero = all(
+        variable.value in _ZEROS
+        if variable.value
+        else not statement.opens
+        and ("static" in statement.words or (is_typed and statement.first == "var"))
+        for statement, variable in (theirs, ours)
+    )
+    return [theirs[0], ours[0]] if are_zero and not (theirs[1].value and ours[1].value) else []
 
 
 def reaching(body: Body, at: Statement, path: Path) -> list[Statement]:
