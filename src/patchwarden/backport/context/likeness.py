@@ -30,8 +30,12 @@ class Pairing:
         self.twins: dict[Statement, Statement] = {}
         """Each paired statement's counterpart, in both directions."""
         self.renames: dict[str, str] = {}
-        self.is_same = self._pair([each.words for each in theirs], [each.words for each in ours])
-        if self.is_same:
+        are_equal = self._pair([each.words for each in theirs], [each.words for each in ours])
+        self.is_same = are_equal and all(
+            len(one.body) == len(other.body) for one, other in zip(theirs, ours, strict=True)
+        )
+        """They have the same statements, in the same blocks."""
+        if are_equal:
             return
         self.renames = self._consistent_renames()
         if self.renames:

@@ -17,7 +17,8 @@ _FUNCTIONS = frozenset(("function", "=>"))
 
 def writes_go_as_far(site: Site) -> Iterator[Mismatch]:
     """What the fix writes is no copy or local variable here, if others see it upstream."""
-    for change, path in _targets(site) if not site.is_alike else ():
+    may_differ = not site.is_alike or any(word.startswith("$") for word in site.written_words)
+    for change, path in _targets(site) if may_differ else ():
         for differs in (_is_a_copy, _is_captured, _is_not_shared, _is_hidden):
             if witnesses := differs(site, change, path):
                 why = f"{path[0]} is a copy or a local variable here, so the new write stays in it"
@@ -46,23 +47,34 @@ def _follows(words: Words, first: str, second: str) -> bool:
 
 
 def _is_a_copy(site: Site, change: Change, path: Path) -> _Witnesses:
-    """Upstream's `auto &s`, `t *Token` or `as &$row` has no such mark here."""
+    """Upstream's `auto &s`, `t *Token`, `s := &all[i]` or `as &$row` has no such mark here."""
     name = path[0]
     if _follows(change.theirs.key, name, "->"):
         return None  # a copy of a pointer leads to the same place
-    for head in change.theirs.heads() if site.ours.code.language.idioms.assignment_declares else ():
+    for head in change.theirs.heads() if name.startswith("$") else ():
         twin = site.twins.get(head)
-        if twin and not head.is_condition and _follows(head.key, "&", name):
-            return None if _follows(twin.key, "&", name) else (head, twin)
+        if twin and head.first in ("for", "function") and _refers(site.theirs, head, name):
+            return None if _refers(site.ours, twin, name) else (head, twin)
     theirs, ours = site.theirs.local(name, change.theirs), site.ours.local(name, change.ours)
+    if theirs and len(path) > 1 and theirs[1].value[:1] == ("&",):
+        if ours and expressions.plain(theirs[1].value[1:]) == site.pairing.renamed(ours[1].value):
+            return theirs[0], ours[0]
+        for head in change.ours.heads() if not ours else ():
+            if "range" in head.key and (name,) in expressions.written(head.key):
+                return theirs[0], head
     if not theirs or not ours or not ours[1].type or not {"&", "*"}.isdisjoint(ours[1].type):
         return None
     is_pointer = len(path) > 1 and theirs[1].type == f"* {ours[1].type}"
-    is_made_here = not ours[0].opens and (
-        not ours[1].value or not {"(", "{"}.isdisjoint(ours[1].value[:2])
-    )
-    is_lost = (is_pointer or theirs[1].type.endswith("&")) and not is_made_here
+    is_new = ours[1].value[:1] in ((), ("(",), ("{",), (ours[1].type,)) and not ours[0].opens
+    is_lost = (is_pointer or theirs[1].type.endswith("&")) and not is_new
     return (theirs[0], ours[0]) if is_lost else None
+
+
+def _refers(body: Body, head: Statement, name: str) -> bool:
+    """PHP's `&$name`, whose mark is among a head's tokens and not among its words."""
+    lexicon = body.code.lexicon
+    marked = lexicon["&"] + lexicon[body.names.get(name, name)]
+    return marked in body.code.text[head.start : head.end]
 
 
 def _is_captured(site: Site, change: Change, path: Path) -> _Witnesses:
@@ -118,16 +130,30 @@ def _listing(statements: list[Statement], name: str, command: str) -> Statement 
 
 
 def _is_hidden(site: Site, change: Change, path: Path) -> _Witnesses:
-    """Upstream writes a member or a global, and only we declare a variable of that name."""
+    """Upstream writes a member, a global or an outer variable, which a declaration hides here."""
     name = path[0]
     ours = site.ours.local(name, change.ours) if len(path) == 1 else None
-    if not ours or "extern" in ours[0].words or site.theirs.owns(name):
+    if not ours or "extern" in ours[0].words:
         return None
+    if site.theirs.owns(name):
+        theirs, block = site.theirs.local(name, change.theirs), ours[0].parent
+        outer = site.ours.local(name, block) if theirs and block else None
+        is_hidden = theirs and outer and site.twins.get(outer[0]) is theirs[0]
+        return (None, ours[0]) if is_hidden and _is_used_after(site.theirs, change, name) else None
     twin = site.twins.get(ours[0])
     is_unread = (twin and name in twin.key and twin.first != name) or any(
         name in head.key and not head.is_condition for head in change.theirs.heads()
     )
     return None if is_unread else (None, ours[0])
+
+
+def _is_used_after(body: Body, change: Change, name: str) -> bool:
+    """Outside the change's own block, where only the outer variable may be in reach."""
+    at = change.theirs
+    later = (each for each in body.naming(name) if each.index > at.index)
+    return any(
+        at in reaching(body, each, (name,)) and each.parent is not at.parent for each in later
+    )
 
 
 def settings_are_exported(site: Site) -> Iterator[Mismatch]:
