@@ -148,11 +148,11 @@ def _is_hidden(site: Site, change: Change, path: Path) -> _Witnesses:
 
 
 def _is_used_after(body: Body, change: Change, name: str) -> bool:
-    """Outside the change's own block, where only the outer variable may be in reach."""
+    """Whether the written value is read outside the change's own block."""
     at = change.theirs
-    later = (each for each in body.naming(name) if each.index > at.index)
+    later = (s for s in body.naming(name) if s.index > at.index and not _follows(s.key, name, "="))
     return any(
-        at in reaching(body, each, (name,)) and each.parent is not at.parent for each in later
+        at in reaching(body, each, (name,)) and at.parent not in each.heads() for each in later
     )
 
 
