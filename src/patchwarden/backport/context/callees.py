@@ -1,9 +1,11 @@
 """The functions and macros that a change calls: their signatures, results and bodies."""
 
+from bisect import bisect_left
 from collections.abc import Iterator
 from itertools import islice
 
 from patchwarden.backport.context import results
+from patchwarden.backport.context.arguments import arguments_of, defaults_differ
 from patchwarden.backport.context.helpers import (
     Difference,
     bodies_differ,
@@ -33,7 +35,7 @@ _NUMBERS = {"true": "positive", "false": "zero"}
 def callees_are_alike(site: Site) -> Iterator[Mismatch]:
     """Each call in a change, and in the block that a new handler is put around."""
     seen: set[tuple[str, bool]] = set()
-    for change in site.changes:
+    for change in (*site.changes, *_decorated_heads(site)):
         for statement, call in _calls(site, change):
             is_used = bool(call.start) or statement.key[-1] != ")"
             if (
@@ -52,6 +54,25 @@ def callees_are_alike(site: Site) -> Iterator[Mismatch]:
             if difference := _first_difference(site, change, statement, call, found):
                 why, theirs, ours = difference
                 yield site.mismatch("context_callee_differs", why, change, theirs, ours)
+            elif pair := defaults_differ(site, use, len(arguments_of(statement.key, call))):
+                why = f"{use.name} has another default for an argument here"
+                yield site.mismatch("context_callee_differs", why, change, *map(_header, pair))
+
+
+def _decorated_heads(site: Site) -> Iterator[Change]:
+    """Where a decorator is outside its method, it is in the statement that opens the method."""
+    if site.theirs.scope or "@" not in site.written_words:
+        return
+    theirs, ours = (
+        [each for each in body.side.outline(body.path, body.code) if each.first == "@"]
+        for body in (site.theirs, site.ours)
+    )
+    twins, starts = {each.key: each for each in ours}, [edit.b0 for edit in site.edits]
+    for each in theirs:
+        at = bisect_left(starts, each.end) - 1
+        is_written = at >= 0 and each.start < site.edits[at].b1
+        if is_written and each not in site.new and each.key in twins:
+            yield Change(each, twins[each.key])
 
 
 def _is_the_way_out(site: Site, statement: Statement) -> bool:
@@ -79,10 +100,12 @@ def _calls(site: Site, change: Change) -> Iterator[tuple[Statement, Mention]]:
         return
     tried = statement.opener().inside() if statement.first in HANDLERS else ()
     for each in (statement, *tried):
-        twin = site.twins.get(each)
+        twin = change.ours if each is statement else site.twins.get(each)
         for call in expressions.mentions(each.key):
-            name = call.path[-1]
-            if call.is_call and twin and name in twin.key and site.relies_on(each, name):
+            name, is_call = call.path[-1], call.is_call
+            if each.first == "@":
+                is_call = each.key[call.start - 1] == "@" or (is_call and not each.opens)
+            if is_call and twin and name in twin.key and site.relies_on(each, name):
                 yield each, call
 
 
@@ -90,7 +113,7 @@ def _first_difference(
     site: Site, change: Change, statement: Statement, call: Mention, found: Meanings
 ) -> Difference | None:
     """Where a name has several definitions, one of ours must be like each of upstream's."""
-    name, twin = call.path[-1], site.twins[statement]
+    name, twin = call.path[-1], site.twins.get(statement, change.ours)
     is_new, is_handled = name not in site.old_words, change.theirs.first in HANDLERS
     is_checked = statement.is_condition or "=" in statement.key or statement.first == "return"
     is_common = site.file.parent.text.count(site.file.parent.lexicon[name]) > _COMMON
@@ -98,9 +121,7 @@ def _first_difference(
         (is_new and statement.is_condition)
         or (not is_common and (is_new or _is_called_more(site, name)))
     )
-    arguments = expressions.split(
-        statement.key[call.end + 1 : expressions.closing(statement.key, call.end)]
-    )
+    arguments = arguments_of(statement.key, call)
     count, keywords = len(arguments), {each[0] for each in arguments if each[1:2] == ("=",)}
     theirs, ours = (_callable(side, count) for side in found)
     for one, others in counterparts(theirs, ours):

@@ -15,6 +15,7 @@ from patchwarden.syntax.outline.expressions import SELF, is_constant
 from patchwarden.syntax.outline.statements import DIRECTIVE, RAISES, Statement
 
 _FATAL = re.compile(r"(?i)exit$|abort$|^die$|longjmp$|^panic$|^fatal")
+_ASSERTS = re.compile(r"(?i)(?!.*(?:debug|dbg|static)).*assert")
 _DEEPEST_HELPER = 2
 _LARGEST_HELPER = 30
 """Statements. A longer function differs in every release; only its interface is compared."""
@@ -24,7 +25,8 @@ Difference = tuple[str, Spot, Spot]
 def bodies_differ(theirs: Found, ours: Found) -> Difference | None:
     """The first statement that does something which the other side's body does not."""
     kinds = {theirs.definition.kind, ours.definition.kind}
-    bodies = [_acting(each.definition) for each in (theirs, ours)]
+    asserts = _relies_on_assertions(theirs.definition)
+    bodies = [_acting(each.definition, asserts=asserts) for each in (theirs, ours)]
     if Kind.PROTOTYPE in kinds or min(map(len, bodies)) > _LARGEST_HELPER:
         return None
     if [each.words for each in bodies[0]] == [each.words for each in bodies[1]]:
@@ -47,10 +49,11 @@ def bodies_differ(theirs: Found, ours: Found) -> Difference | None:
         twin = pairing.twins.get(each)
         if twin is None:
             return why, spot_in(theirs, each), ours.spot._replace(is_witness=False)
-        if pairing.matters(each.key, twin.key, set(), strict=each.first not in RAISES):
+        has_a_message = each.first in RAISES or _is_an_assertion(each)
+        if pairing.matters(each.key, twin.key, set(), strict=not has_a_message):
             return why, spot_in(theirs, each), spot_in(ours, twin)
     for each in bodies[1]:
-        if each not in pairing.twins:
+        if each not in pairing.twins and not _is_an_assertion(each):
             return why, theirs.spot._replace(is_witness=False), spot_in(ours, each)
     return None
 
@@ -62,7 +65,7 @@ def _parameters(found: Found) -> tuple[Declared, ...]:
 def supports_differ(site: Site, theirs: Found, ours: Found, depth: int = 1) -> Difference | None:
     """The constants that a helper uses, and the smaller helpers of its own file."""
     upstream, candidate = site.theirs.side, site.ours.side
-    body = _acting(ours.definition)
+    body = _acting(ours.definition, asserts=_relies_on_assertions(theirs.definition))
     if len(body) > _LARGEST_HELPER:
         return None
     if found := _distant_values_differ(site, theirs, ours, body):
@@ -144,14 +147,33 @@ def _is_fatal(statement: Statement) -> bool:
     return statement.first in RAISES or statement.first == "exit" or any(map(_FATAL.search, calls))
 
 
-def _acting(definition: Definition) -> list[Statement]:
-    """Without what only declares, documents or reports."""
+def _is_an_assertion(statement: Statement) -> bool:
+    """One that is not only for debug builds."""
+    if not only_reports(statement.words):
+        return False
+    return statement.first == "assert" or bool(
+        _ASSERTS.match(".".join(expressions.mentions(statement.words)[0].path))
+    )
+
+
+def _relies_on_assertions(definition: Definition) -> bool:
+    """It has an `assert!`, which no build leaves out, or it gives nothing back and so may be
+    called only to check."""
+    assertions = list(filter(_is_an_assertion, definition.body))
+    return bool(assertions) and (
+        any(each.words[1:2] == ("!",) and each.words[2:3] == ("(",) for each in assertions)
+        or not any(each.first == "return" and each.words[1:] for each in definition.body)
+    )
+
+
+def _acting(definition: Definition, *, asserts: bool = False) -> list[Statement]:
+    """Without what only declares, documents or reports. With `asserts`, assertions act."""
     return [
         each
         for each in definition.body
         if each.words
         and each.first not in (DIRECTIVE, "@")
-        and not only_reports(each.words)
+        and (not only_reports(each.words) or (asserts and _is_an_assertion(each)))
         and not all(map(expressions.is_text, each.words))
         and not (
             (variables := declared(each.words, definition.types))
