@@ -30,17 +30,17 @@ _IS_EXCUSED = re.compile(rb"[^\n;]*\|\| *(?:true|:)")
 _OPENS = re.compile(rb" *\(")
 _STARTS_A_STATEMENT = re.compile(rb"(?:.*[{;])?[ \t]*(?:\(void\) *|.*\b_ :?= |await )?[\w$@:.>-]*")
 _IS_ASSIGNED = re.compile(rb".*[^=!<>]= *[\w$@:.>-]*|" + _STARTS_A_STATEMENT.pattern)
-_MAY_CALL = re.compile(rb"[ \t].*|.*[{;=].*|")
+MAY_CALL = re.compile(rb"[ \t].*|.*[{;=].*|")
 """Before a call, and not before the name of a function that is being defined."""
 
 
-class _Call(NamedTuple):
+class Call(NamedTuple):
     function: str
     statement: Statement
     spot: Spot
 
 
-def _calls_in(body: Body, path: str, name: str) -> list[_Call]:
+def calls_in(body: Body, path: str, name: str) -> list[Call]:
     code = body.side.code(path, body.code)
     if code is None:
         return []
@@ -55,7 +55,7 @@ def _calls_in(body: Body, path: str, name: str) -> list[_Call]:
         else:
             continue
         found += [
-            _Call(scope.name if scope else "", each, spot_of(path, code, each))
+            Call(scope.name if scope else "", each, spot_of(path, code, each))
             for each in statements
             if name in each.words and name in expressions.callees(each.words)
         ]
@@ -86,7 +86,7 @@ def files_to_ask(site: Site, name: str, is_local: bool, hint: Sought) -> Iterato
         yield path, path
 
 
-def _calling(site: Site, name: str, before: re.Pattern[bytes]) -> Sought:
+def calling_form(site: Site, name: str, before: re.Pattern[bytes]) -> Sought:
     language = site.ours.code.language
     is_bare = language.idioms.has_bare_calls or language.has_commands
     return Sought(name, before, None if is_bare else _OPENS)
@@ -116,24 +116,24 @@ def callers_heed_the_failure(site: Site) -> Iterator[Mismatch]:
     hint = (
         Sought(handler)
         if raises
-        else _calling(site, name, _IS_ASSIGNED if is_new_kind else _STARTS_A_STATEMENT)
+        else calling_form(site, name, _IS_ASSIGNED if is_new_kind else _STARTS_A_STATEMENT)
     )
-    is_local = is_private(site.ours, header.words) or not _is_distinct(site)
+    is_local = is_private(site.ours, header.words) or not is_distinct(site)
 
-    def drops(call: _Call) -> bool:
-        return _drops_result(call.statement, name) or (is_new_kind and _is_untested(call.statement))
+    def drops(call: Call) -> bool:
+        return drops_result(call.statement, name) or (is_new_kind and _is_untested(call.statement))
 
     for their_path, path in files_to_ask(site, name, is_local, hint):
         is_worth_reading = site.ours.side.has(path, hint)
-        for call in _calls_in(site.ours, path, name) if is_worth_reading else ():
-            if not _is_distinct(site) and not _is_on_itself(call.statement, name):
+        for call in calls_in(site.ours, path, name) if is_worth_reading else ():
+            if not is_distinct(site) and not is_on_itself(call.statement, name):
                 continue
             is_dropped = bool(exits) and drops(call)
             error = results.raised(raises[0].theirs) if raises else None
             is_caught = bool(error and swallowed(None, call.statement, error))
             if not is_dropped and not is_caught:
                 continue
-            known = _calls_in(site.theirs, their_path, name)
+            known = calls_in(site.theirs, their_path, name)
             twins = [each for each in known if each.function == call.function]
             shown = next((each.spot for each in twins or known), None)
             if is_dropped and not any(map(drops, known)):
@@ -168,17 +168,17 @@ def _is_untested(call: Statement) -> bool:
     )
 
 
-def _is_on_itself(statement: Statement, name: str) -> bool:
+def is_on_itself(statement: Statement, name: str) -> bool:
     return any(each.path in ((name,), (SELF, name)) for each in expressions.mentions(statement.key))
 
 
-def _is_distinct(site: Site) -> bool:
+def is_distinct(site: Site) -> bool:
     """A method with a plain name, such as `get`, cannot be told from others by its calls."""
     name, scope = site.ours.name, site.ours.scope
     return not (scope and owner_of(scope)) or len(name) > 5
 
 
-def _drops_result(statement: Statement, name: str) -> bool:
+def drops_result(statement: Statement, name: str) -> bool:
     words = expressions.plain(statement.words)
     blanks = [
         at + 2 for at, pair in enumerate(pairwise(words)) if pair in (("_", "="), ("_", ":="))
@@ -243,7 +243,7 @@ def _other_callers(site: Site, change: Change, use: Use) -> Iterator[Mismatch]:
     theirs, ours, name = site.theirs, site.ours, use.name
     new_words = {word for each in site.added for word in each.key} - site.old_words
     cure = [ours.code.lexicon[word] for word in new_words if expressions.is_name(word)]
-    family, calling = ours.code.language.idioms.family, _calling(site, name, _MAY_CALL)
+    family, calling = ours.code.language.idioms.family, calling_form(site, name, MAY_CALL)
     for their_path, path in files_to_ask(site, name, False, calling):
         if their_path not in site.file.fix_paths and _callers(theirs, their_path, name):
             return  # upstream has a caller that it did not change
