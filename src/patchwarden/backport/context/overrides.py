@@ -6,23 +6,27 @@ from posixpath import dirname
 
 from patchwarden.backport.context.callers import files_to_ask, is_private
 from patchwarden.backport.context.owners import imports_of
-from patchwarden.backport.context.sides import Spot, line_at
+from patchwarden.backport.context.sides import Found, Spot, line_at, spot_of
 from patchwarden.backport.context.sites import Body, Change, Mismatch, Site
 from patchwarden.syntax.names import last_name
 from patchwarden.syntax.outline import expressions
 from patchwarden.syntax.outline.definitions import CONSTRUCTORS, Kind, owner_of
+from patchwarden.syntax.outline.expressions import SELF, Path
 from patchwarden.syntax.outline.idioms import Reach
 from patchwarden.syntax.outline.source_lines import Sought
-from patchwarden.syntax.outline.statements import Statement
 
 _NEVER_REPLACED = frozenset((*CONSTRUCTORS.split(), "main"))
 _AT_THE_MARGIN = re.compile(rb"(?:\S.*)?")
-_OPENS_OR_IS_SET = re.compile(rb" *[(=]")
+_OPENS_OR_IS_SET = re.compile(rb" *[(=<]")
 _TARGET, _IS_SET = re.compile(rb"[ \t]*(?:[\w.]+\.)?"), re.compile(rb" *=(?![=>])")
 _EMBEDDED = re.compile(rb"\s*\*?(?:\w+\.)?"), re.compile(rb"[ \t]*(?:\n|//|$)")
 _ANONYMOUS = re.compile(rb".*\bnew "), re.compile(rb"(?:<[^\n]*>)?\([^\n;]*\) *\{")
 _PREPENDED = re.compile(rb"[ (,]+(?:\w*::)*([A-Z]\w*)")
 _MIXED_IN = re.compile(rb"[ \t]+(?:use|include) (?:[\w:\\]+, *)*[\w:\\]*")
+_TAKES_AWAY = re.compile(
+    rb"[ \t]*(?:(?:skip_\w+|undef_method)[ (]+(?::\w+, *)*|(?:define|alias)_method[ (]+):"
+)
+_SPECIALIZES = Sought("template", after=re.compile(rb"\s*<\s*>"))
 _HAS_BASES = re.compile(rb"\s+struct\s*\{[^}]*|[^{;\n]*")
 
 
@@ -43,26 +47,56 @@ def nothing_replaces_the_function(site: Site) -> Iterator[Mismatch]:
     for their_path, path in files_to_ask(site, name, is_local, hint):
         if is_unexported and dirname(path) != dirname(ours.path):
             continue
+        spot = _stand_in(ours, path)
+        if spot and theirs.side.files.id_of(their_path) and not _stand_in(theirs, their_path):
+            why = f"{name} is skipped or replaced here, so the one that is fixed may not run"
+            yield site.mismatch("context_overridden", why, change, None, spot)
         if (
             path != ours.path
             and owner
             and not any(
                 ours.side.has(path, Sought(each))
-                for each in (*_heirs(ours, owner), *_prepended(ours, ours.path))
+                for each in (*heirs_of(ours, owner), *_prepended(ours, ours.path))
             )
         ):
             continue
-        spot = _replacement(ours, path, name, owner, is_shared)
+        spot = _replacement(ours, path, name, owner, is_shared) or _specialization(ours, path)
         if not spot and not idioms.types.is_checked:
             spot = _assignment(ours, path, owner) or _later_import(ours, path, owner)
         if spot and not (
             _replacement(theirs, their_path, theirs.name, owner, is_shared)
+            or _specialization(theirs, their_path)
             or _assignment(theirs, their_path, owner)
             or _later_import(theirs, their_path, owner)
         ):
             why = f"another definition of {name} here can take the place of the one that is fixed"
             shown = theirs.header and theirs.spot(theirs.header, is_witness=False)
             yield site.mismatch("context_overridden", why, change, shown, spot)
+
+
+def _stand_in(body: Body, path: str) -> Spot | None:
+    """A call in a class that names a method, to switch it off or to define it anew."""
+    has_them = body.code.language.idioms.has_bare_calls
+    return body.side.first_line(path, Sought(body.name, _TAKES_AWAY)) if has_them else None
+
+
+def _specialization(body: Body, path: str) -> Spot | None:
+    """A template's function, written out for one type."""
+    if body.code.language.idioms.reach != Reach.HEADERS or not body.side.has(path, _SPECIALIZES):
+        return None
+    code, header = body.side.code(path, body.code), body.header
+    is_generic = header and any(
+        each.first == "template" and each.words[1:3] != ("<", ">")
+        for each in (header, *header.heads())
+    )
+    owner = owner_of(body.scope) if body.scope else ""
+    for each in body.side.outline(path, code) if code and (is_generic or owner) else ():
+        is_special = each.opens and each.words[:3] == ("template", "<", ">")
+        head = each.words[: each.words.index("(")] if is_special and "(" in each.words else ()
+        is_its_own = body.name in head and (not owner or owner in head)
+        if code and is_its_own and not any(body.name in inner.words for inner in each.inside()):
+            return spot_of(path, code, each)
+    return None
 
 
 def _replacement(body: Body, path: str, name: str, owner: str, is_shared: bool) -> Spot | None:
@@ -88,7 +122,7 @@ def _replacement(body: Body, path: str, name: str, owner: str, is_shared: bool) 
             if types[0] != types[1]:
                 continue
         if each.owner == owner and _is_a_default(body):
-            if not _defers(each.body, name):
+            if not _defers(body, found, owner):
                 return found.spot
         elif each.owner == owner:
             if not _can_replace(body, path, each.lines.start, owner):
@@ -100,22 +134,24 @@ def _replacement(body: Body, path: str, name: str, owner: str, is_shared: bool) 
             owner
             and each.owner
             and (
-                any(_inherits(body, path, each.owner, heir) for heir in _heirs(body, owner))
+                any(inherits(body, path, each.owner, heir) for heir in heirs_of(body, owner))
                 or each.owner in (*_prepended(body, path), *_prepended(body, body.path))
             )
-            and not _defers(each.body, name)
+            and not _defers(body, found, owner)
         ):
             return found.spot
     return None
 
 
 def _is_a_default(body: Body) -> bool:
-    """A trait's own body of a method. Each `impl` of the trait is named after it too."""
-    code, scope = body.code, body.scope
+    """A trait's or an enum's own body of a method. Each `impl` of the trait, and each body of a
+    constant, is named after it too."""
+    code, scope, header = body.code, body.scope, body.header
     around = code.scopes_around(scope.start, scope.end) if scope else []
     heads = (code.text[each.start : each.end].partition("{")[0] for each in around)
     is_in_a_trait = any(code.lexicon["trait"] in head for head in heads)
-    return is_in_a_trait and code.language.idioms.types.is_checked
+    is_in_an_enum = bool(header and header.parent and "enum" in header.parent.words)
+    return (is_in_a_trait or is_in_an_enum) and code.language.idioms.types.is_checked
 
 
 def _prepended(body: Body, path: str) -> list[str]:
@@ -139,7 +175,7 @@ def _can_replace(body: Body, path: str, line: int, owner: str) -> bool:
     )
 
 
-def _inherits(body: Body, path: str, child: str, parent: str) -> bool:
+def inherits(body: Body, path: str, child: str, parent: str) -> bool:
     """The child's header names the parent, it embeds or mixes it in, or it has no name."""
     data = body.side.files.read(path) or b""
     if body.code.language.idioms.reach == Reach.ANYWHERE and body.side.has(
@@ -154,7 +190,7 @@ def _inherits(body: Body, path: str, child: str, parent: str) -> bool:
     ) or any(Sought(parent, *_ANONYMOUS).places(data))
 
 
-def _heirs(body: Body, owner: str) -> list[str]:
+def heirs_of(body: Body, owner: str) -> list[str]:
     """A class, and those of its file that derive from it."""
     classes = [each.name.rpartition(".")[2] for each in body.code.scopes if not each.is_function]
     heirs = [owner]
@@ -175,13 +211,31 @@ def _later_import(body: Body, path: str, owner: str) -> Spot | None:
     return next((each.spot for each in imports if each.definition.lines.start > last), None)
 
 
-def _defers(statements: list[Statement], name: str) -> bool:
-    """It calls the method that it overrides."""
+def _defers(body: Body, override: Found, owner: str) -> bool:
+    """It calls the method that it overrides, and not only a namesake."""
+    code = body.side.code(override.path, body.code) or body.code
+    file = Body(body.side, override.path, code, None, range(0))
+    parents = {*heirs_of(body, owner), override.definition.owner}
     return any(
-        name in expressions.callees(each.words)
-        or ("super" in each.words[:3] and "." not in each.words)
-        for each in statements
+        ("super" in each.words[:3] and "." not in each.words)
+        or any(
+            call.is_call
+            and call.path[-1] == override.definition.name
+            and not _is_foreign(file, call.path, parents)
+            for call in expressions.mentions(each.words)
+        )
+        for each in override.definition.body
     )
+
+
+def _is_foreign(file: Body, call: Path, parents: set[str]) -> bool:
+    """A plain function, or one of a module or class that is no parent."""
+    root = call[0]
+    if len(call) == 1:
+        return not file.code.language.idioms.has_implicit_receiver
+    if root in ("", SELF, "super") or not parents.isdisjoint(call):
+        return False
+    return root[0].isupper() or root == "std" or bool(imports_of(file, root))
 
 
 def _assignment(body: Body, path: str, owner: str) -> Spot | None:
