@@ -2,11 +2,11 @@
 
 import re
 from collections.abc import Iterator
-from itertools import chain
+from itertools import chain, islice, pairwise
 
+from patchwarden.backport.context.callers import files_to_ask
 from patchwarden.backport.context.lookup import meanings, use_of
-from patchwarden.backport.context.owners import Use
-from patchwarden.backport.context.sides import Found, Spot, line_at
+from patchwarden.backport.context.sides import Found, Meanings, Spot, line_at
 from patchwarden.backport.context.sites import Body, Mismatch, Site
 from patchwarden.backport.context.variables import protected_objects
 from patchwarden.syntax.outline import expressions
@@ -14,7 +14,11 @@ from patchwarden.syntax.outline.definitions import Kind
 from patchwarden.syntax.outline.expressions import SELF
 from patchwarden.syntax.outline.source_lines import Sought
 
-_MARKS = ("@", "get")
+_FEW_FILES = 5
+_OPENS_A_METHOD = (
+    re.compile(rb"[ \t]+(?:\w+ )*"),
+    re.compile(rb"\((?:self\b|cls\b|\)(?::[^;\n]*)?\s*\{)"),
+)
 _ALLOCATED = re.compile(rb"\s*=[^;\n=]*(?i:alloc|\bnew\b|\bmake\b|bytearray)[^;\n]*")
 _AMOUNT = re.compile(rb"\b(?:\d\w*|[A-Z][A-Z_\d]+\b(?! *\())")
 _EMPTY = rb"(?:0|NULL|None|null|nil|[fF]alse|FALSE)\s*[;,\n]"
@@ -98,25 +102,49 @@ def _sizes(body: Body, name: str) -> dict[tuple[bytes, ...], Spot]:
 
 
 def attributes_are_no_methods(site: Site) -> Iterator[Mismatch]:
-    """What a condition reads without calling it is no method here, which is always true."""
-    for change in site.changes if not site.ours.code.language.idioms.has_bare_calls else ():
-        for each in expressions.mentions(change.theirs.key) if change.theirs.is_condition else ():
-            if each.is_call or each.path[0] != SELF or len(each.path) != 2:
+    """What a check reads without calling it is no method here, which is always true."""
+    idioms = site.ours.code.language.idioms
+    for change in site.changes if not idioms.has_bare_calls else ():
+        statement = change.theirs
+        is_check = statement.is_condition or statement.first == "return" or site.guarded(statement)
+        for each in expressions.mentions(statement.key) if is_check else ():
+            name, is_own = each.path[-1], each.path[:-1] == (SELF,)
+            if each.is_call or len(each.path) < 2 or (idioms.types.is_checked and not is_own):
                 continue
-            theirs, ours = meanings(site, Use(each.path[1], SELF))
+            use = use_of(site, statement, each.path, is_call=False)
+            theirs, ours = meanings(site, use) if use else ([], [])
+            if theirs is ours or not (ours or is_own):  # what is alike may lack a decorator
+                theirs, ours = _once_a_method(site, name)
             is_ours = ours and all(_is_method(site.ours, found) for found in ours)
             if is_ours and theirs and not any(_is_method(site.theirs, found) for found in theirs):
-                why = f"{each.path[1]} is a method here, and the change does not call it"
+                why = f"{name} is a method here, and the change does not call it"
                 spots = theirs[0].spot, ours[0].spot
                 yield site.mismatch("context_definition_differs", why, change, *spots)
+
+
+def _once_a_method(site: Site, name: str) -> Meanings:
+    """For a member of an unknown class: a method of ours, what upstream has by that name in the
+    same class, and upstream's methods of that name elsewhere."""
+    upstream, code, form = site.theirs.side, site.theirs.code, Sought(name, *_OPENS_A_METHOD)
+    for their_path, path in islice(files_to_ask(site, name, False, form), _FEW_FILES):
+        if not site.ours.side.has(path, form):
+            continue
+        for ours in site.ours.side.defined_in(path, name, site.ours.code):
+            owner = ours.definition.owner
+            known = upstream.defined_in(their_path, name, code) if owner else []
+            theirs = [each for each in known if each.definition.owner == owner]
+            if theirs and _is_method(site.ours, ours) and not _is_method(site.theirs, theirs[0]):
+                others = upstream.search(form, code.language.idioms.family, their_path)
+                theirs += upstream.defined_among(islice(others, _FEW_FILES), name, code)
+                return Meanings(theirs, [ours])
+    return Meanings([], [])
 
 
 def _is_method(body: Body, found: Found) -> bool:
     """A decorator or a `get` may make it a property."""
     definition = found.definition
-    marks = body.side.decorators(found.path, definition.lines.start) or [
-        each
-        for each in (*definition.words[:2], *(s.first for s in definition.body))
-        if each in _MARKS
-    ]
-    return definition.kind == Kind.FUNCTION and not marks
+    return definition.kind == Kind.FUNCTION and not (
+        ("get", definition.name) in pairwise(definition.words)
+        or "@" in (*definition.words[:2], *(each.first for each in definition.body))
+        or body.side.decorators(found.path, definition.lines.start)
+    )
