@@ -106,7 +106,8 @@ def attributes_are_no_methods(site: Site) -> Iterator[Mismatch]:
     idioms = site.ours.code.language.idioms
     for change in site.changes if not idioms.has_bare_calls else ():
         statement = change.theirs
-        is_check = statement.is_condition or statement.first == "return" or site.guarded(statement)
+        is_an_answer = statement.first == "return" and "(" not in statement.key
+        is_check = statement.is_condition or is_an_answer or site.guarded(statement)
         for each in expressions.mentions(statement.key) if is_check else ():
             name, is_own = each.path[-1], each.path[:-1] == (SELF,)
             if each.is_call or len(each.path) < 2 or (idioms.types.is_checked and not is_own):
