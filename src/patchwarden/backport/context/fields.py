@@ -110,7 +110,9 @@ def attributes_are_no_methods(site: Site) -> Iterator[Mismatch]:
         is_check = statement.is_condition or is_an_answer or site.guarded(statement)
         for each in expressions.mentions(statement.key) if is_check else ():
             name, is_own = each.path[-1], each.path[:-1] == (SELF,)
-            if each.is_call or len(each.path) < 2 or (idioms.types.is_checked and not is_own):
+            if each.is_call or len(each.path) < 2:
+                continue
+            if not is_own and (idioms.types.is_checked or _was_read(site, name)):
                 continue
             use = use_of(site, statement, each.path, is_call=False)
             theirs, ours = meanings(site, use) if use else ([], [])
@@ -121,6 +123,14 @@ def attributes_are_no_methods(site: Site) -> Iterator[Mismatch]:
                 why = f"{name} is a method here, and the change does not call it"
                 spots = theirs[0].spot, ours[0].spot
                 yield site.mismatch("context_definition_differs", why, change, *spots)
+
+
+def _was_read(site: Site, name: str) -> bool:
+    """Our file never calls a member, and reads it in more places than the fix does."""
+    file = site.file
+    member = "." + file.ours.lexicon[name]
+    added = sum(file.fixed.text.count(member, edit.b0, edit.b1) for edit in file.edits)
+    return not file.ours.has(member + "(") and file.ours.text.count(member) > added
 
 
 def _once_a_method(site: Site, name: str) -> Meanings:
