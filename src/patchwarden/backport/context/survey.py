@@ -5,6 +5,7 @@ from collections.abc import Callable, Iterable, Iterator
 
 from patchwarden import progress
 from patchwarden.backport.context import (
+    arguments,
     bindings,
     build_conditions,
     bypasses,
@@ -15,12 +16,16 @@ from patchwarden.backport.context import (
     constants,
     copies,
     entrances,
+    equality,
     exits,
     fields,
     handlers,
+    heeding,
+    inheritance,
     load_order,
     modes,
     neighbours,
+    overloads,
     overrides,
     rows,
     survivors,
@@ -74,6 +79,8 @@ RULES: tuple[Callable[[Site], Iterator[Mismatch]], ...] = (
     modes.modes_are_alike,
     build_conditions.build_conditions_are_alike,
     callees.callees_are_alike,
+    arguments.options_are_read,
+    equality.objects_compare_alike,
     constants.values_are_alike,
     constants.ranks_are_alike,
     fields.fields_are_kept_up,
@@ -87,7 +94,13 @@ RULES: tuple[Callable[[Site], Iterator[Mismatch]], ...] = (
     callers.callers_heed_the_failure,
     callers.callers_are_all_mended,
     callers.scripts_stop_alike,
+    heeding.callers_notice_the_failure,
+    heeding.callbacks_are_heeded,
+    overloads.overloads_lead_to_the_fix,
     overrides.nothing_replaces_the_function,
+    inheritance.attributes_are_inherited,
+    inheritance.new_overrides_are_called,
+    inheritance.bases_come_in_order,
 )
 
 
