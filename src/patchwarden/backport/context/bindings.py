@@ -9,6 +9,7 @@ from posixpath import basename
 from patchwarden.backport.context.includes import included_by, includes_in
 from patchwarden.backport.context.lookup import meanings, resolve_anywhere, use_of
 from patchwarden.backport.context.owners import Use, imports_of, wildcard_modules
+from patchwarden.backport.context.shadows import shadowed
 from patchwarden.backport.context.sides import Found, line_at
 from patchwarden.backport.context.sites import Body, Change, Mismatch, Site
 from patchwarden.syntax.outline import expressions
@@ -52,7 +53,10 @@ def _binding(site: Site, change: Change, mention: Mention, member: Path) -> Iter
     imports = [
         imports_of(body, name) if use.owner is None else [] for body in (site.theirs, site.ours)
     ]
-    if all(imports):
+    if shadow := shadowed(site, use, member):
+        why = f"{name} stands for something else here"
+        yield site.mismatch("context_name_unbound", why, change, *(each.spot for each in shadow))
+    elif all(imports):
         if not _has_one_source(site, imports, name) and not all(meanings(site, use)):
             why = f"{name} is imported from somewhere else here"
             yield site.mismatch(

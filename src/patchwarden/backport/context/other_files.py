@@ -18,7 +18,7 @@ from patchwarden.backport.context.owners import (
 from patchwarden.backport.context.sides import Found
 from patchwarden.backport.context.sites import Body
 from patchwarden.syntax.outline.expressions import SELF, is_constant, is_name
-from patchwarden.syntax.outline.idioms import Reach
+from patchwarden.syntax.outline.idioms import Reach, Types
 from patchwarden.syntax.outline.source_lines import Sought
 
 _FEW_HEADERS = 10
@@ -41,6 +41,7 @@ _FUNCTION_FORMS = (
 _DECLARES_A_TYPE = re.compile(
     rb".*\b(?:class|interface|enum|record|struct|type|trait|module|impl\b.*)\s+|func \(\w* ?\*?|\t"
 )
+_OPENS_A_MACRO = re.compile(rb"\s*macro_rules!\s*")
 _AT_THE_MARGIN = re.compile(rb"(?:[A-Za-z_][^;(]*)?")
 """C defines a function or a variable on a line that is not indented."""
 
@@ -53,6 +54,9 @@ def search(body: Body, use: Use, known: list[Found]) -> list[Found]:
     if is_package and use.owner is None and imports_of(body, use.name):
         return []
     is_typed = use.owner not in (None, "", SELF) and idioms.reach == Reach.HEADERS
+    if _is_macro(body, use):
+        macros = body.side.search(Sought(use.name, _OPENS_A_MACRO), idioms.family, body.path)
+        return _first(body, use, macros)
     words = (use.name, use.owner) if is_typed and use.owner else (use.name,)
     if idioms.reach != Reach.HEADERS:
         return _first(
@@ -68,6 +72,13 @@ def search(body: Body, use: Use, known: list[Found]) -> list[Found]:
     likely = body.side.search(Sought(use.name, _AT_THE_MARGIN), idioms.family, near)
     sources = (path for path in likely if not path.endswith(idioms.interfaces))
     return found + _first(body, use, sources, most=1)
+
+
+def _is_macro(body: Body, use: Use) -> bool:
+    """Rust's `name!(..)`, which may need no import."""
+    code = body.code
+    is_bare = use.is_call and use.owner is None and code.language.idioms.types == Types.AFTER
+    return is_bare and code.has(code.lexicon[use.name] + "!(") and not imports_of(body, use.name)
 
 
 def _reachable(body: Body, use: Use, paths: Iterator[str]) -> Iterator[str]:

@@ -6,11 +6,12 @@ from functools import lru_cache
 from posixpath import basename, dirname, splitext
 from typing import NamedTuple
 
+from patchwarden.backport.context.namespaces import in_sight, namespaces_of
 from patchwarden.backport.context.sides import Found, line_at
 from patchwarden.backport.context.sites import Body
 from patchwarden.memo import for_small_files
 from patchwarden.syntax.outline.definitions import Definition, Kind, owner_of
-from patchwarden.syntax.outline.expressions import SELF, is_constant
+from patchwarden.syntax.outline.expressions import SELF, Path, Words, is_constant
 from patchwarden.syntax.outline.idioms import Reach
 from patchwarden.syntax.outline.source_lines import Sought
 
@@ -28,6 +29,17 @@ class Use(NamedTuple):
     name: str
     owner: str | None = None
     is_call: bool = False
+    route: Path = ()
+    """The names that lead to it from its file, if the first is no variable: `config`, `Upload`."""
+    arguments: Words = ()
+    """Of a call of a class, the keyword of each argument, or nothing."""
+    is_annotated: bool = False
+    """Its owner is what an annotation says, which nothing checks."""
+
+    @property
+    def names(self) -> Path:
+        """The route and the name; empty for a member of some value."""
+        return (*self.route, self.name) if self.route or self.owner is None else ()
 
 
 def imports_of(body: Body, name: str) -> list[Found]:
@@ -70,7 +82,15 @@ def among(body: Body, use: Use, paths: Iterable[str]) -> list[Found]:
     found = body.side.defined_among(paths, use.name, body.code)
     fitting = [each for each in found if _fits(body, use, each)]
     wanted = _owner_wanted(body, use)
+    if use.owner is None and len(fitting) > 1:
+        fitting = _in_sight(body, use, fitting) or fitting
     return [each for each in fitting if _stem(each.definition.owner) == wanted] or fitting
+
+
+def _in_sight(body: Body, use: Use, found: list[Found]) -> list[Found]:
+    spaces = [namespaces_of(body, each)[-1:] for each in found]
+    seen = in_sight(body, use.name) if any(spaces) else set()
+    return [each for each, space in zip(found, spaces, strict=True) if seen.issuperset(space)]
 
 
 def _owner_wanted(body: Body, use: Use) -> str:
@@ -108,6 +128,8 @@ def _fits(body: Body, use: Use, found: Found) -> bool:
     if use.owner == SELF:
         return definition.owner in body.bases if body.bases else is_here and bool(owner)
     if not owner:
+        if idioms.reach == Reach.HEADERS and (spaces := namespaces_of(body, found)):
+            return use.owner in spaces
         return (is_here and definition.is_member) or bool(
             module_names(found.path) & {use.owner, *import_words(body, use.owner)}
         )

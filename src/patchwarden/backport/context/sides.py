@@ -8,13 +8,15 @@ from itertools import islice, takewhile
 from typing import NamedTuple
 
 from patchwarden import progress
+from patchwarden.backport.context.links import Link, links_in
 from patchwarden.backport.gather.tree_search import READ_IN_TURN, is_known_to_lack
 from patchwarden.backport.surroundings import Files
 from patchwarden.errors import LimitExceeded
 from patchwarden.limits.backport import CONTEXT_LOOKUPS
 from patchwarden.memo import SizedCache
 from patchwarden.syntax.languages import UNKNOWN, language_of
-from patchwarden.syntax.outline.definitions import Definition, definitions_in
+from patchwarden.syntax.outline.definitions import Definition, Kind, definitions_in
+from patchwarden.syntax.outline.idioms import Types
 from patchwarden.syntax.outline.source_lines import Sought
 from patchwarden.syntax.outline.statements import Statement
 from patchwarden.syntax.reader import Reader
@@ -66,6 +68,7 @@ class _Known(threading.local):
 
     def __init__(self) -> None:
         self.definitions: SizedCache[object, list[Definition]] = SizedCache(_KEPT_STATEMENTS)
+        self.links: SizedCache[object, list[Link]] = SizedCache(_KEPT_STATEMENTS)
         self.numbers: dict[object, dict[str | None, int]] = {}
         """For each question, and each file's id: where it first has a name, or how often."""
         self.answers = 0
@@ -95,6 +98,7 @@ class Side:
         self._nowhere: set[object] = set()
         self._codes: dict[str, Code | None] = {}
         self._outlines: dict[str, list[Statement]] = {}
+        self._namespaces: dict[str, list[tuple[str, range]]] = {}
 
     def code(self, path: str, like: Code) -> Code | None:
         """A file's tokens; None if it is absent or cannot be read as code. A file whose name gives
@@ -118,8 +122,26 @@ class Side:
         if found is None:
             code = self.code(path, like) if self._may_have(path, name) else None
             found = definitions_in(code, name) if code else []
+            if code and code.language.idioms.types == Types.AFTER:
+                _name_owners(code, name, found)
             self._definitions.put(key, found, 1 + sum(len(each.body) for each in found))
         return [Found(path, each) for each in found]
+
+    def links(self, path: str, like: Code) -> list[Link]:
+        """A file's imports and exports."""
+        key = self.files.id_of(path), like.language.name
+        if (found := self._known.links.get(key)) is None:
+            code = self.code(path, like)
+            found = links_in(code) if code else []
+            self._known.links.put(key, found, 1 + len(found))
+        return found
+
+    def namespaces(self, path: str, like: Code) -> list[tuple[str, range]]:
+        """The name and the lines of each that a file opens, outer before inner."""
+        if path not in self._namespaces:
+            code = self.code(path, like)
+            self._namespaces[path] = _namespaces_in(code) if code else []
+        return self._namespaces[path]
 
     def _may_have(self, path: str, name: str) -> bool:
         return path in self._codes or self.has(path, Sought(name))
@@ -184,6 +206,30 @@ class Side:
         if rest := list(paths):
             stored = progress.counted(self.files.in_stored_order(rest), "searching files")
             yield from filter(set(filter(fits, stored)).__contains__, rest)
+
+
+def _name_owners(code: Code, name: str, found: list[Definition]) -> None:
+    """A constant in an `impl` is a scope of its own, and belongs to the one around it."""
+    values = {e.lines.start: e for e in found if e.kind == Kind.VALUE and not e.owner}
+    for at in code.occurrences(code.lexicon[name]) if values else ():
+        parts = (code.name_at(at, at + 1) or "").split(".")
+        if parts[1:] and parts[-1] == name and (each := values.get(code.line_of(at))):
+            each.owner = parts[0]
+
+
+def _namespaces_in(code: Code) -> list[tuple[str, range]]:
+    found: list[tuple[int, str, range]] = []
+    opened: list[tuple[int, int]] = []
+    keyword, start = code.lexicon["namespace"], 0
+    for mark in re.finditer("[{};]", code.text):
+        if mark[0] == "{":
+            opened.append((code.text.find(keyword, start, mark.start()), mark.start()))
+        elif mark[0] == "}" and opened and (head := opened.pop())[0] >= 0:
+            lines = range(code.line_of(head[0]), code.line_of(mark.start()) + 1)
+            words = map(code.lexicon.spell, code.text[head[0] + 1 : head[1]])
+            found += ((head[0], word, lines) for word in words if word != "::")
+        start = mark.end()
+    return [each[1:] for each in sorted(found, key=lambda each: each[0])]
 
 
 def line_at(path: str, data: bytes, offset: int) -> Spot:
