@@ -42,6 +42,8 @@ class Signature(NamedTuple):
     parameters: tuple[Declared, ...]
     result: str
     is_async: bool
+    unpacked: tuple[Declared, ...] = ()
+    """The names that its patterns bind, each with its default: `{ step = 1, max }`."""
 
 
 def declared(words: Words, types: Types, *, is_field: bool = False) -> list[Declared]:
@@ -74,7 +76,20 @@ def signature(header: Words, name: str, types: Types) -> Signature | None:
         result = _type(_without_attributes(header[: max(start, 0)]))
     else:
         result = _result(header[end + 1 :]) if types == Types.AFTER else ""
-    return Signature(tuple(parameters), result, "async" in header[:opening])
+    unpacked = [each for part in parts for each in _unpacked(part, types)]
+    return Signature(tuple(parameters), result, "async" in header[:opening], tuple(unpacked))
+
+
+def _unpacked(words: Words, types: Types) -> list[Declared]:
+    """One level of a pattern. The name of `key: name = 1` is the second."""
+    if types.is_checked or words[:1] not in (("{",), ("[",)):
+        return []
+    found: list[Declared] = []
+    for member in split(words[1 : closing(words, 0)]):
+        target = split(member, "=")[0] if member else ()
+        if target and is_name(target[-1]):
+            found.append(Declared(target[-1], "", member[len(target) + 1 :]))
+    return found
 
 
 def _result(words: Words) -> str:
@@ -118,12 +133,19 @@ def _without_attributes(words: Words) -> Words:
 
 def _type(words: Words) -> str:
     kept = [w for w in words if w not in _QUALIFIERS and w not in (":", "->") and not is_text(w)]
-    text = " ".join(kept).replace("std :: ", "").replace("interface { }", "any")
+    return one_spelling(" ".join(kept))
+
+
+def one_spelling(written: str) -> str:
+    """Of a type that has several, such as `unsigned` and `unsigned int`."""
+    text = written.replace("std :: ", "").replace("interface { }", "any")
     base = text.rstrip("*& ")
     return _ONE_NAME.get(base, base) + text[len(base) :]
 
 
 def _parameter(words: Words, types: Types) -> Declared:
+    if "=" in words and _unpacked(words, types):
+        return Declared("", "", words[words.index("=") + 1 :])
     found = _typed_before(words) if types == Types.BEFORE else _typed_after(words, types)
     return found[0] if len(found) == 1 else Declared("", _type(words), ())
 

@@ -5,7 +5,9 @@ from itertools import islice
 from typing import Final
 
 from patchwarden.syntax.names import last_name
+from patchwarden.syntax.outline.adornments import marks_of, unadorned, unrestricted
 from patchwarden.syntax.outline.declarations import Declared, Signature, declared, signature
+from patchwarden.syntax.outline.enumerators import in_enumeration, in_group
 from patchwarden.syntax.outline.expressions import (
     SELF,
     Words,
@@ -15,23 +17,21 @@ from patchwarden.syntax.outline.expressions import (
     split,
     written,
 )
-from patchwarden.syntax.outline.idioms import Types
+from patchwarden.syntax.outline.idioms import Reach, Types
+from patchwarden.syntax.outline.spans import spelt, statement_span, words_of
 from patchwarden.syntax.outline.statements import DIRECTIVE, Statement
 from patchwarden.syntax.structure import live_occurrences
 from patchwarden.syntax.tokens.code import Code
 from patchwarden.syntax.tokens.scopes import Scope
 
 _MOST_MENTIONS: Final = 2_000
-_LONGEST: Final = 4_000
-"""Tokens of one statement outside any function that are read."""
 _IMPORTS: Final = frozenset("import use require using".split())
-_GROUPS: Final = frozenset("const var type".split())
-"""Each may open a list of declarations in brackets."""
+_ACCESS: Final = frozenset("pub public private protected".split())
+_RECORDS: Final = frozenset("class struct union enum namespace".split())
 CONSTRUCTORS: Final = "__init__ constructor initialize __construct"
-_UNPACKS: Final = frozenset("import const let var".split())
-_RESTRICTIONS: Final = [["(", word] for word in ("crate", "super", "self", "in")]
 _NUMERIC: Final = frozenset("Infinity NaN Number".split())
 _LONGEST_MEMBER: Final = 12
+_LONGEST_VALUE: Final = 100
 
 
 class Kind(Enum):
@@ -61,6 +61,14 @@ class Definition:
         """It is a key of an object that is written out."""
         self.is_stand_in = False
         """It replaces a name of the system's, on some platforms."""
+        self.is_listed = False
+        """It is inside an `enum`."""
+        self.is_counted = False
+        """Its value is not written, but follows from its place in a list."""
+        self.is_overlaid = False
+        """It is a member of a `union`."""
+        self.marks: Words = ()
+        """A field's attributes, annotations or tag."""
 
 
 def definitions_in(code: Code, name: str) -> list[Definition]:
@@ -81,15 +89,11 @@ def definitions_in(code: Code, name: str) -> list[Definition]:
             elif _is_field_set(code, at):
                 found[at] = _field_set(code, at, name, scope)
         elif scope and last_name(code, scope) == token and "=" not in _head(code, scope):
-            words = tuple([code.lexicon.spell(each) for each in _head(code, scope)])
-            lines = _lines(code, scope.start, scope.start + len(words))
-            found[scope.start] = named = Definition(Kind.TYPE, name, "", words, lines)
-            if words[:1] == (name,) and scope.start + len(words) == scope.end:
-                named.value = words[1:]  # Go's `type name T`
+            found[scope.start] = _named(code, scope, name)
         elif not scope and (member := _member(code, at, name)):
             found[at] = member
         else:
-            start, end = _statement_span(code, at)
+            start, end = statement_span(code, at)
             if start not in found:
                 is_own = scope is not None and last_name(code, scope) == token
                 found[start] = _simple(code, start, end, name, None if is_own else scope)
@@ -172,7 +176,7 @@ def _is_field_set(code: Code, at: int) -> bool:
 
 
 def _field_set(code: Code, at: int, name: str, scope: Scope) -> Definition | None:
-    start, end = _statement_span(code, at)
+    start, end = statement_span(code, at)
     for each in code.language.idioms.outline(code, start, end):
         if (SELF, name) in written(each.words) or each.words[2:4] == (name, ":"):
             found = Definition(Kind.VALUE, name, owner_of(scope), each.words, _lines(code, at, end))
@@ -183,66 +187,72 @@ def _field_set(code: Code, at: int, name: str, scope: Scope) -> Definition | Non
     return None
 
 
-def _statement_span(code: Code, at: int) -> tuple[int, int]:
-    """The statement or line that holds a position, with any braces that belong to it."""
-    text, floor = code.text, max(at - _LONGEST, 0)
-    line = text.rfind("\n", floor, at) + 1
-    if code.lexicon.spell(text[line]) == DIRECTIVE and ord(text[line]) < ord(" "):
-        return line, text.find("\n", at) + 1 or len(text)
-    start = max([floor, *(text.rfind(edge, floor, at) + 1 for edge in ";{}\n\x01")])
-    if start and text[start - 1] == "\x01":
-        return start - 1, text.find("\n", at) + 1 or len(text)
-    if start and text[start - 1] == "{":  # in a list of imports, or a pattern that unpacks one
-        outer = max([floor, *(text.rfind(edge, floor, start - 1) + 1 for edge in ";{}\n")])
-        if code.lexicon.spell(text[outer]) in _UNPACKS or code.lexicon["use"] in text[outer:start]:
-            start = outer
-    if text[start + 1 : start + 2] == "(" and code.lexicon.spell(text[start]) in _GROUPS:
-        start += 2
-    depth = 0
-    for end in range(start, min(at + _LONGEST, len(text))):
-        depth += (text[end] in "([{") - (text[end] in ")]}")
-        if depth < 0:
-            return start, end
-        if not depth and text[end] in ";\n" and end >= at:
-            return start, end + 1
-    return start, min(at + _LONGEST, len(text))
+def _named(code: Code, scope: Scope, name: str) -> Definition:
+    """What has a scope of its own and no `=`: a type, or the variable of C++'s `int size{64}`."""
+    words = unrestricted([code.lexicon.spell(each) for each in _head(code, scope)])
+    end = scope.start + len(_head(code, scope))
+    inside = code.text[end : scope.end] if scope.end - end < _LONGEST_VALUE else ""
+    found = Definition(Kind.TYPE, name, "", words, _lines(code, scope.start, end))
+    if words[:1] == (name,) and end == scope.end:
+        found.value = words[1:]  # Go's `type name T`
+    elif words[-2:] == (")", ";") and "struct" in words and "(" in words:
+        found.value = words[words.index("(") : -1]  # Rust's `struct name(T);`
+    elif words == (name, "interface") and ("~" in inside or "|" in inside):
+        found.value = tuple(sorted({each for each in spelt(code, inside) if each.isidentifier()}))
+        found.lines = _lines(code, scope.start, scope.end)
+    elif code.language.idioms.reach == Reach.HEADERS and _RECORDS.isdisjoint(words):
+        variables = declared(words[2:] if words[1:2] == (":",) else words, Types.BEFORE)
+        for each in [each for each in variables if each.name == name]:
+            found.kind, found.owner, found.type = Kind.VALUE, owner_of(scope), each.type
+            found.value = spelt(code, inside.rstrip(";"))[1:-1]
+    return found
 
 
 def _simple(code: Code, start: int, end: int, name: str, scope: Scope | None) -> Definition | None:
     idioms, owner = code.language.idioms, scope.name.rpartition(".")[2] if scope else ""
-    words = _unrestricted([w for each in idioms.outline(code, start, end) for w in each.words])
+    adorned = words_of(code, start, end)
+    words = unadorned(adorned) if adorned[:1] == ("#",) else adorned
     found = Definition(Kind.VALUE, name, owner, words, _lines(code, start, end))
-    if words[:1] == (DIRECTIVE,) and words[1:2] != ("[",):
+    if words[:1] == (DIRECTIVE,):
         if words[1:3] != ("define", name):
             return None
         found.is_stand_in = name.islower() and not code.language.names.exports(code, start + 2)
         return _macro(found)
+    alias = words[words.index("using") + 1 :] if "using" in words else ()
+    if alias[1:2] == ("=",) and idioms.reach == Reach.HEADERS:
+        found.kind, found.value = Kind.TYPE, alias[2:]
+        return found if alias[0] == name else None
     if _IMPORTS.intersection(words[:2]) or words[:1] == ("from",) or "require" in words:
         found.kind = Kind.IMPORT
         return found
-    if _names_a_type(code, start, words, name):
-        rest = words[2:] if words[0] == "pub" else words[1:]
-        found.kind, found.value = Kind.TYPE, tuple([word for word in rest if word != name])
+    rest = words[1:] if words[:1] and words[0] in _ACCESS else words
+    if _names_a_type(code, start, rest, name):
+        found.kind, found.value = Kind.TYPE, tuple([word for word in rest[1:] if word != name])
         return found
-    variable = _variable(code, words, name, scope)
-    if variable is None:
+    found.is_listed = scope is not None and code.lexicon["enum"] in _head(code, scope)
+    if not _is_variable(found, adorned, idioms.types, scope):
         return None
-    found.type, found.value = variable.type, variable.value
-    if idioms.types == Types.BEFORE and variable.value[:1] == ("(",) and "=" not in words:
+    has_brackets = found.value[:1] == ("(",) and "=" not in words
+    if idioms.types == Types.BEFORE and has_brackets and (found.type or not found.is_listed):
         found.kind, found.signature = Kind.PROTOTYPE, signature(words, name, idioms.types)
+    _place_in_list(found, code, start, end, scope)
     return found
 
 
-def _unrestricted(words: list[str]) -> Words:
-    """With `pub` for `pub(crate)` and the like."""
-    kept: list[str] = []
-    at = 0
-    while at < len(words):
-        kept.append(words[at])
-        if words[at] == "pub" and words[at + 1 : at + 3] in _RESTRICTIONS:
-            at = closing(words, at + 1)
-        at += 1
-    return tuple(kept)
+def _place_in_list(
+    found: Definition, code: Code, start: int, end: int, scope: Scope | None
+) -> None:
+    """Its lines then take in all that its number, or its sharing of storage, follows from."""
+    counted = None
+    if scope and found.is_listed:
+        counted = None if found.value else in_enumeration(code, scope, found.name)
+    elif scope and code.lexicon["union"] in _head(code, scope):
+        found.is_overlaid, found.lines = True, _lines(code, scope.start, end)
+    elif code.language.idioms.types == Types.AFTER and (not found.value or "iota" in found.value):
+        counted = None if scope else in_group(code, start + 1, found.name)
+    if counted:
+        found.value, found.is_counted = counted.value, True
+        found.lines = _lines(code, counted.start, counted.end)
 
 
 def _names_a_type(code: Code, start: int, words: Words, name: str) -> bool:
@@ -250,26 +260,26 @@ def _names_a_type(code: Code, start: int, words: Words, name: str) -> bool:
     if words[:1] == ("typedef",):
         return words[-1] == name
     ends_a_record = words == (name,) and code.text[start - 1 : start + 2 : 2] == "};"
-    return words[:2] == ("type", name) or words[:3] == ("pub", "type", name) or ends_a_record
+    return words[:2] == ("type", name) or ends_a_record
 
 
-def _variable(code: Code, words: Words, name: str, scope: Scope | None) -> Declared | None:
-    types = code.language.idioms.types
-    is_listed = scope is not None and code.lexicon["enum"] in _head(code, scope)
-    parts = split(words, angles=True) if is_listed or (scope and types == Types.AFTER) else [words]
-    for part in parts:
-        if name not in part:
+def _is_variable(found: Definition, words: Words, types: Types, scope: Scope | None) -> bool:
+    """If so, gives it its type, value and marks."""
+    name, is_list = found.name, found.is_listed or (scope is not None and types == Types.AFTER)
+    for adorned in split(words, angles=True) if is_list else [words]:
+        if name not in adorned:
             continue
-        if is_listed and part[:1] == (name,):
-            return Declared(name, "", part[2:] if part[1:2] == ("=",) else part[1:])
+        part = unadorned(adorned) if types.is_checked else adorned
+        if found.is_listed and part[:1] == (name,):
+            found.value = part[2:] if part[1:2] == ("=",) else part[1:]
+            return True
         if not types.is_checked and "=" not in part and not scope:
             continue
-        if part[:2] == (SELF, "."):
-            part = part[2:]
-        for each in declared(part, types, is_field=True):
+        for each in declared(part[2:] if part[:2] == (SELF, ".") else part, types, is_field=True):
             if each.name == name:
-                return each
-    return None
+                found.type, found.value, found.marks = each.type, each.value, marks_of(adorned)
+                return True
+    return False
 
 
 def _macro(found: Definition) -> Definition:
@@ -279,5 +289,19 @@ def _macro(found: Definition) -> Definition:
         stop = rest.index(")")
         parameters = tuple([Declared("".join(each), "", ()) for each in split(rest[1:stop])])
         found.signature, found.value = Signature(parameters, "", False), rest[stop + 1 :]
+    if "return" in found.value:
+        found.value = _with_bare_returns(found.value)
     found.body = [Statement(found.value, 0, 0, None)]
     return found
+
+
+def _with_bare_returns(words: Words) -> Words:
+    """`return -1;` for each `return (-1);`."""
+    kept: list[str] = []
+    at = 0
+    while at < len(words):
+        end = closing(words, at + 1) if words[at : at + 2] == ("return", "(") else at
+        is_whole = at < end < len(words) and words[end + 1 : end + 2] in ((), (";",))
+        kept += ("return", *words[at + 2 : end]) if is_whole else words[at : end + 1]
+        at = end + 1
+    return tuple(kept)

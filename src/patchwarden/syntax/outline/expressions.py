@@ -1,5 +1,6 @@
 """What the words of one statement read, write and call."""
 
+import re
 from collections.abc import Sequence
 from typing import Final, NamedTuple
 
@@ -34,6 +35,9 @@ _SILENT: Final = frozenset(
     "const static register inline final var let mut struct public private protected pub".split()
 )
 _SYNONYMS: Final = {"nullptr": "NULL", "TRUE": "true", "FALSE": "false", "this": SELF}
+_PREFIXED: Final = re.compile(r"([bfruBFRU]{1,2})'(.*)'", re.S)
+_BEFORE_A_TUPLE: Final = frozenset("= == != + += % : , ( [ { in return yield".split())
+_LONGEST_ELEMENT: Final = 40
 
 
 class Mention(NamedTuple):
@@ -192,9 +196,23 @@ def plain(words: Words) -> Words:
             at += 1
         elif word[0] == "'" and len(word) > 1 and word[-1] == "'":
             found.append(f'"{word[1:-1]}"')
-        elif word != "," or not CLOSING.issuperset(pair[1:]):
+        elif word[-1] == "'" and (prefixed := _PREFIXED.fullmatch(word)):
+            found.append(f'{prefixed[1]}"{prefixed[2]}"')
+        elif word != "," or not CLOSING.issuperset(pair[1:]) or _makes_a_tuple(words, at - 1):
             found.append(_SYNONYMS.get(word, word))
     return _unwrapped(tuple(found))
+
+
+def _makes_a_tuple(words: Words, comma: int) -> bool:
+    """The comma of `x = (a,)`, and not that of `f(a,)` or `(a, b,)`."""
+    depth = 0
+    for at in range(comma - 1, max(comma - _LONGEST_ELEMENT, -1), -1):
+        depth += (words[at] in CLOSING) - (words[at] in OPENING)
+        if depth < 0:
+            return words[at] == "(" and (not at or words[at - 1] in _BEFORE_A_TUPLE)
+        if not depth and words[at] == ",":
+            break
+    return False
 
 
 def _path_start(words: list[str]) -> int:

@@ -71,6 +71,8 @@ class Idioms:
     """By custom, variables that are passed to every call, and that are no input."""
     exports_by_case: bool
     """Whether a type whose name starts in lower case is known only in its folder."""
+    starts_at_zero: bool
+    """Whether a variable or field that nothing has set holds its enumeration's zero."""
     redefinition_guard: str | None
     """A word without which a second function of one name is an error, and so replaces none."""
     has_root_namespace: bool

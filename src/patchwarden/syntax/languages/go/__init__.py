@@ -55,6 +55,7 @@ _IDIOMS = Idioms(
     error_names=("err",),
     handle_names=("ctx",),
     exports_by_case=True,
+    starts_at_zero=True,
     redefinition_guard=None,
     has_root_namespace=False,
     modes={},

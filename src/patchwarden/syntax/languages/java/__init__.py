@@ -38,6 +38,7 @@ _IDIOMS = Idioms(
     error_names=(),
     handle_names=(),
     exports_by_case=False,
+    starts_at_zero=False,
     redefinition_guard=None,
     has_root_namespace=False,
     modes={},

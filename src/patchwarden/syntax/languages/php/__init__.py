@@ -85,6 +85,7 @@ _IDIOMS = Idioms(
     error_names=(),
     handle_names=(),
     exports_by_case=False,
+    starts_at_zero=False,
     redefinition_guard="function_exists",
     has_root_namespace=True,
     modes={

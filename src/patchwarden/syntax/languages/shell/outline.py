@@ -19,6 +19,8 @@ _ASSIGNMENT = re.compile(r"([A-Za-z_]\w*)(\+?=)(.*)", re.S)
 _VARIABLE = re.compile(r"\$\{?#?(\w+)\}?")
 _NAME = re.compile(r"[A-Za-z_]\w*")
 _DEEPEST = 200
+_POSITIONALS = " , ".join(f"& _{n}" for n in range(1, 10)).split()
+"""`shift` and `set --` are handed these, as a function is handed what it writes."""
 
 
 def statements(code: Code, start: int, end: int) -> list[Statement]:
@@ -80,6 +82,10 @@ def _call_shaped(words: list[str]) -> list[str]:
         else:
             shaped += [word, "("] if _NAME.fullmatch(word) else ["(", *_value(word)]
             is_open = True
+        if shaped[-2:] == ["shift", "("]:
+            shaped += _POSITIONALS
+        elif shaped[-3:] == ["set", "(", '"--"']:
+            shaped += [",", *_POSITIONALS]
     return [*shaped, ")"] if is_open else shaped
 
 
