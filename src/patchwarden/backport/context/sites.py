@@ -156,7 +156,7 @@ class Body:
                 (statement, variable)
                 for statement in (self.naming(name) if self.scope else ())
                 for variable in (
-                    (*parameters.parameters, *receiver(statement.words))
+                    (*parameters.parameters, *parameters.unpacked, *receiver(statement.words))
                     if statement is self.header and parameters
                     else declared(statement.words, types)
                 )

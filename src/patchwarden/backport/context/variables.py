@@ -199,6 +199,8 @@ def reaching(body: Body, at: Statement, path: Path) -> list[Statement]:
 
 
 def _writes(body: Body, statement: Statement, path: Path) -> bool:
+    if statement.first == "static" and statement.key[-3:] == (*path, "=", "0"):
+        return False  # it starts so anyway
     return statement is not body.header and path in expressions.written(statement.key)
 
 
