@@ -8,7 +8,7 @@ from itertools import islice, takewhile
 from typing import NamedTuple
 
 from patchwarden import progress
-from patchwarden.backport.context.links import Link, links_in
+from patchwarden.backport.context.lookup.links import Link, links_in
 from patchwarden.backport.gather.tree_search import READ_IN_TURN, is_known_to_lack
 from patchwarden.backport.surroundings import Files
 from patchwarden.errors import LimitExceeded

@@ -4,42 +4,48 @@ from collections import Counter
 from collections.abc import Callable, Iterable, Iterator
 
 from patchwarden import progress
-from patchwarden.backport.context import (
-    arguments,
-    bindings,
-    build_conditions,
+from patchwarden.backport.context.changed_functions import sites_of
+from patchwarden.backport.context.data import (
     bypasses,
-    callees,
-    callers,
-    case_labels,
-    cleanup,
-    constants,
-    copies,
-    entrances,
-    enumerations,
-    equality,
-    exits,
     fields,
     first_values,
-    handlers,
-    heeding,
-    inheritance,
-    load_order,
-    modes,
     neighbours,
-    overloads,
-    overrides,
     rows,
     storage,
-    survivors,
-    switches,
     targets,
-    type_parameters,
     variables,
+)
+from patchwarden.backport.context.flow import (
+    build_conditions,
+    case_labels,
+    cleanup,
+    entrances,
+    exits,
+    handlers,
+    load_order,
+    modes,
+    switches,
     wrappers,
 )
-from patchwarden.backport.context.changed_functions import sites_of
-from patchwarden.backport.context.shipped_file import the_file_is_used
+from patchwarden.backport.context.names import (
+    arguments,
+    bindings,
+    callees,
+    constants,
+    enumerations,
+    equality,
+    type_parameters,
+)
+from patchwarden.backport.context.reach import (
+    callers,
+    copies,
+    heeding,
+    inheritance,
+    overloads,
+    overrides,
+    survivors,
+)
+from patchwarden.backport.context.reach.shipped_file import the_file_is_used
 from patchwarden.backport.context.sites import FixedFile, Mismatch, Site
 
 _MOST_OF_A_KIND = 3

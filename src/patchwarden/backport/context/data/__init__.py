@@ -1,0 +1,1 @@
+"""Rules on the variables that a change reads or writes, and on its neighbours."""

@@ -1,0 +1,1 @@
+"""Rules on the way to a change, and the way out that it takes."""

@@ -1,0 +1,1 @@
+"""Finds the definition that a name has in each tree."""

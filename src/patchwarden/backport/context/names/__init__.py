@@ -1,0 +1,1 @@
+"""Rules on the functions, constants and types that a change names."""
