@@ -27,7 +27,7 @@ def bodies_differ(theirs: Found, ours: Found) -> Difference | None:
     kinds = {theirs.definition.kind, ours.definition.kind}
     asserts = _relies_on_assertions(theirs.definition)
     bodies = [_acting(each.definition, asserts=asserts) for each in (theirs, ours)]
-    if Kind.PROTOTYPE in kinds or min(map(len, bodies)) > _LARGEST_HELPER:
+    if Kind.PROTOTYPE in kinds or all(map(_is_large, bodies)):
         return None
     if [each.words for each in bodies[0]] == [each.words for each in bodies[1]]:
         return None
@@ -58,6 +58,10 @@ def bodies_differ(theirs: Found, ours: Found) -> Difference | None:
     return None
 
 
+def _is_large(body: list[Statement]) -> bool:
+    return sum(not _is_an_assertion(each) for each in body) > _LARGEST_HELPER
+
+
 def _parameters(found: Found) -> tuple[Declared, ...]:
     return found.definition.signature.parameters if found.definition.signature else ()
 
@@ -66,7 +70,7 @@ def supports_differ(site: Site, theirs: Found, ours: Found, depth: int = 1) -> D
     """The constants that a helper uses, and the smaller helpers of its own file."""
     upstream, candidate = site.theirs.side, site.ours.side
     body = _acting(ours.definition, asserts=_relies_on_assertions(theirs.definition))
-    if len(body) > _LARGEST_HELPER:
+    if _is_large(body):
         return None
     if found := _distant_values_differ(site, theirs, ours, body):
         return found
