@@ -205,6 +205,8 @@ def _loose(words: Words, subjects: Set[str], fields: Set[str]) -> Words:
         if word == ")" and kept[-1:] == ["("] and kept[-2:-1] and kept[-2] in fields:
             del kept[-1]  # `group.name()` for `group.name`
             continue
+        if word == ":" and kept[-2:] == ["[", "0"]:
+            del kept[-1]  # `items[0:n]` is `items[:n]`
         if word == "at" and kept[-1:] == ["."]:
             del kept[-1]
         elif len(kept) > 1 and kept[-1] in _DOTS and is_name(kept[-2]) and kept[-2] not in subjects:

@@ -83,7 +83,9 @@ def allocations_are_alike(site: Site) -> Iterator[Mismatch]:
     for change in site.changes:
         is_bound = not expressions.ORDERINGS.isdisjoint(change.theirs.key)
         for _, path in protected_objects(site, change) if is_bound else ():
-            theirs = _sizes(site.theirs, path[-1]) if len(path) > 1 else {}
+            may_be_bare = site.ours.code.language.idioms.has_implicit_receiver
+            is_field = len(path) > 1 or (may_be_bare and not site.theirs.owns(path[0]))
+            theirs = _sizes(site.theirs, path[-1]) if is_field else {}
             ours = _sizes(site.ours, path[-1]) if theirs else {}
             if ours and theirs.keys().isdisjoint(ours):
                 why = f"{path[-1]} is allocated with another size here"

@@ -100,9 +100,10 @@ def _leaves_out(site: Site, change: Change, head: Statement, paths: list[Path]) 
         twin = site.twins.get(each)
         if twin and dominates(change.theirs, each) and head not in (twin, *twin.heads()):
             is_work = each.first not in JUMPS and not each.opens and not only_reports(each.key)
-            is_stopped = is_work and stops_all and bool(expressions.callees(each.key))
+            is_call = is_work and bool(expressions.callees(each.key))
+            is_stopped = stops_all and (is_call or _gives_something_away(each))
             is_protected = (is_stopped or touches(each, paths)) and not releases(each.key)
-            if is_protected if paths else is_work:
+            if is_protected if paths else is_work or is_stopped:
                 return twin.index > head.index and each not in site.new
     return False
 
@@ -192,3 +193,11 @@ def _why_it_counts(site: Site, change: Change, branch: str) -> str | None:
     if len(words) == 3 and not is_switched_on(site.ours, words[2]):
         return f"the change is under {words[2]}, which nothing here defines"
     return None
+
+
+def _gives_something_away(statement: Statement) -> bool:
+    """A `return` of a call's result or of a field."""
+    return statement.first == "return" and any(
+        (each.is_call or len(each.path) > 1) and not expressions.is_constant(each.path[-1])
+        for each in expressions.mentions(statement.key)
+    )

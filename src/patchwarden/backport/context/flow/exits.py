@@ -83,10 +83,13 @@ def _conventions_differ(
 
 
 def results_start_alike(site: Site) -> Iterator[Mismatch]:
-    """A variable that a new exit gives back, at once or after its loop, holds the same by then."""
+    """A variable that a new exit gives back, at once or after its loop, holds the same by then.
+    So does one whose assignment a changed condition can skip."""
     for change in site.changes if not site.is_alike else ():
         way_out = change.theirs
-        if way_out.first in ("break", "continue"):
+        skipped = [s for s in way_out.body if s not in site.new] if way_out.is_condition else []
+        unset = {path for each in skipped for path in expressions.written(each.key)}
+        if unset or way_out.first in ("break", "continue"):
             way_out = next(
                 (
                     s
@@ -97,7 +100,7 @@ def results_start_alike(site: Site) -> Iterator[Mismatch]:
             )
         if way_out.first == "return" and not expressions.callees(way_out.key):
             for path in expressions.operands(way_out.key):
-                if len(path) == 1 and site.theirs.owns(path[0]):
+                if len(path) == 1 and site.theirs.owns(path[0]) and (path in unset or not unset):
                     yield from same_value(site, change, change, path)
         if way_out.key == ("return",):
             for path in _named_results(site.theirs):

@@ -23,7 +23,7 @@ from patchwarden.syntax.outline.statements import (
 _CATCHING_CALLS = frozenset((("recover", "("), (".", "catch")))
 _NO_ERROR = re.compile(r" noexcept\b(?! \( (?!true))| throw \( \)")
 _MOST_RAISES = 5
-_CATCHES_ALL = frozenset("Exception BaseException Throwable RuntimeException StandardError".split())
+_CATCHES_ALL = frozenset("Exception BaseException Throwable StandardError".split())
 
 
 def errors_go_as_far(site: Site) -> Iterator[Mismatch]:

@@ -18,7 +18,7 @@ def may_construct(body: Body, name: str) -> bool:
     return has_classes and name.lstrip("_")[:1].isupper() and not name.isupper()
 
 
-def arguments_of(words: Words, name: str) -> Words:
+def keywords_of(words: Words, name: str) -> Words:
     """For each argument of the first call of a name, its keyword or nothing."""
     start = next((at for at in range(1, len(words)) if words[at - 1 : at + 1] == (name, "(")), 0)
     parts = split(words[start + 1 : closing(words, start)]) if start else []

@@ -3,8 +3,8 @@
 from itertools import pairwise
 
 from patchwarden.backport.context.lookup.constructors import (
-    arguments_of,
     constructors,
+    keywords_of,
     may_construct,
 )
 from patchwarden.backport.context.lookup.hints import class_of
@@ -31,10 +31,10 @@ def use_of(site: Site, at: Statement, path: Path, *, is_call: bool) -> Use | Non
     body = site.theirs
     is_made = is_call and path[-1] == "new" and len(path) > 1  # as Ruby calls a class
     if is_made and may_construct(body, path[-2]):
-        return Use(path[-2], None, True, arguments=arguments_of(at.key, "new"))
+        return Use(path[-2], None, True, arguments=keywords_of(at.key, "new"))
     use = _bare_use(body, path[0], is_call) if len(path) == 1 else _member(site, at, path, is_call)
     if use and is_call and may_construct(body, use.name):
-        return use._replace(arguments=arguments_of(at.key, use.name))
+        return use._replace(arguments=keywords_of(at.key, use.name))
     return use
 
 

@@ -73,7 +73,8 @@ def _is_new(site: Site, key: str) -> bool:
 def _functions(site: Site, use: Use) -> Meanings:
     """For a class, its constructor."""
     found = meanings(site, use)
-    if not found.ours and use.name[0].isupper():
+    is_function = any(each.definition.kind == Kind.FUNCTION for each in found.ours)
+    if not is_function and use.name[0].isupper():
         theirs, ours = meanings(site, use._replace(is_call=False))
         found = Meanings(_constructors(site.theirs, theirs), _constructors(site.ours, ours))
     return Meanings(*([e for e in side if e.definition.kind == Kind.FUNCTION] for side in found))
