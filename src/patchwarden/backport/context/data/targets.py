@@ -1,6 +1,7 @@
 """The variable that a change writes: its own copy, or one that other code sees."""
 
 from collections.abc import Iterator
+from itertools import pairwise
 
 from patchwarden.backport.context.data.variables import reaching
 from patchwarden.backport.context.flow.entrances import is_callback
@@ -43,7 +44,7 @@ def _targets(site: Site) -> Iterator[tuple[Change, Path]]:
 
 
 def _follows(words: Words, first: str, second: str) -> bool:
-    return any(words[at : at + 2] == (first, second) for at in range(len(words)))
+    return (first, second) in pairwise(words)
 
 
 def _is_a_copy(site: Site, change: Change, path: Path) -> _Witnesses:
@@ -123,7 +124,7 @@ def _listing(statements: list[Statement], name: str, command: str) -> Statement 
     """A shell's `export a b`, whose later names are read as text."""
     commands = (each for each in statements if each.first == command)
     for each in commands:
-        for before, word in zip(each.key, each.key[1:], strict=False):
+        for before, word in pairwise(each.key):
             if before != "+" and word.strip('"').partition("=")[0] == name:
                 return each
     return None

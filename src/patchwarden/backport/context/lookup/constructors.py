@@ -1,5 +1,7 @@
 """The parameters that a call of a class fills: its constructor's, or else its fields."""
 
+from collections.abc import Iterable
+
 from patchwarden.backport.context.lookup.owners import Use
 from patchwarden.backport.context.sides import Found, Meanings
 from patchwarden.backport.context.sites import Body, Site
@@ -48,14 +50,23 @@ def constructors(site: Site, use: Use, classes: Meanings) -> Meanings:
     return Meanings(*([made(*each) for each in side] for side in sides))
 
 
+def methods_of(body: Body, owner: Found, names: Iterable[str]) -> list[Found]:
+    """Those that a class defines under some names, in its own file."""
+    return [
+        each
+        for name in names
+        for each in body.side.defined_in(owner.path, name, body.code)
+        if each.definition.owner == owner.definition.name
+    ]
+
+
 def _parameter_lists(body: Body, found: Found, count: int) -> list[tuple[Found, _Parameters]]:
     """Where there are overloads, those with `count` parameters."""
     name = found.definition.name
     written = [
         (each, tuple(one for one in header.parameters if one.name != SELF))
-        for method in (*CONSTRUCTORS.split(), name)
-        for each in body.side.defined_in(found.path, method, body.code)
-        if each.definition.owner == name and (header := each.definition.signature)
+        for each in methods_of(body, found, (*CONSTRUCTORS.split(), name))
+        if (header := each.definition.signature)
     ]
     if not written and (fields := _fields(body, found)):
         written = [(found, fields)]

@@ -3,6 +3,7 @@
 from collections.abc import Iterator
 from itertools import pairwise
 
+from patchwarden.backport.context.lookup.constructors import methods_of
 from patchwarden.backport.context.lookup.owners import Use, among
 from patchwarden.backport.context.lookup.resolution import meanings, use_of
 from patchwarden.backport.context.sides import Found, Meanings, counterparts
@@ -81,13 +82,7 @@ def _functions(site: Site, use: Use) -> Meanings:
 
 
 def _constructors(body: Body, classes: list[Found]) -> list[Found]:
-    return [
-        found
-        for each in classes
-        for name in CONSTRUCTORS.split()
-        for found in body.side.defined_in(each.path, name, body.code)
-        if found.definition.owner == each.definition.name
-    ]
+    return [found for each in classes for found in methods_of(body, each, CONSTRUCTORS.split())]
 
 
 def _is_ignored(site: Site, theirs: Found, ours: Found, at: int, key: str) -> bool:
