@@ -32,7 +32,7 @@ class Case(NamedTuple):
 
 def find_cases(code: Code) -> list[tuple[Case, str]]:
     """Each case of a test file, with its tokens."""
-    spellings = [code.lexicon.spell(token) for token in code.text]
+    spellings = code.lexicon.spell_all(code.text)
     if not code.exact:
         spellings = ["" if each.startswith(INDENT) else f"{each} " for each in spellings]
     text, starts = "".join(spellings), list(accumulate(map(len, spellings), initial=0))

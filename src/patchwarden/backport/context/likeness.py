@@ -128,9 +128,10 @@ class Pairing:
 
 def only_reports(words: Words) -> bool:
     """A call that logs, asserts or words an error."""
-    first = next(iter(expressions.mentions(words)), None)
     if words[:1] == ("assert",):
         return True
+    callee = words[: words.index("(") + 1] if "(" in words else ()
+    first = next(iter(expressions.mentions(callee)), None)
     return bool(
         first and first.is_call and not first.start and _REPORTS.search(".".join(first.path))
     )

@@ -1,5 +1,6 @@
 """Follows a file or a function back through upstream's history, to the file that we have it in."""
 
+from collections.abc import Iterator
 from posixpath import basename
 
 from patchwarden.backport.gather.origins import Origins
@@ -57,6 +58,8 @@ def _source(before: Tree, after: Tree, path: str, function: str | None) -> str |
     ]
     shares = []
     for change in sorted(others, key=nearness)[:_MOST_FILES]:
+        if arrived.isdisjoint(_stripped(before, change.path)):
+            continue
         left = _lines(before, change.path) - _lines(after, change.path)
         has_it = not function or any(mentions(line, function) for line in left & arrived)
         whole = min(len(arrived), len(left)) if function else len(arrived)
@@ -73,5 +76,9 @@ def _kind(path: str) -> object:
 
 def _lines(tree: Tree, path: str) -> set[bytes]:
     """Without short lines and comments, which unrelated files share."""
-    lines = map(bytes.strip, (tree.read(path) or b"").split(b"\n"))
-    return {line for line in lines if len(line) >= _LONG_LINE and line[:1] not in b"*/#"}
+    lines = set(_stripped(tree, path))
+    return {line for line in lines if len(line) >= _LONG_LINE and line[0] not in b"*/#"}
+
+
+def _stripped(tree: Tree, path: str) -> Iterator[bytes]:
+    return map(bytes.strip, (tree.read(path) or b"").split(b"\n"))

@@ -4,7 +4,7 @@ import re
 from collections import Counter, defaultdict
 from collections.abc import Iterator
 from functools import lru_cache
-from itertools import islice, pairwise
+from itertools import pairwise
 from typing import NamedTuple
 
 from patchwarden.backport.gather.blobs import texts_of
@@ -22,6 +22,7 @@ _TOKEN = re.compile(
     re.S,
 )
 _CONSTANT = re.compile(r"(?m)^[ \t]*#[ \t]*define[ \t]+(\w+)[ \t]+((?:\\\r?\n|.)*)")
+_DEPTHS = {"(": 1, "[": 1, "{": 1, ")": -1, "]": -1, "}": -1}
 _LONGEST = 400
 """Tokens of one call that are read."""
 _BODY = -1
@@ -176,14 +177,15 @@ def _arguments(source: str) -> Iterator[Argument]:
         elif bracket != "(":
             continue
         if callee.removesuffix("!").isidentifier() and callee not in ("if", "while", "for"):
-            yield from _split(callee, tokens[at + 1 : at + _LONGEST])
+            yield from _split(callee, tokens, at + 1)
 
 
-def _split(callee: str, tokens: list[tuple[str, str]]) -> Iterator[Argument]:
-    depth = start = number = 0
-    for at, (_, token) in enumerate(islice(tokens, _LONGEST)):
-        depth += (token in ("(", "[", "{")) - (token in (")", "]", "}"))
-        if depth < 0 or (token == "," and not depth) or at == len(tokens) - 1:
+def _split(callee: str, tokens: list[tuple[str, str]], start: int) -> Iterator[Argument]:
+    depth, number, last = 0, 0, min(start + _LONGEST - 1, len(tokens)) - 1
+    for at in range(start, last + 1):
+        token = tokens[at][1]
+        depth += _DEPTHS.get(token, 0)
+        if depth < 0 or (token == "," and not depth) or at == last:
             is_apart = bool(number and tokens[start][0])
             yield Argument(callee, number, _spaced(tokens[start:at]), is_apart)
             start, number = at + 1, number + 1

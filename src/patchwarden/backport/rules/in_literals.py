@@ -4,6 +4,7 @@ import re
 from collections import defaultdict
 from collections.abc import Iterator
 from functools import lru_cache
+from itertools import filterfalse
 
 from patchwarden.syntax.tokens.code import Code
 
@@ -20,7 +21,7 @@ _NEXT_LINE = ("\0", '"')
 def names_in_literals(code: Code) -> dict[str, list[str]]:
     """For each dangerous name, the literal's first token, once for each use in a field."""
     found: dict[str, list[str]] = defaultdict(list)
-    spellings = map(code.lexicon.spell, set(code.text))
+    spellings = filterfalse(str.isidentifier, set(code.lexicon.spell_all(code.text)))
     if code.exact or not any(_FORMATTED.match(s) or _OPENER.search(s) for s in spellings):
         return found
     for token, literal in _literals(code):

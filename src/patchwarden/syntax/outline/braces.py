@@ -4,12 +4,13 @@ from typing import Final
 
 from patchwarden.syntax.outline.statements import Outline, Statement
 from patchwarden.syntax.tokens.code import Code
+from patchwarden.syntax.tokens.find_char import Marks
 from patchwarden.syntax.tokens.lexicon import DIRECTIVE, END
 
 _HEADS: Final = frozenset("if for while switch else foreach elseif".split())
 _BEFORE_A_VALUE: Final = frozenset("= , ( [ ? return".split())
 _EMPTY_TYPES: Final = ("interface", "struct")
-_MARKS: Final = frozenset("()[]{};:" + END + DIRECTIVE)
+_MARKS: Final = Marks("()[]{};:" + END + DIRECTIVE)
 _DEEPEST: Final = 200
 
 
@@ -34,7 +35,7 @@ class _Open:
 class _Splitter:
     def __init__(self, code: Code, start: int, end: int, has_bare_heads: bool) -> None:
         self.text, self.offset, self.has_bare_heads = code.text[start:end], start, has_bare_heads
-        self.words = [code.lexicon.spell(token) for token in self.text]
+        self.words = code.lexicon.spell_all(self.text)
         self.outline = Outline(code)
         self.blocks: list[_Open] = []
         self.first = self.depth = self.values = 0
@@ -43,10 +44,10 @@ class _Splitter:
     def run(self) -> list[Statement]:
         text, at = self.text, 0
         while at < len(text):
-            if text[at] in _MARKS:
-                at = self._mark(text[at], at)
-            elif at == self.first and self._is_lone_head(at):
+            if at == self.first and self._is_lone_head(at):
                 self._open(at + 1, at + 1, False)
+            elif (at := _MARKS.first(text, at, len(text))) < len(text):
+                at = self._mark(text[at], at)
             at += 1
         self._finish(len(text), len(text))
         return self.outline.statements

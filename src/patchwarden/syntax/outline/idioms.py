@@ -4,6 +4,7 @@ import re
 from collections.abc import Callable, Mapping
 from dataclasses import dataclass
 from enum import Enum, auto
+from functools import cached_property
 from typing import TYPE_CHECKING
 
 if TYPE_CHECKING:
@@ -23,7 +24,7 @@ class Types(Enum):
     OPTIONAL = auto()
     """After some parameters, whose arguments are converted to it: `n: int`"""
 
-    @property
+    @cached_property
     def is_checked(self) -> bool:
         return self is Types.BEFORE or self is Types.AFTER
 

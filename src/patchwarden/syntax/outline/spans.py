@@ -6,9 +6,11 @@ from patchwarden.syntax.outline.adornments import unrestricted
 from patchwarden.syntax.outline.expressions import Words
 from patchwarden.syntax.outline.statements import DIRECTIVE
 from patchwarden.syntax.tokens.code import Code
+from patchwarden.syntax.tokens.find_char import Marks
 
 _LONGEST: Final = 4_000
 """Tokens of one statement that are read."""
+_MARKS: Final = Marks("()[]{};\n")
 _GROUPS: Final = frozenset("const var type".split())
 """Each may open a list of declarations in brackets."""
 _UNPACKS: Final = frozenset("import const let var".split())
@@ -29,14 +31,14 @@ def statement_span(code: Code, at: int) -> tuple[int, int]:
             start = outer
     if text[start + 1 : start + 2] == "(" and code.lexicon.spell(text[start]) in _GROUPS:
         start += 2
-    depth = 0
-    for end in range(start, min(at + _LONGEST, len(text))):
+    depth, end, stop = 0, start - 1, min(at + _LONGEST, len(text))
+    while (end := _MARKS.first(text, end + 1, stop)) < stop:
         depth += (text[end] in "([{") - (text[end] in ")]}")
         if depth < 0:
             return start, end
         if not depth and text[end] in ";\n" and end >= at:
             return start, end + 1
-    return start, min(at + _LONGEST, len(text))
+    return start, stop
 
 
 def words_of(code: Code, start: int, end: int) -> Words:
@@ -51,4 +53,4 @@ def words_of(code: Code, start: int, end: int) -> Words:
 
 def spelt(code: Code, tokens: str) -> Words:
     """Without the ends of lines."""
-    return tuple([code.lexicon.spell(token) for token in tokens if token != "\n"])
+    return tuple(code.lexicon.spell_all(tokens.replace("\n", "")))

@@ -106,6 +106,9 @@ class Lexicon:
     def spell(self, token: str) -> str:
         return self._spellings[ord(token)] if token else ""
 
+    def spell_all(self, tokens: str) -> list[str]:
+        return [self._spellings[ord(tokens[at])] for at in range(len(tokens))]
+
     def spell_code(self, code: i32) -> str:
         return self._spellings[i64(code)]
 
@@ -120,7 +123,7 @@ class Lexicon:
 
     def show(self, tokens: str) -> str:
         """A name for people to read."""
-        spelling = "".join([self._spellings[ord(tokens[at])] for at in range(len(tokens))])
+        spelling = "".join(self.spell_all(tokens))
         if spelling.isascii():
             return spelling
         return spelling.encode("latin-1").decode("utf-8", "replace")

@@ -56,6 +56,8 @@ def imports_of(body: Body, name: str) -> list[Found]:
 
 def wildcard_modules(body: Body) -> frozenset[str]:
     """The last name of each module or class from which a file imports everything."""
+    if body.code.language.idioms.reach == Reach.HEADERS:
+        return frozenset()
     return _wildcards_in(body.side.files.read(body.path) or b"")
 
 
@@ -100,6 +102,7 @@ def _owner_wanted(body: Body, use: Use) -> str:
     return _stem(owner_of(body.scope) if is_own and body.scope else use.owner or "")
 
 
+@lru_cache(maxsize=1 << 10)
 def _stem(type_name: str) -> str:
     """`struct _node`, `node_t` and `nodePtr` name one record."""
     return re.sub(r"(ptr|_t|_s|_st)$", "", type_name.lower()).strip("_")

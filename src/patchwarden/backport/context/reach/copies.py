@@ -92,11 +92,15 @@ def _own_copy(site: Site, flaw: _Flaw, path: str) -> Spot | None:
     """A function of a file that has the flaw, and that upstream has dropped or merged."""
     is_own = path == site.ours.path
     code = site.ours.side.code(path, site.ours.code)
-    known = site.theirs.side.code(site.theirs.path if is_own else path, site.theirs.code)
+    if not code:
+        return None
+    upstream = partial(
+        site.theirs.side.code, site.theirs.path if is_own else path, site.theirs.code
+    )
 
     def is_suspect(scope: Scope) -> bool:
         is_fixed = is_own and (scope == site.ours.scope or not (scope.name or site.ours.scope))
-        if is_fixed or not (code and known):
+        if is_fixed or not (known := upstream()):
             return not is_fixed
         twins = known.scopes_by_name.get(scope.name, ())
         is_merged = all(_calls(known, each, site.theirs.name) for each in twins)
@@ -105,12 +109,11 @@ def _own_copy(site: Site, flaw: _Flaw, path: str) -> Spot | None:
         )
 
     def is_upstreams_own(scope: Scope) -> bool:
-        return not code or scope.name not in code.scopes_by_name
+        return scope.name not in code.scopes_by_name
 
-    copies = list(_copies(code, flaw, is_suspect)) if code else []
-    if not (code and copies) or (
-        known and len(list(_copies(known, flaw, is_upstreams_own))) >= len(copies)
-    ):
+    copies = list(_copies(code, flaw, is_suspect))
+    known = upstream() if copies else None
+    if not copies or (known and len(list(_copies(known, flaw, is_upstreams_own))) >= len(copies)):
         return None  # upstream has only renamed it
     scope, at = copies[0]
     last = code.line_of(min(at + len(flaw.before), scope.end - 1))
@@ -155,14 +158,18 @@ def _copies(
     cleared: set[Scope] = set()
     for at in places:
         scope = code.scope_at(at, at + 1) or Scope(0, len(code.text), "", False)
-        if scope in cleared or not is_suspect(scope):
-            cleared.add(scope)
+        if scope in cleared:
             continue
         start = max(at - reach, scope.start)
         text = code.text[
             start : min(at + reach + len(flaw.after), scope.end) if tokens else scope.end
         ]
-        words = shape(code.lexicon, text) if all(token in text for token in tokens) else ""
+        if not all(map(text.__contains__, tokens)):
+            continue
+        if not is_suspect(scope):
+            cleared.add(scope)
+            continue
+        words = shape(code.lexicon, text)
         if len(words) < 0.9 * len(flaw.before):
             continue
         match = fuzz.partial_ratio_alignment(flaw.before, words, score_cutoff=_ALIKE)

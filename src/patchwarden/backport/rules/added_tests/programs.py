@@ -288,7 +288,7 @@ def _functions(old: Code, new: Code, *, unless_named: bool = False) -> int:
     """How many a change adds. JUnit 3 runs those of a `TestCase` that are named `test...`."""
     names = (each.name for each in new.scopes if each.is_function)
     added = [name.rpartition(".")[2] for name in names if name not in old.scopes_by_name]
-    words = [new.lexicon.spell(token) for token in new.text] if unless_named else []
+    words = new.lexicon.spell_all(new.text) if unless_named else []
     is_junit_3 = ("@", "Test") not in pairwise(words) and any(
         first == "extends" and "Test" in second for first, second in pairwise(words)
     )

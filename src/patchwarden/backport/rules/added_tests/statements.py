@@ -72,7 +72,7 @@ class Statement:
 
 def words_of(code: Code, unit: str) -> list[str]:
     """A unit's tokens as text, with no layout, even in a file that is compared exactly."""
-    spellings = [code.lexicon.spell(token) for token in unit]
+    spellings = code.lexicon.spell_all(unit)
     if code.exact:
         found = _LOOSE_WORD.findall("".join(spellings))
         return [word for word in found if not word.lstrip().startswith(("#", "//", "/*", "*"))]

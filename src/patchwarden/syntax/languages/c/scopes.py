@@ -120,7 +120,7 @@ def _without_template(lexicon: Lexicon, header: str) -> str:
 
 def _kind_of(lexicon: Lexicon, prefix: str, header: str) -> _Kind:
     header = _without_template(lexicon, _DIRECTIVE_LINE.sub("", header))
-    words = [lexicon.spell(token) for token in header]
+    words = lexicon.spell_all(header)
     if "namespace" in words or (len(words) == 2 and words[0] == "extern"):
         return _Kind(None, prefix)
     name, is_function = _name(lexicon, header, words)

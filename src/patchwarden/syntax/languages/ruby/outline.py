@@ -30,7 +30,7 @@ def statements(code: Code, start: int, end: int) -> list[Statement]:
 
 class _Splitter:
     def __init__(self, code: Code, start: int, end: int) -> None:
-        self.words = [code.lexicon.spell(token) for token in code.text[start:end]]
+        self.words = code.lexicon.spell_all(code.text[start:end])
         self.offset, self.outline, self.shaper = start, Outline(code), Shaper()
         self.closers: dict[int, int] = {}
         """Where each block ends. Braces around one expression are no block."""

@@ -26,7 +26,7 @@ _POSITIONALS = " , ".join(f"& _{n}" for n in range(1, 10)).split()
 def statements(code: Code, start: int, end: int) -> list[Statement]:
     """A subshell, a group and a piped loop are blocks too."""
     outline = Outline(code)
-    words = [code.lexicon.spell(token) for token in code.text[start:end]]
+    words = code.lexicon.spell_all(code.text[start:end])
     blocks: list[Statement] = []
     first, is_new_arm = 0, False
     for at, word in enumerate([*words, END]):
