@@ -22,6 +22,9 @@ class PathClass(StrEnum):
     UNCERTAIN = "uncertain"
 
 
+UNSHIPPED = (PathClass.TEST, PathClass.DOCS)
+
+
 class HunkKind(StrEnum):
     SAME = "same"
     ADAPTED = "adapted"

@@ -11,14 +11,14 @@ from patchwarden.backport.gather.tree_search import (
     known_words,
     learn_words,
 )
-from patchwarden.backport.records import PathClass
+from patchwarden.backport.records import UNSHIPPED, PathClass
 from patchwarden.backport.surroundings import Files
 from patchwarden.errors import LimitExceeded
 from patchwarden.limits.backport import CONTEXT_BYTES, FILE_BYTES
 from patchwarden.source.tree import Tree
 from patchwarden.syntax.tokens.word_filter import WordFilter, may_have
 
-_SEARCHED = tuple(each for each in PathClass if each not in (PathClass.TEST, PathClass.DOCS))
+_SEARCHED = tuple(each for each in PathClass if each not in UNSHIPPED)
 
 
 class _Listing(NamedTuple):

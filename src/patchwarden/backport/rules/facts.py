@@ -10,6 +10,7 @@ from patchwarden.backport.gather.blobs import texts_of
 from patchwarden.backport.manifest import Capture, FileCase, Manifest
 from patchwarden.backport.path_classes import is_build_file, is_code, is_prose
 from patchwarden.backport.records import (
+    UNSHIPPED,
     BuildStatus,
     Circumstances,
     ContextDifference,
@@ -70,6 +71,12 @@ class Facts:
     def is_codeless(self) -> bool:
         """Upstream changes only tests and documents, so no code in those may differ."""
         return not _has_code(self.reviews)
+
+    @cached_property
+    def needs_context(self) -> bool:
+        """Upstream changes runtime code, or a script in a language that is read."""
+        known = [e for e in self.reviews if e.versions and e.versions.fixed.language.is_known]
+        return bool(self.fix_files) or _has_code(known)
 
     @cached_property
     def fix_files(self) -> list[FileReview]:
@@ -277,7 +284,7 @@ def _has_code(reviews: list[FileReview]) -> bool:
     return any(
         review.upstream_changes_code
         for review in reviews
-        if review.case.path_class not in (PathClass.TEST, PathClass.DOCS)
+        if review.case.path_class not in UNSHIPPED
     )
 
 

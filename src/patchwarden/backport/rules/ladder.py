@@ -123,7 +123,7 @@ def hunks_are_upstreams(facts: Facts) -> Iterator[Finding]:
 
 def the_context_is_upstreams(facts: Facts) -> Iterator[Finding]:
     """What the hunks rely on is as it is in upstream's fixed tree."""
-    if facts.capture.context is None and facts.fix_files:
+    if facts.capture.context is None and facts.needs_context:
         message = (
             "the code around the fix was not captured; run `patchwarden manifest` and "
             "`patchwarden capture` again if an older release wrote the files, or else "

@@ -9,12 +9,12 @@ from patchwarden.backport.compare.presence import places_in
 from patchwarden.backport.context.sides import Side, Spot
 from patchwarden.backport.context.sites import FixedFile, Mismatch
 from patchwarden.backport.context.survey import survey
-from patchwarden.backport.gather.blobs import collect, read_versions
+from patchwarden.backport.gather.blobs import collect, language_for, read_versions
 from patchwarden.backport.gather.recording import Recorder
 from patchwarden.backport.gather.series import Sum, sum_steps
 from patchwarden.backport.gather.tree_files import TreeFiles, WithTexts
 from patchwarden.backport.manifest import Capture, FileCase, Manifest, Reference, Sources, class_of
-from patchwarden.backport.records import ContextDifference, Passage, PathClass
+from patchwarden.backport.records import UNSHIPPED, ContextDifference, Passage
 from patchwarden.backport.surroundings import Files, NotPinned, PinnedSurroundings, Surroundings
 from patchwarden.limits.backport import CONTEXT_DIFFERENCES, CONTEXT_ORIGINS
 from patchwarden.source.objects import Entry, object_id
@@ -55,10 +55,10 @@ def context_of(
         return ()
     fixed = {file.upstream_path: file for file in files if file.upstream_path}
     sums = {path: Sum(file.parent, file.fixed) for path, file in fixed.items()}
-    runtime = {path for path, file in fixed.items() if file.path_class == PathClass.RUNTIME}
+    surveyed = {path for path, file in fixed.items() if file.path_class not in UNSHIPPED}
     try:
         sides = around.files(baseline), TreeFiles(candidate)
-        run = _Survey(reference.manifest, sums, runtime, sources, *sides)
+        run = _Survey(reference.manifest, sums, surveyed, sources, *sides)
         return run.differences(around.origin_of if with_origins else None)
     except NotPinned:
         return None
@@ -77,13 +77,13 @@ class _Survey:
         self,
         manifest: Manifest,
         sums: dict[str, Sum],
-        runtime: set[str],
+        surveyed: set[str],
         sources: Sources,
         upstream: Files,
         candidate: Files,
     ) -> None:
         self._manifest, self._sums, self._sources = manifest, sums, sources
-        self._runtime, self._reader = runtime, shared_reader()
+        self._surveyed, self._reader = surveyed, shared_reader()
         fixed = {p: (e.id, sources[e.id]) for p, (_, e, _) in sums.items() if e and e.id in sources}
         self._upstream = Side(
             WithTexts(upstream, fixed), self._reader, reads_afresh=isinstance(upstream, Recorder)
@@ -101,11 +101,11 @@ class _Survey:
     def _files(self) -> Iterator[FixedFile]:
         manifest, fix_paths = self._manifest, frozenset(self._sums)
         for upstream_path, (old, new, _) in self._sums.items():
-            if upstream_path not in self._runtime:
+            if upstream_path not in self._surveyed:
                 continue
             path = manifest.our_path(upstream_path)
             blob, text = self._candidate.files.id_of(path), self._candidate.files.read(path)
-            if not (new and blob and text) or b"\0" in text:
+            if not (new and blob and text and language_for(path, [text]).is_known) or b"\0" in text:
                 continue
             sources = {**self._sources, blob: text}
             codes = read_versions(self._reader, sources, path, old, new, Entry(new.mode, blob))
@@ -114,7 +114,7 @@ class _Survey:
                 yield FixedFile(
                     *sides, upstream_path, path, codes[0], codes[1], codes[2], fix_paths
                 )
-            elif codes and codes[0].language.is_known and blob != new.id:
+            elif codes and blob != new.id:
                 why = "the file cannot be read as its language, and it differs from upstream's"
                 theirs, ours = (Spot(each, range(1, 2), False) for each in (upstream_path, path))
                 self._unread.append(Mismatch("context_unreadable", why, theirs, ours, ours))
@@ -178,16 +178,15 @@ def _rehearse(
     recorder, sources = Recorder(fixed, baseline, origin_of), dict(sources)
     for steps in dict.fromkeys((manifest.steps, manifest.open_prerequisites + manifest.steps)):
         sums = sum_steps(steps, sources)
-        runtime = {
+        surveyed = {
             path
             for path in sums
-            if class_of(manifest.explicit_classes, path, manifest.our_path(path))
-            == PathClass.RUNTIME
+            if class_of(manifest.explicit_classes, path, manifest.our_path(path)) not in UNSHIPPED
         }
         for is_spliced in (True, False):
             texts = dict(_foreseen(manifest, sums, sources, baseline, is_spliced))
             ours = WithTexts(TreeFiles(baseline), texts)
-            run = _Survey(manifest, sums, runtime, sources, recorder, ours)
+            run = _Survey(manifest, sums, surveyed, sources, recorder, ours)
             run.differences(recorder.origin_of)
     return recorder.pinned
 
