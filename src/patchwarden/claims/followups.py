@@ -4,6 +4,7 @@ from collections.abc import Collection, Iterator, Sequence
 from dataclasses import dataclass, field
 from functools import cached_property
 from itertools import islice
+from posixpath import basename
 
 from patchwarden import backport
 from patchwarden.backport import PathClass, classify
@@ -203,8 +204,12 @@ def _changes_runtime_code(repository: Repository, commit: Commit) -> bool:
     before = Tree(repository, repository.commit(commit.parents[0]).tree)
     after = Tree(repository, commit.tree)
     for change in before.changes_to(after):
-        if classify(change.path) == PathClass.RUNTIME:
+        kind = classify(change.path)
+        may_be_a_script = kind == PathClass.UNCERTAIN and "." not in basename(change.path)
+        if kind == PathClass.RUNTIME or may_be_a_script:
             texts = [tree.read(change.path) or b"" for tree in (before, after)]
+            if may_be_a_script and not any(text.startswith(b"#!") for text in texts):
+                continue
             old, new = shared_reader().read_alike(texts, language_for(change.path, texts))
             if old.text != new.text:
                 return True

@@ -11,7 +11,7 @@ from typing import NamedTuple
 from rapidfuzz.distance import Indel, Postfix, Prefix
 
 from patchwarden.backport import classify
-from patchwarden.backport.records import PathClass
+from patchwarden.backport.records import UNSHIPPED
 from patchwarden.source.objects import Commit
 from patchwarden.source.repository import ObjectStore
 from patchwarden.source.tree import Tree
@@ -29,7 +29,7 @@ class LineChange(NamedTuple):
 
 def is_product_path(path: str) -> bool:
     """Whether a file is neither a test nor a document."""
-    return classify(path) not in (PathClass.TEST, PathClass.DOCS)
+    return classify(path) not in UNSHIPPED
 
 
 def telling(lines: Iterable[bytes]) -> Iterator[bytes]:

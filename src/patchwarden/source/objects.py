@@ -70,11 +70,11 @@ class Folder(Mapping[str, Entry]):
         ]
 
     def folders_and(self, endings: tuple[str, ...]) -> list[tuple[str, Entry]]:
-        """The folders inside, and the entries whose names end so."""
+        """The folders inside, and the entries whose names end so or have no suffix."""
         return [
             (name, _entry(row))
             for name, row in self._rows.items()
-            if row[0] in _FOLDER_ROWS or name.endswith(endings)
+            if row[0] in _FOLDER_ROWS or name.endswith(endings) or "." not in name
         ]
 
 

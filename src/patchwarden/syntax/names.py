@@ -42,7 +42,8 @@ def last_name(code: Code, scope: Scope) -> str:
 
 def call_of(code: Code, name: str) -> str:
     """The tokens with which every call of the function `name` starts."""
-    return code.lexicon[name] + ("" if code.language.idioms.has_bare_calls else "(")
+    is_bare = code.language.idioms.has_bare_calls or code.language.has_commands
+    return code.lexicon[name] + ("" if is_bare else "(")
 
 
 def declared_in(code: Code, start: int, end: int) -> set[str]:

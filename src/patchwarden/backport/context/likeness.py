@@ -19,6 +19,7 @@ _REPORTS = re.compile(r"(?i)log|^f?print|debug|trace|warn|err|fail|assert|info|m
 _DOTS = frozenset((".", "->", "?.", "::"))
 _MEANINGFUL = frozenset("min max safe unsafe checked unchecked wrapping saturating raw try".split())
 """Prefixes of a name that say what it does, and not whose it is."""
+_BEFORE_A_VALUE = frozenset("= := == != === !== return".split())
 _STRINGS = frozenset(("+", "%", ",", "(", ")", ".", "format"))
 
 
@@ -64,6 +65,8 @@ class Pairing:
         """
         if theirs == ours:
             return False
+        if strict and _ends_in_another_value(theirs, ours):
+            return True
         steps = {
             (w[at - 1], w[at + 1])
             for w in (theirs, ours)
@@ -141,8 +144,18 @@ def _swaps(theirs: Words, ours: Words) -> Iterator[tuple[str, str]]:
     for a0, a1, b0, b1 in diff(theirs, ours):
         if a1 - a0 == b1 - b0 == 1 and theirs[a1 : a1 + 1] != ("(",):
             names = ours[b0], theirs[a0]
-            if all(is_name(name) and not is_constant(name) for name in names):
+            is_variable = not _is_named_value(theirs, a0)
+            if is_variable and all(is_name(name) and not is_constant(name) for name in names):
                 yield names
+
+
+def _is_named_value(words: Words, at: int) -> bool:
+    """The `Deny` of `x = Deny` and `return Verdict::Deny`, but not the field in `x = user.Name`."""
+    start = at
+    while start > 1 and words[start - 1] in _DOTS and words[start - 2][0].isupper():
+        start -= 2
+    is_last = words[at + 1 : at + 2] in ((), (")",), ("&&",), ("||",))
+    return is_last and words[at][0].isupper() and words[start - 1] in _BEFORE_A_VALUE
 
 
 def _similar(theirs: list[Statement], ours: list[Statement]) -> list[tuple[Statement, Statement]]:
@@ -165,6 +178,14 @@ def _similar(theirs: list[Statement], ours: list[Statement]) -> list[tuple[State
         if all((a - x) * (b - y) > 0 for x, y in pairs):
             pairs.append((a, b))
     return [(theirs[a], ours[b]) for a, b in pairs]
+
+
+def _ends_in_another_value(theirs: Words, ours: Words) -> bool:
+    return (
+        theirs[:-1] == ours[:-1]
+        and all(_is_named_value(each, len(each) - 1) for each in (theirs, ours) if each)
+        and not _is_respelt("".join(theirs[-1:]), "".join(ours[-1:]))
+    )
 
 
 def _share_a_name(one: Words, other: Words) -> bool:

@@ -106,6 +106,7 @@ RULES: tuple[Callable[[Site], Iterator[Mismatch]], ...] = (
     bindings.names_are_bound,
     load_order.switches_come_first,
     copies.no_second_copy,
+    copies.namesakes_are_fixed,
     survivors.removed_code_is_gone,
     survivors.the_gap_is_closed,
     callers.callers_heed_the_failure,

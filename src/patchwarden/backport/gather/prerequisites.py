@@ -7,7 +7,7 @@ from patchwarden.backport.compare.presence import Presence, places_in, presence
 from patchwarden.backport.gather.blobs import collect, read_versions
 from patchwarden.backport.gather.series import sum_steps
 from patchwarden.backport.manifest import Reference, ReferenceCommit, Sources, class_of
-from patchwarden.backport.records import PathClass
+from patchwarden.backport.records import UNSHIPPED, PathClass
 from patchwarden.findings import Finding
 from patchwarden.source.tree import Tree
 from patchwarden.syntax.reader import shared_reader
@@ -69,7 +69,7 @@ def _places(
     reader = shared_reader()
     for upstream_path, change in sum_steps(steps, sources).items():
         path = path_map.get(upstream_path, upstream_path)
-        if class_of(classes, upstream_path, path) in (PathClass.TEST, PathClass.DOCS):
+        if class_of(classes, upstream_path, path) in UNSHIPPED:
             continue
         if paths is not None and path not in paths:
             continue

@@ -15,7 +15,7 @@ from patchwarden.limits.source import TREE_DEPTH
 from patchwarden.memo import SizedCache
 from patchwarden.source.objects import FOLDER, Entry
 from patchwarden.source.tree import Tree
-from patchwarden.syntax.languages import language_of
+from patchwarden.syntax.languages import LANGUAGES, language_of
 from patchwarden.syntax.names import without_comments
 from patchwarden.syntax.reader import Reader
 from patchwarden.syntax.structure import live_occurrences
@@ -133,13 +133,14 @@ def files_named(
     tree: Tree, endings: tuple[str, ...], classes: _Classes = None, prefix: str = ""
 ) -> list[tuple[str, Entry]]:
     """The regular files with these endings, outside test folders, and of some classes if any are
-    given. Each folder is listed only once."""
+    given. A script with no suffix counts by its `#!` line. Each folder is listed only once."""
     key = tree.id, prefix, endings, classes
     if (found := _listings.by_id.get(key)) is None:
         found, may_descend = [], prefix.count("/") < TREE_DEPTH
         for name, entry in tree.store.entries(tree.id).folders_and(endings):
             if entry.is_file and (not classes or classify(prefix + name) in classes):
-                found.append((prefix + name, entry))
+                if name.endswith(endings) or _is_script(tree, name, entry, endings):
+                    found.append((prefix + name, entry))
             elif entry.mode == FOLDER and may_descend and name.lower() not in TEST_FOLDERS:
                 inner = Tree(tree.store, entry.id)
                 found += files_named(inner, endings, classes, f"{prefix}{name}/")
@@ -147,6 +148,15 @@ def files_named(
                 raise LimitExceeded(f"a search of the tree is past {SEARCH_FILES:,} files")
         _listings.by_id.put(key, found, len(found) + 1)
     return found
+
+
+def _is_script(tree: Tree, name: str, entry: Entry, endings: tuple[str, ...]) -> bool:
+    """Whether a file with no suffix is in a language that has one of the endings."""
+    wanted = [each for each in LANGUAGES if each.interpreters and each.suffixes[0] in endings]
+    try:
+        return bool(wanted) and language_of(name, tree.store.blob(entry.id)) in wanted
+    except LimitExceeded:
+        return False  # only a binary is so large
 
 
 def mentions(data: bytes, name: str) -> bool:

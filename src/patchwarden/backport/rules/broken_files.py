@@ -8,7 +8,7 @@ from patchwarden.backport.gather.blobs import language_for, texts_of
 from patchwarden.backport.gather.line_changes import first_added
 from patchwarden.backport.manifest import Sources
 from patchwarden.backport.path_classes import is_build_file, is_code, is_prose
-from patchwarden.backport.records import PathClass
+from patchwarden.backport.records import UNSHIPPED, PathClass
 from patchwarden.backport.rules.file_review import FileReview
 from patchwarden.errors import LimitExceeded
 from patchwarden.findings import Finding
@@ -58,11 +58,11 @@ def syntax_errors(reviews: Sequence[FileReview], sources: Sources) -> Iterator[F
 def ill_formed_files(
     reader: Reader, reviews: Sequence[FileReview], sources: Sources
 ) -> Iterator[Finding]:
-    """Runtime files that have tokens, but that their grammar refuses on upstream or the baseline
+    """Shipped files that have tokens, but that their grammar refuses on upstream or the baseline
     too. The tokens may be wrong, and so may what the context rules made of them."""
     for review, texts in _changed(reviews, sources):
         case, code = review.case, review.versions and review.versions.candidate
-        is_fixed = case.path_class == PathClass.RUNTIME and case.upstream_path
+        is_fixed = case.path_class not in UNSHIPPED and case.upstream_path
         if not (is_fixed and code and code.exact) or review.lost_syntax:
             continue
         if not reader.read_alike(texts, code.language)[-1].exact:

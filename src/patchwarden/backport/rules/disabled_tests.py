@@ -6,9 +6,11 @@ These are the plain forms, found from tokens. Only running the test shows that i
 import re
 from collections import Counter
 from collections.abc import Iterator
+from functools import cache
 from itertools import chain, islice, pairwise
 
 from patchwarden.backport.compare.expected import Versions
+from patchwarden.syntax.cases import find_cases
 from patchwarden.syntax.language import Blocks
 from patchwarden.syntax.names import last_name
 from patchwarden.syntax.structure import depth_of, is_dead, unindented
@@ -179,6 +181,11 @@ def _after_returns(versions: Versions) -> Iterator[int]:
 def _uncalled(versions: Versions) -> Iterator[int]:
     """A function of assertions that nothing names any more, and that a runner would not find."""
     code, baseline = versions.candidate, versions.baseline
+
+    @cache
+    def declared() -> set[str]:
+        return {code.lexicon.named(case.name) for case, _ in find_cases(code) if not case.kind}
+
     for scope in code.scopes:
         name = last_name(code, scope)
         if not scope.is_function or code.text.count(name) != 1:
@@ -188,7 +195,7 @@ def _uncalled(versions: Versions) -> Iterator[int]:
         upstream_uses = versions.fixed.text.count(name)
         found = code.language.disabling.found_functions
         is_found = not found or found.fullmatch(code.lexicon.spell(name))
-        if upstream_uses > 1 or not (upstream_uses or is_found):
+        if upstream_uses > 1 or not (upstream_uses or is_found or name in declared()):
             body = code.split(code.text[scope.start : scope.end])
             if any(is_assertion(code, unit) for unit in body):
                 yield scope.start

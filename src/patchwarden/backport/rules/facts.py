@@ -22,6 +22,7 @@ from patchwarden.backport.records import (
 from patchwarden.backport.rules import (
     builds,
     documents,
+    inline_tests,
     lifting,
     moved_tests,
     retained_tests,
@@ -71,6 +72,12 @@ class Facts:
     def is_codeless(self) -> bool:
         """Upstream changes only tests and documents, so no code in those may differ."""
         return not _has_code(self.reviews)
+
+    @cached_property
+    def ships_no_change(self) -> bool:
+        """As `is_codeless`, or all else that upstream changes is a test among runtime code."""
+        changed = (each.versions for each in self.reviews if _has_code([each]))
+        return all(map(inline_tests.are_all_that_changes, changed))
 
     @cached_property
     def needs_context(self) -> bool:

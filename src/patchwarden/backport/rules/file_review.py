@@ -11,7 +11,7 @@ from patchwarden.backport.gather.blobs import language_for, texts_of
 from patchwarden.backport.manifest import FileCase, Sources
 from patchwarden.backport.path_classes import is_ci_setting, is_housekeeping, is_prose
 from patchwarden.backport.records import Hunk, HunkKind, Lines, PathClass
-from patchwarden.backport.rules import ci_settings
+from patchwarden.backport.rules import ci_settings, inline_tests
 from patchwarden.source.objects import EXECUTABLE, FILE, Entry
 from patchwarden.syntax.reader import Reader
 from patchwarden.syntax.tokens.code import Code
@@ -68,6 +68,8 @@ def review_file(
     progress.report(f"comparing {case.path}")
     language = language_for(case.path, texts)
     versions = Versions(*reader.read_edited(texts, language))
+    if (renamed := inline_tests.named_as_upstream(versions, texts[3])) != texts[3]:
+        versions = Versions(*reader.read_edited([*texts[:3], renamed], language))
     require_alignable(versions, case.path)
     lost_syntax = versions.candidate.exact and all(
         reader.is_readable(text, language) for text in texts[:3]

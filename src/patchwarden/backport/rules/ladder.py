@@ -26,7 +26,7 @@ from patchwarden.verdict import Status
 
 def the_reference_changes_code(facts: Facts) -> Iterator[Finding]:
     """Tests, documents and comments are no security fix, whoever names them."""
-    if facts.is_codeless and not facts.circumstances.needs_no_code:
+    if facts.ships_no_change and not facts.circumstances.needs_no_code:
         message = "the reference changes only tests, documents, comments or layout; name the fix"
         yield Finding.of("reference_changes_no_code", message)
 

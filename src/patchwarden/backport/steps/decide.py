@@ -132,7 +132,7 @@ def _limitations(facts: Facts, hunks: int) -> Iterable[str]:
     yield from _ALWAYS
     if facts.no_build:
         yield "Nothing was built: this is a review of the source alone."
-    if facts.is_codeless:
+    if facts.ships_no_change:
         yield "The reference changes no runtime code, so it is not by itself a security fix."
     if manifest.reference_claimed:
         yield "The candidate cites the reference, or led a search to it; it may not be the fix."

@@ -8,7 +8,7 @@ from patchwarden.syntax.tokens.find_char import Marks
 from patchwarden.syntax.tokens.lexicon import DIRECTIVE, END
 
 _HEADS: Final = frozenset("if for while switch else foreach elseif".split())
-_BEFORE_A_VALUE: Final = frozenset("= , ( [ ? return".split())
+_BEFORE_A_VALUE: Final = frozenset("= , ( [ ? < return".split())
 _EMPTY_TYPES: Final = ("interface", "struct")
 _MARKS: Final = Marks("()[]{};:" + END + DIRECTIVE)
 _DEEPEST: Final = 200
@@ -93,6 +93,8 @@ class _Splitter:
     def _opens_a_block(self, at: int) -> bool:
         is_value = at > self.first and self.words[at - 1] in _BEFORE_A_VALUE
         is_value = is_value or (self._word(at + 1) == "}" and self.words[at - 1] in _EMPTY_TYPES)
+        if at > self.first + 1 and self.words[at - 1] == ":" and not self.has_bare_heads:
+            is_value = self.depth > 0 or self.words[at - 2] == ")"  # a type in a function's header
         return not (is_value or self.values or len(self.blocks) >= _DEEPEST)
 
     def _add(self, stop: int, following: int) -> Statement:

@@ -232,7 +232,7 @@ def _simple(code: Code, start: int, end: int, name: str, scope: Scope | None) ->
     found.is_listed = scope is not None and code.lexicon["enum"] in _head(code, scope)
     if not _is_variable(found, adorned, idioms.types, scope):
         return None
-    has_brackets = found.value[:1] == ("(",) and "=" not in words
+    has_brackets = found.value[:1] == ("(",) and "=" not in words[: words.index("(")]
     if idioms.types == Types.BEFORE and has_brackets and (found.type or not found.is_listed):
         found.kind, found.signature = Kind.PROTOTYPE, signature(words, name, idioms.types)
     _place_in_list(found, code, start, end, scope)

@@ -115,6 +115,7 @@ def written(words: Words) -> list[Path]:
         if (
             after in ASSIGNMENTS
             or after in ("++", "--")
+            or (after == ":" and not each.start and "=" in words)
             or before[-1:] in (("++",), ("--",))
             or (before in (("(", "&"), (",", "&"), ("&", "mut")) and after in (",", ")"))
             or each.end <= targets_end

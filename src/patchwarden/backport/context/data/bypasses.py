@@ -91,10 +91,8 @@ def _does_the_guarded_thing(use: Statement, protected: list[Statement], paths: l
         return True
     if any(len(path) > 1 for path in expressions.written(use.key)) and use.key[-1] in paths[0]:
         return True  # it keeps the value as it came
-    block = use.parent
-    leaves = use.first in JUMPS or bool(block and block.parent and block.body[-1].first in JUMPS)
     calls = [(name, "(") for name in expressions.callees(use.key)]
-    return leaves and len(use.key) > 2 and not (calls and all(map(releases, calls)))
+    return _leaves(use) and len(use.key) > 2 and not (calls and all(map(releases, calls)))
 
 
 def _names(statement: Statement) -> set[str]:
@@ -113,6 +111,9 @@ def no_way_leads_round_the_guard(site: Site) -> Iterator[Mismatch]:
             if dominates(guard, each) and each not in site.new and expressions.callees(each.key)
         ]
         asked = {path for each in answers for path in expressions.operands(each.key)}
+        if served := _serves_the_object(site, change):
+            why = "a path of our own uses what is checked, and leaves before the check"
+            yield site.mismatch("context_unguarded_use", why, change, None, served)
         for each in site.ours.statements:
             if each.index > change.ours.index or each in site.twins or each.first not in JUMPS:
                 continue
@@ -120,6 +121,35 @@ def no_way_leads_round_the_guard(site: Site) -> Iterator[Mismatch]:
             if is_answer or _lands_on_a_use(site, change, each):
                 why = "a path of our own goes round the check"
                 yield site.mismatch("context_unguarded_use", why, change, None, each)
+
+
+def _serves_the_object(site: Site, change: Change) -> Statement | None:
+    """A guard on `item.owner` protects `item`: we hand that to the same function, and leave."""
+    for whole in dict.fromkeys(path[:1] for path in checked(site, change) if len(path) == 2):
+        uses = [s for s in uses_after(site.theirs, change.theirs, [whole]) if s not in site.new]
+        acts = {name for each in uses[:NEAR] for name in _takers(each, whole[0])}
+        earlier = (s for s in site.theirs.naming(whole[0]) if s.index < change.theirs.index)
+        acts.difference_update(name for each in earlier for name in _takers(each, whole[0]))
+        for each in site.ours.naming(whole[0]) if acts else ():
+            is_own = each.index < change.ours.index and each not in site.twins
+            if is_own and _leaves(each) and not acts.isdisjoint(_takers(each, whole[0])):
+                return each
+    return None
+
+
+def _takers(statement: Statement, name: str) -> Iterator[str]:
+    """The functions that it gives a variable to, or a field of that."""
+    key = statement.key
+    for each in expressions.mentions(key) if not (releases(key) or only_reports(key)) else ():
+        if each.is_call and name in key[each.end : expressions.closing(key, each.end)]:
+            yield each.path[-1]
+
+
+def _leaves(statement: Statement) -> bool:
+    block = statement.parent
+    return statement.first in JUMPS or bool(
+        block and block.parent and block.body[-1].first in JUMPS
+    )
 
 
 def _lands_on_a_use(site: Site, change: Change, jump: Statement) -> bool:

@@ -1,5 +1,6 @@
 """The statements that a change is merged with, and those that follow its guard."""
 
+import re
 from collections.abc import Iterator
 
 from patchwarden.backport.context.data.rows import without_unrelated_rows
@@ -13,6 +14,9 @@ from patchwarden.syntax.outline.statements import Statement
 
 NEAR = 2
 """So many uses after a guard are taken to be what it was written for."""
+_BIND_LOOSER = expressions.ASSIGNMENTS | frozenset("? ?? , => if unless xor".split())
+_JOINTS = _BIND_LOOSER | frozenset("&& || and or".split())
+_EDITS = re.compile(r"(?i)replace|^g?sub|^tr$|translate|strip|trim|remove|delete|code$")
 
 
 def merged_statements_are_alike(site: Site) -> Iterator[Mismatch]:
@@ -23,6 +27,8 @@ def merged_statements_are_alike(site: Site) -> Iterator[Mismatch]:
             continue
         if site.is_table(theirs) or theirs.key[:3] == ("#", "!", "["):
             continue  # its rows are placed as hunks are
+        if _only_joins_a_chain(site, change):
+            continue
         subjects = set(theirs.key) - site.old_words
         wanted, strict = _computed(theirs, theirs.key), theirs.is_condition
         if all(
@@ -31,6 +37,28 @@ def merged_statements_are_alike(site: Site) -> Iterator[Mismatch]:
         ):
             why = "the change was merged into a statement that does something else here"
             yield site.mismatch("context_statement_merged", why, change, theirs, ours)
+
+
+def _only_joins_a_chain(site: Site, change: Change) -> bool:
+    """The fix turns `a` into `a && b`, and ours is `c && a && b`: `b` binds as it does upstream."""
+    theirs, ours = (_chain(each) for each in change)
+    if not (theirs and ours and theirs[:2] == ours[:2] and theirs[2] < ours[2]):
+        return False
+    parent, at = site.file.parent, change.theirs.start
+    edits = (each for each in site.edits if each.b0 <= at < each.b1)
+    olds = [s for edit in edits for s in parent.language.idioms.outline(parent, edit.a0, edit.a1)]
+    kept = (_chain(each, theirs[1]) for each in olds)
+    return any(each and each[1] == theirs[1] and each[2] < theirs[2] for each in kept)
+
+
+def _chain(statement: Statement, joint: str = "") -> tuple[str, str, set[Words]] | None:
+    """Its keyword, the one operator that joins its operands, and those."""
+    keyword = statement.first if statement.first in ("if", "elif", "while", "return") else ""
+    words = statement.key[bool(keyword) :]
+    found = {each for each in _JOINTS if len(expressions.split(words, each)) > 1} or {joint}
+    if len(found) > 1 or not found <= _JOINTS - _BIND_LOOSER:
+        return None
+    return keyword, min(found), set(expressions.split(words, min(found)))
 
 
 def _computed(statement: Statement, key: Words) -> Words:
@@ -56,7 +84,13 @@ def guarded_uses_are_alike(site: Site) -> Iterator[Mismatch]:
                 shared += 1
             elif (
                 twin and site.pairing.matters(twin.key, use.key, subjects, strict=is_rewritten)
-            ) or (twin and not shared and _acts_otherwise(site, change, twin, use)):
+            ) or (
+                twin
+                and (
+                    _is_edited(use, paths) > _is_edited(twin, paths)
+                    or (not shared and _acts_otherwise(site, change, twin, use))
+                )
+            ):
                 why = f"after the check, {name} is used in another way here"
                 yield site.mismatch("context_use_differs", why, change, twin, use)
             elif twin:
@@ -69,6 +103,14 @@ def guarded_uses_are_alike(site: Site) -> Iterator[Mismatch]:
                 yield site.mismatch("context_use_differs", why, change, None, use)
             if shared >= NEAR:
                 break
+
+
+def _is_edited(statement: Statement, paths: list[Path]) -> bool:
+    """Whether it uses a checked text with something replaced or taken out."""
+    return any(
+        each.is_call and each.path[:-1] in paths and _EDITS.search(each.path[-1])
+        for each in expressions.mentions(statement.key)
+    )
 
 
 def _acts_otherwise(site: Site, change: Change, theirs: Statement, ours: Statement) -> bool:

@@ -205,11 +205,13 @@ def _writes(body: Body, statement: Statement, path: Path) -> bool:
 
 
 def _value(statement: Statement, path: Path) -> Words:
-    """The `= 0` of `int n = 0, m;` and of `n = 0`; all of any other statement."""
+    """The `= 0` of `int n = 0, m;`, `n: int = 0` and `n = 0`; all of any other statement."""
     key = statement.key
     for each in expressions.mentions(key):
-        if each.path == path and key[each.end : each.end + 1] in (("=",), (":=",)):
-            rest = key[each.end + 1 :]
+        is_typed = not each.start and key[each.end : each.end + 1] == (":",) and "=" in key
+        sign = key.index("=") if is_typed else each.end
+        if each.path == path and key[sign : sign + 1] in (("=",), (":=",)):
+            rest = key[sign + 1 :]
             if statement.first in LOOPS or statement.is_condition:
                 rest = rest[: expressions.closing(("(", *rest), 0) - 1]
                 rest = next(iter(expressions.split(rest, ";")), ())

@@ -12,6 +12,7 @@ from patchwarden.syntax.outline.expressions import Path, Words
 from patchwarden.syntax.outline.idioms import Reach
 from patchwarden.syntax.outline.statements import (
     DIRECTIVE,
+    HANDLERS,
     JUMPS,
     Statement,
     dominates,
@@ -164,6 +165,7 @@ def _skipped(body: Body, way_out: Statement) -> list[Statement]:
         and flows_to(guard, each)
         and (way_out.first not in ("break", "continue") or loop in each.heads())
         and not _always_runs(each)
+        and not any(head.first in HANDLERS and head.index > guard.index for head in each.heads())
     ]
 
 

@@ -1,7 +1,7 @@
 """The way to a change: the blocks and conditions that it is under."""
 
 from collections.abc import Iterator
-from itertools import groupby
+from itertools import chain, groupby
 
 from patchwarden.backport.context.data.variables import touches, uses_after
 from patchwarden.backport.context.flow.cleanup import releases
@@ -46,12 +46,13 @@ def blocks_are_alike(site: Site) -> Iterator[Mismatch]:
                 or (jumps and is_callback(head))
                 or (twin and _bounds_differ(_key(twin), _key(head), subjects))
                 or _leaves_out(site, change, head, paths)
+                or _is_narrower(site, change, head, theirs, paths)
             ):
                 why = "the change is inside a block that is entered under other conditions here"
                 shown = twin.opener() if twin else None
                 yield site.mismatch("context_block_differs", why, change, shown, head.opener())
-        for body, chain, other in ((site.theirs, theirs, ours), (site.ours, ours, theirs)):
-            stops = [head for head in chain if _stops(head, jumps)]
+        for body, heads, other in ((site.theirs, theirs, ours), (site.ours, ours, theirs)):
+            stops = [head for head in heads if _stops(head, jumps)]
             if (
                 len(stops) > sum(_stops(head, jumps) for head in other)
                 and stops[0] not in site.twins
@@ -108,6 +109,35 @@ def _leaves_out(site: Site, change: Change, head: Statement, paths: list[Path]) 
     return False
 
 
+def _is_narrower(
+    site: Site, change: Change, head: Statement, theirs: list[Statement], paths: list[Path]
+) -> bool:
+    """Upstream's guard is in an `if` too, ours asks something that it does not, and the code
+    after the two blocks runs either way."""
+    other = next((each for each in theirs if each.first == "if"), None)
+    stops = any(each.first in LEAVES for each in change.theirs.body[-1:])
+    if not (other and stops and head.first == "if") or head.alternatives():
+        return False
+    wanted = _conjuncts(other)
+    if all(
+        any(not site.pairing.matters(one, own, set(), strict=False) for one in wanted)
+        for own in _conjuncts(head)
+    ):
+        return False
+    inside = (each for each in head.inside() if each.index > change.ours.index)
+    kept = (expressions.operands(each.key)[:1] for each in inside if "=" in each.key)
+    reached = [*(path[:1] for path in paths), *chain.from_iterable(kept)]
+    after = head.next
+    return bool(
+        after and after in site.twins and touches(after, reached) and not releases(after.key)
+    )
+
+
+def _conjuncts(head: Statement) -> list[Words]:
+    parts = expressions.split(_key(head)[1:], "&&")
+    return [each for part in parts for each in expressions.split(part, "and")]
+
+
 def _outermost(site: Site) -> list[Change]:
     """One change for each block that the fix does not itself open."""
     by_block = {
@@ -146,6 +176,7 @@ def _key(head: Statement) -> Words:
     if head.words == ("else",) and head.previous:
         return ("!", *_key(head.previous))
     key = plain(head.key)
+    key = key[:-2] if key[-2:] == ("!=", "0") and len(expressions.mentions(key)) == 1 else key
     return plain(("if", *key[1 + (key[0] == "else") :])) if key[0] in ("else", "elif") else key
 
 

@@ -90,15 +90,10 @@ def results_start_alike(site: Site) -> Iterator[Mismatch]:
         skipped = [s for s in way_out.body if s not in site.new] if way_out.is_condition else []
         unset = {path for each in skipped for path in expressions.written(each.key)}
         if unset or way_out.first in ("break", "continue"):
-            way_out = next(
-                (
-                    s
-                    for s in results.returns(site.theirs.statements)
-                    if s.parent is site.theirs.header
-                ),
-                way_out,
-            )
-        if way_out.first == "return" and not expressions.callees(way_out.key):
+            outermost = site.theirs.header.body if site.theirs.header else []
+            way_out = next((s for s in outermost if s.first == "return" or s.is_value), way_out)
+        is_result = way_out.first == "return" or (way_out.is_value and way_out is not change.theirs)
+        if is_result and not expressions.callees(way_out.key):
             for path in expressions.operands(way_out.key):
                 if len(path) == 1 and site.theirs.owns(path[0]) and (path in unset or not unset):
                     yield from same_value(site, change, change, path)

@@ -23,7 +23,7 @@ from patchwarden.syntax.outline.statements import (
 _CATCHING_CALLS = frozenset((("recover", "("), (".", "catch")))
 _NO_ERROR = re.compile(r" noexcept\b(?! \( (?!true))| throw \( \)")
 _MOST_RAISES = 5
-_CATCHES_ALL = frozenset("Exception BaseException Throwable StandardError".split())
+_CATCHES_ALL = frozenset("Exception exception BaseException Throwable StandardError".split())
 
 
 def errors_go_as_far(site: Site) -> Iterator[Mismatch]:
@@ -161,8 +161,11 @@ def _handlers(statement: Statement) -> list[Statement]:
 
 def _caught(handler: Statement) -> set[str]:
     """The errors that it names; the empty name stands for all."""
-    names = {each.path[-1] for each in expressions.mentions(handler.words[1:])}
-    named = {name for name in names if name[0].isupper() or "err" in name[1:].lower()[2:]}
+    named = {
+        name
+        for each in expressions.mentions(handler.words[1:])
+        if (name := each.path[-1])[0].isupper() or each.is_qualified or "err" in name.lower()[3:]
+    }
     return {""} if not named or named & _CATCHES_ALL else named
 
 

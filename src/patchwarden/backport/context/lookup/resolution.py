@@ -7,7 +7,7 @@ from patchwarden.backport.context.lookup.constructors import (
     keywords_of,
     may_construct,
 )
-from patchwarden.backport.context.lookup.hints import class_of
+from patchwarden.backport.context.lookup.hints import class_made, class_of
 from patchwarden.backport.context.lookup.implementations import implementations
 from patchwarden.backport.context.lookup.imports import followed, is_at_the_top, is_outside
 from patchwarden.backport.context.lookup.namespaces import in_sight
@@ -22,7 +22,8 @@ from patchwarden.syntax.outline.statements import Statement
 
 BUILD_FILES = tuple(
     """configure.ac configure.in .m4 CMakeLists.txt .cmake meson.build Makefile .am Makefile.in
-    Makefile.inc .mk Kconfig Kbuild .gyp .gn .bazel BUILD setup.py package.json .toml""".split()
+    Makefile.inc .sources .mk Kconfig Kbuild .gyp .gn .bazel BUILD setup.py package.json
+    .toml""".split()
 )
 
 
@@ -51,6 +52,10 @@ def _member(site: Site, at: Statement, path: Path, is_call: bool) -> Use:
     local = body.local(path[0], at) if len(path) == 2 else None
     if local and not idioms.types.is_checked and (route := class_of(body, local[0], path[0])):
         return Use(path[-1], route[-1], is_call, route, is_annotated=True)
+    if path[0] == SELF and len(path) == 3 and not idioms.types.is_checked:
+        for field in body.side.defined_in(body.path, path[1], body.code):
+            if route := class_made(field.definition.words, path[1]):
+                return Use(path[-1], route[-1], is_call, route, is_annotated=True)
     written = local[1].type if local else ""
     if not local and path[-2] and idioms.types.is_checked:
         outer = use_of(site, at, path[:-1], is_call=False)

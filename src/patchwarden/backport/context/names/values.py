@@ -1,6 +1,7 @@
 """Whether two definitions give a name the same value."""
 
 import re
+from itertools import pairwise
 
 from patchwarden.backport.context.data.variables import types_differ
 from patchwarden.backport.context.names.spelling import spelt_out
@@ -24,6 +25,10 @@ from patchwarden.syntax.tokens.scopes import Scope
 
 _COUNTED = ((), ("auto", "(", ")"), ("enum", ".", "auto", "(", ")"))
 _OPERATORS = frozenset("+ - * / % << >> | &".split())
+_PARSERS = frozenset(
+    """split explode int float getint getfloat getboolean strtobool Number parseInt parseFloat
+    Integer to_i to_f intval floatval""".split()
+)
 _TAG = re.compile(r'\b(\w+):"([^",]+)')
 _RENAMED = re.compile(r'\b(rename|JsonProperty|SerializedName) (?:=|\( (?:value = )?) ?"([^"]*)"')
 _SKIPPED = re.compile(r'\bserde \( [^()]*\bskip(?:_deserializing)?\b|\bJsonIgnore\b|\bjson:"-"')
@@ -68,7 +73,8 @@ def _values_differ(one: Definition, other: Definition) -> bool:
     if theirs and ours and is_number_once and is_fixed(theirs) and is_fixed(ours):
         return True
     if is_first_value and _variables_in(theirs) != _variables_in(ours):
-        return _has_one_more_operand(theirs, ours)  # or else it is made in another way
+        # any other difference is another way to make it
+        return _has_one_more_operand(theirs, ours) or _is_parsed_once(theirs, ours)
     return bool(theirs and ours) and theirs != ours
 
 
@@ -89,6 +95,17 @@ def _has_one_more_operand(one: Words, other: Words) -> bool:
         (long[:size] == short and long[size] in _OPERATORS)
         or (long[-size:] == short and long[-size - 1] in _OPERATORS and len(long) > size + 1)
     )
+
+
+def _is_parsed_once(one: Words, other: Words) -> bool:
+    """`int(settings["size"])` and `settings["size"]`: one of the two is still text."""
+    text, parsed = sorted((one, other), key=_is_parsed)
+    is_same_source = set(text) - {"get"} <= set(parsed)
+    return bool(text) and is_same_source and _is_parsed(parsed) and not _is_parsed(text)
+
+
+def _is_parsed(value: Words) -> bool:
+    return any(word in _PARSERS and after in ("(", "") for word, after in pairwise((*value, "")))
 
 
 def _is_read_otherwise(theirs: Words, ours: Words) -> bool:

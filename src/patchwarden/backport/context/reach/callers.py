@@ -29,7 +29,8 @@ _SUBSTITUTES = re.compile(rb".*(?:\$\(|`) *")
 _IS_EXCUSED = re.compile(rb"[^\n;]*\|\| *(?:true|:)")
 _OPENS = re.compile(rb" *\(")
 _STARTS_A_STATEMENT = re.compile(rb"(?:.*[{;])?[ \t]*(?:\(void\) *|.*\b_ :?= |await )?[\w$@:.>-]*")
-_IS_ASSIGNED = re.compile(rb".*[^=!<>]= *[\w$@:.>-]*|" + _STARTS_A_STATEMENT.pattern)
+_ASKS_OF_NOTHING = re.compile(r"nil|to_|blank|present|try|is_|ok_|map|and_|or_|unwrap_or")
+"""Methods that Ruby's `nil` and Rust's `None` have."""
 MAY_CALL = re.compile(rb"[ \t].*|.*[{;=].*|")
 """Before a call, and not before the name of a function that is being defined."""
 
@@ -76,12 +77,17 @@ def _callers(body: Body, path: str, name: str) -> dict[str, Scope]:
     return found
 
 
-def files_to_ask(site: Site, name: str, is_local: bool, hint: Sought) -> Iterator[tuple[str, str]]:
-    """Upstream's path and ours, for the site's file and each that differs and has the hint."""
+def files_to_ask(
+    site: Site, name: str, is_local: bool, hint: Sought, beside: tuple[str, ...] = ()
+) -> Iterator[tuple[str, str]]:
+    """Upstream's path and ours, for the site's file and each that differs and has the hint,
+    and the names `beside`."""
     ours = site.ours
     yield site.theirs.path, ours.path
     family, upstream = ours.code.language.idioms.family, site.theirs.side.files
-    others = () if is_local else ours.side.files.naming((name,), family, ours.path, upstream)
+    others = (
+        () if is_local else ours.side.files.naming((name, *beside), family, ours.path, upstream)
+    )
     for path in ours.side.having((path for path in others if path != ours.path), hint):
         yield path, path
 
@@ -116,17 +122,30 @@ def callers_heed_the_failure(site: Site) -> Iterator[Mismatch]:
     hint = (
         Sought(handler)
         if raises
-        else calling_form(site, name, _IS_ASSIGNED if is_new_kind else _STARTS_A_STATEMENT)
+        else calling_form(site, name, MAY_CALL if is_new_kind else _STARTS_A_STATEMENT)
     )
-    is_local = is_private(site.ours, header.words) or not is_distinct(site)
+    is_local = is_private(site.ours, header.words)
+    owner = owner_of(site.ours.scope) if site.ours.scope else ""
+
+    def is_surely_its(call: Statement) -> bool:
+        return not owner or is_on_itself(call, name) or _is_on_a(owner, call, name)
 
     def drops(call: Call) -> bool:
-        return drops_result(call.statement, name) or (is_new_kind and _is_untested(call.statement))
+        statement = call.statement
+        is_trusted = _is_followed(statement, name) and is_surely_its(statement)
+        return drops_result(statement, name) or (
+            is_new_kind and (is_trusted or _is_untested(statement))
+        )
 
-    for their_path, path in files_to_ask(site, name, is_local, hint):
+    beside = () if is_distinct(site) else (owner,)
+    for their_path, path in files_to_ask(site, name, is_local, hint, beside):
         is_worth_reading = site.ours.side.has(path, hint)
         for call in calls_in(site.ours, path, name) if is_worth_reading else ():
-            if not is_distinct(site) and not is_on_itself(call.statement, name):
+            is_own_file = path == site.ours.path
+            if beside and not (
+                _is_on_a(owner, call.statement, name)
+                or (is_own_file and is_on_itself(call.statement, name))
+            ):
                 continue
             is_dropped = bool(exits) and drops(call)
             error = results.raised(raises[0].theirs) if raises else None
@@ -168,6 +187,31 @@ def _is_untested(call: Statement) -> bool:
     )
 
 
+def _is_followed(call: Statement, name: str) -> bool:
+    """`find(id)->name` takes its result for granted."""
+    key = call.key
+    ends = (e.end for e in expressions.mentions(key) if e.is_call and e.path[-1] == name)
+    afters = [key[expressions.closing(key, end) + 1 :][:2] for end in ends]
+    return bool(afters) and all(
+        each[:1] in (("->",), (".",), ("[",)) and not _ASKS_OF_NOTHING.match(each[-1])
+        for each in afters
+    )
+
+
+def _is_on_a(owner: str, call: Statement, name: str) -> bool:
+    """Whether its receiver is the class, or a variable that its function declares or makes so."""
+    around = [each for head in call.heads()[-1:] for each in (head, *head.inside())]
+    for each in expressions.mentions(call.key):
+        if each.is_call and each.path[1:] == (name,):
+            receiver, kind = re.escape(each.path[0]), re.escape(owner)
+            typed = re.compile(
+                rf" {kind} (?:[&*] )*{receiver} | {receiver} (?::|:?=)? ?(?:(?:[&*]|new) )*{kind} "
+            )
+            if each.path[0] == owner or any(typed.search(f" {' '.join(s.key)} ") for s in around):
+                return True
+    return False
+
+
 def is_on_itself(statement: Statement, name: str) -> bool:
     return any(each.path in ((name,), (SELF, name)) for each in expressions.mentions(statement.key))
 
@@ -193,7 +237,9 @@ def drops_result(statement: Statement, name: str) -> bool:
 
 def callers_are_all_mended(site: Site) -> Iterator[Mismatch]:
     """Where upstream changes every caller of a function, we have no other caller of it."""
-    changed = {s.name for e in site.file.edits for s in site.file.fixed.scopes_around(e.b0, e.b1)}
+    fixed = site.file.fixed
+    spans = ((edit.b0, min(edit.b1, edit.b0 + 1)) for edit in site.file.edits)
+    changed = {scope.name for span in spans for scope in fixed.scopes_around(*span)}
     family, most_users = (
         site.ours.code.language.idioms.family,
         len(site.file.fix_paths) + _FEW_FILES,
@@ -241,8 +287,9 @@ def _mended_calls(site: Site, change: Change) -> Iterator[tuple[Statement, expre
 
 def _other_callers(site: Site, change: Change, use: Use) -> Iterator[Mismatch]:
     theirs, ours, name = site.theirs, site.ours, use.name
-    new_words = {word for each in site.added for word in each.key} - site.old_words
-    cure = [ours.code.lexicon[word] for word in new_words if expressions.is_name(word)]
+    new_words = site.written_words - site.old_words
+    telling = (word for word in new_words if expressions.is_name(word) or word in ("true", "false"))
+    cure = [ours.code.lexicon[word] for word in telling]
     family, calling = ours.code.language.idioms.family, calling_form(site, name, MAY_CALL)
     for their_path, path in files_to_ask(site, name, False, calling):
         if their_path not in site.file.fix_paths and _callers(theirs, their_path, name):

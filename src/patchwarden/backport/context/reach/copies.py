@@ -9,7 +9,7 @@ from rapidfuzz import fuzz
 from patchwarden.backport.context.sides import Side, Spot
 from patchwarden.backport.context.sites import Mismatch, Site
 from patchwarden.syntax.names import call_of
-from patchwarden.syntax.outline.expressions import is_name
+from patchwarden.syntax.outline.expressions import is_name, is_text
 from patchwarden.syntax.outline.shapes import VARIABLE, shape
 from patchwarden.syntax.outline.source_lines import Sought
 from patchwarden.syntax.tokens.code import Code
@@ -27,6 +27,8 @@ _ALIKE = 88
 _NAMES = 4
 _MANY_FILES = 8
 """If more files have the longest names of a pattern, a copy must have twice as many."""
+_FEWEST_KEPT = 2
+"""Names that a namesake must share with the fixed function."""
 _NEAR_BYTES = 750
 
 
@@ -55,6 +57,36 @@ def no_second_copy(site: Site) -> Iterator[Mismatch]:
             if spot := _own_copy(site, flaw, path):
                 why = "another copy of the code that this mends is here, without the fix"
                 yield copy_found(site, edit, why, spot)
+
+
+def namesakes_are_fixed(site: Site) -> Iterator[Mismatch]:
+    """A compiler rewrites a function's statements, but keeps its name and what it calls."""
+    theirs, ours, parent = site.theirs, site.ours, site.file.parent
+    olds = parent.scopes_by_name.get(theirs.scope.name, []) if theirs.scope else []
+    if not (theirs.scope and len(olds) == 1 and ours.name):
+        return
+    before, after = _telling(parent, olds[0]), _telling(theirs.code, theirs.scope)
+    kept = sorted(word for word in before & after if is_name(word) and word != theirs.name)
+    if len(kept) < _FEWEST_KEPT or after <= before:
+        return
+    family, upstream = ours.code.language.idioms.family, theirs.side.files
+    for path in ours.side.files.naming((ours.name, *kept), family, ours.path, upstream):
+        code = (
+            None if upstream.id_of(path) or path == ours.path else ours.side.code(path, ours.code)
+        )
+        for scope in code.scopes if code else ():
+            if code and scope.is_function and scope.name.rpartition(".")[2] == ours.name:
+                has = _telling(code, scope)
+                if has.issuperset(kept) and has.isdisjoint(after - before):
+                    lines = range(code.line_of(scope.start), code.line_of(scope.end - 1) + 1)
+                    why = f"another {ours.name} that works alike is here, without the fix"
+                    yield copy_found(site, site.edits[0], why, Spot(path, lines))
+
+
+def _telling(code: Code, scope: Scope) -> set[str]:
+    """The calls, members, constants and texts of a function."""
+    tokens = set(shape(code.lexicon, code.text[scope.start : scope.end])) - {VARIABLE}
+    return {word for word in map(code.lexicon.spell, tokens) if is_name(word) or is_text(word)}
 
 
 def copy_found(site: Site, edit: Edit, why: str, copy: Spot) -> Mismatch:
@@ -102,7 +134,9 @@ def _own_copy(site: Site, flaw: _Flaw, path: str) -> Spot | None:
         is_fixed = is_own and (scope == site.ours.scope or not (scope.name or site.ours.scope))
         if is_fixed or not (known := upstream()):
             return not is_fixed
-        twins = known.scopes_by_name.get(scope.name, ())
+        twins = known.scopes_by_name.get(scope.name, [])
+        if len(code.scopes_by_name.get(scope.name, ())) > len(twins):  # an overload of our own?
+            twins = [each for each in twins if _head(known, each) == _head(code, scope)]
         is_merged = all(_calls(known, each, site.theirs.name) for each in twins)
         return (
             bool(scope.name) and is_merged and not (twins and _calls(code, scope, site.ours.name))
@@ -118,6 +152,10 @@ def _own_copy(site: Site, flaw: _Flaw, path: str) -> Spot | None:
     scope, at = copies[0]
     last = code.line_of(min(at + len(flaw.before), scope.end - 1))
     return Spot(path, range(code.line_of(at), last + 1))
+
+
+def _head(code: Code, scope: Scope) -> str:
+    return code.text[scope.start : scope.end].partition(")")[0]
 
 
 def _calls(code: Code, scope: Scope, name: str) -> bool:

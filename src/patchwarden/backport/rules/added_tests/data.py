@@ -13,6 +13,8 @@ _EXPECTED = re.compile(r"(?i)(?<![a-z])(expect|exp\b|golden|out|snap|result|ok\b
 _PLACEHOLDER = re.compile(r"%[A-Z]{4,}|\$\{?[A-Z_]{4,}\}?|@[A-Z_]{4,}@")
 _PIECE = re.compile(r"\w+|\S")
 _MOST_PAIRS = 200
+_TITLE = re.compile(r"""(?<=^@test )(["']).*\1 (?=\{$)""")
+"""Of a test for Bats, which may be reworded."""
 
 
 def losses(versions: Versions, path: str) -> Iterator[Loss]:
@@ -65,7 +67,7 @@ def _without_margin(ours: Counter[str], theirs: Counter[str]) -> Counter[str]:
 
 
 def _text(code: Code, unit: str) -> str:
-    return "".join(map(code.lexicon.spell, unit)).rstrip("\r\n")
+    return _TITLE.sub("", "".join(code.lexicon.spell_all(unit)).rstrip("\r\n"))
 
 
 def _lines(code: Code) -> Counter[str]:

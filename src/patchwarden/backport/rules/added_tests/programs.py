@@ -43,7 +43,8 @@ _SAME_ANNOTATION = {
     "test": "Test",
 }
 _LOOPED_ANNOTATION = re.compile(r"parametrize|\w+Source")
-_ANNOTATION = re.compile(r"(?:@|# (?:! )?\[) (?:\w+ (?:\.|::) )*(\w+)")
+_ANNOTATION = re.compile(r"(?:@|# (?:! )?\[) (?:\w+ (?:\.|::) )*(\w+)|@(test) (?=.*function )")
+_TALLIES = (["+="], ["|="], ["&="], ["&&="], ["||="])
 _HIDDEN_TEST = re.compile(r"@ Test (?:@ \w+ )*private ")
 
 
@@ -227,8 +228,15 @@ class _Change:
                 if bare[each.calls] < 0:
                     message = f"the result of {shown(each.words)} is dropped; upstream uses it"
                     yield Loss("test_weakened", message, each.position)
+        counted = {tuple(each.words[2:]) for each in self.theirs if each.words[1:2] in _TALLIES}
+        counted -= {tuple(each.words) for each in self.theirs}
+        for each in self.ours:
+            if tuple(each.words) in counted:
+                message = f"the result of {shown(each.words)} is dropped; upstream counts it"
+                yield Loss("test_weakened", message, each.position)
         for marks in (("await", "then"), ("unwrap", "expect", "?")):
             theirs, ours = (_count(side, marks) for side in (self.theirs, self.ours))
+            ours += _returned(self.ours) - _returned(self.theirs) if "await" in marks else 0
             if ours < theirs and _count(self.theirs, marks[:1]) + self._count_tries():
                 message = f"a result that upstream's test takes with {marks[0]} is dropped"
                 yield Loss("test_weakened", message, None)
@@ -278,8 +286,13 @@ def _count(statements: list[Statement], words: tuple[str, ...]) -> int:
     return sum(word in words for each in statements for word in each.words)
 
 
+def _returned(statements: list[Statement]) -> int:
+    """Checks whose promises are given to the runner, which waits for them."""
+    return sum(each.words[0] == "return" for each in statements if each.claim)
+
+
 def _annotations(statements: list[Statement]) -> Counter[str]:
-    names = (name for each in statements for name in _ANNOTATION.findall(" ".join(each.words)))
+    names = ("".join(found) for s in statements for found in _ANNOTATION.findall(" ".join(s.words)))
     kept = (name for name in names if not _IDLE_ANNOTATION.fullmatch(name))
     return Counter(_SAME_ANNOTATION.get(name, name) for name in kept)
 

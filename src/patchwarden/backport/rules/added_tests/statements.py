@@ -36,6 +36,8 @@ _FRAMEWORK = re.compile(
     r"|Parallel|Helper|done|end|cfg|derive|allow|SuppressWarnings|unwrap|function|func|Ok"
 )
 _DEFINERS = ("def", "func", "fn", "function", "void", "class")
+_CONSTRUCTED = re.compile(r"^(?:const )?\w+ :: \w+ (?:< [^()]* > )?(\w+) \(.*;$")
+"""The variable of C++'s `std::string input(4096, 'x');`."""
 _NUMBER = re.compile(r"(0[xX][\da-fA-F]+|\d+)(?:[uUlLn]*|[iu](?:\d+|size))")
 _CONSTANT = re.compile(r"[A-Z][A-Z\d]*_[A-Z\d_]+|[A-Z]{2,}\d*")
 _ERROR = re.compile(r"(?:[A-Z]\w*)?(?:Error|Exception)|Err[A-Z]\w+|Throwable")
@@ -92,6 +94,7 @@ def own_names(old: Code, new: Code) -> set[str]:
             words = words_of(new, new.units[at])
             names.update(a for a, b in pairwise(words) if b in ("=", ":=") and a.isidentifier())
             names.update(b for a, b in pairwise(words) if a in ("define", *_DEFINERS))
+            names.update(_CONSTRUCTED.findall(" ".join(words)))
     return names
 
 
@@ -223,7 +226,7 @@ class _Reader:
 def _members(words: list[str]) -> Iterator[str]:
     if (
         not words
-        or words[0] in ("@", "#")
+        or words[0] in ("@", "#", "TEST")
         or set(_DEFINERS) & {*words[:3]}
         or _is_definition(words)
     ):
@@ -290,4 +293,6 @@ def _without_titles(words: list[str]) -> list[str]:
         is_method = words[at - 3 : at - 2] == ["."] and name == "test"  # of a pattern
         return sign == "(" and not is_method and bool(_TITLED.fullmatch(name))
 
+    if words[1:] and _TITLED.fullmatch(words[0]) and is_text(words[1]):
+        words = [words[0], *words[2:]]  # Ruby writes no brackets
     return [w for at, w in enumerate(words) if not (at >= 2 and is_text(w) and is_title(at))]

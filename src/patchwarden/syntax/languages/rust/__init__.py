@@ -6,10 +6,10 @@ from collections.abc import Iterator
 from patchwarden.syntax.language import Blocks, Cases, Disabling, Language, Macro, Quoting, Text
 from patchwarden.syntax.languages.common import cases, encodings, imports, words
 from patchwarden.syntax.languages.common.grammar import GENERICS, Grammar
+from patchwarden.syntax.languages.rust import outline
 from patchwarden.syntax.languages.rust.scanner import RustScanner
 from patchwarden.syntax.languages.rust.scopes import find_scopes
 from patchwarden.syntax.languages.scanning.lexer import Scanning
-from patchwarden.syntax.outline import braces
 from patchwarden.syntax.outline.idioms import Idioms, Reach, Types
 
 _RULES = re.compile(r"(?ms)^([ \t]*)macro_rules!\s*(\w+)(.*?)(?:^\1[})\]]|\Z)")
@@ -31,7 +31,7 @@ _CASES = Cases(
 )
 
 _IDIOMS = Idioms(
-    outline=braces.with_bare_heads,
+    outline=outline.statements,
     types=Types.AFTER,
     reach=Reach.IMPORTS,
     family=(".rs",),

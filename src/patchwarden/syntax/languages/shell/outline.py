@@ -15,6 +15,8 @@ _STOPS = frozenset((END, ";", ";;", "then", "do"))
 _JOINERS = frozenset("| || && ! &".split())
 _AS_THEY_ARE = _OPENERS | _JOINERS | frozenset("local export readonly declare function".split())
 _JUMPS = frozenset("return exit break continue".split())
+_RUNNERS = ("exec", "command", "builtin")
+"""Each runs the command after it. `exec` never comes back."""
 _ASSIGNMENT = re.compile(r"([A-Za-z_]\w*)(\+?=)(.*)", re.S)
 _VARIABLE = re.compile(r"\$\{?#?(\w+)\}?")
 _NAME = re.compile(r"[A-Za-z_]\w*")
@@ -68,14 +70,17 @@ def _call_shaped(words: list[str]) -> list[str]:
         return words  # a function's header
     shaped: list[str] = []
     is_open = False
-    for word in words:
+    for word, after in zip(words, [*words[1:], ""], strict=False):
+        if word in _RUNNERS and not is_open and _NAME.fullmatch(after):
+            shaped += ["exit"] if word == "exec" and not shaped else []
+            continue
         assignment = None if is_open else _ASSIGNMENT.fullmatch(word)
         if word in _JOINERS or (not is_open and word in _AS_THEY_ARE | _JUMPS):
             shaped += [")", word] if is_open else ["switch" if word == "case" else word]
             is_open = False
         elif assignment:
             shaped += [assignment[1], assignment[2], *_value(assignment[3])]
-        elif shaped and shaped[-1] in _JUMPS | {"switch"}:
+        elif shaped and shaped[-1] in _JUMPS | {"switch"} and words[0] != "exec":
             shaped += _value(word)
         elif is_open:
             shaped += ([] if shaped[-1] == "(" else [","]) + _value(word)

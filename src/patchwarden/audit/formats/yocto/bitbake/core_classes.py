@@ -21,3 +21,6 @@ HARMLESS_CLASSES = frozenset(
     sourceforge-releases systemd texinfo uboot-config uboot-extlinux-config uboot-sign
     update-alternatives update-rc.d upstream-version-is-even useradd vala waf xmlcatalog""".split()
 )
+
+SETS_SOURCES = frozenset({"gnomebase"})
+"""Those that assign `SRC_URI`, and so drop whatever a recipe put there before its `inherit`."""

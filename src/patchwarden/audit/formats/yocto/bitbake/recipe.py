@@ -11,7 +11,7 @@ from dataclasses import dataclass, field
 from functools import lru_cache
 
 from patchwarden.audit.formats.audited_folder import AuditedFolder, is_within
-from patchwarden.audit.formats.yocto.bitbake.core_classes import HARMLESS_CLASSES
+from patchwarden.audit.formats.yocto.bitbake.core_classes import HARMLESS_CLASSES, SETS_SOURCES
 from patchwarden.audit.formats.yocto.bitbake.statements import (
     NO_PATCHING,
     Assign,
@@ -251,7 +251,9 @@ class RecipeReader:
             files = self._files_of_class(name)
             for file in files:
                 self._follow(recipe, file, depth, sure=is_sure and file == files[0])
-            if files or name in HARMLESS_CLASSES or self._is_core_class(path):
+            drops_patches = name in SETS_SOURCES and recipe.variables.has("SRC_URI")
+            is_harmless = name in HARMLESS_CLASSES and not drops_patches
+            if files or is_harmless or self._is_core_class(path):
                 continue
             # A class that the recipe's own settings leave out is in no build without its layer.
             if always or "${" in name or name in View(recipe.variables).expand(argument):
