@@ -184,6 +184,15 @@ def test_patches_without_headers_are_joined_to_match_a_known_series(world):
     assert set(world.verdicts(cve_info=info).values()) == {"equivalent"}
 
 
+@pytest.mark.parametrize(
+    ("text", "verdict"), [("#!/bin/sh\nexit 1\n", "upstream_follow_up"), ("data\n", "equivalent")]
+)
+def test_a_follow_up_may_change_only_a_script(world, text, verdict):
+    world.upstream.commit({"bin/copy": text}, f"Finish {CVE}")
+    world.recipe({"fix.patch": world.good})
+    assert world.verdicts() == {"fix.patch": verdict}
+
+
 def test_a_follow_up_counts_on_any_branch_that_has_the_fix(world):
     picked = f"[1.x] Check the length\n\n(cherry picked from commit {world.fix})"
     world.upstream.commit({"src/more.c": "int more;\n"}, f"Finish\n\nFixes: {world.fix[:10]}")

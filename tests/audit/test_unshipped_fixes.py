@@ -84,6 +84,7 @@ def test_a_status_that_python_sets_needs_a_patch_too(tmp_path):
         ("inherit unknown", "", UNSURE),
         ("inherit ${SET_ELSEWHERE}", "", UNSURE),
         ("inherit cmake pkgconfig", "", APPLIED),
+        ("inherit gnomebase", "", UNSURE),
     ],
 )
 def test_a_class_counts_whatever_it_sets(tmp_path, recipe, text, expected):

@@ -114,6 +114,7 @@ it('keeps the prototype', async () => {
         "expect(merge.depth(9)).toBe(false) => assert.ok(!merge.depth(9), 'too deep')",
         "expect(() => { merge(null); }).toThrow(TypeError) => "
         "assert.throws(function () { merge(null); }, TypeError)",
+        "await expect => return expect",
     ],
     [
         "'__proto__' => 'proto'",
@@ -260,7 +261,44 @@ GOLDEN = Sample(
     ["%LOGDIR => log", "\n => \r\n"],
     ["&lt;script&gt; => <script>", "400 => 200", "400\n => 400\n<script>\n", "status 400\n => "],
 )
+TALLY = Sample(
+    "tests/tally.c",
+    "int main(void)\n{\n    int failed = 0;\n@@    return failed;\n}\n",
+    "    failed += expect(65616, 0);\n",
+    ["+= => |="],
+    ["failed +=  => "],
+)
+GTEST = Sample(
+    "tests/label.cc",
+    "TEST(Label, A) { EXPECT_TRUE(fits(1)); }\n@@",
+    "TEST(Label, Long) {\n    std::string input(4096, 'x');\n    EXPECT_FALSE(fits(input));\n}\n",
+    ["input => text && Label => Cve"],
+    ["4096 => 4"],
+)
+RSPEC = Sample(
+    "spec/label_spec.rb",
+    "describe Label do\n@@end\n",
+    "  it 'hides tokens' do\n    expect(show('token')).not_to include('token')\n  end\n",
+    ["hides tokens => drops the token"],
+    ["not_to => to"],
+)
+BATS = Sample(
+    "tests/label.bats",
+    "load common\n@@",
+    '@test "refuses an option" {\n    run label --root\n    [ "$status" -eq 2 ]\n}\n',
+    ["refuses an option => an option is refused"],
+    ["-eq 2 => -eq 0"],
+)
+DOCBLOCK = Sample(
+    "tests/SlugTest.php",
+    "<?php\nclass SlugTest extends TestCase\n{\n@@}\n",
+    "    /** @test */\n    public function it_drops()\n    {\n"
+    "        $this->assertSame('a', slug('../a'));\n    }\n",
+    ["it_drops => drops", "/** @test */\n    public function it_drops => function testDrops"],
+    ["/** @test */ => "],
+)
 SAMPLES = [PYTHON, JAVA, JAVASCRIPT, GO, RUST, C, SHELL, PHP, GOLDEN]
+SAMPLES += [TALLY, GTEST, RSPEC, BATS, DOCBLOCK]
 
 
 def edited(text, edits):

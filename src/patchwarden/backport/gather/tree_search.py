@@ -2,6 +2,7 @@
 
 import re
 import threading
+from codecs import BOM_UTF8
 from collections.abc import Callable, Collection, Iterable, Iterator
 from functools import partial
 from itertools import islice
@@ -154,9 +155,10 @@ def _is_script(tree: Tree, name: str, entry: Entry, endings: tuple[str, ...]) ->
     """Whether a file with no suffix is in a language that has one of the endings."""
     wanted = [each for each in LANGUAGES if each.interpreters and each.suffixes[0] in endings]
     try:
-        return bool(wanted) and language_of(name, tree.store.blob(entry.id)) in wanted
+        text = tree.store.blob(entry.id) if wanted else b""
     except LimitExceeded:
         return False  # only a binary is so large
+    return language_of(name, text.removeprefix(BOM_UTF8)) in wanted
 
 
 def mentions(data: bytes, name: str) -> bool:
