@@ -37,7 +37,9 @@ def is_defined(code: Code, name: str, start: int = 0, end: int | None = None) ->
 
 def last_name(code: Code, scope: Scope) -> str:
     """The token by which code refers to a scope: the `f` of `A::f` or `a.f`."""
-    return code.lexicon.named(scope.name.rpartition(".")[2].rpartition(":")[2])
+    is_whole = code.language.has_commands  # a shell's `log::info`
+    name = scope.name.rpartition(".")[2]
+    return code.lexicon.named(name if is_whole else name.rpartition(":")[2])
 
 
 def call_of(code: Code, name: str) -> str:

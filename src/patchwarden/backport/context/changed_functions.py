@@ -9,7 +9,8 @@ from patchwarden.limits.backport import CONTEXT_FILE_WORK
 from patchwarden.syntax.outline.idioms import Reach
 from patchwarden.syntax.structure import live_occurrences
 from patchwarden.syntax.tokens.code import Code
-from patchwarden.syntax.tokens.diff import Edit
+from patchwarden.syntax.tokens.diff import Edit, diff
+from patchwarden.syntax.tokens.lexicon import DIRECTIVE, END
 from patchwarden.syntax.tokens.scopes import Scope
 
 
@@ -49,11 +50,38 @@ def _outside_functions(file: FixedFile, edits: list[Edit]) -> Iterator[Site]:
             yield Site(file, theirs, Body(file.candidate, file.path, ours, None, range(0)), edits)
         return
     for edit in edits:
+        yield from _in_macro(file, edit)
         for start, end in _between_functions(fixed, edit.b0, edit.b1):
             if (at := next(live_occurrences(ours, fixed.text[start:end]), None)) is not None:
                 theirs = Body(file.upstream, file.upstream_path, fixed, None, range(start, end))
                 body = Body(file.candidate, file.path, ours, None, range(at, at + end - start))
                 yield Site(file, theirs, body, [edit])
+
+
+def _in_macro(file: FixedFile, edit: Edit) -> Iterator[Site]:
+    """The statements of a macro are compared as a function's are."""
+    parent, fixed, ours = file.parent, file.fixed, file.ours
+    opening = DIRECTIVE + fixed.lexicon["define"] + fixed.text[edit.b0 + 2 : edit.b0 + 3] + "("
+    start = next(live_occurrences(ours, opening), None)
+    if start is None or not fixed.text.startswith(opening, edit.b0):
+        return
+    if parent.text.startswith(opening, edit.a0):
+        old, new, own = _text_of(parent, edit.a0), _text_of(fixed, edit.b0), _text_of(ours, start)
+        before = parent.chunk(parent.text[old.start : old.stop])
+        after = fixed.chunk(fixed.text[new.start : new.stop])
+        a, b = before.starts(), after.starts()
+        edits = [
+            Edit(old.start + a[a0], old.start + a[a1], new.start + b[b0], new.start + b[b1])
+            for a0, a1, b0, b1 in diff(before.units(), after.units())
+        ]
+        theirs = Body(file.upstream, file.upstream_path, fixed, None, new)
+        yield Site(file, theirs, Body(file.candidate, file.path, ours, None, own), edits)
+
+
+def _text_of(code: Code, macro: int) -> range:
+    """What follows the parameters."""
+    end = code.text.find(END, macro)
+    return range(code.text.find(")", macro, end) + 1 or end, end)
 
 
 def _between_functions(code: Code, start: int, end: int) -> Iterator[tuple[int, int]]:

@@ -4,6 +4,7 @@ import re
 from collections import Counter
 from collections.abc import Iterator, Set
 from functools import cached_property
+from itertools import pairwise
 
 from rapidfuzz.distance import Indel
 
@@ -16,6 +17,8 @@ _SIMILAR = 0.55
 _LARGEST_GAP = 4_000
 """Pairs of statements that are scored in one stretch that differs."""
 _REPORTS = re.compile(r"(?i)log|^f?print|debug|trace|warn|err|fail|assert|info|msg|^echo|^console")
+_ACTS = frozenset("open readFileSync file_get_contents system popen exec execSync eval".split())
+"""What is printed of these is the work itself."""
 _DOTS = frozenset((".", "->", "?.", "::"))
 _MEANINGFUL = frozenset("min max safe unsafe checked unchecked wrapping saturating raw try".split())
 """Prefixes of a name that say what it does, and not whose it is."""
@@ -86,7 +89,7 @@ class Pairing:
                 is_on_one_path = bool({(*lost, *gained), (*gained, *lost)} & steps)
                 if not is_on_one_path and self._is_another(lost[0], gained[0], is_call, strict):
                     return True
-            elif not _is_harmless(lost, gained, strict):
+            elif not _is_harmless(lost, gained, strict, theirs[:1] != ("if",)):
                 return True
         return False
 
@@ -137,7 +140,7 @@ def only_reports(words: Words) -> bool:
     first = next(iter(expressions.mentions(callee)), None)
     return bool(
         first and first.is_call and not first.start and _REPORTS.search(".".join(first.path))
-    )
+    ) and not any(word in _ACTS and after == "(" for word, after in pairwise(words))
 
 
 def _swaps(theirs: Words, ours: Words) -> Iterator[tuple[str, str]]:
@@ -192,10 +195,10 @@ def _share_a_name(one: Words, other: Words) -> bool:
     return any(is_name(word) and word in other for word in one)
 
 
-def _is_harmless(lost: Words, gained: Words, strict: bool) -> bool:
+def _is_harmless(lost: Words, gained: Words, strict: bool, may_tell: bool) -> bool:
     """Another message, or one more plain argument."""
     changed = (*lost, *gained)
-    if not strict and any(map(is_text, changed)):
+    if may_tell and not strict and any(map(is_text, changed)):
         return all(is_text(word) or is_name(word) or word in _STRINGS for word in changed)
     is_argument = "," in changed and not (lost and gained)
     return is_argument and all(word == "," or _is_plain_value(word, strict) for word in changed)

@@ -1,5 +1,6 @@
 """A function that the fix changes, in both trees, with the statements that the fix gives it."""
 
+from collections.abc import Sequence
 from dataclasses import dataclass
 from functools import cache, cached_property
 from itertools import pairwise
@@ -14,6 +15,7 @@ from patchwarden.syntax.outline import expressions
 from patchwarden.syntax.outline.declarations import (
     Declared,
     Signature,
+    closure_parameters,
     declared,
     receiver,
     signature,
@@ -21,7 +23,7 @@ from patchwarden.syntax.outline.declarations import (
 from patchwarden.syntax.outline.definitions import header_of
 from patchwarden.syntax.outline.expressions import SELF, Path
 from patchwarden.syntax.outline.idioms import Reach
-from patchwarden.syntax.outline.statements import JUMPS, Statement
+from patchwarden.syntax.outline.statements import JUMPS, Statement, opens_a_function
 from patchwarden.syntax.tokens.code import Code
 from patchwarden.syntax.tokens.diff import Edit
 from patchwarden.syntax.tokens.scopes import Scope
@@ -124,7 +126,8 @@ class Body:
         """The declaration of a parameter or local variable that is in force at a statement."""
         around = (at, *at.heads())
         for statement, variable in reversed(self._declarations(name)):
-            if statement.index <= at.index and (statement in around or statement.parent in around):
+            is_in_force = statement in around or statement.parent in around or not statement.parent
+            if statement.index <= at.index and is_in_force:
                 return statement, variable
         return None
 
@@ -151,18 +154,22 @@ class Body:
 
     def _declarations(self, name: str) -> list[tuple[Statement, Declared]]:
         if name not in self._declared:
-            types, parameters = self.code.language.idioms.types, self.signature
             self._declared[name] = [
                 (statement, variable)
-                for statement in (self.naming(name) if self.scope else ())
-                for variable in (
-                    (*parameters.parameters, *parameters.unpacked, *receiver(statement.words))
-                    if statement is self.header and parameters
-                    else declared(statement.words, types)
-                )
+                for statement in self.naming(name)
+                for variable in self._declared_by(statement)
                 if variable.name == self.names.get(name, name)
             ]
         return self._declared[name]
+
+    def _declared_by(self, statement: Statement) -> Sequence[Declared]:
+        types, words, own = self.code.language.idioms.types, statement.words, self.signature
+        if statement is self.header and own:
+            return (*own.parameters, *own.unpacked, *receiver(words))
+        inner = closure_parameters(words, types) if statement.opens else []
+        heads = statement.heads()  # a macro's statements are in a `do`
+        is_local = self.scope or any(opens_a_function(each) or each.first == "do" for each in heads)
+        return [*inner, *declared(words, types)] if is_local else inner
 
 
 class Site:
@@ -241,7 +248,8 @@ class Site:
         if path == (SELF,) or token + code.lexicon["->"] in text:
             return True
         is_field = "=".__eq__ if code.language.idioms.has_bare_calls else "(".__ne__
-        has_fields = any(is_field(part[1:2]) for part in text.split(token + ".")[1:])
+        members, length = text.split(token + ".")[1:], code.lexicon["length"]
+        has_fields = any(is_field(part[1:2]) and part[:1] != length for part in members)
         step = code.lexicon["->"] if code.lexicon["->"] in text else "."
         opening = "(" + step.join(map(code.lexicon.__getitem__, path)) + ","
         callers = {part[-1:] for part in text.split(opening)[:-1]}
@@ -255,6 +263,7 @@ class Site:
             or not JUMPS.isdisjoint(key[1:])
             or key[:1] == ("assert",)
             or not _CLAMPS.isdisjoint(key)
+            or (self.theirs.code.language.has_commands and ("||" in key or "&&" in key))
         )
         return self.subjects(statement) if statement.is_condition or is_check else []
 

@@ -2,6 +2,7 @@
 
 from collections.abc import Callable, Iterable, Iterator, Sequence
 from functools import partial
+from posixpath import basename
 
 from rapidfuzz import process
 
@@ -9,7 +10,7 @@ from patchwarden.backport.compare.presence import places_in
 from patchwarden.backport.context.sides import Side, Spot
 from patchwarden.backport.context.sites import FixedFile, Mismatch
 from patchwarden.backport.context.survey import survey
-from patchwarden.backport.gather.blobs import collect, language_for, read_versions
+from patchwarden.backport.gather.blobs import collect, language_for, read_versions, texts_of
 from patchwarden.backport.gather.recording import Recorder
 from patchwarden.backport.gather.series import Sum, sum_steps
 from patchwarden.backport.gather.tree_files import TreeFiles, WithTexts
@@ -20,6 +21,7 @@ from patchwarden.limits.backport import CONTEXT_DIFFERENCES, CONTEXT_ORIGINS
 from patchwarden.source.objects import Entry, object_id
 from patchwarden.source.repository import Repository
 from patchwarden.source.tree import Tree
+from patchwarden.syntax.languages import likely_language
 from patchwarden.syntax.reader import shared_reader
 from patchwarden.syntax.tokens.code import Code
 
@@ -105,16 +107,18 @@ class _Survey:
                 continue
             path = manifest.our_path(upstream_path)
             blob, text = self._candidate.files.id_of(path), self._candidate.files.read(path)
-            if not (new and blob and text and language_for(path, [text]).is_known) or b"\0" in text:
+            if not (new and blob and text) or b"\0" in text or basename(path) == "configure":
                 continue
-            sources = {**self._sources, blob: text}
-            codes = read_versions(self._reader, sources, path, old, new, Entry(new.mode, blob))
+            texts = texts_of({**self._sources, blob: text}, old, new, Entry(new.mode, blob)) or []
+            is_known = (language := language_for(path, texts)).is_known
+            language = language if is_known else likely_language(path, text)
+            codes = self._reader.read_alike(texts, language) if language.is_known else []
             if codes and not codes[0].exact:
                 sides = self._upstream, self._candidate
                 yield FixedFile(
                     *sides, upstream_path, path, codes[0], codes[1], codes[2], fix_paths
                 )
-            elif codes and blob != new.id:
+            elif codes and is_known and blob != new.id:
                 why = "the file cannot be read as its language, and it differs from upstream's"
                 theirs, ours = (Spot(each, range(1, 2), False) for each in (upstream_path, path))
                 self._unread.append(Mismatch("context_unreadable", why, theirs, ours, ours))

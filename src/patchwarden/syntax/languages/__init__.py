@@ -35,10 +35,26 @@ LANGUAGES = (
 
 BY_NAME = {language.name: language for language in LANGUAGES}
 _BY_SUFFIX = {suffix: language for language in LANGUAGES for suffix in language.suffixes}
+_DIALECTS = {
+    **dict.fromkeys(".inc .def .y .cu .cuh .m .mm".split(), "c"),
+    **dict.fromkeys((".zsh", ".ksh"), "shell"),
+    **dict.fromkeys((".wsgi", ".pyw"), "python"),
+}
 _INTERPRETERS = "|".join(
     f"(?P<{each.name}>{'|'.join(each.interpreters)})" for each in LANGUAGES if each.interpreters
 )
 _FIRST_LINE = re.compile(rf"#![^\n]{{0,80}}?[/ ](?:{_INTERPRETERS})\b".encode())
+
+
+def likely_language(path: str, content: bytes) -> Language:
+    """For a file that has none: that of a template such as `run.sh.in`, or of its first line."""
+    suffix = splitext(path)[1].lower()
+    guesses = (
+        language_of(path.removesuffix(".in"), content),
+        php.PHP if php.OPENING.match(content) else language_of("", content),
+        BY_NAME.get(_DIALECTS.get(suffix, ""), UNKNOWN),
+    )
+    return next((each for each in guesses if each.is_known), UNKNOWN)
 
 
 def language_of(path: str, content: bytes = b"") -> Language:

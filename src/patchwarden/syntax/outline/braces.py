@@ -2,6 +2,7 @@
 
 from typing import Final
 
+from patchwarden.syntax.outline.idioms import Types
 from patchwarden.syntax.outline.statements import Outline, Statement
 from patchwarden.syntax.tokens.code import Code
 from patchwarden.syntax.tokens.find_char import Marks
@@ -9,8 +10,9 @@ from patchwarden.syntax.tokens.lexicon import DIRECTIVE, END
 
 _HEADS: Final = frozenset("if for while switch else foreach elseif".split())
 _BEFORE_A_VALUE: Final = frozenset("= , ( [ ? < return".split())
-_EMPTY_TYPES: Final = ("interface", "struct")
+_TYPES: Final = ("interface", "struct")
 _MARKS: Final = Marks("()[]{};:" + END + DIRECTIVE)
+_LONGEST_HEADER: Final = 200
 _DEEPEST: Final = 200
 
 
@@ -27,8 +29,8 @@ def with_bare_heads(code: Code, start: int, end: int) -> list[Statement]:
 class _Open:
     """A block that is being read. One with no braces ends with its first statement."""
 
-    def __init__(self, head: Statement, is_braced: bool, depth: int) -> None:
-        self.head, self.is_braced, self.depth = head, is_braced, depth
+    def __init__(self, head: Statement, is_braced: bool, depth: int, values: int) -> None:
+        self.head, self.is_braced, self.depth, self.values = head, is_braced, depth, values
         self.is_case = not is_braced and head.is_label
 
 
@@ -36,7 +38,7 @@ class _Splitter:
     def __init__(self, code: Code, start: int, end: int, has_bare_heads: bool) -> None:
         self.text, self.offset, self.has_bare_heads = code.text[start:end], start, has_bare_heads
         self.words = code.lexicon.spell_all(self.text)
-        self.outline = Outline(code)
+        self.outline, self.types = Outline(code), code.language.idioms.types
         self.blocks: list[_Open] = []
         self.first = self.depth = self.values = 0
         """Where the statement began, its open brackets, and how many of those are braces."""
@@ -91,11 +93,36 @@ class _Splitter:
         return at
 
     def _opens_a_block(self, at: int) -> bool:
-        is_value = at > self.first and self.words[at - 1] in _BEFORE_A_VALUE
-        is_value = is_value or (self._word(at + 1) == "}" and self.words[at - 1] in _EMPTY_TYPES)
-        if at > self.first + 1 and self.words[at - 1] == ":" and not self.has_bare_heads:
-            is_value = self.depth > 0 or self.words[at - 2] == ")"  # a type in a function's header
-        return not (is_value or self.values or len(self.blocks) >= _DEEPEST)
+        if len(self.blocks) >= _DEEPEST or (at > self.first and self._opens_a_value(at)):
+            return False
+        return not self.values or self._ends_a_header(at)
+
+    def _opens_a_value(self, at: int) -> bool:
+        """Or a type, or the first value of a constructor's field."""
+        before, head = self.words[at - 1], self.text[max(self.first, at - _LONGEST_HEADER) : at]
+        if self.has_bare_heads:  # Rust's `let a = {` and `where T: Send, {` open blocks
+            if before == "=" or (before == "," and "where" in self.words[at - len(head) : at]):
+                return False
+        elif before == ":":
+            return self.depth > 0 or head.endswith("):")
+        elif self.types == Types.BEFORE and "):" in head and "?" not in head:
+            return before.isidentifier() or before in _BEFORE_A_VALUE
+        is_bound = self.depth > 0 or self._word(at + 1) == "}"
+        return before in _BEFORE_A_VALUE or (is_bound and before in _TYPES)
+
+    def _ends_a_header(self, brace: int) -> bool:
+        """Whether a row of a literal is a function: `read(path) {` or `read: () => {`."""
+        if self.words[brace - 1] in ("=>", "->", "|"):
+            return True
+        depth = 0
+        for at in range(brace - 1, max(self.first, brace - _LONGEST_HEADER), -1):
+            word = self.words[at]
+            depth += (word in (")", "]", "}")) - (word in ("(", "[", "{"))
+            if depth < 0 or (not depth and word == "," and self.words[brace - 1] != ">"):
+                return False
+            if not depth and word == "(":  # C's `(struct point){` is a value
+                return self.words[at - 1].isidentifier() or self.words[at - 1] in ("]", ">", "*")
+        return False
 
     def _add(self, stop: int, following: int) -> Statement:
         parent = self.blocks[-1].head if self.blocks else None
@@ -108,15 +135,15 @@ class _Splitter:
         head = self._add(stop, following)
         head.opens = True
         if len(self.blocks) < _DEEPEST:
-            self.blocks.append(_Open(head, is_braced, self.depth))
-        self.depth = 0
+            self.blocks.append(_Open(head, is_braced, self.depth, self.values))
+        self.depth = self.values = 0
 
     def _case(self, at: int) -> None:
         if self.blocks and self.blocks[-1].is_case:
             self.blocks.pop()
         head = self._add(at, at + 1)
         head.opens = head.is_label = True
-        self.blocks.append(_Open(head, False, 0))
+        self.blocks.append(_Open(head, False, 0, 0))
 
     def _label(self, at: int) -> None:
         """In a record or a literal, `name:` opens a field instead."""
@@ -125,7 +152,7 @@ class _Splitter:
             self._add(at, at + 1).is_label = True
 
     def _finish(self, stop: int, following: int) -> None:
-        if self.text[self.first : stop].strip(")],;" + END):
+        if self.text[self.first : stop].strip(")]},;" + END):
             self._add(stop, following).is_value = self._word(stop) == "}"
         self.first = following
         self._end_unbraced()
@@ -141,7 +168,7 @@ class _Splitter:
         while self.blocks:
             closed = self.blocks.pop()
             if closed.is_braced:
-                self.depth = closed.depth
+                self.depth, self.values = closed.depth, closed.values
                 break
         if not self.depth and self._word(at + 1) not in ("else", "catch", "finally"):
             self._end_unbraced()

@@ -1,10 +1,11 @@
 """The variables that a statement declares, and the signature that a function's header gives."""
 
+import re
 from typing import Final, NamedTuple
 
 from patchwarden.syntax.outline.expressions import Words, closing, is_name, is_text, split
 from patchwarden.syntax.outline.idioms import Types
-from patchwarden.syntax.outline.statements import CASES, JUMPS
+from patchwarden.syntax.outline.statements import CASES, CONDITIONS, JUMPS
 
 _QUALIFIERS: Final = frozenset(
     """const static register inline final var let mut struct enum union extern public private
@@ -12,6 +13,9 @@ _QUALIFIERS: Final = frozenset(
     typedef synchronized abstract transient""".split()
 )
 _DECLARERS: Final = frozenset("let var const static local".split())
+_DEFINERS: Final = frozenset("func fn function def".split())
+_AFTER_A_NAME: Final = frozenset("( < [ = :".split())
+_AN_ATTRIBUTE: Final = re.compile(r"(?i)\w*_unused|UNUSED\w*|ATTR\w+")
 _NO_TYPES: Final = (JUMPS | CASES) | frozenset(
     "else do if while switch new delete assert yield await using import package # defer go".split()
 )
@@ -28,6 +32,8 @@ _ONE_NAME: Final = {
     "u_int": "unsigned int",
     "u_long": "unsigned long",
     "_Bool": "bool",
+    "uint8": "byte",
+    "[ ] uint8": "[ ] byte",
 }
 
 
@@ -59,8 +65,8 @@ def declared(words: Words, types: Types, *, is_field: bool = False) -> list[Decl
 def signature(header: Words, name: str, types: Types) -> Signature | None:
     """Of the function `name`; None if the header has no list of parameters."""
     named = [at for at, word in enumerate(header) if word == name]
-    start = next((at for at in named if header[at + 1 : at + 2] in (("(",), ("<",), ("=",))), -1)
-    opening = next((at for at in range(start + 1, len(header)) if header[at] == "("), -1)
+    start = next((at for at in named if "".join(header[at + 1 : at + 2]) in _AFTER_A_NAME), -1)
+    opening = _parameters_after(header, start, types)
     if opening < 0:
         return None
     end = closing(header, opening)
@@ -78,6 +84,35 @@ def signature(header: Words, name: str, types: Types) -> Signature | None:
         result = _result(header[end + 1 :]) if types == Types.AFTER else ""
     unpacked = [each for part in parts for each in _unpacked(part, types)]
     return Signature(tuple(parameters), result, "async" in header[:opening], tuple(unpacked))
+
+
+def _parameters_after(header: Words, name: int, types: Types) -> int:
+    """Where their bracket is, past any in `operator()`, `<F: Fn(u8)>` or `= wrap(`; else -1."""
+    depth = 0
+    for at in range(name + 1, len(header)):
+        word = header[at]
+        if name >= 0 and types != Types.BEFORE:
+            depth += (word in ("<", "[")) - (word in (">", "]")) - 2 * (word == ">>")
+        is_wrapper = at == name + 3 and header[name + 1] == "=" and is_name(header[at - 1])
+        if word == "(" and depth <= 0 and header[max(at - 1, 0)] != "operator" and not is_wrapper:
+            return at
+    return -1
+
+
+def closure_parameters(head: Words, types: Types) -> list[Declared]:
+    """Those of the function, named or not, whose body a statement opens."""
+    if types == Types.AFTER and "|" in head and head[0] not in CONDITIONS:
+        bars = [at for at, word in enumerate(head) if word == "|"][-2:]
+        return [_parameter(part, types) for part in split(head[bars[0] + 1 : bars[-1]], ",", True)]
+    for at in range(len(head) - 1, 0, -1):
+        if head[at] == "(":
+            is_marked = head[at - 1] in _DEFINERS or head[max(at - 2, 0)] in _DEFINERS
+            is_lambda = head[at - 1] == "]" and types == Types.BEFORE
+            rest = head[closing(head, at) + 1 :]
+            if is_marked or is_lambda or rest == ("=>",) or rest == ("->",):
+                found = signature(head[at:], "", types)
+                return [*found.parameters, *found.unpacked] if found else []
+    return []
 
 
 def _unpacked(words: Words, types: Types) -> list[Declared]:
@@ -144,6 +179,10 @@ def one_spelling(written: str) -> str:
 
 
 def _parameter(words: Words, types: Types) -> Declared:
+    while words[:1] == ("@",) and types != Types.BEFORE:  # a decorator
+        words = words[closing(words, 2) + 1 :] if words[2:3] == ("(",) else words[2:]
+    if len(words) > 2 and is_name(words[-2]) and _AN_ATTRIBUTE.fullmatch(words[-1]):
+        words = words[:-1]
     if "=" in words and _unpacked(words, types):
         return Declared("", "", words[words.index("=") + 1 :])
     found = _typed_before(words) if types == Types.BEFORE else _typed_after(words, types)

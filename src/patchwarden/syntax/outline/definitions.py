@@ -1,7 +1,7 @@
 """What a file says that a name is: a function, a macro, a value, a field, a type or an import."""
 
 from enum import Enum
-from itertools import islice
+from itertools import islice, pairwise
 from typing import Final
 
 from patchwarden.syntax.names import last_name
@@ -30,6 +30,7 @@ _ACCESS: Final = frozenset("pub public private protected".split())
 _RECORDS: Final = frozenset("class struct union enum namespace".split())
 CONSTRUCTORS: Final = "__init__ constructor initialize __construct"
 _NUMERIC: Final = frozenset("Infinity NaN Number".split())
+_DECLARE_SEVERAL: Final = (("var",), ("let",), ("const",))
 _LONGEST_MEMBER: Final = 12
 _LONGEST_VALUE: Final = 100
 
@@ -266,6 +267,7 @@ def _names_a_type(code: Code, start: int, words: Words, name: str) -> bool:
 def _is_variable(found: Definition, words: Words, types: Types, scope: Scope | None) -> bool:
     """If so, gives it its type, value and marks."""
     name, is_list = found.name, found.is_listed or (scope is not None and types == Types.AFTER)
+    is_list = is_list or (words[:1] in _DECLARE_SEVERAL and words[2:3] == ("=",))
     for adorned in split(words, angles=True) if is_list else [words]:
         if name not in adorned:
             continue
@@ -275,6 +277,10 @@ def _is_variable(found: Definition, words: Words, types: Types, scope: Scope | N
             return True
         if not types.is_checked and "=" not in part and not scope:
             continue
+        if not types.is_checked and part[:1] != (SELF,) and (name, "=") in pairwise(part[2:6]):
+            at = part.index(name)
+            if at > 1 and part[at - 1] == ".":  # `exports.LIMIT = 1`
+                found.owner, part = part[at - 2], part[at:]
         for each in declared(part[2:] if part[:2] == (SELF, ".") else part, types, is_field=True):
             if each.name == name:
                 found.type, found.value, found.marks = each.type, each.value, marks_of(adorned)

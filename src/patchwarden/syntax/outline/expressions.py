@@ -26,7 +26,7 @@ ORDERINGS: Final = frozenset("< > <= >=".split())
 OPENING: Final = frozenset("([{")
 CLOSING: Final = frozenset(")]}")
 _DOTS: Final = frozenset((".", "->", "?.", "::"))
-_RECEIVERS: Final = frozenset(("self", "this", "cls", "$this"))
+_RECEIVERS: Final = frozenset(("self", "Self", "this", "cls", "$this"))
 _MUTATORS: Final = frozenset(
     """append add push pop remove clear insert extend update put reset resize truncate shift
     unshift splice erase discard""".split()
@@ -35,6 +35,8 @@ _SILENT: Final = frozenset(
     "const static register inline final var let mut struct public private protected pub".split()
 )
 _SYNONYMS: Final = {"nullptr": "NULL", "TRUE": "true", "FALSE": "false", "this": SELF}
+_ADORNED_NAME: Final = re.compile(r"[$@#]*[^\W\d]\w*(?:(?:-|::)\w+)*[?!]*")
+"""As `$name`, `@name`, `#name`, `name?`, and a shell's `git-name` and `log::name`."""
 _PREFIXED: Final = re.compile(r"([bfruBFRU]{1,2})'(.*)'", re.S)
 _BEFORE_A_TUPLE: Final = frozenset("= == != + += % : , ( [ { in return yield".split())
 _LONGEST_ELEMENT: Final = 40
@@ -52,7 +54,9 @@ class Mention(NamedTuple):
 
 
 def is_name(word: str) -> bool:
-    return word.lstrip("$@").rstrip("?!").isidentifier() and word not in RESERVED
+    if word.isidentifier():
+        return word not in RESERVED
+    return len(word) > 1 and _ADORNED_NAME.fullmatch(word) is not None
 
 
 def is_text(word: str) -> bool:
@@ -77,7 +81,7 @@ def mentions(words: Words) -> list[Mention]:
             ["", root] if at and words[at - 1] in _DOTS else [SELF if root in _RECEIVERS else root]
         )
         at += 1
-        while at + 1 < size and words[at] in _DOTS and words[at + 1].rstrip("?!").isidentifier():
+        while at + 1 < size and words[at] in _DOTS and words[at + 1].strip("#?!").isidentifier():
             path.append(words[at + 1])
             at += 2
         following = words[at : at + 2]
@@ -115,7 +119,7 @@ def written(words: Words) -> list[Path]:
         if (
             after in ASSIGNMENTS
             or after in ("++", "--")
-            or (after == ":" and not each.start and "=" in words)
+            or (not each.start and "=" in words and after == ":")
             or before[-1:] in (("++",), ("--",))
             or (before in (("(", "&"), (",", "&"), ("&", "mut")) and after in (",", ")"))
             or each.end <= targets_end

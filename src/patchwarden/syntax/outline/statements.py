@@ -129,7 +129,7 @@ class Outline:
 
 def flows_to(earlier: Statement, later: Statement) -> bool:
     """Whether `later` can run after `earlier`, without going round a loop."""
-    if earlier.index >= later.index:
+    if earlier.index >= later.index or are_apart(earlier, later):
         return False
     around = [later, *later.heads()]
     top = earlier
@@ -145,6 +145,19 @@ def flows_to(earlier: Statement, later: Statement) -> bool:
         return False
     is_sibling = branch.first in ALTERNATIVES and branch.opener() is top.opener()
     return not is_sibling or top is earlier or top.first == "try"
+
+
+def are_apart(one: Statement, other: Statement) -> bool:
+    """Whether each is in a function of its own that no block holds, as two routes are."""
+    while one.parent:
+        one = one.parent
+    while other.parent:
+        other = other.parent
+    return one is not other and opens_a_function(one) and opens_a_function(other)
+
+
+def opens_a_function(head: Statement) -> bool:
+    return head.opens and any(word in head.words for word in ("=>", "function", "func"))
 
 
 def dominates(earlier: Statement, later: Statement) -> bool:

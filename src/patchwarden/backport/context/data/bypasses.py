@@ -10,7 +10,7 @@ from patchwarden.backport.context.likeness import only_reports
 from patchwarden.backport.context.sites import Body, Change, Mismatch, Site
 from patchwarden.syntax.outline import expressions
 from patchwarden.syntax.outline.expressions import Path
-from patchwarden.syntax.outline.statements import JUMPS, Statement, dominates
+from patchwarden.syntax.outline.statements import JUMPS, Statement, are_apart, dominates
 
 
 def nothing_gets_past_the_guard(site: Site) -> Iterator[Mismatch]:
@@ -77,6 +77,7 @@ def _exposed(body: Body, guard: Statement, paths: list[Path]) -> list[Statement]
         if touches(each, paths)
         and (each.index < guard.index or (block is not None and block not in each.heads()))
         and not only_reports(each.key)
+        and not are_apart(each, guard)
     ]
 
 

@@ -9,14 +9,14 @@ from patchwarden.backport.context.likeness import only_reports
 from patchwarden.backport.context.lookup.owners import imports_of
 from patchwarden.backport.context.sites import Change, Mismatch, Site
 from patchwarden.syntax.outline import expressions
-from patchwarden.syntax.outline.expressions import ORDERINGS, Path, Words, is_text
+from patchwarden.syntax.outline.expressions import ORDERINGS, Path, Words, closing, is_text
 from patchwarden.syntax.outline.statements import Statement
 
 NEAR = 2
 """So many uses after a guard are taken to be what it was written for."""
 _BIND_LOOSER = expressions.ASSIGNMENTS | frozenset("? ?? , => if unless xor".split())
 _JOINTS = _BIND_LOOSER | frozenset("&& || and or".split())
-_EDITS = re.compile(r"(?i)replace|^g?sub|^tr$|translate|strip|trim|remove|delete|code$")
+_EDITS = re.compile(r"(?i)replace|^g?sub|^tr$|^sed$|translate|strip|trim|remove|delete|code$")
 
 
 def merged_statements_are_alike(site: Site) -> Iterator[Mismatch]:
@@ -107,9 +107,11 @@ def guarded_uses_are_alike(site: Site) -> Iterator[Mismatch]:
 
 def _is_edited(statement: Statement, paths: list[Path]) -> bool:
     """Whether it uses a checked text with something replaced or taken out."""
+    key = statement.key
     return any(
-        each.is_call and each.path[:-1] in paths and _EDITS.search(each.path[-1])
-        for each in expressions.mentions(statement.key)
+        each.path[:-1] in paths or (key[each.end + 1 : closing(key, each.end)][-1:] in paths)
+        for each in expressions.mentions(key)
+        if each.is_call and _EDITS.search(each.path[-1])
     )
 
 

@@ -29,6 +29,9 @@ def variables_are_alike(site: Site) -> Iterator[Mismatch]:
         return
     seen: set[tuple[Path, Statement | None]] = set()
     for change in site.changes:
+        for path in expressions.operands(change.theirs.key) if change.theirs.is_condition else ():
+            if path[1:] == () and expressions.is_constant(path[0]) and site.theirs.owns(path[0]):
+                yield from same_value(site, change, change, path)
         for path in site.subjects(change.theirs):
             if (path, change.theirs.parent) in seen and not change.theirs.is_condition:
                 continue
@@ -208,7 +211,8 @@ def _value(statement: Statement, path: Path) -> Words:
     """The `= 0` of `int n = 0, m;`, `n: int = 0` and `n = 0`; all of any other statement."""
     key = statement.key
     for each in expressions.mentions(key):
-        is_typed = not each.start and key[each.end : each.end + 1] == (":",) and "=" in key
+        is_typed = not each.start and statement.words[0] != "for" and "=" in key
+        is_typed = is_typed and (key[each.end] == ":" or statement.first == "var")
         sign = key.index("=") if is_typed else each.end
         if each.path == path and key[sign : sign + 1] in (("=",), (":=",)):
             rest = key[sign + 1 :]

@@ -135,7 +135,7 @@ def _is_narrower(
 
 def _conjuncts(head: Statement) -> list[Words]:
     parts = expressions.split(_key(head)[1:], "&&")
-    return [each for part in parts for each in expressions.split(part, "and")]
+    return [("if", *each) for part in parts for each in expressions.split(part, "and")]
 
 
 def _outermost(site: Site) -> list[Change]:

@@ -127,8 +127,11 @@ def _fits(body: Body, use: Use, found: Found) -> bool:
             or definition.owner in body.bases
             or (not is_here and definition.owner in modules_giving(body, use.name))
         )
+        is_member = is_member or (is_here and _is_in_a_block_around(body, definition))
         return (not owner and not definition.is_member) or is_member or is_constant(use.name)
     if use.owner == SELF:
+        if is_here and not owner and body.scope and not owner_of(body.scope):
+            return not idioms.types.is_checked  # both are members of an object that is written out
         return definition.owner in body.bases if body.bases else is_here and bool(owner)
     if not owner:
         if idioms.reach == Reach.HEADERS and (spaces := namespaces_of(body, found)):
@@ -139,6 +142,16 @@ def _fits(body: Body, use: Use, found: Found) -> bool:
     is_telling = not use.owner or use.owner[0].islower()
     is_telling = is_telling and not idioms.types.is_checked and bool(COMPOUND.search(use.name))
     return owner in (_stem(use.owner), "struct") or is_telling
+
+
+def _is_in_a_block_around(body: Body, definition: Definition) -> bool:
+    """Of a function or a namespace that the body is in too; not of its class."""
+    code, scope = body.code, body.scope
+    return any(
+        each.name.rpartition(".")[2] == definition.owner
+        and (each.is_function or code.text[each.start] == code.lexicon["namespace"])
+        for each in (code.scopes_around(scope.start, scope.end) if scope else ())
+    )
 
 
 @lru_cache(maxsize=1 << 13)

@@ -16,7 +16,7 @@ from patchwarden.backport.context.sites import Body, Change, Mismatch, Site
 from patchwarden.syntax.names import call_of, last_name
 from patchwarden.syntax.outline import expressions
 from patchwarden.syntax.outline.definitions import Kind, owner_of
-from patchwarden.syntax.outline.expressions import SELF
+from patchwarden.syntax.outline.expressions import SELF, Words, is_name
 from patchwarden.syntax.outline.idioms import Reach
 from patchwarden.syntax.outline.source_lines import Sought
 from patchwarden.syntax.outline.statements import JUMPS, Statement
@@ -28,7 +28,9 @@ _FEW_FILES = 5
 _SUBSTITUTES = re.compile(rb".*(?:\$\(|`) *")
 _IS_EXCUSED = re.compile(rb"[^\n;]*\|\| *(?:true|:)")
 _OPENS = re.compile(rb" *\(")
-_STARTS_A_STATEMENT = re.compile(rb"(?:.*[{;])?[ \t]*(?:\(void\) *|.*\b_ :?= |await )?[\w$@:.>-]*")
+_STARTS_A_STATEMENT = re.compile(
+    rb"(?:.*[{;])?[ \t]*(?:\(void\) *|.*\b_ :?= |await |new )?(?:[\w.<>]+\([^()]*\))?[\w$@:.>-]*"
+)
 _ASKS_OF_NOTHING = re.compile(r"nil|to_|blank|present|try|is_|ok_|map|and_|or_|unwrap_or")
 """Methods that Ruby's `nil` and Rust's `None` have."""
 MAY_CALL = re.compile(rb"[ \t].*|.*[{;=].*|")
@@ -50,9 +52,9 @@ def calls_in(body: Body, path: str, name: str) -> list[Call]:
     for scope in dict.fromkeys(code.scope_at(at, at + 1) for at in places):
         if scope and scope.is_function and last_name(code, scope) != token:
             statements = code.language.idioms.outline(code, scope.start, scope.end)
-        elif not scope and code.language.idioms.reach != Reach.HEADERS:
+        elif not (scope and scope.is_function) and code.language.idioms.reach != Reach.HEADERS:
             every = body.side.outline(path, code)
-            statements = [each for each in every if not code.scope_at(each.end - 1, each.end)]
+            statements = [s for s in every if code.scope_at(s.end - 1, s.end) == scope]
         else:
             continue
         found += [
@@ -229,10 +231,19 @@ def drops_result(statement: Statement, name: str) -> bool:
     ]
     words = words[blanks[0] if blanks else words[:1] == ("await",) :]
     words = words[:-4] if words[-4:-2] == ("||", "true") else words
+    words = _without_receiver(words, name)
     first = next(iter(expressions.mentions(words)), None)
     if not first or first.start or first.path[-1] != name or not first.is_call:
         return False
     return expressions.closing(words, first.end) == len(words) - 1 and not statement.is_value
+
+
+def _without_receiver(words: Words, name: str) -> Words:
+    """`f(x)` for `new Table().f(x)`."""
+    opening = words.index("(") if "(" in words else 0
+    is_made = opening and all(w in (".", "::", "new") or is_name(w) for w in words[:opening])
+    rest = words[expressions.closing(words, opening) + 1 :] if is_made else ()
+    return rest[1:] if rest[:3] in ((".", name, "("), ("->", name, "(")) else words
 
 
 def callers_are_all_mended(site: Site) -> Iterator[Mismatch]:

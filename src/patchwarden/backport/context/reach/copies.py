@@ -12,6 +12,7 @@ from patchwarden.syntax.names import call_of
 from patchwarden.syntax.outline.expressions import is_name, is_text
 from patchwarden.syntax.outline.shapes import VARIABLE, shape
 from patchwarden.syntax.outline.source_lines import Sought
+from patchwarden.syntax.outline.statements import opens_a_function
 from patchwarden.syntax.tokens.code import Code
 from patchwarden.syntax.tokens.diff import Edit
 from patchwarden.syntax.tokens.lexicon import spelt
@@ -45,7 +46,7 @@ def no_second_copy(site: Site) -> Iterator[Mismatch]:
     """Variables may have other names in a copy, as in a bundle; what is called and read may not."""
     theirs, ours = site.theirs, site.ours
     family, upstream = ours.code.language.idioms.family, theirs.side.files
-    for edit in site.edits if theirs.scope or ours.code.language.has_commands else ():
+    for edit in site.edits if theirs.scope or _runs_outside_functions(site) else ():
         flaw = _flaw(site, edit)
         if flaw is None:
             continue
@@ -57,6 +58,12 @@ def no_second_copy(site: Site) -> Iterator[Mismatch]:
             if spot := _own_copy(site, flaw, path):
                 why = "another copy of the code that this mends is here, without the fix"
                 yield copy_found(site, edit, why, spot)
+
+
+def _runs_outside_functions(site: Site) -> bool:
+    """The fix is in a script, or in a function that has no name."""
+    heads = (head for each in site.added for head in each.heads())
+    return site.ours.code.language.has_commands or any(map(opens_a_function, heads))
 
 
 def namesakes_are_fixed(site: Site) -> Iterator[Mismatch]:
@@ -100,7 +107,7 @@ def copy_found(site: Site, edit: Edit, why: str, copy: Spot) -> Mismatch:
 
 def _flaw(site: Site, edit: Edit) -> _Flaw | None:
     parent, fixed = site.file.parent, site.file.fixed
-    script = Scope(0, len(parent.text), "", parent.language.has_commands)
+    script = Scope(0, len(parent.text), "", not site.theirs.scope)
     scope = parent.scope_at(edit.a0, edit.a1) or script
     header = site.theirs.header
     if not scope.is_function or (header and edit.b0 < edit.b1 <= header.end):
@@ -131,6 +138,8 @@ def _own_copy(site: Site, flaw: _Flaw, path: str) -> Spot | None:
     )
 
     def is_suspect(scope: Scope) -> bool:
+        if _is_mixed(code, scope):
+            return True
         is_fixed = is_own and (scope == site.ours.scope or not (scope.name or site.ours.scope))
         if is_fixed or not (known := upstream()):
             return not is_fixed
@@ -143,7 +152,7 @@ def _own_copy(site: Site, flaw: _Flaw, path: str) -> Spot | None:
         )
 
     def is_upstreams_own(scope: Scope) -> bool:
-        return scope.name not in code.scopes_by_name
+        return _is_mixed(code, scope) or scope.name not in code.scopes_by_name
 
     copies = list(_copies(code, flaw, is_suspect))
     known = upstream() if copies else None
@@ -152,6 +161,11 @@ def _own_copy(site: Site, flaw: _Flaw, path: str) -> Spot | None:
     scope, at = copies[0]
     last = code.line_of(min(at + len(flaw.before), scope.end - 1))
     return Spot(path, range(code.line_of(at), last + 1))
+
+
+def _is_mixed(code: Code, scope: Scope) -> bool:
+    """A file, class or table may hold any number of nameless functions. Its copies are counted."""
+    return not (scope.is_function or code.language.has_commands)
 
 
 def _head(code: Code, scope: Scope) -> str:
@@ -194,9 +208,10 @@ def _copies(
     functions = (scope.start for scope in code.scopes if scope.is_function)
     places = code.occurrences(min(tokens, key=code.text.count)) if tokens else functions
     cleared: set[Scope] = set()
+    done = 0
     for at in places:
         scope = code.scope_at(at, at + 1) or Scope(0, len(code.text), "", False)
-        if scope in cleared:
+        if scope in cleared or at < done:
             continue
         start = max(at - reach, scope.start)
         text = code.text[
@@ -212,7 +227,8 @@ def _copies(
             continue
         match = fuzz.partial_ratio_alignment(flaw.before, words, score_cutoff=_ALIKE)
         if match and _distance(flaw.before, words) < _distance(flaw.after, words):
-            cleared.add(scope)
+            cleared.update(() if _is_mixed(code, scope) else (scope,))
+            done = min(start + match.dest_end + reach, scope.end)
             yield scope, min(start + match.dest_start, scope.end - 1)
 
 

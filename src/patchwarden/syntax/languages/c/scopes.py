@@ -14,6 +14,7 @@ _DIRECTIVE_LINE: Final = re.compile(rf"{DIRECTIVE}[^\n]*\n?")
 _MARKS: Final = Marks("{}" + DIRECTIVE)
 _HEADER_TOKENS: Final = 600
 _NAME_LENGTH: Final = 200
+_SECTIONS: Final = frozenset("public private protected slots signals Q_SLOTS Q_SIGNALS".split())
 _NOT_NAMES: Final = frozenset(
     "__attribute__ __declspec throw noexcept alignas decltype requires".split()
 )
@@ -102,8 +103,11 @@ def _line_end(text: str, at: int, ceiling: int) -> int:
 
 
 def _initialises_member(lexicon: Lexicon, text: str, boundary: int, brace: int) -> bool:
-    """The first brace of `Box(int a) : b{a} {`."""
+    """The first brace of `Box(int a) : b{a} {`, or of `f(Options given = {}) {`."""
     floor = max(boundary, brace - _HEADER_TOKENS)
+    head = text[max(text.rfind(";", floor, brace), floor) : brace]
+    if text[brace + 1 : brace + 2] == "}" and head.count("(") > head.count(")"):
+        return True
     if (colon := text.rfind("):", floor, brace)) < 0 or ";" in text[colon:brace]:
         return False
     return text[brace - 1] == ">" or lexicon.is_word(text[brace - 1])
@@ -151,10 +155,12 @@ def _name(lexicon: Lexicon, header: str, words: list[str]) -> tuple[str, bool]:
             return lexicon.show(header[_qualified(words, index) : max(stop, index + 1)]), True
         if not depth:
             if word == "=":
-                return lexicon.show(last_word), False
-            if word == ":" and words[index - 1] not in ("public", "private", "protected"):
+                return lexicon.show(last_word), header[index + 1 : index + 2] == "["  # a lambda
+            if word == ":" and words[index - 1] not in _SECTIONS:
                 break
             if word == "(" and index and words[index - 1] not in _NOT_NAMES:
+                if call and _is_attribute(words, call, index):
+                    break
                 call = index if lexicon.is_word(header[index - 1]) else call
             elif word in ("struct", "class", "enum", "union"):
                 call, last_word = None, header[index]
@@ -166,6 +172,13 @@ def _name(lexicon: Lexicon, header: str, words: list[str]) -> tuple[str, bool]:
     is_macro = words[call - 1].isupper()  # TEST(suite, name) { ... }
     stop = header.find(")", call) + 1 if is_macro else call
     return lexicon.show(header[_qualified(words, call - 1) : stop]), True
+
+
+def _is_attribute(words: list[str], call: int, bracket: int) -> bool:
+    """The second call of `f(a) __must_hold(b)` and `f(a) const REQUIRES(b)`."""
+    name, is_after_a_function = words[bracket - 1], words[call - 1][-1].islower()
+    is_next = words[bracket - 2] in (")", "const", "override", "noexcept")
+    return is_after_a_function and is_next and (name.startswith("__") or name.isupper())
 
 
 def _qualified(words: list[str], index: int) -> int:

@@ -41,5 +41,6 @@ def _spec(tokens: Nesting, at: i64, keyword: str) -> i64:
     while end < tokens.size and tokens.word(end) not in ("\n", ";", ")", "]", "}", "var", "type"):
         end = tokens.after(end)
     if tokens.is_name(at) and not (keyword == "type" and tokens.word(at + 1) == "="):
-        tokens.add(at, end, tokens.name(at, at + 1), False)
+        is_function = tokens.word(at + 1) == "=" and tokens.word(at + 2) == "func"
+        tokens.add(at, end, tokens.name(at, at + 1), is_function and tokens.outer(at - 2) < 0)
     return end

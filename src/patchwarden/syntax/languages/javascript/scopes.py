@@ -98,7 +98,7 @@ class _Finder(Nesting):
     def _arrow(self, arrow: i64) -> None:
         start = self._before_angles(self._parameters(arrow))
         start -= 1 if self.word(start - 1) == "async" else 0
-        if self.word(start - 1) not in ("=", ":"):
+        if self.word(start - 1) not in ("=", ":") and not self._is_wrapped(start):
             return
         end = arrow + 1
         if self._kind(end) == BLOCK:
@@ -121,8 +121,15 @@ class _Finder(Nesting):
             at = min(self.before(at), self._before_angles(at))
         return self.before(arrow)
 
+    def _is_wrapped(self, value: i64) -> bool:
+        """`const check = memoize(` comes before it."""
+        is_argument = self.word(value - 1) == "(" and self.is_name(value - 2)
+        return is_argument and self.word(value - 3) == "=" and self.word(value - 5) in _DECLARERS
+
     def _add_assigned(self, value: i64, end: i64, is_function: bool) -> bool:
         """Whether the value is the whole of an assignment, a field or an object's entry."""
+        if is_function and self._is_wrapped(value):
+            value, end = value - 2, self.after(value - 1)
         mark = value - 1
         if mark < 1 or not (self.word(end) in "\n;,)]}" or self.is_comment(end)):
             return False

@@ -20,6 +20,10 @@ _RUNNERS = ("exec", "command", "builtin")
 _ASSIGNMENT = re.compile(r"([A-Za-z_]\w*)(\+?=)(.*)", re.S)
 _VARIABLE = re.compile(r"\$\{?#?(\w+)\}?")
 _NAME = re.compile(r"[A-Za-z_]\w*")
+_COMMAND = re.compile(r"[A-Za-z_]\w*(?:(?:-|::)\w+)*")
+_SUBSTITUTED = re.compile(rf"(?:\$\(|\| )\s*({_COMMAND.pattern})")
+_REPLACED = re.compile(r"\$\{\w+/")
+_DEFAULT = re.compile(r'"?\$\{(\w+):?=([^}]*)\}"?')
 _DEEPEST = 200
 _POSITIONALS = " , ".join(f"& _{n}" for n in range(1, 10)).split()
 """`shift` and `set --` are handed these, as a function is handed what it writes."""
@@ -68,6 +72,8 @@ def _opens(words: list[str]) -> bool:
 def _call_shaped(words: list[str]) -> list[str]:
     if words[-2:] == ["(", ")"]:
         return words  # a function's header
+    if words[:1] == [":"] and (default := _DEFAULT.fullmatch("".join(words[1:]))):
+        return [default[1], "=", *_value(default[2])]
     shaped: list[str] = []
     is_open = False
     for word, after in zip(words, [*words[1:], ""], strict=False):
@@ -85,7 +91,7 @@ def _call_shaped(words: list[str]) -> list[str]:
         elif is_open:
             shaped += ([] if shaped[-1] == "(" else [","]) + _value(word)
         else:
-            shaped += [word, "("] if _NAME.fullmatch(word) else ["(", *_value(word)]
+            shaped += [word, "("] if _COMMAND.fullmatch(word) else ["(", *_value(word)]
             is_open = True
         if shaped[-2:] == ["shift", "("]:
             shaped += _POSITIONALS
@@ -98,4 +104,7 @@ def _value(word: str) -> list[str]:
     if word.isdigit():
         return [word]
     names = [name if _NAME.fullmatch(name) else f"_{name}" for name in _VARIABLE.findall(word)]
-    return [f'"{_VARIABLE.sub("{}", word)}"', *(each for name in names for each in ("+", name))]
+    shaped = [f'"{_VARIABLE.sub("{}", word)}"', *(each for name in names for each in ("+", name))]
+    for command in (*_SUBSTITUTED.findall(word), *["replace"] * bool(_REPLACED.search(word))):
+        shaped += ["+", command, "(", *" , ".join(names).split(), ")"]
+    return shaped
