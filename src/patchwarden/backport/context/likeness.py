@@ -80,6 +80,7 @@ class Pairing:
         theirs, ours = (_loose(words, subjects, fields) for words in (theirs, ours))
         if _without_casts(ours) == ours:  # upstream has only spelt out a conversion
             theirs = _without_casts(theirs)
+        may_tell = theirs[:1] != ("if",)  # a text in a condition is no message
         for edit in diff(theirs, ours):
             lost, gained = theirs[edit.a0 : edit.a1], ours[edit.b0 : edit.b1]
             if not subjects.isdisjoint((*lost, *gained)):
@@ -89,7 +90,7 @@ class Pairing:
                 is_on_one_path = bool({(*lost, *gained), (*gained, *lost)} & steps)
                 if not is_on_one_path and self._is_another(lost[0], gained[0], is_call, strict):
                     return True
-            elif not _is_harmless(lost, gained, strict, theirs[:1] != ("if",)):
+            elif not (_spells_it(*lost, *gained) or _is_harmless(lost, gained, strict, may_tell)):
                 return True
         return False
 
@@ -202,6 +203,12 @@ def _is_harmless(lost: Words, gained: Words, strict: bool, may_tell: bool) -> bo
         return all(is_text(word) or is_name(word) or word in _STRINGS for word in changed)
     is_argument = "," in changed and not (lost and gained)
     return is_argument and all(word == "," or _is_plain_value(word, strict) for word in changed)
+
+
+def _spells_it(*words: str) -> bool:
+    """`"GET"` and `MethodGet`."""
+    text, name = sorted(words) if len(words) == 2 else ("", "")
+    return is_text(text) and text[1:-1].isalpha() and name.lower().endswith(text[1:-1].lower())
 
 
 def _is_plain_value(word: str, strict: bool) -> bool:

@@ -11,6 +11,7 @@ from patchwarden.backport.context.data import (
     first_values,
     neighbours,
     rows,
+    sources,
     storage,
     targets,
     variables,
@@ -44,6 +45,7 @@ from patchwarden.backport.context.reach import (
     overloads,
     overrides,
     survivors,
+    unmended,
 )
 from patchwarden.backport.context.reach.shipped_file import the_file_is_used
 from patchwarden.backport.context.sites import FixedFile, Mismatch, Site
@@ -54,6 +56,7 @@ _MOST_OF_A_KIND = 3
 RULES: tuple[Callable[[Site], Iterator[Mismatch]], ...] = (
     variables.variables_are_alike,
     variables.buffers_are_alike,
+    sources.sources_give_alike,
     targets.writes_go_as_far,
     targets.settings_are_exported,
     targets.variables_last_as_long,
@@ -110,7 +113,7 @@ RULES: tuple[Callable[[Site], Iterator[Mismatch]], ...] = (
     survivors.removed_code_is_gone,
     survivors.the_gap_is_closed,
     callers.callers_heed_the_failure,
-    callers.callers_are_all_mended,
+    unmended.callers_are_all_mended,
     callers.scripts_stop_alike,
     heeding.callers_notice_the_failure,
     heeding.callbacks_are_heeded,

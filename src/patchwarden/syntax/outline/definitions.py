@@ -158,7 +158,8 @@ def _function(code: Code, scope: Scope, name: str) -> Definition | None:
     if header is None:
         return None
     lines = _lines(code, scope.start, scope.end)
-    found = Definition(Kind.FUNCTION, name, owner_of(scope), header.words, lines)
+    owner = "" if code.language.has_commands else owner_of(scope)
+    found = Definition(Kind.FUNCTION, name, owner, header.words, lines)
     found.signature = signature(header.words, name, idioms.types)
     found.body = [each for each in statements if each is not header or not each.opens]
     if not header.opens and "=>" in header.words:  # its body is an expression

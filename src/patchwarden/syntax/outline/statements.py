@@ -157,7 +157,8 @@ def are_apart(one: Statement, other: Statement) -> bool:
 
 
 def opens_a_function(head: Statement) -> bool:
-    return head.opens and any(word in head.words for word in ("=>", "function", "func"))
+    is_marked = any(word in head.words for word in ("=>", "function", "func"))
+    return head.opens and (is_marked or head.words[-1:] in (("->",), ("static",)))
 
 
 def dominates(earlier: Statement, later: Statement) -> bool:

@@ -6,7 +6,7 @@ from itertools import chain, islice, pairwise
 
 from patchwarden.backport.context.data.variables import protected_objects
 from patchwarden.backport.context.lookup.resolution import meanings, use_of
-from patchwarden.backport.context.reach.callers import files_to_ask
+from patchwarden.backport.context.reach.calls import files_to_ask
 from patchwarden.backport.context.sides import Found, Meanings, Spot, line_at
 from patchwarden.backport.context.sites import Body, Mismatch, Site
 from patchwarden.syntax.outline import expressions

@@ -42,7 +42,13 @@ def use_of(site: Site, at: Statement, path: Path, *, is_call: bool) -> Use | Non
 def _bare_use(body: Body, name: str, is_call: bool) -> Use | None:
     built_in = body.code.language.names.built_in
     is_built_in = built_in and built_in.fullmatch(name)
-    return None if is_built_in or name == SELF or body.owns(name) else Use(name, None, is_call)
+    is_local = body.owns(name) and not (is_call and _is_nested_function(body, name))
+    return None if is_built_in or name == SELF or is_local else Use(name, None, is_call)
+
+
+def _is_nested_function(body: Body, name: str) -> bool:
+    around = body.code.scopes_around(body.scope.start, body.scope.end) if body.scope else []
+    return any(f"{each.name}.{name}" in body.code.scopes_by_name for each in around)
 
 
 def _member(site: Site, at: Statement, path: Path, is_call: bool) -> Use:

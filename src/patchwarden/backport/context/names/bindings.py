@@ -127,6 +127,8 @@ def _upstream_only(site: Site, use: Use, imports: list[Found]) -> Found | None:
         for each in own
         if bool(each.definition.owner) == bool(use.owner) or idioms.has_implicit_receiver
     ]
+    if use.owner == SELF and theirs.bases:
+        own = [each for each in own if each.definition.owner in theirs.bases]
     if imports and idioms.reach == Reach.ANYWHERE and imports[0].definition.words[0] == "use":
         return None if _is_in_our_namespace(site, use, imports[0]) else imports[0]
     if ours.code.language.has_commands:

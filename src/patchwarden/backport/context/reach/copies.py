@@ -10,6 +10,7 @@ from patchwarden.backport.context.sides import Side, Spot
 from patchwarden.backport.context.sites import Mismatch, Site
 from patchwarden.syntax.names import call_of
 from patchwarden.syntax.outline.expressions import is_name, is_text
+from patchwarden.syntax.outline.idioms import Reach
 from patchwarden.syntax.outline.shapes import VARIABLE, shape
 from patchwarden.syntax.outline.source_lines import Sought
 from patchwarden.syntax.outline.statements import opens_a_function
@@ -107,10 +108,11 @@ def copy_found(site: Site, edit: Edit, why: str, copy: Spot) -> Mismatch:
 
 def _flaw(site: Site, edit: Edit) -> _Flaw | None:
     parent, fixed = site.file.parent, site.file.fixed
-    script = Scope(0, len(parent.text), "", not site.theirs.scope)
+    script = Scope(0, len(parent.text), "", False)
     scope = parent.scope_at(edit.a0, edit.a1) or script
     header = site.theirs.header
-    if not scope.is_function or (header and edit.b0 < edit.b1 <= header.end):
+    is_in_header = header and edit.b0 < edit.b1 <= header.end
+    if is_in_header or not (scope.is_function or _runs_outside_functions(site)):
         return None
     floor = scope.start + (header.end - header.start if header else 0)
     lead = parent.text[max(edit.a0 - _AROUND, floor) : edit.a0]
@@ -165,7 +167,8 @@ def _own_copy(site: Site, flaw: _Flaw, path: str) -> Spot | None:
 
 def _is_mixed(code: Code, scope: Scope) -> bool:
     """A file, class or table may hold any number of nameless functions. Its copies are counted."""
-    return not (scope.is_function or code.language.has_commands)
+    has_none = code.language.has_commands or code.language.idioms.reach == Reach.HEADERS
+    return not (scope.is_function or has_none)
 
 
 def _head(code: Code, scope: Scope) -> str:
@@ -214,9 +217,10 @@ def _copies(
         if scope in cleared or at < done:
             continue
         start = max(at - reach, scope.start)
-        text = code.text[
-            start : min(at + reach + len(flaw.after), scope.end) if tokens else scope.end
-        ]
+        end = min(at + reach + len(flaw.after), scope.end) if tokens else scope.end
+        if _is_mixed(code, scope):
+            start, end = _between_functions(code, start, at, end)
+        text = code.text[start:end]
         if not all(map(text.__contains__, tokens)):
             continue
         if not is_suspect(scope):
@@ -230,6 +234,14 @@ def _copies(
             cleared.update(() if _is_mixed(code, scope) else (scope,))
             done = min(start + match.dest_end + reach, scope.end)
             yield scope, min(start + match.dest_start, scope.end - 1)
+
+
+def _between_functions(code: Code, start: int, at: int, end: int) -> tuple[int, int]:
+    """The part of a span around a position that reaches into no named function."""
+    near = (*code.scopes_around(start, start + 1), *code.scopes_starting(start, end))
+    functions = [each for each in near if each.is_function]
+    start = max([start, *(each.end for each in functions if each.end <= at)])
+    return start, min([end, *(each.start for each in functions if each.start > at)])
 
 
 def _distance(pattern: str, words: str) -> float:

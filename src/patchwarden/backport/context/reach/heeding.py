@@ -9,7 +9,16 @@ from patchwarden.backport.context import results
 from patchwarden.backport.context.flow.handlers import swallowed
 from patchwarden.backport.context.lookup.resolution import meanings, use_of
 from patchwarden.backport.context.names.helpers import spot_in
-from patchwarden.backport.context.reach import callers
+from patchwarden.backport.context.reach.calls import (
+    MAY_CALL,
+    calling_form,
+    calls_in,
+    drops_result,
+    files_to_ask,
+    is_distinct,
+    is_on_itself,
+    is_private,
+)
 from patchwarden.backport.context.reach.error_codes import (
     new_codes,
     span_of,
@@ -43,20 +52,17 @@ def callers_notice_the_failure(site: Site) -> Iterator[Mismatch]:
     header, name = site.ours.header, site.ours.name
     if not header:
         return
-    is_distinct = callers.is_distinct(site)
-    is_local = callers.is_private(site.ours, header.words) or not is_distinct
+    is_told_apart = is_distinct(site)
+    is_local = is_private(site.ours, header.words) or not is_told_apart
     for change, hint, fits, why in (*_of_results(site), *_of_codes(site), *_of_scripts(site)):
-        for their_path, path in callers.files_to_ask(site, name, is_local, hint):
-            calls = (
-                callers.calls_in(site.ours, path, name) if site.ours.side.has(path, hint) else []
-            )
+        for their_path, path in files_to_ask(site, name, is_local, hint):
+            calls = calls_in(site.ours, path, name) if site.ours.side.has(path, hint) else []
             blind = [
                 each.spot
                 for each in calls
-                if (is_distinct or callers.is_on_itself(each.statement, name))
-                and fits(each.statement)
+                if (is_told_apart or is_on_itself(each.statement, name)) and fits(each.statement)
             ]
-            known = callers.calls_in(site.theirs, their_path, name) if blind else []
+            known = calls_in(site.theirs, their_path, name) if blind else []
             if blind and not any(fits(each.statement) for each in known):
                 shown = known[0].spot if known else None
                 message = f"{name} can now fail, and a caller here {why}"
@@ -73,7 +79,7 @@ def _of_results(site: Site) -> Iterator[_Blindness]:
     name, signature = site.ours.name, site.ours.signature
     for change in [each for each in site.changes if _can_fail(site, each.theirs)][:1]:
         if signature and signature.is_async:
-            hint = callers.calling_form(site, name, callers.MAY_CALL)
+            hint = calling_form(site, name, MAY_CALL)
             yield _Blindness(change, hint, lambda s: _is_unawaited(s, name), "does not await it")
         if signature and (signature.is_async or _WRAPS.search(signature.result)):
             hint, why = Sought(name, after=_THEN_DEFAULTS), "goes on with a default"
@@ -102,7 +108,7 @@ def _takes_a_default(call: Statement, name: str) -> bool:
 def _of_codes(site: Site) -> Iterator[_Blindness]:
     name = site.ours.name
     for code, change in new_codes(site).items():
-        hint = callers.calling_form(site, name, callers.MAY_CALL)
+        hint = calling_form(site, name, MAY_CALL)
         fits = partial(takes_for_success, name=name, failure=code, successes=successes_of(site))
         yield _Blindness(change, hint, fits, "takes the new result for success")
 
@@ -163,6 +169,6 @@ def _ignored_callback(function: Found, error: str | None) -> Statement | None:
         call.is_value = each.is_value
         if any(
             e.is_call and e.path == ("callback",) for e in expressions.mentions(call.words)
-        ) and (swallowed(None, call, error) if error else callers.drops_result(call, "callback")):
+        ) and (swallowed(None, call, error) if error else drops_result(call, "callback")):
             return each
     return None

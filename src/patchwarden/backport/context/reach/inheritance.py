@@ -6,7 +6,7 @@ from itertools import pairwise
 
 from patchwarden.backport.context.lookup.owners import Use
 from patchwarden.backport.context.lookup.resolution import resolve_anywhere
-from patchwarden.backport.context.reach.callers import files_to_ask
+from patchwarden.backport.context.reach.calls import files_to_ask
 from patchwarden.backport.context.reach.overrides import heirs_of, inherits
 from patchwarden.backport.context.sides import Found, Spot, line_at
 from patchwarden.backport.context.sites import Body, Mismatch, Site

@@ -5,7 +5,7 @@ from collections.abc import Iterator
 from posixpath import dirname
 
 from patchwarden.backport.context.lookup.owners import imports_of
-from patchwarden.backport.context.reach.callers import files_to_ask, is_private
+from patchwarden.backport.context.reach.calls import files_to_ask, is_private
 from patchwarden.backport.context.sides import Found, Spot, line_at, spot_of
 from patchwarden.backport.context.sites import Body, Change, Mismatch, Site
 from patchwarden.syntax.names import last_name

@@ -1,4 +1,4 @@
-"""PHP's functions, methods and types. Those of an anonymous class are part of an expression."""
+"""PHP's functions, methods and types. An anonymous class is none, though its methods are."""
 
 from typing import Final
 
@@ -13,16 +13,14 @@ _MODIFIERS: Final = frozenset("public private protected static abstract final re
 
 
 def find_scopes(code: Code, _: Marks) -> list[Scope]:
-    tokens, expression_end = Nesting(code), i64(0)
+    tokens = Nesting(code)
     for at in tokens.positions("function class interface trait enum"):
         word, before = tokens.word(at), tokens.word(at - 1)
-        if at < expression_end or before in ("->", "?->", "::", "use", "function", "const"):
+        if before in ("->", "?->", "::", "use", "function", "const", "new"):
             continue
         name = at + (2 if tokens.word(at + 1) == "&" else 1)
         stop = tokens.first(at, "{;", HEAD_TOKENS)
-        if before == "new":
-            expression_end = tokens.after(stop)
-        elif tokens.is_name(name) and tokens.word(stop) in (
+        if tokens.is_name(name) and tokens.word(stop) in (
             "{",
             ";" if word == "function" else "{",
         ):
