@@ -6,7 +6,7 @@ from concurrent.futures import ThreadPoolExecutor
 
 import pytest
 from support.cli import patchwarden
-from support.stories import CODE, FIX, FIXED, HEADER, VULNERABLE, Story, codes, outcome
+from support.stories import CODE, FIX, FIXED, HEADER, VULNERABLE, Story, codes, judge_port, outcome
 from support.twins import all_twins
 
 from patchwarden.backport.context import changed_functions, sides
@@ -145,3 +145,14 @@ def test_a_file_that_cannot_be_read_as_code_passes_only_if_it_is_upstreams(tmp_p
     assert Story(tmp_path / "same", **options).judge({"a.js": new}).status.accepted
     story = Story(tmp_path / "other", **options, drift={"a.js": old + "more();\n"})
     assert codes(story.judge({"a.js": new + "more();\n"})) == {"context_unreadable"}
+
+
+def test_a_helper_is_compared_however_many_other_files_there_are(tmp_path):
+    """Each file's filter of words now and then says yes to a name that it lacks."""
+    others = {f"lib/m{n}.py": ",".join(f"w{k + n}" for k in range(400)) for n in range(400)}
+    helper = "def is_safe(name):\n    return name.%s('/')\n"
+    use = "from util import is_safe\n\n\ndef read(name):\n%s    return open(name)\n"
+    before = others | {"util.py": helper % "startswith", "a.py": use % ""}
+    fix = {"a.py": use % "    if not is_safe(name):\n        return None\n"}
+    verdict = judge_port(tmp_path, before, fix, fix, drift={"util.py": helper % "endswith"})
+    assert codes(verdict) == {"context_callee_differs"}

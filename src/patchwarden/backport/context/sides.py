@@ -196,6 +196,10 @@ class Side:
             if path is None and not self._reads_afresh:
                 self._nowhere.add(question)
 
+    def is_in_more_than(self, count: int, name: str, endings: tuple[str, ...], near: str) -> bool:
+        """Whether so many files have a name. `files.naming` alone gives some that do not."""
+        return next(islice(self.search(Sought(name), endings, near), count, None), None) is not None
+
     def having(self, paths: Iterable[str], sought: Sought) -> Iterator[str]:
         return self.fitting(paths, lambda path: self.has(path, sought))
 

@@ -68,6 +68,7 @@ RULES: tuple[Callable[[Site], Iterator[Mismatch]], ...] = (
     bypasses.nothing_gets_past_the_guard,
     bypasses.new_values_are_checked_too,
     bypasses.no_way_leads_round_the_guard,
+    bypasses.no_path_skips_the_new_step,
     neighbours.bounds_fit_our_indexes,
     exits.results_mean_the_same,
     exits.results_start_alike,

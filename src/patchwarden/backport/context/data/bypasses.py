@@ -119,7 +119,7 @@ def no_way_leads_round_the_guard(site: Site) -> Iterator[Mismatch]:
             if each.index > change.ours.index or each in site.twins or each.first not in JUMPS:
                 continue
             is_answer = each.first == "return" and "[" in each.key and touches(each, list(asked))
-            if is_answer or _lands_on_a_use(site, change, each):
+            if is_answer or _lands_on_a_use(site, change, each) or _says_yes(site, change, each):
                 why = "a path of our own goes round the check"
                 yield site.mismatch("context_unguarded_use", why, change, None, each)
 
@@ -151,6 +151,40 @@ def _leaves(statement: Statement) -> bool:
     return statement.first in JUMPS or bool(
         block and block.parent and block.body[-1].first in JUMPS
     )
+
+
+def _says_yes(site: Site, change: Change, way_out: Statement) -> bool:
+    """The guard gives back one truth, and an `if` of our own gives the other for the same value."""
+    refusal, condition = change.theirs.body[-1], way_out.parent
+    answers = {"".join(each.key[1:]).lower() for each in (refusal, way_out)}
+    is_own = condition and condition.is_condition and condition not in site.twins
+    is_opposite = answers == {"true", "false"}
+    subjects = [path for each in site.added for path in site.subjects(each)] if is_opposite else []
+    return bool(condition and is_own and touches(condition, subjects))
+
+
+def no_path_skips_the_new_step(site: Site) -> Iterator[Mismatch]:
+    """The fix puts a step before a call, and no earlier path of our own makes that call."""
+    for change in site.changes if not site.is_alike else ():
+        step, following = change.theirs, change.theirs.next
+        is_step = set(expressions.callees(step.key)) - site.old_words and not only_reports(step.key)
+        if not is_step or not following or following in site.new or only_reports(following.key):
+            continue
+        calls = (each.path for each in expressions.mentions(following.key) if each.is_call)
+        call = None if releases(following.key) else next(calls, None)
+        theirs, ours = (
+            [s for s in _calling(body, call) if s.index < at.index] if call else []
+            for body, at in zip((site.theirs, site.ours), change, strict=True)
+        )
+        for each in ours[:1] if not theirs and ours and _leaves(ours[0]) else ():
+            why = "a path of our own makes the call that follows the change, and leaves before it"
+            yield site.mismatch("context_unguarded_use", why, change, None, each)
+
+
+def _calling(body: Body, call: Path) -> Iterator[Statement]:
+    for each in body.naming(call[-1]):
+        if each is not body.header and any(e.path == call for e in expressions.mentions(each.key)):
+            yield each
 
 
 def _lands_on_a_use(site: Site, change: Change, jump: Statement) -> bool:

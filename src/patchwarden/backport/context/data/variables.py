@@ -36,7 +36,7 @@ def variables_are_alike(site: Site) -> Iterator[Mismatch]:
             if (path, change.theirs.parent) in seen and not change.theirs.is_condition:
                 continue
             seen.add((path, change.theirs.parent))
-            if depends_on_range(change.theirs):
+            if depends_on_range(change.theirs) or _is_a_truth_once(site, change, path):
                 yield from same_type(site, change, change, path)
             yield from same_value(site, change, change, path)
             for source in reaching(site.theirs, change.theirs, path):
@@ -45,6 +45,12 @@ def variables_are_alike(site: Site) -> Iterator[Mismatch]:
                     for other in _computed_from(site, source, path):
                         yield from same_type(site, change, at, other)
                         yield from same_value(site, change, at, other)
+
+
+def _is_a_truth_once(site: Site, change: Change, path: Path) -> bool:
+    """A `bool` holds one bit, so it is no set of flags."""
+    variables = site.theirs.local(path[0], change.theirs), site.ours.local(path[0], change.ours)
+    return "&" in change.theirs.key and sum(e[1].type == "bool" for e in variables if e) == 1
 
 
 def depends_on_range(statement: Statement) -> bool:

@@ -187,9 +187,10 @@ def _undoes(site: Site, statement: Statement, way_out: Statement) -> str | None:
         ("=", "False"),
     )
     setter = list(filter(_SETS_STATE.search, expressions.callees(key)))
+    setter += (name[2:] for name in expressions.callees(key) if name.startswith("un"))
     if statement.opens or not (releases(key) or is_reset or setter):
         return None
-    paths = expressions.operands(key)
+    paths = expressions.operands(key) if releases(key) or is_reset else []
     for earlier in site.ours.statements:
         if earlier is site.ours.header or not dominates(earlier, way_out) or earlier.opens:
             continue
@@ -204,6 +205,6 @@ def _undoes(site: Site, statement: Statement, way_out: Statement) -> str | None:
                 return path[-1]
             if takes and not is_reset and path in expressions.operands(earlier.key):
                 return path[-1]
-        if takes and not paths and not is_reset:
+        if takes and not paths and releases(key):
             return calls[0]
     return None

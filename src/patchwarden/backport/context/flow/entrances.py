@@ -1,16 +1,17 @@
 """The way to a change: the blocks and conditions that it is under."""
 
 from collections.abc import Iterator
-from itertools import chain, groupby
+from itertools import groupby
 
 from patchwarden.backport.context.data.variables import touches, uses_after
 from patchwarden.backport.context.flow.cleanup import releases
+from patchwarden.backport.context.flow.narrowing import condition_of, is_narrower
 from patchwarden.backport.context.flow.switches import is_switched_on, spelt
 from patchwarden.backport.context.likeness import only_reports
 from patchwarden.backport.context.sides import Spot
 from patchwarden.backport.context.sites import Body, Change, Mismatch, Site
 from patchwarden.syntax.outline import expressions
-from patchwarden.syntax.outline.expressions import Path, Words, is_name, plain
+from patchwarden.syntax.outline.expressions import Path, Words, is_name
 from patchwarden.syntax.outline.statements import (
     ALTERNATIVES,
     CONDITIONS,
@@ -44,9 +45,9 @@ def blocks_are_alike(site: Site) -> Iterator[Mismatch]:
             if (
                 is_outside
                 or (jumps and is_callback(head))
-                or (twin and _bounds_differ(_key(twin), _key(head), subjects))
+                or (twin and _bounds_differ(condition_of(twin), condition_of(head), subjects))
                 or _leaves_out(site, change, head, paths)
-                or _is_narrower(site, change, head, theirs, paths)
+                or is_narrower(site, change, head, theirs, paths)
             ):
                 why = "the change is inside a block that is entered under other conditions here"
                 shown = twin.opener() if twin else None
@@ -109,35 +110,6 @@ def _leaves_out(site: Site, change: Change, head: Statement, paths: list[Path]) 
     return False
 
 
-def _is_narrower(
-    site: Site, change: Change, head: Statement, theirs: list[Statement], paths: list[Path]
-) -> bool:
-    """Upstream's guard is in an `if` too, ours asks something that it does not, and the code
-    after the two blocks runs either way."""
-    other = next((each for each in theirs if each.first == "if"), None)
-    stops = any(each.first in LEAVES for each in change.theirs.body[-1:])
-    if not (other and stops and head.first == "if") or head.alternatives():
-        return False
-    wanted = _conjuncts(other)
-    if all(
-        any(not site.pairing.matters(one, own, set(), strict=False) for one in wanted)
-        for own in _conjuncts(head)
-    ):
-        return False
-    inside = (each for each in head.inside() if each.index > change.ours.index)
-    kept = (expressions.operands(each.key)[:1] for each in inside if "=" in each.key)
-    reached = [*(path[:1] for path in paths), *chain.from_iterable(kept)]
-    after = head.next
-    return bool(
-        after and after in site.twins and touches(after, reached) and not releases(after.key)
-    )
-
-
-def _conjuncts(head: Statement) -> list[Words]:
-    parts = expressions.split(_key(head)[1:], "&&")
-    return [("if", *each) for part in parts for each in expressions.split(part, "and")]
-
-
 def _outermost(site: Site) -> list[Change]:
     """One change for each block that the fix does not itself open."""
     by_block = {
@@ -171,19 +143,12 @@ def _is_named(code: Code, head: Statement) -> bool:
     )
 
 
-def _key(head: Statement) -> Words:
-    """An `else` is known by its `if`, and an `else if` is an `if`."""
-    if head.words == ("else",) and head.previous:
-        return ("!", *_key(head.previous))
-    key = plain(head.key)
-    key = key[:-2] if key[-2:] == ("!=", "0") and len(expressions.mentions(key)) == 1 else key
-    return plain(("if", *key[1 + (key[0] == "else") :])) if key[0] in ("else", "elif") else key
-
-
 def _is_same_head(site: Site, theirs: Statement, ours: Statement, subjects: set[str]) -> bool:
     if is_callback(ours) and is_callback(theirs) and site.twins.get(ours) is theirs:
         return True
-    return not site.pairing.matters(_key(theirs), _key(ours), subjects, strict=False)
+    return not site.pairing.matters(
+        condition_of(theirs), condition_of(ours), subjects, strict=False
+    )
 
 
 def conditions_are_alike(site: Site) -> Iterator[Mismatch]:

@@ -39,7 +39,7 @@ def _is_abstract(body: Body, use: Use) -> bool:
 
 
 def _files(body: Body, use: Use) -> list[str]:
-    named = body.side.files.naming((use.name,), body.code.language.idioms.family, body.path)
+    named = body.side.search(Sought(use.name), body.code.language.idioms.family, body.path)
     paths = list(islice(named, _MOST_FILES + 1))
     return paths if len(paths) <= _MOST_FILES else []
 

@@ -2,7 +2,6 @@
 
 from bisect import bisect_left
 from collections.abc import Iterator
-from itertools import islice
 
 from patchwarden.backport.context import results
 from patchwarden.backport.context.data.variables import types_differ
@@ -167,8 +166,8 @@ def _keywords(theirs: Found, ours: Found, given: set[str]) -> Difference | None:
 
 def _is_everywhere(site: Site, name: str) -> bool:
     ours = site.ours
-    users = ours.side.files.naming((name,), ours.code.language.idioms.family, ours.path)
-    return len(list(islice(users, _COMMON_FILES + 1))) > _COMMON_FILES
+    family = ours.code.language.idioms.family
+    return ours.side.is_in_more_than(_COMMON_FILES, name, family, ours.path)
 
 
 def _callable(found: list[Found], arguments: int) -> list[Found]:

@@ -29,6 +29,7 @@ _PARSERS = frozenset(
     """split explode int float getint getfloat getboolean strtobool Number parseInt parseFloat
     Integer to_i to_f intval floatval""".split()
 )
+_TRUTHS = [(word,) for word in "true false True False".split()]
 _TAG = re.compile(r'\b(\w+):"([^",]+)')
 _RENAMED = re.compile(r'\b(rename|JsonProperty|SerializedName) (?:=|\( (?:value = )?) ?"([^"]*)"')
 _SKIPPED = re.compile(r'\bserde \( [^()]*\bskip(?:_deserializing)?\b|\bJsonIgnore\b|\bjson:"-"')
@@ -73,6 +74,8 @@ def _values_differ(one: Definition, other: Definition) -> bool:
     if theirs and ours and is_number_once and is_fixed(theirs) and is_fixed(ours):
         return True
     if is_first_value and _variables_in(theirs) != _variables_in(ours):
+        if theirs in _TRUTHS and ours:
+            return True
         # any other difference is another way to make it
         return _has_one_more_operand(theirs, ours) or _is_parsed_once(theirs, ours)
     return bool(theirs and ours) and theirs != ours

@@ -21,14 +21,14 @@ from patchwarden.backport.context.reach.calls import (
 )
 from patchwarden.backport.context.sites import Change, Mismatch, Site
 from patchwarden.syntax.outline import expressions
-from patchwarden.syntax.outline.definitions import owner_of
+from patchwarden.syntax.outline.definitions import CONSTRUCTORS, owner_of
 from patchwarden.syntax.outline.source_lines import Sought
 from patchwarden.syntax.outline.statements import JUMPS, Statement
 
 _SUBSTITUTES = re.compile(rb".*(?:\$\(|`) *")
 _IS_EXCUSED = re.compile(rb"[^\n;]*\|\| *(?:true|:)")
 _STARTS_A_STATEMENT = re.compile(
-    rb"(?:.*[{;])?[ \t]*(?:\(void\) *|.*\b_ :?= |await |new )?"
+    rb"(?:.*[{;])?[ \t]*(?:\(void\) *|.*\b_ :?= |await |new |if err :?= )?"
     rb"(?:[\w.<>]+\([^()]*\))?[\w$@:.>-]*"
 )
 _ASKS_OF_NOTHING = re.compile(r"nil|to_|blank|present|try|is_|ok_|map|and_|or_|unwrap_or")
@@ -38,6 +38,8 @@ _ASKS_OF_NOTHING = re.compile(r"nil|to_|blank|present|try|is_|ok_|map|and_|or_|u
 def callers_heed_the_failure(site: Site) -> Iterator[Mismatch]:
     """Where the fix adds a way to fail, our callers heed it as upstream's do."""
     header, name = site.ours.header, site.ours.name
+    owner = owner_of(site.ours.scope) if site.ours.scope else ""
+    name, owner = (owner, "") if owner and name in CONSTRUCTORS.split() else (name, owner)
     exits = [c for c in site.changes if results.given_back(c.theirs)]
     exits = [
         c
@@ -56,7 +58,6 @@ def callers_heed_the_failure(site: Site) -> Iterator[Mismatch]:
         else calling_form(site, name, MAY_CALL if is_new_kind else _STARTS_A_STATEMENT)
     )
     is_local = is_private(site.ours, header.words)
-    owner = owner_of(site.ours.scope) if site.ours.scope else ""
 
     def is_surely_its(call: Statement) -> bool:
         return not owner or is_on_itself(call, name) or is_on_a(owner, call, name)
@@ -64,11 +65,13 @@ def callers_heed_the_failure(site: Site) -> Iterator[Mismatch]:
     def drops(call: Call) -> bool:
         statement = call.statement
         is_trusted = _is_followed(statement, name) and is_surely_its(statement)
-        return drops_result(statement, name) or (
-            is_new_kind and (is_trusted or _is_untested(statement))
+        return (
+            drops_result(statement, name)
+            or _only_logs(statement)
+            or (is_new_kind and (is_trusted or _is_untested(statement)))
         )
 
-    beside = () if is_distinct(site) else (owner,)
+    beside = () if is_distinct(site) or not owner else (owner,)
     for their_path, path in files_to_ask(site, name, is_local, hint, beside):
         is_worth_reading = site.ours.side.has(path, hint)
         for call in calls_in(site.ours, path, name) if is_worth_reading else ():
@@ -116,6 +119,12 @@ def _is_untested(call: Statement) -> bool:
         each.is_condition or each.first in JUMPS or "?" in each.key or only_reports(each.key)
         for each in later
     )
+
+
+def _only_logs(call: Statement) -> bool:
+    """Go's `if err := f(); err != nil { log(err) }`."""
+    is_tested = call.key[-4:] == (";", "err", "!=", "nil") and not call.alternatives()
+    return is_tested and all(only_reports(each.key) for each in call.body)
 
 
 def _is_followed(call: Statement, name: str) -> bool:

@@ -1,7 +1,6 @@
 """Callers that only the candidate has, where upstream mends all of its own."""
 
 from collections.abc import Iterator
-from itertools import islice
 
 from patchwarden.backport.context.data.variables import uses_after
 from patchwarden.backport.context.likeness import only_reports
@@ -42,8 +41,7 @@ def callers_are_all_mended(site: Site) -> Iterator[Mismatch]:
             seen.add(name)
             if not changed.issuperset(callers_in(site.theirs, site.theirs.path, name)):
                 continue
-            users = site.ours.side.files.naming((name,), family, site.ours.path)
-            if len(list(islice(users, most_users + 1))) <= most_users:
+            if not site.ours.side.is_in_more_than(most_users, name, family, site.ours.path):
                 yield from _other_callers(site, change, use)
 
 
