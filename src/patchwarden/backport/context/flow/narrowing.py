@@ -26,7 +26,7 @@ def is_narrower(
     wanted = [each for other in theirs for each in _conjuncts(condition_of(other))]
     asked = _conjuncts(condition_of(head))
     own = [each for each in asked if not any(_asks_alike(site, one, each) for one in wanted)]
-    if not own:
+    if all(_is_needed_inside(each, head) for each in own):
         return False
     fixed = {each for one in site.changes for each in (one.ours, *one.ours.inside())}
     inside = [s for s in head.inside() if s.index > change.ours.index and s not in fixed]
@@ -37,8 +37,6 @@ def is_narrower(
         sorts_values = any(_looks_into(each, paths) for each in own) and after.first == "return"
         if sorts_values or (touches(after, reached) and not releases(after.key)):
             return True
-    if all(_is_needed_inside(each, head) for each in own):
-        return False
     return not any(touches(each, reached) and not only_reports(each.key) for each in inside)
 
 
