@@ -121,6 +121,7 @@ it('keeps the prototype', async () => {
         "constructor: => other:",
         "= await merge => = merge",
         "await expect => expect",
+        "= await merge => = merge && expect(merge.depth => return expect(merge.depth",
         "toBe(undefined) => toBe(1)",
         "toBe(undefined) => toBe(result.admin)",
         "result.admin => result.other",
@@ -264,9 +265,9 @@ GOLDEN = Sample(
 TALLY = Sample(
     "tests/tally.c",
     "int main(void)\n{\n    int failed = 0;\n@@    return failed;\n}\n",
-    "    failed += expect(65616, 0);\n",
+    "    failed += expect(65616, 0);\n    TEST(port.overflow == 0);\n",
     ["+= => |="],
-    ["failed +=  => "],
+    ["failed +=  => ", "port.overflow => port.low"],
 )
 GTEST = Sample(
     "tests/label.cc",

@@ -26,10 +26,16 @@ def test_a_reference_that_only_adds_one_is_no_fix(tmp_path, fix, expected):
     assert codes(Story(tmp_path, fix, before=source(OLD)).judge(fix)) == expected
 
 
+def test_removing_an_empty_file_is_a_change(tmp_path):
+    fix = {"conf/allow_all": None}
+    assert codes(Story(tmp_path, fix, before={"conf/allow_all": ""}).judge(fix)) == set()
+
+
 @pytest.mark.parametrize(
     ("old", "new", "is_accepted"),
     [
         ("overflow", "cve_2031_1000", True),
+        ("overflow", "match", False),
         ("#[test]\n    fn overflow", "fn other", False),
         ("overflow() {\n        assert!(", "other() {\n        assert!(true || ", False),
     ],

@@ -102,8 +102,9 @@ def test_the_three_steps_find_what_check_finds(tmp_path, twins):
     assert in_three_steps(story).findings == expected
 
 
-def test_a_manifest_that_was_stored_without_the_context_asks_to_be_made_again(tmp_path):
-    story = Story(tmp_path).port(FIX)
+@pytest.mark.parametrize("fix", [FIX, {"bin/run": "#!/bin/sh\ndate\n"}, {"run.sh.in": "date\n"}])
+def test_a_manifest_that_was_stored_without_the_context_asks_to_be_made_again(tmp_path, fix):
+    story = Story(tmp_path, fix).port(fix)
     write_manifest(story.repo.path, story.out, baseline=story.baseline, references=story.references)
     stored = story.out / "reference-sources.json"
     older = json.loads(stored.read_text()) | {"schema_version": 1}

@@ -208,7 +208,9 @@ def _is_harmless(lost: Words, gained: Words, strict: bool, may_tell: bool) -> bo
 def _spells_it(*words: str) -> bool:
     """`"GET"` and `MethodGet`."""
     text, name = sorted(words) if len(words) == 2 else ("", "")
-    return is_text(text) and text[1:-1].isalpha() and name.lower().endswith(text[1:-1].lower())
+    parts = [each.lower() for each in re.findall(r"[A-Z]+(?![a-z])|[A-Z]?[a-z]+", name)]
+    is_denied = not {"no", "non", "not", "un"}.isdisjoint(parts)
+    return is_text(text) and parts[-1:] == [text[1:-1].lower()] and not is_denied
 
 
 def _is_plain_value(word: str, strict: bool) -> bool:

@@ -2,6 +2,7 @@
 
 from collections.abc import Iterable
 from itertools import islice
+from posixpath import basename
 
 from patchwarden.backport.manifest import Sources
 from patchwarden.errors import LimitExceeded
@@ -10,9 +11,12 @@ from patchwarden.source.objects import Entry
 from patchwarden.source.repository import ObjectStore
 from patchwarden.source.tree import Change, Tree
 from patchwarden.syntax.language import Language
-from patchwarden.syntax.languages import UNKNOWN, language_of
+from patchwarden.syntax.languages import UNKNOWN, language_of, likely_language
 from patchwarden.syntax.reader import Reader
 from patchwarden.syntax.tokens.code import Code
+
+_GENERATED = "configure"
+"""It is huge, and beyond the shell grammar."""
 
 
 def changes_between(old: Tree, new: Tree, who: str) -> tuple[Change, ...]:
@@ -55,9 +59,17 @@ def texts_of(sources: Sources, *entries: Entry | None) -> list[bytes] | None:
 
 
 def language_for(path: str, texts: list[bytes]) -> Language:
-    if path.rpartition("/")[2] == "configure":
-        return UNKNOWN  # generated, huge, and beyond the shell grammar
+    if basename(path) == _GENERATED:
+        return UNKNOWN
     return language_of(path, next(filter(None, texts), b""))
+
+
+def surveyed_language(path: str, texts: list[bytes]) -> Language:
+    """That in which the context rules try to read a file, though it may be compared exactly."""
+    known = language_for(path, texts)
+    if known.is_known or basename(path) == _GENERATED:
+        return known
+    return likely_language(path, next(filter(None, texts), b""))
 
 
 def read_versions(

@@ -6,7 +6,7 @@ from functools import cached_property, partial
 from msgspec.structs import replace
 
 from patchwarden import reasons
-from patchwarden.backport.gather.blobs import texts_of
+from patchwarden.backport.gather.blobs import surveyed_language, texts_of
 from patchwarden.backport.manifest import Capture, FileCase, Manifest
 from patchwarden.backport.path_classes import is_build_file, is_code, is_prose
 from patchwarden.backport.records import (
@@ -82,8 +82,12 @@ class Facts:
     @cached_property
     def needs_context(self) -> bool:
         """Upstream changes runtime code, or a script in a language that is read."""
-        known = [e for e in self.reviews if e.versions and e.versions.fixed.language.is_known]
-        return bool(self.fix_files) or _has_code(known)
+        sources = self.capture.sources
+        return bool(self.fix_files) or any(
+            surveyed_language(each.case.path, texts_of(sources, each.case.fixed) or []).is_known
+            for each in self.reviews
+            if _has_code([each])
+        )
 
     @cached_property
     def fix_files(self) -> list[FileReview]:

@@ -1,45 +1,47 @@
 """Tests that stand in a file of runtime code, as Rust's do."""
 
 import re
+from collections import Counter
 
 from patchwarden.backport.compare.expected import Versions
 from patchwarden.syntax.local_names import closer_of
 from patchwarden.syntax.names import last_name
+from patchwarden.syntax.outline.expressions import is_name
 from patchwarden.syntax.tokens.code import Code
 
 _MARKS = ("# [ cfg ( test ) ]", "# [ test ]")
 _ENDS_A_HEAD = re.compile("[;{]")
+_WORD = re.compile(rb"\w+")
 
 
 def are_all_that_changes(versions: Versions | None) -> bool:
-    """Whether upstream's change to a file leaves all else in it as it was."""
-    return bool(versions and _shipped(versions.parent) == _shipped(versions.fixed))
+    """Whether upstream changes such tests in a file, and leaves all else in it as it was."""
+    if not versions or versions.parent.text == versions.fixed.text:
+        return False
+    return _shipped(versions.parent) == _shipped(versions.fixed)
 
 
 def named_as_upstream(versions: Versions, text: bytes) -> bytes:
     """The candidate's text, with upstream's names for the tests that it adds under others."""
     fixed, candidate = versions.fixed, versions.candidate
-    theirs, ours = (
-        _added(fixed, versions.parent, candidate),
-        _added(candidate, versions.baseline, fixed),
-    )
-    for old, new in zip(ours, theirs, strict=True) if len(ours) == len(theirs) else ():
-        word = re.compile(rb"\b%s\b" % re.escape(old))
-        if len(word.findall(text)) == 1:
-            text = word.sub(new, text)
-    return text
+    theirs = _added(fixed, versions.parent, candidate)
+    ours = _added(candidate, versions.baseline, fixed)
+    if not ours or len(ours) != len(theirs):
+        return text
+    counts = Counter(_WORD.findall(text))
+    names = {old: new for old, new in zip(ours, theirs, strict=True) if counts[old] == 1}
+    return _WORD.sub(lambda word: names.get(word[0], word[0]), text)
 
 
 def _added(code: Code, *others: Code) -> list[bytes]:
     """The names of its test functions that nothing else in it, or in the others, has."""
     mark = code.lexicon.tokens(_MARKS[1])
-    functions = code.scopes if mark in code.text else ()
-    names = (last_name(code, each) for each in functions if code.text.endswith(mark, 0, each.start))
-    return [
-        code.lexicon.spell(name).encode("latin-1")
-        for name in names
-        if code.text.count(name) == 1 and not any(name in each.text for each in others)
-    ]
+    if mark not in code.text:
+        return []
+    counts = Counter("".join(each.text for each in (code, *others)))
+    tests = (each for each in code.scopes if code.text.endswith(mark, 0, each.start))
+    names = (code.lexicon.spell(t) for each in tests if counts[t := last_name(code, each)] == 1)
+    return [name.encode("latin-1") for name in names if is_name(name)]
 
 
 def _shipped(code: Code) -> str:
@@ -47,9 +49,8 @@ def _shipped(code: Code) -> str:
     text, kept, at = code.text, [], 0
     mark = re.compile("|".join(re.escape(code.lexicon.tokens(each)) for each in _MARKS))
     while (start := mark.search(text, at)) and (end := _ENDS_A_HEAD.search(text, start.end())):
-        head = text[start.end() : end.start()]
-        is_item = any(each in head for each in code.lexicon.tokens("mod fn use impl"))
-        kept.append(text[at : start.start() if is_item and "}" not in head else end.end()])
-        is_block = is_item and "}" not in head and end[0] == "{"
-        at = closer_of(text, end.start(), len(text)) + 1 if is_block else end.end()
+        head = set(text[start.end() : end.start()])
+        is_item = "}" not in head and not head.isdisjoint(code.lexicon.tokens("mod fn use impl"))
+        kept.append(text[at : start.start() if is_item else end.end()])
+        at = closer_of(text, end.start(), len(text)) + 1 if is_item and end[0] == "{" else end.end()
     return "".join(kept) + text[at:]

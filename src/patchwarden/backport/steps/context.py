@@ -2,7 +2,6 @@
 
 from collections.abc import Callable, Iterable, Iterator, Sequence
 from functools import partial
-from posixpath import basename
 
 from rapidfuzz import process
 
@@ -10,7 +9,13 @@ from patchwarden.backport.compare.presence import places_in
 from patchwarden.backport.context.sides import Side, Spot
 from patchwarden.backport.context.sites import FixedFile, Mismatch
 from patchwarden.backport.context.survey import survey
-from patchwarden.backport.gather.blobs import collect, language_for, read_versions, texts_of
+from patchwarden.backport.gather.blobs import (
+    collect,
+    language_for,
+    read_versions,
+    surveyed_language,
+    texts_of,
+)
 from patchwarden.backport.gather.recording import Recorder
 from patchwarden.backport.gather.series import Sum, sum_steps
 from patchwarden.backport.gather.tree_files import TreeFiles, WithTexts
@@ -21,7 +26,6 @@ from patchwarden.limits.backport import CONTEXT_DIFFERENCES, CONTEXT_ORIGINS
 from patchwarden.source.objects import Entry, object_id
 from patchwarden.source.repository import Repository
 from patchwarden.source.tree import Tree
-from patchwarden.syntax.languages import likely_language
 from patchwarden.syntax.reader import shared_reader
 from patchwarden.syntax.tokens.code import Code
 
@@ -107,18 +111,17 @@ class _Survey:
                 continue
             path = manifest.our_path(upstream_path)
             blob, text = self._candidate.files.id_of(path), self._candidate.files.read(path)
-            if not (new and blob and text) or b"\0" in text or basename(path) == "configure":
+            if not (new and blob and text) or b"\0" in text:
                 continue
             texts = texts_of({**self._sources, blob: text}, old, new, Entry(new.mode, blob)) or []
-            is_known = (language := language_for(path, texts)).is_known
-            language = language if is_known else likely_language(path, text)
+            language = surveyed_language(path, texts)
             codes = self._reader.read_alike(texts, language) if language.is_known else []
             if codes and not codes[0].exact:
                 sides = self._upstream, self._candidate
                 yield FixedFile(
                     *sides, upstream_path, path, codes[0], codes[1], codes[2], fix_paths
                 )
-            elif codes and is_known and blob != new.id:
+            elif codes and language_for(path, texts).is_known and blob != new.id:
                 why = "the file cannot be read as its language, and it differs from upstream's"
                 theirs, ours = (Spot(each, range(1, 2), False) for each in (upstream_path, path))
                 self._unread.append(Mismatch("context_unreadable", why, theirs, ours, ours))

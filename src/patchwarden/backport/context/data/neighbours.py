@@ -10,7 +10,7 @@ from patchwarden.backport.context.lookup.owners import imports_of
 from patchwarden.backport.context.sites import Change, Mismatch, Site
 from patchwarden.syntax.outline import expressions
 from patchwarden.syntax.outline.expressions import ORDERINGS, Path, Words, closing, is_text
-from patchwarden.syntax.outline.statements import Statement
+from patchwarden.syntax.outline.statements import JUMPS, Statement
 
 NEAR = 2
 """So many uses after a guard are taken to be what it was written for."""
@@ -40,7 +40,10 @@ def merged_statements_are_alike(site: Site) -> Iterator[Mismatch]:
 
 
 def _only_joins_a_chain(site: Site, change: Change) -> bool:
-    """The fix turns `a` into `a && b`, and ours is `c && a && b`: `b` binds as it does upstream."""
+    """The fix turns `a` into `a && b`, and ours is `c && a && b`: `b` binds as it does upstream.
+
+    Not if `c` uses what `b` checks, or makes a refusal rarer.
+    """
     theirs, ours = (_chain(each) for each in change)
     if not (theirs and ours and theirs[:2] == ours[:2] and theirs[2] < ours[2]):
         return False
@@ -48,7 +51,14 @@ def _only_joins_a_chain(site: Site, change: Change) -> bool:
     edits = (each for each in site.edits if each.b0 <= at < each.b1)
     olds = [s for edit in edits for s in parent.language.idioms.outline(parent, edit.a0, edit.a1)]
     kept = (_chain(each, theirs[1]) for each in olds)
-    return any(each and each[1] == theirs[1] and each[2] < theirs[2] for each in kept)
+    old = next((e[2] for e in kept if e and e[1] == theirs[1] and e[2] < theirs[2]), None)
+    if old is None:
+        return False
+    checked = [path for each in theirs[2] - old for path in expressions.operands(each)]
+    used = [path for each in ours[2] - theirs[2] for path in expressions.operands(each)]
+    last = [word.lower() for each in change.theirs.body[-1:] for word in each.key]
+    refuses = theirs[1] in ("&&", "and") and last[:1] and last[0] in JUMPS and last[1:] != ["true"]
+    return not refuses and not any(use[: len(path)] == path for use in used for path in checked)
 
 
 def _chain(statement: Statement, joint: str = "") -> tuple[str, str, set[Words]] | None:

@@ -11,6 +11,7 @@ from patchwarden.syntax.outline import expressions
 from patchwarden.syntax.outline.expressions import Path, Words, is_name, is_text, plain
 from patchwarden.syntax.outline.statements import Statement
 
+_DEEPEST = 10
 _IS_THERE = frozenset("!= !== is not null nil None undefined".split())
 _WAYS_TO_A_FIELD = frozenset("( ) . -> ::".split())
 
@@ -68,14 +69,15 @@ def _flag_in(condition: Words) -> Words:
     return (*sign, *words[-1:]) if is_fetched else ()
 
 
-def _conjuncts(condition: Words) -> Iterator[Words]:
+def _conjuncts(condition: Words, depth: int = 0) -> Iterator[Words]:
     """Each as a condition of its own."""
     words = plain(("if", *condition[1:]))[1:] if condition[:1] == ("if",) else condition
     parts = expressions.split(words, "&&" if "&&" in words else "and")
-    if len(parts) == 1:
+    if len(parts) == 1 or depth == _DEEPEST:
         yield ("if", *words)
-    for part in parts if len(parts) > 1 else ():
-        yield from _conjuncts(("if", *part))
+    else:
+        for part in parts:
+            yield from _conjuncts(("if", *part), depth + 1)
 
 
 def condition_of(head: Statement) -> Words:
@@ -84,4 +86,4 @@ def condition_of(head: Statement) -> Words:
         return ("!", *condition_of(head.previous))
     key = plain(head.key)
     key = key[:-2] if key[-2:] == ("!=", "0") and len(expressions.mentions(key)) == 1 else key
-    return plain(("if", *key[1 + (key[0] == "else") :])) if key[0] in ("else", "elif") else key
+    return plain(("if", *key[1 + (key[0] == "else") :])) if head.first in ("else", "elif") else key

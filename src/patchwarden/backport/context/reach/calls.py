@@ -33,22 +33,23 @@ def calls_in(body: Body, path: str, name: str) -> list[Call]:
     code = body.side.code(path, body.code)
     if code is None:
         return []
-    token, found = code.lexicon[name], []
-    places = live_occurrences(code, token)
-    for scope in dict.fromkeys(code.scope_at(at, at + 1) for at in places):
-        if scope and scope.is_function and last_name(code, scope) != token:
-            statements = code.language.idioms.outline(code, scope.start, scope.end)
-        elif not (scope and scope.is_function) and code.language.idioms.reach != Reach.HEADERS:
-            every = body.side.outline(path, code)
-            statements = [s for s in every if code.scope_at(s.end - 1, s.end) == scope]
-        else:
-            continue
-        found += [
-            Call(scope.name if scope else "", each, spot_of(path, code, each))
-            for each in statements
-            if name in each.words and name in expressions.callees(each.words)
-        ]
-    return found
+    token, idioms = code.lexicon[name], code.language.idioms
+    scopes = dict.fromkeys(code.scope_at(at, at + 1) for at in live_occurrences(code, token))
+    placed: list[tuple[Scope | None, Statement]] = [
+        (scope, each)
+        for scope in scopes
+        if scope and scope.is_function and last_name(code, scope) != token
+        for each in idioms.outline(code, scope.start, scope.end)
+    ]
+    if idioms.reach != Reach.HEADERS and not all(each and each.is_function for each in scopes):
+        naming = (each for each in body.side.outline(path, code) if name in each.words)
+        around = ((code.scope_at(each.end - 1, each.end), each) for each in naming)
+        placed += ((scope, each) for scope, each in around if not (scope and scope.is_function))
+    return [
+        Call(scope.name if scope else "", each, spot_of(path, code, each))
+        for scope, each in placed
+        if name in each.words and name in expressions.callees(each.words)
+    ]
 
 
 def callers_in(body: Body, path: str, name: str) -> dict[str, Scope]:

@@ -44,7 +44,9 @@ _SAME_ANNOTATION = {
 }
 _LOOPED_ANNOTATION = re.compile(r"parametrize|\w+Source")
 _ANNOTATION = re.compile(r"(?:@|# (?:! )?\[) (?:\w+ (?:\.|::) )*(\w+)|@(test) (?=.*function )")
+"""The second form is of PHP's docblocks."""
 _TALLIES = (["+="], ["|="], ["&="], ["&&="], ["||="])
+_PROMISED = frozenset(("resolves", "rejects", "eventually"))
 _HIDDEN_TEST = re.compile(r"@ Test (?:@ \w+ )*private ")
 
 
@@ -288,7 +290,8 @@ def _count(statements: list[Statement], words: tuple[str, ...]) -> int:
 
 def _returned(statements: list[Statement]) -> int:
     """Checks whose promises are given to the runner, which waits for them."""
-    return sum(each.words[0] == "return" for each in statements if each.claim)
+    checks = (each.words for each in statements if each.claim)
+    return sum(words[0] == "return" and not _PROMISED.isdisjoint(words) for words in checks)
 
 
 def _annotations(statements: list[Statement]) -> Counter[str]:

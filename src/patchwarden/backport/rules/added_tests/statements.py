@@ -226,7 +226,8 @@ class _Reader:
 def _members(words: list[str]) -> Iterator[str]:
     if (
         not words
-        or words[0] in ("@", "#", "TEST")
+        or words[0] in ("@", "#")
+        or (words[0], words[-1]) == ("TEST", "{")
         or set(_DEFINERS) & {*words[:3]}
         or _is_definition(words)
     ):

@@ -24,6 +24,8 @@ _COMMAND = re.compile(r"[A-Za-z_]\w*(?:(?:-|::)\w+)*")
 _SUBSTITUTED = re.compile(rf"(?:\$\(|\| )\s*({_COMMAND.pattern})")
 _REPLACED = re.compile(r"\$\{\w+/")
 _DEFAULT = re.compile(r'"?\$\{(\w+):?=([^}]*)\}"?')
+_MOST_CALLED = 20
+"""Of the commands in one word."""
 _DEEPEST = 200
 _POSITIONALS = " , ".join(f"& _{n}" for n in range(1, 10)).split()
 """`shift` and `set --` are handed these, as a function is handed what it writes."""
@@ -105,6 +107,9 @@ def _value(word: str) -> list[str]:
         return [word]
     names = [name if _NAME.fullmatch(name) else f"_{name}" for name in _VARIABLE.findall(word)]
     shaped = [f'"{_VARIABLE.sub("{}", word)}"', *(each for name in names for each in ("+", name))]
-    for command in (*_SUBSTITUTED.findall(word), *["replace"] * bool(_REPLACED.search(word))):
+    commands = _SUBSTITUTED.findall(word)[:_MOST_CALLED]
+    if _REPLACED.search(word):
+        commands.append("replace")
+    for command in commands:
         shaped += ["+", command, "(", *" , ".join(names).split(), ")"]
     return shaped
