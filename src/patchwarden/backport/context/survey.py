@@ -56,6 +56,7 @@ _MOST_OF_A_KIND = 3
 RULES: tuple[Callable[[Site], Iterator[Mismatch]], ...] = (
     variables.variables_are_alike,
     variables.buffers_are_alike,
+    variables.checked_results_are_kept_alike,
     sources.sources_give_alike,
     targets.writes_go_as_far,
     targets.settings_are_exported,
@@ -81,6 +82,7 @@ RULES: tuple[Callable[[Site], Iterator[Mismatch]], ...] = (
     cleanup.what_is_released_is_held,
     cleanup.guards_are_kept,
     handlers.errors_go_as_far,
+    handlers.flagged_errors_go_as_far,
     handlers.nothing_else_ends_the_error,
     handlers.errors_have_the_same_bases,
     entrances.blocks_are_alike,

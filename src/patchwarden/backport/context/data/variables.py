@@ -76,6 +76,20 @@ def buffers_are_alike(site: Site) -> Iterator[Mismatch]:
                 yield from same_value(site, change, use, path)
 
 
+def checked_results_are_kept_alike(site: Site) -> Iterator[Mismatch]:
+    """Where a bound is put on a call, the variable that next takes its result has the same type."""
+    for change in site.changes if not site.is_alike else ():
+        key = change.theirs.key
+        is_bound = change.theirs.is_condition and not expressions.ORDERINGS.isdisjoint(key)
+        for call in expressions.mentions(key) if is_bound else ():
+            value = ("=", *key[call.start : expressions.closing(key, call.end) + 1])
+            later = site.theirs.naming(call.path[-1]) if call.is_call else []
+            for each in later:
+                if each in site.twins and each.key[-len(value) :] == value:
+                    at, name = Change(each, site.twins[each]), each.key[: -len(value)][-1:]
+                    yield from same_type(site, change, at, name) if name else ()
+
+
 def protected_objects(site: Site, change: Change) -> Iterator[tuple[Change, Path]]:
     """The other operands of the first statements that use what a guard has checked."""
     guarded = site.guarded(change.theirs)

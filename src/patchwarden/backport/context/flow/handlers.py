@@ -18,10 +18,12 @@ from patchwarden.syntax.outline.statements import (
     JUMPS,
     RAISES,
     Statement,
+    flows_to,
 )
 
 _CATCHING_CALLS = frozenset((("recover", "("), (".", "catch")))
 _NO_ERROR = re.compile(r" noexcept\b(?! \( (?!true))| throw \( \)")
+_SETS_A_FLAG = [("=", word) for word in "true false True False".split()]
 _MOST_RAISES = 5
 _CATCHES_ALL = frozenset("Exception exception BaseException Throwable StandardError".split())
 
@@ -36,6 +38,19 @@ def errors_go_as_far(site: Site) -> Iterator[Mismatch]:
         if found:
             why = f"a handler here swallows {error or 'an error from the new call'}"
             yield site.mismatch("context_error_swallowed", why, change, *found)
+
+
+def flagged_errors_go_as_far(site: Site) -> Iterator[Mismatch]:
+    """Nor the error that an older statement raises for a flag which the fix sets."""
+    for change in site.changes if not site.is_alike else ():
+        key = next((each.key for each in change.theirs.body[-1:]), change.theirs.key)
+        for reader in site.theirs.naming(key[0]) if key[1:] in _SETS_A_FLAG else ():
+            is_later = reader.is_condition and flows_to(change.theirs, reader)
+            for theirs in reader.body[-1:] if is_later else ():
+                error, ours = results.raised(theirs), site.twins.get(theirs)
+                if error and ours and (found := swallowed(theirs, ours, error)):
+                    why = f"a handler here swallows the {error} that {key[0]} leads to"
+                    yield site.mismatch("context_error_swallowed", why, change, *found)
 
 
 def swallowed(

@@ -230,6 +230,13 @@ def _results(theirs: Found, ours: Found, call: Statement) -> Difference | None:
         {_NUMBERS.get(kind, kind) for kind in results.results_of(each.definition.body)}
         for each in (theirs, ours)
     )
+    may_be_negative = [
+        any(kind in ("negative", results.UNKNOWN) or expressions.is_constant(kind) for kind in each)
+        for each in (their_kinds, our_kinds)
+    ]
+    if may_be_negative == [True, False] and ") < 0 " in " ".join((*call.key, "")):
+        why = f"{ours.definition.name} gives no negative result here"
+        return why, _returns(theirs, theirs, "negative"), _returns(ours, theirs, "negative")
     for own, other, owner in ((their_kinds, our_kinds, theirs), (our_kinds, their_kinds, ours)):
         for kind in sorted(own - other - {results.UNKNOWN}):
             is_told = kind in call.key or not expressions.is_constant(kind)
