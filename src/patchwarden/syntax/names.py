@@ -44,8 +44,12 @@ def last_name(code: Code, scope: Scope) -> str:
 
 def call_of(code: Code, name: str) -> str:
     """The tokens with which every call of the function `name` starts."""
-    is_bare = code.language.idioms.has_bare_calls or code.language.has_commands
-    return code.lexicon[name] + ("" if is_bare else "(")
+    return code.lexicon[name] + ("" if calls_are_bare(code) else "(")
+
+
+def calls_are_bare(code: Code) -> bool:
+    """Whether a call needs no brackets."""
+    return code.language.idioms.has_bare_calls or code.language.has_commands
 
 
 def declared_in(code: Code, start: int, end: int) -> set[str]:

@@ -62,20 +62,20 @@ def _in_macro(file: FixedFile, edit: Edit) -> Iterator[Site]:
     """The statements of a macro are compared as a function's are."""
     parent, fixed, ours = file.parent, file.fixed, file.ours
     opening = DIRECTIVE + fixed.lexicon["define"] + fixed.text[edit.b0 + 2 : edit.b0 + 3] + "("
-    start = next(live_occurrences(ours, opening), None)
-    if start is None or not fixed.text.startswith(opening, edit.b0):
+    if not (fixed.text.startswith(opening, edit.b0) and parent.text.startswith(opening, edit.a0)):
         return
-    if parent.text.startswith(opening, edit.a0):
-        old, new, own = _text_of(parent, edit.a0), _text_of(fixed, edit.b0), _text_of(ours, start)
-        before = parent.chunk(parent.text[old.start : old.stop])
-        after = fixed.chunk(fixed.text[new.start : new.stop])
-        a, b = before.starts(), after.starts()
-        edits = [
-            Edit(old.start + a[a0], old.start + a[a1], new.start + b[b0], new.start + b[b1])
-            for a0, a1, b0, b1 in diff(before.units(), after.units())
-        ]
-        theirs = Body(file.upstream, file.upstream_path, fixed, None, new)
-        yield Site(file, theirs, Body(file.candidate, file.path, ours, None, own), edits)
+    if (start := next(live_occurrences(ours, opening), None)) is None:
+        return
+    old, new, own = _text_of(parent, edit.a0), _text_of(fixed, edit.b0), _text_of(ours, start)
+    before = parent.chunk(parent.text[old.start : old.stop])
+    after = fixed.chunk(fixed.text[new.start : new.stop])
+    a, b = before.starts(), after.starts()
+    edits = [
+        Edit(old.start + a[a0], old.start + a[a1], new.start + b[b0], new.start + b[b1])
+        for a0, a1, b0, b1 in diff(before.units(), after.units())
+    ]
+    theirs = Body(file.upstream, file.upstream_path, fixed, None, new)
+    yield Site(file, theirs, Body(file.candidate, file.path, ours, None, own), edits)
 
 
 def _text_of(code: Code, macro: int) -> range:

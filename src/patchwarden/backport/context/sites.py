@@ -167,8 +167,10 @@ class Body:
         if statement is self.header and own:
             return (*own.parameters, *own.unpacked, *receiver(words))
         inner = closure_parameters(words, types) if statement.opens else []
-        heads = statement.heads()  # a macro's statements are in a `do`
-        is_local = self.scope or any(opens_a_function(each) or each.first == "do" for each in heads)
+        # a macro's statements are in a `do`
+        is_local = self.scope or any(
+            opens_a_function(head) or head.first == "do" for head in statement.heads()
+        )
         return [*inner, *declared(words, types)] if is_local else inner
 
 

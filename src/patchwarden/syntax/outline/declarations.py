@@ -179,8 +179,7 @@ def one_spelling(written: str) -> str:
 
 
 def _parameter(words: Words, types: Types) -> Declared:
-    while words[:1] == ("@",) and types != Types.BEFORE:  # a decorator
-        words = words[closing(words, 2) + 1 :] if words[2:3] == ("(",) else words[2:]
+    words = words if types == Types.BEFORE else _undecorated(words)
     if len(words) > 2 and is_name(words[-2]) and _AN_ATTRIBUTE.fullmatch(words[-1]):
         words = words[:-1]
     if "=" in words and _unpacked(words, types):
@@ -189,9 +188,14 @@ def _parameter(words: Words, types: Types) -> Declared:
     return found[0] if len(found) == 1 else Declared("", _type(words), ())
 
 
-def _typed_before(words: Words) -> list[Declared]:
+def _undecorated(words: Words) -> Words:
     while words[:1] == ("@",):
         words = words[closing(words, 2) + 1 :] if words[2:3] == ("(",) else words[2:]
+    return words
+
+
+def _typed_before(words: Words) -> list[Declared]:
+    words = _undecorated(words)
     if len(words) < 2 or words[0] in _NO_TYPES or not words[0].isidentifier():
         return []
     if len(words) > 4 and words[1] == "(" and words[3] == ")" and is_name(words[4]):

@@ -92,14 +92,10 @@ def guarded_uses_are_alike(site: Site) -> Iterator[Mismatch]:
             is_rewritten = rewrites(use, paths)
             if use.key in known:
                 shared += 1
-            elif (
-                twin and site.pairing.matters(twin.key, use.key, subjects, strict=is_rewritten)
-            ) or (
-                twin
-                and (
-                    _is_edited(use, paths) > _is_edited(twin, paths)
-                    or (not shared and _acts_otherwise(site, change, twin, use))
-                )
+            elif twin and (
+                site.pairing.matters(twin.key, use.key, subjects, strict=is_rewritten)
+                or _is_edited(use, paths) > _is_edited(twin, paths)
+                or (not shared and _acts_otherwise(site, change, twin, use))
             ):
                 why = f"after the check, {name} is used in another way here"
                 yield site.mismatch("context_use_differs", why, change, twin, use)

@@ -49,8 +49,10 @@ def variables_are_alike(site: Site) -> Iterator[Mismatch]:
 
 def _is_a_truth_once(site: Site, change: Change, path: Path) -> bool:
     """A `bool` holds one bit, so it is no set of flags."""
+    if "&" not in change.theirs.key:
+        return False
     variables = site.theirs.local(path[0], change.theirs), site.ours.local(path[0], change.ours)
-    return "&" in change.theirs.key and sum(e[1].type == "bool" for e in variables if e) == 1
+    return sum(e[1].type == "bool" for e in variables if e) == 1
 
 
 def depends_on_range(statement: Statement) -> bool:

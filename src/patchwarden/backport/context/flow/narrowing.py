@@ -56,7 +56,7 @@ def _looks_into(condition: Words, paths: list[Path]) -> bool:
 
 def _asks_alike(site: Site, theirs: Words, ours: Words) -> bool:
     """Also `config->verify` and `CONFIG(verify)`."""
-    is_one_flag = bool(_flag_in(theirs)) and _flag_in(theirs) == _flag_in(ours)
+    is_one_flag = bool(flag := _flag_in(theirs)) and flag == _flag_in(ours)
     return is_one_flag or not site.pairing.matters(theirs, ours, set(), strict=False)
 
 

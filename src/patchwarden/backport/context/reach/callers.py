@@ -59,16 +59,17 @@ def callers_heed_the_failure(site: Site) -> Iterator[Mismatch]:
     )
     is_local = is_private(site.ours, header.words)
 
-    def is_surely_its(call: Statement) -> bool:
-        return not owner or is_on_itself(call, name) or is_on_a(owner, call, name)
+    def is_trusted(call: Statement) -> bool:
+        return _is_followed(call, name) and (
+            not owner or is_on_itself(call, name) or is_on_a(owner, call, name)
+        )
 
     def drops(call: Call) -> bool:
         statement = call.statement
-        is_trusted = _is_followed(statement, name) and is_surely_its(statement)
         return (
             drops_result(statement, name)
             or _only_logs(statement)
-            or (is_new_kind and (is_trusted or _is_untested(statement)))
+            or (is_new_kind and (is_trusted(statement) or _is_untested(statement)))
         )
 
     beside = () if is_distinct(site) or not owner else (owner,)

@@ -7,7 +7,7 @@ from typing import NamedTuple
 
 from patchwarden.backport.context.sides import Spot, spot_of
 from patchwarden.backport.context.sites import Body, Site
-from patchwarden.syntax.names import call_of, last_name
+from patchwarden.syntax.names import call_of, calls_are_bare, last_name
 from patchwarden.syntax.outline import expressions
 from patchwarden.syntax.outline.definitions import owner_of
 from patchwarden.syntax.outline.expressions import SELF, Words, is_name
@@ -82,9 +82,7 @@ def files_to_ask(
 
 
 def calling_form(site: Site, name: str, before: re.Pattern[bytes]) -> Sought:
-    language = site.ours.code.language
-    is_bare = language.idioms.has_bare_calls or language.has_commands
-    return Sought(name, before, None if is_bare else _OPENS)
+    return Sought(name, before, None if calls_are_bare(site.ours.code) else _OPENS)
 
 
 def is_private(body: Body, words: tuple[str, ...]) -> bool:

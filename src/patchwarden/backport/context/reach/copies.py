@@ -79,11 +79,11 @@ def namesakes_are_fixed(site: Site) -> Iterator[Mismatch]:
         return
     family, upstream = ours.code.language.idioms.family, theirs.side.files
     for path in ours.side.files.naming((ours.name, *kept), family, ours.path, upstream):
-        code = (
-            None if upstream.id_of(path) or path == ours.path else ours.side.code(path, ours.code)
-        )
-        for scope in code.scopes if code else ():
-            if code and scope.is_function and scope.name.rpartition(".")[2] == ours.name:
+        is_shared = upstream.id_of(path) or path == ours.path
+        if is_shared or not (code := ours.side.code(path, ours.code)):
+            continue
+        for scope in code.scopes:
+            if scope.is_function and scope.name.rpartition(".")[2] == ours.name:
                 has = _telling(code, scope)
                 if has.issuperset(kept) and has.isdisjoint(after - before):
                     lines = range(code.line_of(scope.start), code.line_of(scope.end - 1) + 1)
