@@ -9,7 +9,7 @@ from patchwarden.errors import CannotEvaluate
 from patchwarden.limits.source import MIB
 from patchwarden.sandbox import Limit, get_provider
 from patchwarden.sandbox.kernel.cgroup_files import V1, V2, Quota
-from patchwarden.sandbox.providers.openshell import swap
+from patchwarden.sandbox.providers.openshell import provider, swap
 from patchwarden.sandbox.providers.openshell.gateway import require_private
 
 SWAPS = "Filename Type Size Used Priority\n/swap file 8388604 0 -2\n"
@@ -67,6 +67,38 @@ def test_openshell_must_be_set_up_and_private(tmp_path, monkeypatch):
 
 def run():
     return get_provider("openshell").run(job("os.write(3, b'ok')"))
+
+
+CROWD = """
+    try:
+        for _ in range(100):
+            if os.fork() == 0:
+                {child}; os._exit(0)
+    except OSError:
+        sys.exit({code})
+"""
+
+
+@pytest.mark.parametrize("code", [0, 3])
+@pytest.mark.parametrize("child", ["time.sleep(80)", "os.setsid(); time.sleep(3)"])
+def test_a_run_that_leaves_the_sandbox_full_has_reached_the_process_limit(gateway, child, code):
+    gateway.fault = "keeps leftovers"
+    outcome = get_provider("openshell").run(job(CROWD.format(child=child, code=code)))
+    assert (outcome.exit_code, outcome.limit) == (code, Limit.PROCESSES)
+    assert not gateway.sandboxes
+
+
+def test_a_run_whose_counters_stay_out_of_reach_never_succeeds(gateway, monkeypatch):
+    def crowd(code):
+        program = CROWD.format(child="os.setsid(); time.sleep(80)", code=code)
+        return get_provider("openshell").run(job(program))
+
+    gateway.fault = "keeps leftovers"
+    monkeypatch.setattr(provider, "STOP_SECONDS", 0.5)
+    with pytest.raises(CannotEvaluate, match="may have left the sandbox full of processes"):
+        crowd(0)
+    assert crowd(3).exit_code == 3
+    assert not gateway.sandboxes
 
 
 def set_setting(gateway, name, value):

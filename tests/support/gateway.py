@@ -20,6 +20,8 @@ from patchwarden.sandbox.providers.bwrap import ISOLATION, unprivileged
 
 REPOSITORY = "registry.invalid/evaluator"
 PROCESSES = 64
+OUTLIVED = ("/bin/sh", "-c", 'exec 2>/dev/null; "$@"; exec /usr/bin/sleep 90', "sh")
+"""Keeps a command's namespace, and so its children, after it ends. OpenShell does that too."""
 
 
 @dataclass
@@ -123,10 +125,13 @@ class Gateway(openshell_pb2_grpc.OpenShellServicer):
     def ExecSandbox(self, request, context):
         sandbox = self._find(request.sandbox, context)
         self.commands.append(request)
-        if "start" in request.command:
+        command = list(request.command)
+        if "start" in command:
             self.during_the_run()
+            if self.fault == "keeps leftovers":
+                command = [*OUTLIVED, *command]
         stdin = request.stdin[::-1] if self.fault == "damages uploads" else request.stdin
-        argv = sandbox.cgroup.wrap([*sandbox.command, *request.command])
+        argv = sandbox.cgroup.wrap([*sandbox.command, *command])
         with sandbox.busy, supervised(argv, stdin=stdin) as child:
             for stream, piece in child.events(lambda: 0.02):
                 if sandbox.deleted.is_set():

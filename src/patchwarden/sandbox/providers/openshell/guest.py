@@ -42,7 +42,12 @@ def cgroup(*names: str) -> None:
 
 
 def start(*argv: str) -> None:
-    """Become `argv`, with the input on a pipe and nothing writable but /tmp."""
+    """Become `argv`, with the input on a pipe and nothing writable but /tmp.
+
+    It leads a process group, so that it can end what the program leaves and nothing else.
+    """
+    if os.getpgrp() != os.getpid():
+        os.setpgid(0, 0)
     reader, writer = os.pipe()
     with open(INPUT, "rb") as source:
         os.unlink(INPUT)

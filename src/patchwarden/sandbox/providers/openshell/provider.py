@@ -3,6 +3,7 @@
 import hashlib
 import os
 import tempfile
+import time
 from collections.abc import Callable
 from dataclasses import replace
 from importlib.resources import files
@@ -11,7 +12,12 @@ from typing import TYPE_CHECKING
 
 from patchwarden import strict_json
 from patchwarden.errors import CannotEvaluate, InputError
-from patchwarden.limits.sandbox import OPENSHELL_UPLOAD_BYTES, PRINTED_BYTES, START_SECONDS
+from patchwarden.limits.sandbox import (
+    OPENSHELL_UPLOAD_BYTES,
+    PRINTED_BYTES,
+    START_SECONDS,
+    STOP_SECONDS,
+)
 from patchwarden.limits.source import MIB
 from patchwarden.sandbox import launch
 from patchwarden.sandbox.cleanup import interrupted_once
@@ -29,6 +35,11 @@ if find_spec("openshell") or TYPE_CHECKING:
     from patchwarden.sandbox.providers.openshell import gateway as gateway
 
 Readings = dict[str, str | None]
+
+_END_LEFTOVERS = "kill -s KILL 0"
+"""A gateway keeps what a command leaves running, and reading the counters needs a process too."""
+
+_PAUSE_SECONDS = 0.25
 
 
 class OpenShell:
@@ -146,7 +157,7 @@ def _follow(remote: "gateway.Remote", job: Job, quota: Quota, mechanism: str) ->
     watch, printed = launch.Watch(job, reports_exit=True), 0
     # The SDK would keep all that is printed, so it is dropped inside. `ulimit -f` counts 512 bytes.
     prepare = [f"ulimit -f {job.limits.scratch_mb * MIB // 512}", "exec 2>/dev/null"]
-    command = _guest(job, "start", *watch.launcher(prepare=prepare))
+    command = _guest(job, "start", *watch.launcher(prepare=prepare, then=_END_LEFTOVERS))
     seconds = job.limits.wall_ms // 1000 + 2 * START_SECONDS
     for stream, piece in remote.events(command, seconds, watch.wait):
         watch.feed(stream, piece, on_ready=lambda: None)
@@ -169,12 +180,28 @@ def _with_counters(
     if outcome.limit is not None:
         return outcome
     try:
-        readings = read()
+        readings = _once_there_is_room(read)
     except CannotEvaluate:
         if outcome.exit_code == 0:
             raise
         return outcome
     return replace(outcome, limit=_reached(quota, mechanism, readings))
+
+
+def _once_there_is_room(read: Callable[[], Readings]) -> Readings:
+    """The run's processes take a moment to end, and those that left its group take longer."""
+    deadline = time.monotonic() + STOP_SECONDS
+    while True:
+        try:
+            return read()
+        except CannotEvaluate as error:
+            if time.monotonic() > deadline:
+                raise CannotEvaluate(
+                    f"{error}; the program may have left the sandbox full of processes, "
+                    f"so its use of the limits could not be read within {STOP_SECONDS} s",
+                    code=error.code,
+                ) from error
+        time.sleep(_PAUSE_SECONDS)
 
 
 def _reached(quota: Quota, mechanism: str, readings: Readings) -> Limit | None:
