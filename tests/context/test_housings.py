@@ -9,7 +9,12 @@ GO = "if n > 64 {\nreturn nil\n}\n", "trace(buf)\ncopy(label[:n], buf)\nreturn n
 RUST = "if n > 64 {\nreturn;\n}\n", "trace(buf);\ncopy(label, buf, n);\n"
 SHELL = '[ "$name" != .. ] || die "bad"\n', 'date\ncat "$root/USE"\n'
 MACRO = C[0].replace("\n", " \\\n"), "trace(buf); \\\nput(USE); \\\n"
+MADE = C[0].replace("\n", " \\\n"), C[1].replace("\n", " \\\n")
+JAVA = 'if (n * 8 > 512) throw new Error("n");\n', "trace(buf);\ncopy(label, buf, n);\n"
+PHP = "if (str_contains($name, '..')) return;\n", "trace($root);\nsend($root, USE);\n"
+RUBY = 'return if name.include?("..")\n', "trace(root)\nserve(root, USE)\n"
 
+WIDE = {"TYPE": ("long", "int", "long /* words */")}
 SIGNED = {"TYPE": ("unsigned int", "int", "unsigned")}
 DECODED = {"USE": ("name", "decodeURIComponent(name)", "name /* as it came */")}
 HOUSINGS = [
@@ -26,6 +31,31 @@ HOUSINGS = [
     ("a.c", "int put(char *buf, TYPE n UNUSED) __must_hold(lock)\n{\n@@}\n", C, SIGNED),
     ("a.inc", "int put(char *buf, TYPE n)\n{\n@@}\n", C, SIGNED),
     ("a.c", "#define PUT(buf, n) do { \\\n@@} while (0)\n", MACRO, {"USE": ("n", "n * 2", "n ")}),
+    ("a.c", "SYSCALL_DEFINE2(put, const char __user *, buf, TYPE, n)\n{\n@@}\n", C, SIGNED),
+    ("a.c", "BPF_CALL_3(put, u64, flags, TYPE, n, void *, buf)\n{\n@@}\n", C, SIGNED),
+    ("a.c", "HANDLER(put, char *buf, TYPE n)\n{\n@@}\n", C, SIGNED),
+    ("a.h", "#define MAKE(f) \\\nstatic int f##_put(char *buf, TYPE n) { \\\n@@}\n", MADE, SIGNED),
+    ("A.java", "record A(byte[] buf, TYPE n) {\nA {\n@@}\n}\n", JAVA, WIDE),
+    (
+        "A.java",
+        "record A<T>(T buf, TYPE n) implements B {\npublic A {\n@@}\n}\n",
+        JAVA,
+        WIDE,
+    ),
+    *(
+        ("a.php", f"<?php\n{frame}", PHP, {"USE": ("$name", "urldecode($name)", "$name /* raw */")})
+        for frame in (
+            "$read = static function (string $name) use ($root): void {\n@@};\n",
+            "function run($root) {\n$read = function ($name) use ($root) {\n@@};\n}\n",
+        )
+    ),
+    *(
+        ("a.rb", f"class A\n{frame}end\n", RUBY, {"USE": ("name", "CGI.unescape(name)", "name ")})
+        for frame in (
+            "define_method :read do |root, name|\n@@end\n",
+            "define_singleton_method(:read?) { |root, name|\n@@}\n",
+        )
+    ),
     ("a.cpp", "int put(char *buf, TYPE n, Options given = {}) {\n@@}\n", C, SIGNED),
     ("a.cpp", "struct A {\nint operator()(char *buf, TYPE n) const {\n@@}\n};\n", C, SIGNED),
     ("a.cpp", "class A {\npublic slots:\nint put(char *buf, TYPE n) {\n@@}\n};\n", C, SIGNED),

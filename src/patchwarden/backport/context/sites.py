@@ -17,6 +17,7 @@ from patchwarden.syntax.outline.declarations import (
     Signature,
     closure_parameters,
     declared,
+    is_a_header,
     receiver,
     signature,
 )
@@ -167,9 +168,11 @@ class Body:
         if statement is self.header and own:
             return (*own.parameters, *own.unpacked, *receiver(words))
         inner = closure_parameters(words, types) if statement.opens else []
-        # a macro's statements are in a `do`
+        # a macro's statements are in a `do`, or in the function that it makes
+        is_macro = self.code.language.idioms.reach == Reach.HEADERS
         is_local = self.scope or any(
-            opens_a_function(head) or head.first == "do" for head in statement.heads()
+            opens_a_function(head) or head.first == "do" or (is_macro and is_a_header(head.words))
+            for head in statement.heads()
         )
         return [*inner, *declared(words, types)] if is_local else inner
 

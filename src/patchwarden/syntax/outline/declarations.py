@@ -71,6 +71,8 @@ def signature(header: Words, name: str, types: Types) -> Signature | None:
         return None
     end = closing(header, opening)
     parts = split(header[opening + 1 : end], angles=types.is_checked)
+    if types == Types.BEFORE and header[max(opening - 1, 0)].isupper():
+        parts = _paired(parts)
     parameters = [_parameter(part, types) for part in parts if part != ("void",)]
     if types == Types.AFTER:  # `a, b int`
         for at in range(len(parameters) - 2, -1, -1):
@@ -84,6 +86,14 @@ def signature(header: Words, name: str, types: Types) -> Signature | None:
         result = _result(header[end + 1 :]) if types == Types.AFTER else ""
     unpacked = [each for part in parts for each in _unpacked(part, types)]
     return Signature(tuple(parameters), result, "async" in header[:opening], tuple(unpacked))
+
+
+def _paired(parts: list[Words]) -> list[Words]:
+    """The parameters of a header that a macro makes from a name, then each type and variable:
+    `SYSCALL_DEFINE2(read, char *, buf, size_t, n)`."""
+    if len(parts) < 3 or len(parts) % 2 == 0 or any(len(part) != 1 for part in parts[::2]):
+        return parts
+    return [parts[at] + parts[at + 1] for at in range(1, len(parts), 2)]
 
 
 def _parameters_after(header: Words, name: int, types: Types) -> int:
@@ -109,10 +119,18 @@ def closure_parameters(head: Words, types: Types) -> list[Declared]:
             is_marked = head[at - 1] in _DEFINERS or head[max(at - 2, 0)] in _DEFINERS
             is_lambda = head[at - 1] == "]" and types == Types.BEFORE
             rest = head[closing(head, at) + 1 :]
-            if is_marked or is_lambda or rest == ("=>",) or rest == ("->",):
+            is_header = types == Types.BEFORE and not rest and is_a_header(head)
+            if is_marked or is_lambda or is_header or rest == ("=>",) or rest == ("->",):
                 found = signature(head[at:], "", types)
                 return [*found.parameters, *found.unpacked] if found else []
     return []
+
+
+def is_a_header(head: Words) -> bool:
+    """`int name(...)`, where it has no scope of its own, as in the text of a macro."""
+    before = head[: head.index("(")] if "(" in head else ()
+    is_named = len(before) > 1 and before[0] not in _NO_TYPES and is_name(before[-1])
+    return is_named and all(word.isidentifier() or word in ("*", "##") for word in before)
 
 
 def _unpacked(words: Words, types: Types) -> list[Declared]:

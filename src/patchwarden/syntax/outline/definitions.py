@@ -84,7 +84,8 @@ def definitions_in(code: Code, name: str) -> list[Definition]:
     for at in places:
         scope = code.scope_at(at, at + 1)
         if scope and scope.is_function:
-            is_named = code.text[at] == token and scope.name.endswith(shown)
+            is_its_name = code.text[at] == token or code.lexicon.spell(code.text[at])[0] == ":"
+            is_named = is_its_name and scope.name.endswith(shown)
             if is_named and last_name(code, scope) == token:
                 found[scope.start] = found.get(scope.start) or _function(code, scope, name)
             elif _is_field_set(code, at):

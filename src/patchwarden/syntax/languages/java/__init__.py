@@ -7,10 +7,10 @@ from patchwarden.syntax.declarations import declares_after_type
 from patchwarden.syntax.language import Blocks, Cases, Disabling, Language, Text
 from patchwarden.syntax.languages.common import cases, encodings, imports, words
 from patchwarden.syntax.languages.common.grammar import GENERICS, Grammar
+from patchwarden.syntax.languages.java.outline import statements
 from patchwarden.syntax.languages.java.scanner import JavaScanner
 from patchwarden.syntax.languages.java.scopes import find_scopes
 from patchwarden.syntax.languages.scanning.lexer import Scanning
-from patchwarden.syntax.outline import braces
 from patchwarden.syntax.outline.idioms import Idioms, Reach, Types
 
 _CASES = Cases(
@@ -24,7 +24,7 @@ _CASES = Cases(
 )
 
 _IDIOMS = Idioms(
-    outline=braces.with_parentheses,
+    outline=statements,
     types=Types.BEFORE,
     reach=Reach.FOLDER,
     family=(".java",),

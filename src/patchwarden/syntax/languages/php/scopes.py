@@ -1,4 +1,7 @@
-"""PHP's functions, methods and types. An anonymous class is none, though its methods are."""
+"""PHP's functions, methods and types. An anonymous class is none, though its methods are.
+
+A closure that is assigned to a variable has that variable's name.
+"""
 
 from typing import Final
 
@@ -20,13 +23,22 @@ def find_scopes(code: Code, _: Marks) -> list[Scope]:
             continue
         name = at + (2 if tokens.word(at + 1) == "&" else 1)
         stop = tokens.first(at, "{;", HEAD_TOKENS)
-        if tokens.is_name(name) and tokens.word(stop) in (
+        if word == "function" and tokens.word(name) == "(" and tokens.word(stop) == "{":
+            target = _start(tokens, at) - 2
+            if _is_assigned(tokens, target):
+                tokens.add(target, tokens.after(stop), tokens.name(target, target + 1), True)
+        elif tokens.is_name(name) and tokens.word(stop) in (
             "{",
             ";" if word == "function" else "{",
         ):
             start = _start(tokens, at)
             tokens.add(start, tokens.after(stop), tokens.name(name, name + 1), word == "function")
     return tokens.scopes()
+
+
+def _is_assigned(tokens: Nesting, variable: i64) -> bool:
+    is_plain = tokens.word(variable - 1) not in ("->", "?->", "::", "$")
+    return is_plain and tokens.word(variable + 1) == "=" and tokens.word(variable).startswith("$")
 
 
 def _start(tokens: Nesting, at: i64) -> i64:

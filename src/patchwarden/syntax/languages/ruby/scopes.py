@@ -1,7 +1,8 @@
-"""Ruby's methods, classes and modules."""
+"""Ruby's methods, classes and modules. A `define_method` counts if its name is written out."""
 
 from mypy_extensions import i64
 
+from patchwarden.syntax.languages.ruby.shapes import SYMBOL
 from patchwarden.syntax.languages.scanning.nesting import HEAD_TOKENS, Nesting
 from patchwarden.syntax.languages.scanning.scanner import Marks
 from patchwarden.syntax.tokens.code import Code
@@ -21,6 +22,13 @@ def find_scopes(code: Code, _: Marks) -> list[Scope]:
         while not is_method and (tokens.word(stop) == "::" or tokens.word(stop - 1) == "::"):
             stop += 1
         tokens.add(at, _end(tokens, stop), tokens.name(name, stop), is_method)
+    for at in tokens.positions("define_method define_singleton_method"):
+        name = at + (2 if tokens.word(at + 1) in ("(", " ") else 1)
+        body = name + (2 if tokens.word(name + 1) == ")" else 1)
+        body += 1 if tokens.word(body) == " " else 0
+        if SYMBOL.fullmatch(tokens.word(name)) and tokens.word(body) in ("do", "{"):
+            end = _end(tokens, body) if tokens.word(body) == "do" else tokens.after(body)
+            tokens.add(at, end, tokens.name(name, name + 1)[1:], True)
     return tokens.scopes()
 
 

@@ -35,6 +35,7 @@ _CALLBACKS = frozenset("-> lambda define_method define_singleton_method Thread f
 _RUN_ONCE = frozenset("synchronize open transaction chdir mktmpdir timeout tap".split())
 _ACCESSORS = frozenset("attr attr_reader attr_writer attr_accessor".split())
 _NAME = re.compile(r"[A-Za-z_\x80-\xff][\w\x80-\xff]*[?!]?")
+SYMBOL = re.compile(f":{_NAME.pattern}")
 _LABEL = re.compile(r"\w+[?!]?:")
 _VALUE = re.compile(r"""[\w@$"'`\x80-\xff]|:[^:]|[/%?][^=]|<<[^=]|->""")
 _INTERPOLATION = re.compile(r"#\{([^{}]*)\}")
@@ -68,8 +69,10 @@ class Shaper:
                 *self._expression(words[1:]),
             ]
         stop = words.index("do") if "do" in words else len(words)
-        call = self._expression(words[:stop])
         parameters = [word for word in words[stop:] if word not in ("do", "|")]
+        if name := _defined_by(words[:stop]):
+            return self._header(["def", name, "(", *parameters, ")"], is_closure=True)
+        call = self._expression(words[:stop])
         self._bind(parameters)
         if not _CALLBACKS.isdisjoint(words):
             return [*call, "lambda", *parameters]
@@ -94,11 +97,11 @@ class Shaper:
             words = words[:-2]
         return self._expression(words)
 
-    def _header(self, words: list[str]) -> list[str]:
+    def _header(self, words: list[str], *, is_closure: bool = False) -> list[str]:
         words = [word for word in words if word != SPACE]
         named = 4 if words[2:3] == ["."] else 2
         rest = words[named + 1 : -1] if words[named : named + 1] == ["("] else words[named:]
-        self._locals = set()
+        self._locals = self._locals if is_closure else set()
         self._bind(rest)
         parameters = self._expression(rest)
         required = (n for n, word in enumerate(parameters) if word == "=")
@@ -141,6 +144,13 @@ class Shaper:
 
     def _is_method(self, word: str) -> bool:
         return not (word in _NO_CALLS or word in self._locals or word[0].isupper())
+
+
+def _defined_by(call: list[str]) -> str:
+    """The name in `define_method(:name)`; nothing for any other call."""
+    words = [word for word in call if word not in (SPACE, "(", ")")]
+    is_definition = len(words) == 2 and words[0] in ("define_method", "define_singleton_method")
+    return words[1][1:] if is_definition and SYMBOL.fullmatch(words[1]) else ""
 
 
 def _starts_argument(after: str, following: str) -> bool:
