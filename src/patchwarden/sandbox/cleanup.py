@@ -91,16 +91,19 @@ def interrupted_once() -> Iterator[None]:
             quiet_until = time.monotonic() + _BURST_SECONDS
             raise KeyboardInterrupt
 
-    numbers = _SIGNALS if threading.current_thread() is threading.main_thread() else ()
     try:
-        for number in numbers:
+        for number in _signals_of_this_thread():
             if signal.getsignal(number) is signal.default_int_handler:
                 signal.signal(number, hear)
         yield
     finally:
-        for number in numbers:
+        for number in _signals_of_this_thread():  # a finalizer may end the block on another
             if signal.getsignal(number) is hear:
                 signal.signal(number, signal.default_int_handler)
+
+
+def _signals_of_this_thread() -> tuple[signal.Signals, ...]:
+    return _SIGNALS if threading.current_thread() is threading.main_thread() else ()
 
 
 @contextlib.contextmanager
