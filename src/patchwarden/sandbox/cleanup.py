@@ -59,13 +59,10 @@ def stale_folders(parent: Path) -> Iterator[Path]:
 @contextlib.contextmanager
 def uninterrupted() -> Iterator[None]:
     """Hold back Ctrl-C, SIGTERM and SIGHUP until the block ends."""
-    if threading.current_thread() is not threading.main_thread():
-        yield
-        return
     held: list[int] = []
     previous = {
         number: signal.signal(number, lambda caught, _: held.append(caught))
-        for number in _SIGNALS
+        for number in _signals_of_this_thread()
         if signal.getsignal(number) not in (None, signal.SIG_IGN)
     }
     try:

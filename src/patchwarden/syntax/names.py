@@ -10,6 +10,12 @@ from patchwarden.syntax.tokens.scopes import Scope
 _LOOSE_COMMENT = re.compile(
     rb"""/\*.*?(?:\*/|\Z)|(?:#|//|--|;;|\bdnl\b)[^\n]*|"(?:[^"\\]++|\\.)*+"?|'[^'\n]*'""", re.S
 )
+_PART = re.compile(r"[A-Z]+(?![a-z])|[A-Z]?[a-z]+")
+
+
+def parts_of(name: str) -> list[str]:
+    """The words of `getHTTPKey` or `get_http_key`, in lower case."""
+    return [each.lower() for each in _PART.findall(name)]
 
 
 def names_in(code: Code, text: str) -> set[str]:

@@ -1,12 +1,11 @@
 """The ways to use a name that its definition dictates: how it is called, or is looked into."""
 
-import re
 from collections.abc import Iterator
 from itertools import islice
 from typing import NamedTuple
 
 from patchwarden.syntax.local_names import closer_of
-from patchwarden.syntax.names import definitions, names_in
+from patchwarden.syntax.names import definitions, names_in, parts_of
 from patchwarden.syntax.structure import live_occurrences
 from patchwarden.syntax.tokens.code import Code
 from patchwarden.syntax.tokens.diff import diff
@@ -14,7 +13,6 @@ from patchwarden.syntax.tokens.diff import diff
 POINTER, VALUE = "->", "."
 _MOST_USES = 200
 _LONGEST_CALL = 400
-_PARTS = re.compile(r"[A-Z]?[a-z]+|[A-Z]+(?![a-z])")
 
 
 class Form(NamedTuple):
@@ -85,7 +83,7 @@ def _count_arguments(code: Code, text: str, opening: int) -> int:
 
 def _are_akin(theirs: Form, ours: Form) -> bool:
     """Two callees whose names share a word, as `key` and `getKey` do."""
-    one, other = ({w.lower() for w in _PARTS.findall(each.name)} for each in (theirs, ours))
+    one, other = (set(parts_of(each.name)) for each in (theirs, ours))
     return "(" in theirs.shape + ours.shape and not one.isdisjoint(other)
 
 

@@ -8,6 +8,7 @@ from itertools import pairwise
 
 from rapidfuzz.distance import Indel
 
+from patchwarden.syntax.names import parts_of
 from patchwarden.syntax.outline import expressions
 from patchwarden.syntax.outline.expressions import Words, is_constant, is_name, is_text
 from patchwarden.syntax.outline.statements import Statement
@@ -208,7 +209,7 @@ def _is_harmless(lost: Words, gained: Words, strict: bool, may_tell: bool) -> bo
 def _spells_it(*words: str) -> bool:
     """`"GET"` and `MethodGet`."""
     text, name = sorted(words) if len(words) == 2 else ("", "")
-    parts = [each.lower() for each in re.findall(r"[A-Z]+(?![a-z])|[A-Z]?[a-z]+", name)]
+    parts = parts_of(name)
     is_denied = not {"no", "non", "not", "un"}.isdisjoint(parts)
     return is_text(text) and parts[-1:] == [text[1:-1].lower()] and not is_denied
 

@@ -54,9 +54,9 @@ class Facts:
         review = partial(review_file, self.reader, sources=self.capture.sources, lacking=lacking)
         cases = list(map(self._by_content, self.capture.files))
         reviews = [review(case, strictly=False) for case in cases]
-        if any(each.is_document for each in reviews) and not _has_code(reviews):
+        if any(each.is_document for each in reviews) and not _with_code(reviews):
             reviews = [review(case, strictly=True) for case in cases]
-        if not self.manifest.equivalent_tests and _has_code(reviews):
+        if not self.manifest.equivalent_tests and _with_code(reviews):
             reviews = moved_tests.paired(reviews, partial(review, strictly=False))
         return reworked.reconsidered(split_files.reconciled(reviews))
 
@@ -69,15 +69,18 @@ class Facts:
         return replace(case, path_class=PathClass.UNCERTAIN) if is_other else case
 
     @cached_property
+    def _code_files(self) -> list[FileReview]:
+        return _with_code(self.reviews)
+
+    @cached_property
     def is_codeless(self) -> bool:
         """Upstream changes only tests and documents, so no code in those may differ."""
-        return not _has_code(self.reviews)
+        return not self._code_files
 
     @cached_property
     def ships_no_change(self) -> bool:
         """As `is_codeless`, or all else that upstream changes is a test among runtime code."""
-        changed = (each.versions for each in self.reviews if _has_code([each]))
-        return all(map(inline_tests.are_all_that_changes, changed))
+        return all(inline_tests.are_all_that_changes(each.versions) for each in self._code_files)
 
     @cached_property
     def needs_context(self) -> bool:
@@ -85,8 +88,7 @@ class Facts:
         sources = self.capture.sources
         return bool(self.fix_files) or any(
             surveyed_language(each.case.path, texts_of(sources, each.case.fixed) or []).is_known
-            for each in self.reviews
-            if _has_code([each])
+            for each in self._code_files
         )
 
     @cached_property
@@ -117,8 +119,7 @@ class Facts:
         """Upstream's change is there with no work of the candidate's, and no symbol proves it."""
         if self.is_codeless or self.manifest.preexisting_fix_proven:
             return False
-        changed = [each for each in self.reviews if _has_code([each])]
-        is_idle = not any(each.changes_code for each in changed) and self.is_same_change
+        is_idle = not any(each.changes_code for each in self._code_files) and self.is_same_change
         return is_idle or self.has_fix_already
 
     @cached_property
@@ -215,9 +216,7 @@ class Facts:
     def is_same_change(self) -> bool:
         """All code is upstream's, in upstream's places."""
         return all(
-            hunk.kind == HunkKind.SAME
-            for hunk in self.hunks
-            if hunk.path_class not in (PathClass.DOCS, PathClass.TEST)
+            hunk.kind == HunkKind.SAME for hunk in self.hunks if hunk.path_class not in UNSHIPPED
         )
 
     @cached_property
@@ -291,12 +290,13 @@ class Facts:
         return not is_code(case.path) and (self.may_change(review) or is_prose(case.path))
 
 
-def _has_code(reviews: list[FileReview]) -> bool:
-    return any(
-        review.upstream_changes_code
+def _with_code(reviews: list[FileReview]) -> list[FileReview]:
+    """The shipped files whose code upstream changes."""
+    return [
+        review
         for review in reviews
-        if review.case.path_class not in UNSHIPPED
-    )
+        if review.case.path_class not in UNSHIPPED and review.upstream_changes_code
+    ]
 
 
 def _is_shown_by_hunks(case: FileCase) -> bool:

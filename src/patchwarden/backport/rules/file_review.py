@@ -143,7 +143,7 @@ def _may_be_left_out(review: FileReview, outcome: HunkOutcome) -> bool:
         return False
     sides = (versions.parent, span.a0, span.a1), (versions.fixed, span.b0, span.b1)
     return not any(
-        lines.intersection(range(code.line_of(start), code.line_of(end - 1) + 1))
+        lines.intersection(code.lines_of(start, end))
         for lines, (code, start, end) in zip(review.script_lines, sides, strict=True)
         if start < end
     )

@@ -92,7 +92,9 @@ class _File:
         self._lines, self._texts = set(changed.lines), changed.text.split(b"\n")
         self._statements = sorted((p.first, n) for n, p in points.items() if p.kind == "line")
         self._measured = {line for p in points.values() for line in range(p.first, p.last + 1)}
-        self._functions = [self._span(s.start, s.end) for s in code.scopes if s.is_function]
+        self._functions = [
+            self._code.lines_of(s.start, s.end) for s in code.scopes if s.is_function
+        ]
 
     def needs(self) -> Iterator[_Need]:
         for number, point in sorted(self._points.items(), key=lambda each: each[1].kind != "line"):
@@ -124,7 +126,7 @@ class _File:
             return
         acts = set(code.lexicon.tokens("if return"))
         units = [
-            (at, unit, self._span(at, at + len(unit.rstrip(END))))
+            (at, unit, self._code.lines_of(at, at + len(unit.rstrip(END))))
             for at, unit in code.units.with_starts()
         ]
         built = {self._region(at) for at, _, span in units if self._measured.intersection(span)}
@@ -154,9 +156,6 @@ class _File:
 
     def _function_at(self, line: int) -> range | None:
         return min((each for each in self._functions if line in each), key=len, default=None)
-
-    def _span(self, start: int, end: int) -> range:
-        return range(self._code.line_of(start), self._code.line_of(max(start, end - 1)) + 1)
 
     def _region(self, position: int) -> tuple[str | None, ...]:
         """A function, and the `#if` branches within it."""

@@ -201,7 +201,8 @@ def _parameter(words: Words, types: Types) -> Declared:
     if len(words) > 2 and is_name(words[-2]) and _AN_ATTRIBUTE.fullmatch(words[-1]):
         words = words[:-1]
     if "=" in words and _unpacked(words, types):
-        return Declared("", "", split(words, "=")[-1] if split(words, "=")[1:] else ())
+        defaults = split(words, "=")[1:]
+        return Declared("", "", defaults[-1] if defaults else ())
     found = _typed_before(words) if types == Types.BEFORE else _typed_after(words, types)
     return found[0] if len(found) == 1 else Declared("", _type(words), ())
 

@@ -115,7 +115,7 @@ def _member(code: Code, at: int, name: str) -> Definition | None:
     names = [word for word in value if is_name(word) and not is_constant(word)]
     if not value or text[end : end + 1] not in (",", "}") or not _NUMERIC.issuperset(names):
         return None
-    found = Definition(Kind.VALUE, name, "", (name, ":", *value), _lines(code, at, end))
+    found = Definition(Kind.VALUE, name, "", (name, ":", *value), code.lines_of(at, end))
     found.is_member, found.value = True, value
     return found
 
@@ -127,7 +127,7 @@ def _script_variable(code: Code, name: str) -> list[Definition]:
         words = each.words[1:] if each.first in ("export", "readonly") else each.words
         if words[:2] == (name, "=") and not code.scope_at(each.start, each.end - 1):
             found.append(
-                Definition(Kind.VALUE, name, "", words, _lines(code, each.start, each.end - 1))
+                Definition(Kind.VALUE, name, "", words, code.lines_of(each.start, each.end - 1))
             )
             found[-1].value = words[2:]
     return found
@@ -148,17 +148,13 @@ def _head(code: Code, scope: Scope) -> str:
     return text.partition("{")[0].partition("\n")[0]
 
 
-def _lines(code: Code, start: int, end: int) -> range:
-    return range(code.line_of(start), code.line_of(max(end - 1, start)) + 1)
-
-
 def _function(code: Code, scope: Scope, name: str) -> Definition | None:
     idioms = code.language.idioms
     statements = idioms.outline(code, scope.start, scope.end)
     header = header_of(statements) or next(iter(statements), None)
     if header is None:
         return None
-    lines = _lines(code, scope.start, scope.end)
+    lines = code.lines_of(scope.start, scope.end)
     owner = "" if code.language.has_commands else owner_of(scope)
     found = Definition(Kind.FUNCTION, name, owner, header.words, lines)
     found.signature = signature(header.words, name, idioms.types)
@@ -182,7 +178,9 @@ def _field_set(code: Code, at: int, name: str, scope: Scope) -> Definition | Non
     start, end = statement_span(code, at)
     for each in code.language.idioms.outline(code, start, end):
         if (SELF, name) in written(each.words) or each.words[2:4] == (name, ":"):
-            found = Definition(Kind.VALUE, name, owner_of(scope), each.words, _lines(code, at, end))
+            found = Definition(
+                Kind.VALUE, name, owner_of(scope), each.words, code.lines_of(at, end)
+            )
             is_first = last_name(code, scope) in code.lexicon.tokens(CONSTRUCTORS)
             if is_first and "=" in each.words:
                 found.value = each.words[each.words.index("=") + 1 :]
@@ -195,14 +193,14 @@ def _named(code: Code, scope: Scope, name: str) -> Definition:
     words = unrestricted([code.lexicon.spell(each) for each in _head(code, scope)])
     end = scope.start + len(_head(code, scope))
     inside = code.text[end : scope.end] if scope.end - end < _LONGEST_VALUE else ""
-    found = Definition(Kind.TYPE, name, "", words, _lines(code, scope.start, end))
+    found = Definition(Kind.TYPE, name, "", words, code.lines_of(scope.start, end))
     if words[:1] == (name,) and end == scope.end:
         found.value = words[1:]  # Go's `type name T`
     elif words[-2:] == (")", ";") and "struct" in words and "(" in words:
         found.value = words[words.index("(") : -1]  # Rust's `struct name(T);`
     elif words == (name, "interface") and ("~" in inside or "|" in inside):
         found.value = tuple(sorted({each for each in spelt(code, inside) if each.isidentifier()}))
-        found.lines = _lines(code, scope.start, scope.end)
+        found.lines = code.lines_of(scope.start, scope.end)
     elif code.language.idioms.reach == Reach.HEADERS and _RECORDS.isdisjoint(words):
         variables = declared(words[2:] if words[1:2] == (":",) else words, Types.BEFORE)
         for each in [each for each in variables if each.name == name]:
@@ -215,7 +213,7 @@ def _simple(code: Code, start: int, end: int, name: str, scope: Scope | None) ->
     idioms, owner = code.language.idioms, scope.name.rpartition(".")[2] if scope else ""
     adorned = words_of(code, start, end)
     words = unadorned(adorned) if adorned[:1] == ("#",) else adorned
-    found = Definition(Kind.VALUE, name, owner, words, _lines(code, start, end))
+    found = Definition(Kind.VALUE, name, owner, words, code.lines_of(start, end))
     if words[:1] == (DIRECTIVE,):
         if words[1:3] != ("define", name):
             return None
@@ -250,12 +248,12 @@ def _place_in_list(
     if scope and found.is_listed:
         counted = None if found.value else in_enumeration(code, scope, found.name)
     elif scope and code.lexicon["union"] in _head(code, scope):
-        found.is_overlaid, found.lines = True, _lines(code, scope.start, end)
+        found.is_overlaid, found.lines = True, code.lines_of(scope.start, end)
     elif code.language.idioms.types == Types.AFTER and (not found.value or "iota" in found.value):
         counted = None if scope else in_group(code, start + 1, found.name)
     if counted:
         found.value, found.is_counted = counted.value, True
-        found.lines = _lines(code, counted.start, counted.end)
+        found.lines = code.lines_of(counted.start, counted.end)
 
 
 def _names_a_type(code: Code, start: int, words: Words, name: str) -> bool:

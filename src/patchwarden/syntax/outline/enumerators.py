@@ -29,7 +29,7 @@ def rows_of(code: Code, scope: Scope) -> list[Words]:
     if code.lexicon["enum"] not in head or "=" in head:
         return []
     tokens = "{" + _DIRECTIVES.sub("", rest).replace(END, "")
-    words = tuple([code.lexicon.spell(token) for token in tokens])
+    words = tuple(code.lexicon.spell_all(tokens))
     lists = split(words[1 : closing(words, 0)], ";")
     rows = [unadorned(row) for row in split(lists[0])] if lists else []
     return [row for row in rows if row]

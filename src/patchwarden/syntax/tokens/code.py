@@ -48,6 +48,10 @@ class Code:
         index = self._starts.index_of(position)
         return 1 + self._lines[index] + self.chunks[index].line_of(position - self._starts[index])
 
+    def lines_of(self, start: int, end: int) -> range:
+        """The lines of a span of tokens; of an empty one, the line that it stands on."""
+        return range(self.line_of(start), self.line_of(max(end - 1, start)) + 1)
+
     def has(self, tokens: str, start: int = 0, end: int | None = None) -> bool:
         """As `in`, at a cost that does not grow with both the file and the number of questions."""
         return self._phrases.has(tokens, start, len(self.text) if end is None else end)

@@ -2,6 +2,7 @@
 
 import re
 from collections.abc import Iterator
+from typing import NamedTuple
 
 from patchwarden.backport.context.data.rows import without_unrelated_rows
 from patchwarden.backport.context.data.variables import touches, uses_after
@@ -17,6 +18,14 @@ NEAR = 2
 _BIND_LOOSER = expressions.ASSIGNMENTS | frozenset("? ?? , => if unless xor".split())
 _JOINTS = _BIND_LOOSER | frozenset("&& || and or".split())
 _EDITS = re.compile(r"(?i)replace|^g?sub|^tr$|^sed$|translate|strip|trim|remove|delete|code$")
+
+
+class _Chain(NamedTuple):
+    """Operands that one operator joins, after a keyword if there is one."""
+
+    keyword: str
+    joint: str
+    operands: set[Words]
 
 
 def merged_statements_are_alike(site: Site) -> Iterator[Mismatch]:
@@ -45,30 +54,35 @@ def _only_joins_a_chain(site: Site, change: Change) -> bool:
     Not if `c` uses what `b` checks, or makes a refusal rarer.
     """
     theirs, ours = (_chain(each) for each in change)
-    if not (theirs and ours and theirs[:2] == ours[:2] and theirs[2] < ours[2]):
+    if not (theirs and ours and theirs.keyword == ours.keyword and _extends(ours, theirs)):
         return False
     parent, at = site.file.parent, change.theirs.start
     edits = (each for each in site.edits if each.b0 <= at < each.b1)
     olds = [s for edit in edits for s in parent.language.idioms.outline(parent, edit.a0, edit.a1)]
-    kept = (_chain(each, theirs[1]) for each in olds)
-    old = next((e[2] for e in kept if e and e[1] == theirs[1] and e[2] < theirs[2]), None)
+    kept = (_chain(each, theirs.joint) for each in olds)
+    old = next((each.operands for each in kept if each and _extends(theirs, each)), None)
     if old is None:
         return False
-    checked = [path for each in theirs[2] - old for path in expressions.operands(each)]
-    used = [path for each in ours[2] - theirs[2] for path in expressions.operands(each)]
+    checked = [path for each in theirs.operands - old for path in expressions.operands(each)]
+    used = [path for each in ours.operands - theirs.operands for path in expressions.operands(each)]
     last = [word.lower() for each in change.theirs.body[-1:] for word in each.key]
-    refuses = theirs[1] in ("&&", "and") and last[:1] and last[0] in JUMPS and last[1:] != ["true"]
+    refuses = (
+        theirs.joint in ("&&", "and") and last[:1] and last[0] in JUMPS and last[1:] != ["true"]
+    )
     return not refuses and not any(use[: len(path)] == path for use in used for path in checked)
 
 
-def _chain(statement: Statement, joint: str = "") -> tuple[str, str, set[Words]] | None:
-    """Its keyword, the one operator that joins its operands, and those."""
+def _extends(longer: _Chain, shorter: _Chain) -> bool:
+    return longer.joint == shorter.joint and longer.operands > shorter.operands
+
+
+def _chain(statement: Statement, joint: str = "") -> _Chain | None:
     keyword = statement.first if statement.first in ("if", "elif", "while", "return") else ""
     words = statement.key[bool(keyword) :]
     found = {each for each in _JOINTS if len(expressions.split(words, each)) > 1} or {joint}
     if len(found) > 1 or not found <= _JOINTS - _BIND_LOOSER:
         return None
-    return keyword, min(found), set(expressions.split(words, min(found)))
+    return _Chain(keyword, min(found), set(expressions.split(words, min(found))))
 
 
 def _computed(statement: Statement, key: Words) -> Words:

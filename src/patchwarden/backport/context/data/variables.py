@@ -233,10 +233,12 @@ def _value(statement: Statement, path: Path) -> Words:
     """The `= 0` of `int n = 0, m;`, `n: int = 0` and `n = 0`; all of any other statement."""
     key = statement.key
     for each in expressions.mentions(key):
+        if each.path != path:
+            continue
         is_typed = not each.start and statement.words[0] != "for" and "=" in key
         is_typed = is_typed and (key[each.end] == ":" or statement.first == "var")
         sign = key.index("=") if is_typed else each.end
-        if each.path == path and key[sign : sign + 1] in (("=",), (":=",)):
+        if key[sign : sign + 1] in (("=",), (":=",)):
             rest = key[sign + 1 :]
             if statement.first in LOOPS or statement.is_condition:
                 rest = rest[: expressions.closing(("(", *rest), 0) - 1]

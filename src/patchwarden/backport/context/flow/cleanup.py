@@ -186,11 +186,12 @@ def _undoes(site: Site, statement: Statement, way_out: Statement) -> str | None:
         ("=", "false"),
         ("=", "False"),
     )
-    setter = list(filter(_SETS_STATE.search, expressions.callees(key)))
-    setter += (name[2:] for name in expressions.callees(key) if name.startswith("un"))
-    if statement.opens or not (releases(key) or is_reset or setter):
+    called, is_release = expressions.callees(key), releases(key)
+    setter = list(filter(_SETS_STATE.search, called))
+    setter += (name[2:] for name in called if name.startswith("un"))
+    if statement.opens or not (is_release or is_reset or setter):
         return None
-    paths = expressions.operands(key) if releases(key) or is_reset else []
+    paths = expressions.operands(key) if is_release or is_reset else []
     for earlier in site.ours.statements:
         if earlier is site.ours.header or not dominates(earlier, way_out) or earlier.opens:
             continue
@@ -205,6 +206,6 @@ def _undoes(site: Site, statement: Statement, way_out: Statement) -> str | None:
                 return path[-1]
             if takes and not is_reset and path in expressions.operands(earlier.key):
                 return path[-1]
-        if takes and not paths and releases(key):
+        if takes and not paths and is_release:
             return calls[0]
     return None

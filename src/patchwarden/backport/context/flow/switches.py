@@ -21,7 +21,7 @@ _AS_NUMBER = re.compile(rb"[ \t]+\(?(?:[1-9]|true\b)")
 
 def spelt(code: Code, branch: str) -> list[str]:
     """`#ifdef A` and `#if defined(A)` are spelt alike."""
-    words = [code.lexicon.spell(token) for token in branch]
+    words = code.lexicon.spell_all(branch)
     same = {"ifdef": ["if"], "ifndef": ["if", "!"], "defined": [], "(": [], ")": []}
     return [each for word in words for each in same.get(word, [word])]
 

@@ -163,7 +163,7 @@ def _is_bound_loosely(body: Body, use: Use) -> bool:
         code, data = body.code, body.side.files.read(body.path) or b""
         around = code.scopes_around(body.scope.start, body.scope.end) if body.scope else []
         others = [
-            range(code.line_of(each.start), code.line_of(each.end - 1) + 1)
+            code.lines_of(each.start, each.end)
             for each in code.scopes
             if not (each.is_function or each in around or "." in each.name)
         ]

@@ -159,6 +159,6 @@ def scope_of(body: Body, path: str, name: str) -> tuple[Code, Scope, Spot] | Non
     for scope in code.scopes if code else ():
         is_named = not scope.is_function and scope.name.endswith(name)
         if code and is_named and last_name(code, scope) == code.lexicon[name]:
-            lines = range(code.line_of(scope.start), code.line_of(scope.end - 1) + 1)
+            lines = code.lines_of(scope.start, scope.end)
             return code, scope, Spot(path, lines)
     return None

@@ -86,7 +86,7 @@ def namesakes_are_fixed(site: Site) -> Iterator[Mismatch]:
             if scope.is_function and scope.name.rpartition(".")[2] == ours.name:
                 has = _telling(code, scope)
                 if has.issuperset(kept) and has.isdisjoint(after - before):
-                    lines = range(code.line_of(scope.start), code.line_of(scope.end - 1) + 1)
+                    lines = code.lines_of(scope.start, scope.end)
                     why = f"another {ours.name} that works alike is here, without the fix"
                     yield copy_found(site, site.edits[0], why, Spot(path, lines))
 
@@ -99,7 +99,7 @@ def _telling(code: Code, scope: Scope) -> set[str]:
 
 def copy_found(site: Site, edit: Edit, why: str, copy: Spot) -> Mismatch:
     code = site.theirs.code
-    lines = range(code.line_of(edit.b0), code.line_of(max(edit.b1 - 1, edit.b0)) + 1)
+    lines = code.lines_of(edit.b0, edit.b1)
     fixed = Spot(site.theirs.path, lines, is_witness=False)
     near = [*(change.ours for change in site.changes), *site.ours.statements[:1]]
     hunk = site.ours.spot(near[0]) if near else copy

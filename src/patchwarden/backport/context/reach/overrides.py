@@ -170,9 +170,7 @@ def _can_replace(body: Body, path: str, line: int, owner: str) -> bool:
         return owner != "this" and (not guard or code.has(code.lexicon[guard]))
     namesakes = code.scopes_by_name.get(scope.name, []) if scope else []
     is_nested = bool(scope and scope.name.count(".") > 1 and code.language.idioms.types.is_checked)
-    return not is_nested or any(
-        line in range(code.line_of(s.start), code.line_of(s.end - 1) + 1) for s in namesakes
-    )
+    return not is_nested or any(line in code.lines_of(s.start, s.end) for s in namesakes)
 
 
 def inherits(body: Body, path: str, child: str, parent: str) -> bool:

@@ -8,6 +8,8 @@ import re
 from itertools import pairwise
 from typing import NamedTuple
 
+from patchwarden.syntax.names import parts_of
+
 RAISES = "raises"
 
 _OPENER = re.compile(
@@ -17,7 +19,6 @@ _OPENER = re.compile(
 _METHOD_OF_T = re.compile(r"is|not|ok|notOk|true|false|truthy|falsy|same|\w*[eE]qual|throws\w*")
 _FLUENT = re.compile(r"expect|assertThat\w*")
 _JOINTS = (".", "::", "->")
-_PART = re.compile(r"[A-Z]+(?![a-z])|[A-Z]?[a-z]+")
 _NOISE = frozenset(
     """assert asserts assertions expect require check verify to be that have been self this t g ck
     test boost cu pytest true truthy ok strict deep int uint str string ptr array unless does with
@@ -167,7 +168,7 @@ def _check(meanings: list[str], words: list[str]) -> Check:
 
 
 def _meanings(names: list[str]) -> list[str]:
-    parts = [part.lower() for name in names for part in _PART.findall(name)]
+    parts = [part for name in names for part in parts_of(name)]
     if not {"throw", "throws", "raises"}.isdisjoint(parts):
         parts = [part for part in parts if part != "error"]
     said = (part for part in parts if part not in _NOISE and part != "or")

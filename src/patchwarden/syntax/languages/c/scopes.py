@@ -105,9 +105,10 @@ def _line_end(text: str, at: int, ceiling: int) -> int:
 def _initialises_member(lexicon: Lexicon, text: str, boundary: int, brace: int) -> bool:
     """The first brace of `Box(int a) : b{a} {`, or of `f(Options given = {}) {`."""
     floor = max(boundary, brace - _HEADER_TOKENS)
-    head = text[max(text.rfind(";", floor, brace), floor) : brace]
-    if text[brace + 1 : brace + 2] == "}" and head.count("(") > head.count(")"):
-        return True
+    if text[brace + 1 : brace + 2] == "}":
+        head = text[max(text.rfind(";", floor, brace), floor) : brace]
+        if head.count("(") > head.count(")"):
+            return True
     if (colon := text.rfind("):", floor, brace)) < 0 or ";" in text[colon:brace]:
         return False
     return text[brace - 1] == ">" or lexicon.is_word(text[brace - 1])

@@ -2,7 +2,7 @@
 
 from mypy_extensions import i64
 
-from patchwarden.syntax.languages.ruby.shapes import SYMBOL
+from patchwarden.syntax.languages.ruby.shapes import DEFINERS, SYMBOL
 from patchwarden.syntax.languages.scanning.nesting import HEAD_TOKENS, Nesting
 from patchwarden.syntax.languages.scanning.scanner import Marks
 from patchwarden.syntax.tokens.code import Code
@@ -22,7 +22,7 @@ def find_scopes(code: Code, _: Marks) -> list[Scope]:
         while not is_method and (tokens.word(stop) == "::" or tokens.word(stop - 1) == "::"):
             stop += 1
         tokens.add(at, _end(tokens, stop), tokens.name(name, stop), is_method)
-    for at in tokens.positions("define_method define_singleton_method"):
+    for at in tokens.positions(" ".join(DEFINERS)):
         name = at + (2 if tokens.word(at + 1) in ("(", " ") else 1)
         body = name + (2 if tokens.word(name + 1) == ")" else 1)
         body += 1 if tokens.word(body) == " " else 0

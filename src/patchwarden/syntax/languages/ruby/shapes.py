@@ -30,7 +30,8 @@ _SYNONYMS = {
 _NO_CALLS = KEYWORDS | {"raise", "fail", "throw", "exit", "abort", "lambda"}
 _NEGATED = {"unless": "if", "until": "while"}
 _PLAIN_HEADS = frozenset("if elsif else while for case when in begin rescue ensure".split())
-_CALLBACKS = frozenset("-> lambda define_method define_singleton_method Thread fork".split())
+DEFINERS = ("define_method", "define_singleton_method")
+_CALLBACKS = frozenset(("->", "lambda", "Thread", "fork", *DEFINERS))
 """`return` in a block of theirs does not leave the method around it."""
 _RUN_ONCE = frozenset("synchronize open transaction chdir mktmpdir timeout tap".split())
 _ACCESSORS = frozenset("attr attr_reader attr_writer attr_accessor".split())
@@ -149,7 +150,7 @@ class Shaper:
 def _defined_by(call: list[str]) -> str:
     """The name in `define_method(:name)`; nothing for any other call."""
     words = [word for word in call if word not in (SPACE, "(", ")")]
-    is_definition = len(words) == 2 and words[0] in ("define_method", "define_singleton_method")
+    is_definition = len(words) == 2 and words[0] in DEFINERS
     return words[1][1:] if is_definition and SYMBOL.fullmatch(words[1]) else ""
 
 
